@@ -1,0 +1,1 @@
+"""Corpus files to `datasets` datasets. Nothing here knows of torch."""

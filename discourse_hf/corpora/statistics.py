@@ -1,0 +1,47 @@
+"""The columns of Table 1 in Spangher et al."""
+
+from collections import Counter
+from collections.abc import Iterable
+from statistics import fmean
+from typing import Any
+
+from datasets import Dataset, concatenate_datasets
+
+from .loading import Corpus
+from .schema import label_names
+
+
+def class_imbalance(counts: Iterable[int]) -> float | None:
+    """The mean size of the larger half of the classes over that of the smaller half; None where undefined."""
+    ordered = sorted(counts, reverse=True)
+    larger, smaller = ordered[: len(ordered) // 2], ordered[len(ordered) // 2 :]
+    return fmean(larger) / fmean(smaller) if larger and any(smaller) else None
+
+
+def _count(dataset: Dataset) -> dict[str, Any]:
+    sentences = [labels for document in dataset["labels"] for labels in document]
+    annotated = [labels for labels in sentences if labels is not None]
+    counts = Counter(label for labels in annotated for label in labels)
+    support = {name: counts[index] for index, name in enumerate(label_names(dataset))}
+    return {
+        "documents": len(dataset),
+        "sentences": len(sentences),
+        "annotated_sentences": len(annotated),
+        "labels_per_sentence": counts.total() / max(len(annotated), 1),
+        "class_imbalance": class_imbalance(support.values()),
+        "support": support,
+    }
+
+
+def describe(corpus: Corpus) -> dict[str, Any]:
+    """Counts for the whole corpus and for each split. As in the paper, the imbalance is the training split's."""
+    splits = {name: _count(dataset) for name, dataset in corpus.splits.items()}
+    whole = _count(concatenate_datasets(list(corpus.splits.values())))
+    return {
+        **whole,
+        "labels": len(whole["support"]),
+        "type": corpus.task_type,
+        "class_imbalance": splits.get("train", whole)["class_imbalance"],
+        "splits": splits,
+        "skipped": corpus.skipped,
+    }
