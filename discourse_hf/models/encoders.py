@@ -1,0 +1,97 @@
+"""Runs a transformers encoder layer by layer on unpadded tokens, using the encoder's own modules.
+
+The stock `forward` cannot start at a middle layer, which the frozen-layer cache needs, nor take other queries than
+its tokens, which makes the last layer nearly free.
+"""
+
+from typing import Any, ClassVar
+
+from torch import Tensor, nn
+from transformers.models.modernbert.modeling_modernbert import rotate_half
+
+from .attention import Rows, attend
+from .configuration_tagger import first_position
+
+
+class EncoderLayers:
+    """A view of an encoder; it holds no weights of its own."""
+
+    build_options: ClassVar[dict[str, Any]] = {}
+
+    def __init__(self, encoder: Any) -> None:
+        self.encoder = encoder
+        self.heads: int = encoder.config.num_attention_heads
+
+    @property
+    def layers(self) -> nn.ModuleList:
+        raise NotImplementedError
+
+    def embed(self, input_ids: Tensor, tokens: Rows) -> Tensor:
+        raise NotImplementedError
+
+    def run(self, index: int, states: Tensor, tokens: Rows, query_states: Tensor, queries: Rows) -> Tensor:
+        """Layer `index`'s output for `query_states`, which attend over `states`. Usually they are the same."""
+        raise NotImplementedError
+
+    def below(self, depth: int) -> list[nn.Module]:
+        """The embeddings and the first `depth` layers."""
+        return [self.encoder] if depth == len(self.layers) else [self.encoder.embeddings, *self.layers[:depth]]
+
+
+class BertLayers(EncoderLayers):
+    """BERT, RoBERTa and XLM-R."""
+
+    build_options: ClassVar[dict[str, Any]] = {"add_pooling_layer": False}
+
+    @property
+    def layers(self) -> nn.ModuleList:
+        return self.encoder.encoder.layer
+
+    def embed(self, input_ids: Tensor, tokens: Rows) -> Tensor:
+        ids, positions = input_ids[None], tokens.positions[None] + first_position(self.encoder.config)
+        return self.encoder.embeddings(input_ids=ids, position_ids=positions, token_type_ids=ids * 0)[0]
+
+    def run(self, index: int, states: Tensor, tokens: Rows, query_states: Tensor, queries: Rows) -> Tensor:
+        layer: Any = self.layers[index]
+        attention, shape = layer.attention.self, (self.heads, -1)
+        query = attention.query(query_states).unflatten(1, shape)
+        key, value = attention.key(states).unflatten(1, shape), attention.value(states).unflatten(1, shape)
+        attended = layer.attention.output(attend(query, key, value, queries, tokens), query_states)
+        return layer.output(layer.intermediate(attended), attended)
+
+
+class ModernBertLayers(EncoderLayers):
+    @property
+    def layers(self) -> nn.ModuleList:
+        return self.encoder.layers
+
+    def embed(self, input_ids: Tensor, tokens: Rows) -> Tensor:
+        return self.encoder.embeddings(input_ids=input_ids)
+
+    def run(self, index: int, states: Tensor, tokens: Rows, query_states: Tensor, queries: Rows) -> Tensor:
+        layer: Any = self.layers[index]
+        kind = self.encoder.config.layer_types[index]
+        query, key, value = self._project(layer, states)
+        if query_states is not states:
+            query = self._project(layer, query_states)[0]
+        reach = self.encoder.config.sliding_window if kind == "sliding_attention" else None
+        attended = attend(self._rotate(query, queries, kind), self._rotate(key, tokens, kind), value, queries, tokens, reach)
+        output = query_states + layer.attn.out_drop(layer.attn.Wo(attended))
+        output = output + layer.mlp(layer.mlp_norm(output))
+        return self.encoder.final_norm(output) if index == len(self.layers) - 1 else output
+
+    def _project(self, layer: Any, states: Tensor) -> tuple[Tensor, ...]:
+        return layer.attn.Wqkv(layer.attn_norm(states)).unflatten(1, (3, self.heads, -1)).unbind(1)
+
+    def _rotate(self, vectors: Tensor, rows: Rows, kind: str) -> Tensor:
+        exact = vectors.float()
+        cos, sin = (table[0, :, None] for table in self.encoder.rotary_emb(exact, rows.positions[None], kind))
+        return (exact * cos + rotate_half(exact) * sin).to(vectors.dtype)
+
+
+LAYERS: dict[str, type[EncoderLayers]] = {
+    "bert": BertLayers,
+    "roberta": BertLayers,
+    "xlm-roberta": BertLayers,
+    "modernbert": ModernBertLayers,
+}

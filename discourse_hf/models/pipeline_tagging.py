@@ -1,0 +1,48 @@
+"""The `discourse-tagging` pipeline."""
+
+import os
+from typing import Any
+
+from transformers import Pipeline
+
+from .configuration_tagger import check_choice
+
+_OPTIONS = ("task", "embeddings", "splitter", "precision")
+
+
+class DiscourseTaggingPipeline(Pipeline):
+    """Raw text in; sentences with offsets, labels and probabilities out. See `docs/python.md`.
+
+    Batches are made by token count, so `batch_size` is accepted and has no effect.
+    """
+
+    # The model carries its own tokenizer.
+    _load_tokenizer = False
+    _load_processor = _load_image_processor = _load_video_processor = _load_feature_extractor = False
+
+    def __init__(self, model: Any, *args: Any, **kwargs: Any) -> None:
+        super().__init__(model, *args, **kwargs)
+        self.tokenizer = model.tokenizer
+
+    def __call__(self, inputs: Any, *, batch_size: int | None = None, **options: Any) -> Any:
+        return self.model.predict(inputs, **{**self._forward_params, **self._sanitize_parameters(**options)[1]})
+
+    def save_pretrained(self, save_directory: str | os.PathLike[str], **kwargs: Any) -> None:
+        # The stock method names this class in the config, after which loading would need trust_remote_code.
+        self.model.save_pretrained(save_directory, **kwargs)
+
+    def _sanitize_parameters(self, **options: Any) -> tuple[dict[str, Any], dict[str, Any], dict[str, Any]]:
+        options.pop("local_files_only", None)
+        for name in options:
+            check_choice("pipeline option", name, _OPTIONS)
+        return {}, options, {}
+
+    # The three stock stages, for one document. `__call__` does the same for many at once.
+    def preprocess(self, input_: Any, **_: Any) -> dict[str, Any]:
+        return {"document": input_}
+
+    def _forward(self, input_tensors: dict[str, Any], **options: Any) -> Any:
+        return self.model.predict([input_tensors["document"]], **options)
+
+    def postprocess(self, model_outputs: Any, **_: Any) -> Any:
+        return model_outputs[0]

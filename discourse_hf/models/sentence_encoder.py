@@ -1,0 +1,84 @@
+"""From token windows to one vector for each piece of a sentence."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+from torch.utils.checkpoint import checkpoint
+
+from .attention import Rows
+from .encoders import EncoderLayers
+
+
+@dataclass(frozen=True)
+class Windows:
+    """Windows end to end: `input_ids` and `token_pieces` are (tokens,); the lists have one entry a window."""
+
+    input_ids: Tensor
+    token_pieces: Tensor
+    lengths: list[int]
+    piece_counts: list[int]
+
+    def chunks(self, max_tokens: int) -> Iterator[tuple["Windows", slice, slice]]:
+        """Runs of whole windows within a token budget, each with its tokens' and its pieces' place in the batch."""
+        first = token = piece = 0
+        while first < len(self.lengths):
+            last, size = first + 1, self.lengths[first]
+            while last < len(self.lengths) and size + self.lengths[last] <= max_tokens:
+                last, size = last + 1, size + self.lengths[last]
+            counts = self.piece_counts[first:last]
+            tokens, pieces = slice(token, token + size), slice(piece, piece + sum(counts))
+            renumbered = (self.token_pieces[tokens] - piece).clamp(min=-1)
+            yield Windows(self.input_ids[tokens], renumbered, self.lengths[first:last], counts), tokens, pieces
+            first, token, piece = last, tokens.stop, pieces.stop
+
+
+def chunk_tokens(device: torch.device) -> int:
+    """Enough tokens to keep the device busy; the activations of no more than this many exist at once."""
+    return 2048 if device.type == "cpu" else 16384
+
+
+def weighted_mean(values: Tensor, groups: Tensor, count: int, weights: Tensor | None = None) -> Tensor:
+    """Average the rows of `values` (N, width) in each of `count` groups, in fp32. Group -1 is ignored."""
+    rows = values.float() if weights is None else values.float() * weights[:, None]
+    weights = torch.ones_like(groups) if weights is None else weights
+    sums = rows.new_zeros(count + 1, rows.shape[1]).index_add(0, groups + 1, rows)
+    sizes = weights.new_zeros(count + 1).index_add(0, groups + 1, weights)
+    return sums[1:] / sizes[1:, None]
+
+
+def run_layers(
+    encoder: EncoderLayers,
+    windows: Windows,
+    *,
+    states: Tensor | None = None,
+    start: int = 0,
+    stop: int | None = None,
+    recompute: bool = False,
+) -> Tensor:
+    """Run the layers `start` to `stop` (exclusive), from `states` or else from the embeddings.
+
+    Every layer but the last gives (tokens, hidden). The last gives (pieces, hidden): each piece's pooled tokens are
+    its only queries, so it costs little more than its keys and values. With one pooled token that is exact.
+    `recompute` turns on activation checkpointing.
+    """
+    depth = len(encoder.layers)
+    if states is not None and start == depth:
+        return states
+    outputs = []
+    for chunk, token_range, _ in windows.chunks(chunk_tokens(windows.input_ids.device)):
+        tokens = Rows.of_windows(chunk.lengths, chunk.input_ids.device)
+        hidden = encoder.embed(chunk.input_ids, tokens) if states is None else states[token_range]
+        for index in range(start, depth if stop is None else stop):
+            queries = _pooled(hidden, tokens, chunk) if index == depth - 1 else (hidden, tokens)
+            arguments = (index, hidden, tokens, *queries)
+            hidden = checkpoint(encoder.run, *arguments, use_reentrant=False) if recompute else encoder.run(*arguments)
+        outputs.append(hidden)
+    return torch.cat(outputs)
+
+
+def _pooled(hidden: Tensor, tokens: Rows, windows: Windows) -> tuple[Tensor, Rows]:
+    count = sum(windows.piece_counts)
+    positions = weighted_mean(tokens.positions[:, None], windows.token_pieces, count)[:, 0]
+    return weighted_mean(hidden, windows.token_pieces, count).to(hidden.dtype), Rows(windows.piece_counts, positions)

@@ -1,0 +1,83 @@
+"""Sentence splitting. A splitter takes a text and returns each sentence's `(start, end)` in it."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator
+from itertools import pairwise
+
+Span = tuple[int, int]
+Splitter = Callable[[str], Iterable[Span] | Iterable[str]]
+
+_LINE = re.compile(r"[^\r\n\u2028\u2029\x85\f]+")
+_BREAK = re.compile(r"\r\n|[\r\n\u2028\x85]")
+_VISIBLE = re.compile(r"[^\s\ufeff\u200b]")
+_WIDEST_WRAP = 200
+
+
+def split_lines(text: str) -> list[Span]:
+    """One sentence a line."""
+    return [span for line in _LINE.finditer(text) if (span := trimmed(text, *line.span()))]
+
+
+def split_paragraphs(text: str) -> Iterator[Span]:
+    """A blank line ends a paragraph. So does one line break, unless it looks like the work of hard wrapping: the next
+    word would hardly have fitted on the line, or it starts in lower case."""
+    lines = split_lines(text)
+    if not lines:
+        return
+    # A line without a space, such as a long address, says nothing about the wrapping width.
+    width = max((end - start for start, end in lines if " " in text[start:end]), default=0)
+    first = lines[0][0]
+    for (start, end), (next_start, next_end) in pairwise(lines):
+        gap, next_word = text[end:next_start], text[next_start:next_end].split(maxsplit=1)[0]
+        blank = len(_BREAK.findall(gap)) != 1
+        had_room = width > _WIDEST_WRAP or end - start + len(next_word) < 0.75 * width
+        if blank or (had_room and not next_word[0].islower()):
+            yield first, end
+            first = next_start
+    yield first, lines[-1][1]
+
+
+def split_sentences(text: str) -> list[Span]:
+    """English sentences, by nupunkt, within paragraphs."""
+    try:
+        import nupunkt
+    except ImportError as error:
+        raise ImportError("splitting raw text needs nupunkt: pip install nupunkt, or pass ready sentences.") from error
+    return [
+        (start + left, start + right)
+        for start, end in split_paragraphs(text)
+        for left, right in nupunkt.sentence_spans(re.sub(r"\s", " ", text[start:end]))
+    ]
+
+
+def trimmed(text: str, start: int, end: int) -> Span | None:
+    """The span without the white space around it; None if nothing is left."""
+    if not (first := _VISIBLE.search(text, start, end)):
+        return None
+    while not _VISIBLE.match(text, end - 1):
+        end -= 1
+    return first.start(), end
+
+
+def find_sentences(text: str, parts: Iterable[Span] | Iterable[str]) -> list[Span]:
+    """Turn a splitter's answer, spans or strings, into checked spans that cover all of the text."""
+    spans, position = [], 0
+    for number, part in enumerate(parts, 1):
+        if isinstance(part, str):
+            start = text.find(part.strip(), position)
+            end = start + len(part.strip())
+        else:
+            start, end = part
+        if not position <= start <= end <= len(text):
+            raise ValueError(f"the splitter's sentence {number}, {part!r:.60}, is not in the text after the one before it.")
+        _refuse_gap(text, position, start)
+        if span := trimmed(text, start, end):
+            spans.append(span)
+        position = end
+    _refuse_gap(text, position, len(text))
+    return spans
+
+
+def _refuse_gap(text: str, start: int, end: int) -> None:
+    if gap := trimmed(text, start, end):
+        raise ValueError(f"the splitter left out {text[gap[0] : gap[1]]!r:.60}. It may drop only white space.")

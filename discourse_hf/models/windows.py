@@ -1,0 +1,68 @@
+"""From a document's text to token windows."""
+
+import unicodedata
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from .configuration_tagger import DiscourseTaggerConfig
+
+
+@dataclass
+class EncodedDocument:
+    """A document's windows, end to end and unpadded.
+
+    The *units* are the headline (always unit 0, even when empty) and the sentences. A unit is one *piece*, or
+    several when it is too long for a window. `token_pieces` gives the piece that each token is pooled into, or -1.
+    """
+
+    sentence_count: int
+    has_headline: bool
+    input_ids: list[int] = field(default_factory=list)
+    token_pieces: list[int] = field(default_factory=list)
+    window_lengths: list[int] = field(default_factory=list)
+    window_pieces: list[int] = field(default_factory=list)
+    piece_units: list[int] = field(default_factory=list)
+    piece_lengths: list[int] = field(default_factory=list)
+
+
+def normalise(text: str) -> str:
+    """Line breaks, runs of spaces, composed accents and stray surrogates must not change a result."""
+    text = text.encode("utf-8", "replace").decode("utf-8").replace("\ufeff", "")
+    return unicodedata.normalize("NFC", " ".join(text.split()))
+
+
+def encode_documents(
+    documents: Sequence[Mapping[str, Any]], tokenizer: Any, config: DiscourseTaggerConfig
+) -> list[EncodedDocument]:
+    """Encode mappings with `sentences` and, optionally, `headline`."""
+    texts = [normalise(text) for row in documents for text in (row.get("headline") or "", *row["sentences"])]
+    if not texts:
+        return []
+    # A literal "</s>" or "<mask>" in an article is text, not an instruction to the encoder.
+    options = {"add_special_tokens": False, "split_special_tokens": True, "return_attention_mask": False}
+    units = iter(tokenizer(texts, verbose=False, truncation=False, padding=False, **options)["input_ids"])
+    start, end = tokenizer.cls_token_id, tokenizer.sep_token_id
+    return [_pack([next(units) for _ in range(len(row["sentences"]) + 1)], start, end, config) for row in documents]
+
+
+def _pack(units: list[list[int]], start_id: int, end_id: int, config: DiscourseTaggerConfig) -> EncodedDocument:
+    document = EncodedDocument(sentence_count=len(units) - 1, has_headline=bool(units[0]))
+    room = config.window_tokens - 2
+    for unit, ids in enumerate(units):
+        for offset in range(0, max(len(ids), 1), room):
+            piece, index = ids[offset : offset + room], len(document.piece_units)
+            alone = config.context == "sentence" or index == 0
+            if alone or document.window_lengths[-1] + len(piece) + 1 > config.window_tokens:
+                document.input_ids.append(start_id)
+                document.token_pieces.append(-1)
+                document.window_lengths.append(1)
+                document.window_pieces.append(0)
+            use_words = config.pooling == "mean" and bool(piece)
+            document.input_ids += [*piece, end_id]
+            document.token_pieces += [index] * len(piece) + [-1] if use_words else [-1] * len(piece) + [index]
+            document.window_lengths[-1] += len(piece) + 1
+            document.window_pieces[-1] += 1
+            document.piece_units.append(unit)
+            document.piece_lengths.append(max(len(piece), 1))
+    return document
