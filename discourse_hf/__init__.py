@@ -1,0 +1,57 @@
+"""Discourse analysis on the Hugging Face stack. Importing it registers its models and pipelines with transformers."""
+
+import sys
+from importlib import import_module
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from .corpora.loading import load_corpus
+    from .evaluation.metric import DiscourseF1
+    from .models.collator import DocumentCollator
+    from .models.configuration_tagger import DiscourseTaggerConfig
+    from .models.modeling_tagger import DiscourseTagger
+    from .pretrained.loading import load_tagger
+    from .training.arguments import MultitaskArguments
+    from .training.trainer import MultitaskTrainer
+
+__version__ = "0.1.0"
+__all__ = [
+    "DiscourseF1",
+    "DiscourseTagger",
+    "DiscourseTaggerConfig",
+    "DocumentCollator",
+    "MultitaskArguments",
+    "MultitaskTrainer",
+    "load_corpus",
+    "load_tagger",
+]
+
+_MODULES = {
+    "DiscourseF1": "evaluation.metric",
+    "DiscourseTagger": "models.modeling_tagger",
+    "DiscourseTaggerConfig": "models.configuration_tagger",
+    "DocumentCollator": "models.collator",
+    "MultitaskArguments": "training.arguments",
+    "MultitaskTrainer": "training.trainer",
+    "load_corpus": "corpora.loading",
+    "load_tagger": "pretrained.loading",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f".{_MODULES[name]}", __name__), name)
+
+
+def _is_command_line() -> bool:
+    program = sys.argv[0] if sys.argv else ""
+    return Path(program).stem == "discourse-hf" or (program == "-m" and __name__ in sys.orig_argv)
+
+
+# Registering imports torch, which takes seconds. The commands use the classes directly, and --help needs none.
+if not _is_command_line():
+    from .registration import register
+
+    register()

@@ -1,0 +1,1 @@
+"""The `discourse-hf` command. Heavy imports stand inside the functions, so that `--help` answers at once."""

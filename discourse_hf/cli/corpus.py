@@ -1,0 +1,44 @@
+"""`discourse-hf corpus`."""
+
+import json
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from .tables import print_table
+
+DataDir = Annotated[Path | None, typer.Option(help="The corpus's folder or zip. Default: $DISCOURSE_HF_DATA, else a download.")]
+Options = Annotated[list[str] | None, typer.Option("--option", metavar="KEY=VALUE", help="An option of the corpus.")]
+AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
+
+
+def parse_options(options: list[str] | None) -> dict[str, str]:
+    for option in options or []:
+        if "=" not in option:
+            raise ValueError(f"--option takes KEY=VALUE, as in projection=head; got {option!r}.")
+    return dict(option.split("=", 1) for option in options or [])
+
+
+def corpus(
+    name: Annotated[str, typer.Argument(help="The corpus, such as news_discourse.")],
+    data_dir: DataDir = None,
+    option: Options = None,
+    as_json: AsJson = False,
+) -> None:
+    """Count a corpus's documents, sentences and labels."""
+    from ..corpora.loading import open_corpus
+    from ..corpora.statistics import describe
+
+    counts = describe(open_corpus(name, data_dir, **parse_options(option)))
+    if as_json:
+        print(json.dumps({"corpus": name, **counts}))
+        return
+    imbalance = "n/a" if counts["class_imbalance"] is None else f"{counts['class_imbalance']:.2f}"
+    columns = ("documents", "sentences", "labels", "type")
+    print_table([("corpus", *columns, "class imbalance"), (name, *(counts[key] for key in columns), imbalance)])
+    print()
+    splits = counts["splits"].values()
+    sizes = [(key, *(split[key] for split in splits)) for key in ("documents", "sentences")]
+    supports = [(label, *(split["support"][label] for split in splits)) for label in counts["support"]]
+    print_table([("", *counts["splits"]), *sizes, *supports])

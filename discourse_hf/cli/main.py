@@ -1,0 +1,60 @@
+"""The entry point, and the one place where an error becomes a message and an exit status."""
+
+import logging
+import os
+import sys
+from collections.abc import Sequence
+
+import typer
+
+from .. import __version__
+from .corpus import corpus
+from .evaluate import evaluate
+from .tag import tag
+from .train import train
+
+app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
+app.command()(tag)
+app.command(context_settings={"allow_extra_args": True, "ignore_unknown_options": True})(train)
+app.command()(evaluate)
+app.command()(corpus)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print(__version__)
+        raise typer.Exit
+
+
+@app.callback()
+def _options(version: bool = typer.Option(False, "--version", callback=_print_version, help="Print the version.")) -> None:
+    """Tag each sentence's role in a document."""
+
+
+class _Once(logging.Filter):
+    """Inputs are read more than once, and by every process; a remark about them is shown once."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.seen: set[int] = set()
+
+    def filter(self, record: logging.LogRecord) -> bool:
+        message = hash(record.getMessage())
+        is_new = message not in self.seen
+        self.seen.add(message)
+        return is_new and int(os.environ.get("RANK", 0)) == 0
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    logger, handler = logging.getLogger("discourse_hf"), logging.StreamHandler()
+    handler.addFilter(_Once())
+    logger.addHandler(handler)
+    try:
+        app(arguments, prog_name="discourse-hf")
+    except (ValueError, OSError, FloatingPointError) as error:
+        if os.environ.get("DISCOURSE_HF_DEBUG"):
+            raise
+        print(f"error: {error}", file=sys.stderr)
+        sys.exit(1 if isinstance(error, FloatingPointError) else 2)
+    finally:
+        logger.removeHandler(handler)

@@ -1,0 +1,10 @@
+"""The options of every command that runs a model."""
+
+from typing import Annotated
+
+import typer
+
+Model = Annotated[str | None, typer.Option(help="A model's folder or Hub name. Default: the bundled tagger.")]
+Fast = Annotated[bool, typer.Option("--fast", help="Run the encoder in int8 on the CPU. Needs the 'fast' extra.")]
+Precision = Annotated[str, typer.Option(help="auto, fp32 or bf16. auto takes bf16 only where the hardware has it.")]
+Device = Annotated[str | None, typer.Option(help="cpu, cuda, cuda:1... Default: a GPU if there is one.")]

@@ -1,0 +1,40 @@
+"""From a head's probabilities to its scores and its thresholds."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from sklearn.metrics import precision_recall_curve
+from torch import Tensor
+
+from ..models.decisions import chosen_labels
+from ..models.losses import IGNORE
+from .metric import DiscourseF1
+
+
+def _annotated(probabilities: Tensor, targets: Tensor) -> tuple[Tensor, Tensor]:
+    known = (targets if targets.dim() == 1 else targets[:, 0]) != IGNORE
+    return probabilities[known], targets[known]
+
+
+def score(probabilities: Tensor, targets: Tensor, task: Mapping[str, Any]) -> dict[str, Any]:
+    """`targets` are as the collator makes them. Sentences that are not annotated do not count."""
+    probabilities, targets = _annotated(probabilities, targets)
+    gold = targets[:, None].tolist() if targets.dim() == 1 else [row.nonzero()[:, 0].tolist() for row in targets]
+    predicted = [chosen_labels(row, task) for row in probabilities.tolist()]
+    return dict(DiscourseF1().compute(predictions=predicted, references=gold, labels=task["labels"]))
+
+
+def best_thresholds(probabilities: Tensor, targets: Tensor) -> list[float]:
+    """For each label, the threshold with the best F1; 0.5 for a label with no positive example."""
+    probabilities, targets = _annotated(probabilities, targets)
+    thresholds = []
+    for scores, gold in zip(probabilities.double().numpy().T, targets.numpy().T, strict=True):
+        if not gold.any():
+            thresholds.append(0.5)
+            continue
+        precision, recall, cuts = precision_recall_curve(gold, scores)
+        best = int(np.argmax((2 * precision * recall / np.maximum(precision + recall, 1e-12))[:-1]))
+        # Halfway to the next score down, so that rounding cannot move a sentence across the threshold.
+        thresholds.append(float(cuts[best] + (cuts[best - 1] if best else 0)) / 2)
+    return thresholds

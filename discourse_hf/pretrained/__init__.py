@@ -1,0 +1,1 @@
+"""The bundled tagger, and the compact format in which it is stored."""

@@ -1,0 +1,81 @@
+"""A tagger stored as its difference from a base encoder: low-rank updates, and the layers above the encoder."""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+
+import torch
+from safetensors import SafetensorError, safe_open
+from safetensors.torch import save_file
+from torch import Tensor, nn
+
+from ..models.base import load_encoder
+from ..models.configuration_tagger import DiscourseTaggerConfig
+from ..models.encoders import LAYERS
+from ..models.modeling_tagger import DiscourseTagger
+from ..models.weights import weights_digest
+
+DELTA_FILE = "delta.safetensors"
+_UP, _DOWN = ".low_rank_up", ".low_rank_down"
+
+
+def encoder_digest(encoder: nn.Module) -> str:
+    return weights_digest(sorted(encoder.named_parameters(), key=lambda item: item[0]))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Delta:
+    """`updates` maps the name of a linear layer in the encoder to (B, A): its weight gains B @ A."""
+
+    encoder: str
+    encoder_digest: str
+    updates: dict[str, tuple[Tensor, Tensor]]
+    weights: dict[str, Tensor]
+
+    @torch.no_grad()
+    def apply(self, model: DiscourseTagger) -> None:
+        needed = {name for name in model.state_dict() if not name.startswith("encoder.")}
+        if odd := sorted(needed ^ set(self.weights)):
+            raise ValueError(f"{DELTA_FILE} and config.json disagree about {odd[0]}. Take both from the same run.")
+        model.load_state_dict(self.weights, strict=False)
+        for name, (up, down) in self.updates.items():
+            weight = model.encoder.get_parameter(f"{name}.weight")
+            weight.data = weight + (up.float() @ down.float()).to(weight.device)
+
+    def save(self, folder: Path, config: DiscourseTaggerConfig) -> None:
+        folder.mkdir(parents=True, exist_ok=True)
+        settings = {key: value for key, value in json.loads(config.to_json_string()).items() if key != "auto_map"}
+        (folder / "config.json").write_text(json.dumps(settings, indent=2) + "\n", encoding="utf-8")
+        tensors = dict(self.weights)
+        for name, (up, down) in self.updates.items():
+            tensors |= {name + _UP: up, name + _DOWN: down}
+        save_file(tensors, folder / DELTA_FILE, metadata={"encoder": self.encoder, "encoder_digest": self.encoder_digest})
+
+    @classmethod
+    def read(cls, path: Path) -> "Delta":
+        try:
+            with safe_open(path, "pt") as file:
+                metadata, names = file.metadata(), file.keys()
+                tensors = {name: file.get_tensor(name) for name in names}
+        except SafetensorError as error:
+            raise ValueError(f"{path} is damaged ({error}). Copy or install it again.") from error
+        layers = [name.removesuffix(_UP) for name in tensors if name.endswith(_UP)]
+        updates = {name: (tensors.pop(name + _UP), tensors.pop(name + _DOWN)) for name in layers}
+        return cls(encoder=metadata["encoder"], encoder_digest=metadata["encoder_digest"], updates=updates, weights=tensors)
+
+
+def load_delta(folder: Path, *, encoder: str | None = None) -> DiscourseTagger:
+    """Merge the delta in `folder` into its base encoder. `encoder` names a local copy of that encoder."""
+    config = DiscourseTaggerConfig.from_pretrained(folder)
+    delta = Delta.read(folder / DELTA_FILE)
+    source = encoder or delta.encoder
+    module, tokenizer = load_encoder(source, **LAYERS[config.encoder_config.model_type].build_options)
+    if (found := encoder_digest(module)) != delta.encoder_digest:
+        raise ValueError(
+            f"the weights of {source} (digest {found[:12]}) are not those that this model was trained on "
+            f"({delta.encoder_digest[:12]}). Download {delta.encoder} again."
+        )
+    model = DiscourseTagger(config, module)
+    model.tokenizer = tokenizer
+    delta.apply(model)
+    return model.eval()

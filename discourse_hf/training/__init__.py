@@ -1,0 +1,1 @@
+"""Recipes, task sampling, the frozen-layer cache and the trainer."""

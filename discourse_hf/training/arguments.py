@@ -1,0 +1,75 @@
+"""`TrainingArguments` with this package's defaults and a few more settings."""
+
+import math
+import os
+from dataclasses import dataclass
+
+import torch
+from transformers import TrainingArguments
+
+from ..models.configuration_tagger import check_choice
+from ..models.precision import has_native_bf16
+
+SAMPLINGS = ("proportional", "even")
+
+
+@dataclass
+class MultitaskArguments(TrainingArguments):
+    """`docs/recipes.md` describes the new settings. A batch size counts documents."""
+
+    head_learning_rate: float = 5e-4
+    task_sampling: str = "proportional"
+    early_stopping_patience: int | None = None
+    frozen_cache_gb: float = 20.0
+    frozen_cache_dir: str | None = None
+
+    learning_rate: float = 1e-4
+    weight_decay: float = 0.05
+    warmup_steps: float = 0.1
+    num_train_epochs: float = 6
+    per_device_train_batch_size: int = 2
+    eval_strategy: str = "epoch"
+    save_strategy: str = "epoch"
+    save_total_limit: int | None = 2
+    logging_steps: float = 50
+    metric_for_best_model: str | None = "primary_f1"
+    restore_callback_states_from_checkpoint: bool = True
+    # None: bf16 where the hardware has it; the best model whenever evaluations and saves fall together.
+    bf16: bool | None = None  # type: ignore[assignment]
+    load_best_model_at_end: bool | None = None  # type: ignore[assignment]
+
+    def __post_init__(self) -> None:
+        self._check_values()
+        # Without this, several CPU processes would each believe that they run alone.
+        self.use_cpu = self.use_cpu or not torch.accelerator.is_available()
+        if self.bf16 is None:
+            device = torch.device("cpu") if self.use_cpu else torch.accelerator.current_accelerator()
+            self.bf16 = not self.fp16 and device is not None and has_native_bf16(device)
+        if self.load_best_model_at_end is None:
+            self.load_best_model_at_end = self.eval_strategy != "no" and self.save_strategy in (self.eval_strategy, "best")
+        # Each step leaves the other tasks' heads unused.
+        self.ddp_find_unused_parameters = True
+        super().__post_init__()
+        # One process drives one GPU: DataParallel would split the unpadded batch in the middle of a window.
+        self._n_gpu = min(self.n_gpu, 1)
+        if (launched := int(os.environ.get("WORLD_SIZE", 1))) > 1 and self.world_size != launched:
+            raise ValueError(f"{launched} processes were launched but have not joined up. See docs/training.md.")
+
+    def _check_values(self) -> None:
+        check_choice("task_sampling", self.task_sampling, SAMPLINGS)
+        for name in ("learning_rate", "head_learning_rate", "frozen_cache_gb", "weight_decay"):
+            if not 0 <= getattr(self, name) < math.inf:
+                raise ValueError(f"{name} is {getattr(self, name)}; it must be 0 or more.")
+        counts = ("per_device_train_batch_size", "per_device_eval_batch_size", "gradient_accumulation_steps")
+        for name in (*counts, "num_train_epochs", "early_stopping_patience"):
+            if getattr(self, name) is not None and getattr(self, name) <= 0:
+                raise ValueError(f"{name} is {getattr(self, name)}; it must be more than 0.")
+        if self.early_stopping_patience and self.eval_strategy == "no":
+            raise ValueError("early_stopping_patience needs evaluations. Set eval_strategy to 'epoch' or 'steps'.")
+        if self.label_smoothing_factor:
+            raise ValueError("label_smoothing_factor has no effect here. Use the model setting label_smoothing.")
+        if self.push_to_hub:
+            raise ValueError(
+                "push_to_hub would upload the whole output folder, so it is refused. "
+                "Train first, then call model.push_to_hub(...)."
+            )

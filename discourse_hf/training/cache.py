@@ -1,0 +1,161 @@
+"""The frozen-layer cache: each document's output of the frozen layers, computed once and memory-mapped."""
+
+import contextlib
+import hashlib
+import logging
+import os
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+import torch
+from accelerate import PartialState
+from huggingface_hub.constants import HF_HOME
+from safetensors import SafetensorError
+from safetensors.torch import load_file, save
+from torch import Tensor
+from tqdm.auto import tqdm
+
+from ..models.collator import stack_documents
+from ..models.modeling_tagger import DiscourseTagger
+from ..models.sentence_encoder import Windows, run_layers
+from ..models.weights import weights_digest
+from ..models.windows import EncodedDocument
+
+logger = logging.getLogger(__name__)
+
+# Raise this when the layers' arithmetic changes.
+_VERSION = 1
+_DOCUMENTS_PER_ROUND = 4
+
+
+def default_cache_dir() -> Path:
+    return Path(HF_HOME) / "discourse_hf" / "frozen_layers"
+
+
+def cache_depth(model: DiscourseTagger) -> int:
+    """How many layers lie below the lowest that trains, and give the same output every time. 0 means no cache."""
+    if model.config.frozen_dropout:
+        return 0
+    layers = model.encoder_layers
+    depth = model.config.frozen_layers or 0
+    while depth and any(weight.requires_grad for module in layers.below(depth) for weight in module.parameters()):
+        depth -= 1
+    return depth
+
+
+class FrozenLayerCache:
+    """One file a document, named after the frozen weights, the number format and the document's token windows.
+
+    So an entry cannot be stale, corpora with the same text share entries, and an interrupted build continues.
+    A missing entry is never an error: the model then runs its lower layers itself.
+    """
+
+    def __init__(self, model: DiscourseTagger, folder: Path, *, max_bytes: int, dtype: torch.dtype) -> None:
+        self.model = model
+        self.folder = folder
+        self.max_bytes = max_bytes
+        self.dtype = dtype
+        self.depth = cache_depth(model)
+        self._pooled = self.depth == len(model.encoder_layers.layers)
+        weights = [item for module in model.encoder_layers.below(self.depth) for item in module.state_dict().items()]
+        settings = {key: value for key, value in model.config.encoder_config.to_dict().items() if key[0] != "_"}
+        for irrelevant in ("architectures", "dtype", "transformers_version"):
+            settings.pop(irrelevant, None)
+        self._identity = repr((_VERSION, weights_digest(weights), sorted(settings.items()), self.depth, dtype))
+
+    def path(self, document: EncodedDocument) -> Path:
+        pooling = document.token_pieces if self._pooled else None
+        key = repr((self._identity, document.input_ids, document.window_lengths, pooling))
+        return self.folder / f"{hashlib.sha256(key.encode()).hexdigest()[:40]}.safetensors"
+
+    def load(self, documents: Sequence[EncodedDocument]) -> Tensor | None:
+        """The documents' states end to end, or None unless all of them are there."""
+        try:
+            return torch.cat([load_file(self.path(document))["states"] for document in documents])
+        except (OSError, SafetensorError):
+            return None
+
+    def build(self, documents: Iterable[EncodedDocument], *, progress: bool = True) -> None:
+        """Fill the cache, as far as its limit allows. Every process must call this with the same documents."""
+        state = PartialState()
+        wanted = self._within_limit({self.path(document): document for document in documents})
+        writable = self._make_room(wanted) if state.is_local_main_process else True
+        state.wait_for_everyone()
+        sharers = int(os.environ.get("LOCAL_WORLD_SIZE", 1)) if state.num_processes > 1 else 1
+        paths = list(wanted)
+        # Processes meet after a fixed number of documents, so that none waits long enough for a timeout, even where
+        # one machine's cache is full and another's empty.
+        step = _DOCUMENTS_PER_ROUND * state.num_processes
+        show = progress and state.is_local_main_process
+        with tqdm(total=len(paths), desc="Frozen layers", unit="doc", delay=2, disable=not show) as bar:
+            for start in range(0, len(paths), step):
+                for path in paths[start : start + step][state.local_process_index % sharers :: sharers]:
+                    if writable and not self._is_whole(path):
+                        writable = self._write(path, wanted[path])
+                state.wait_for_everyone()
+                bar.update(len(paths[start : start + step]))
+
+    def _bytes(self, document: EncodedDocument) -> int:
+        rows = len(document.piece_units if self._pooled else document.input_ids)
+        return int(rows * self.model.config.encoder_config.hidden_size * self.dtype.itemsize)
+
+    def _within_limit(self, documents: dict[Path, EncodedDocument]) -> dict[Path, EncodedDocument]:
+        kept, total = {}, 0
+        for path, document in documents.items():
+            total += self._bytes(document)
+            if total <= self.max_bytes:
+                kept[path] = document
+        if len(kept) < len(documents):
+            logger.warning(
+                "The frozen-layer cache has room for %d of %d documents; the rest are encoded each time. "
+                "Raise frozen_cache_gb to %.1f to hold them all.",
+                *(len(kept), len(documents), total / 1e9 + 0.1),
+            )
+        return kept
+
+    def _make_room(self, wanted: dict[Path, EncodedDocument]) -> bool:
+        """Delete the least recently used entries until the wanted ones fit."""
+        try:
+            self.folder.mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            return self._give_up(error)
+        room = self.max_bytes - sum(map(self._bytes, wanted.values()))
+        others = []
+        for path in self.folder.glob("[0-9a-f]" * 40 + ".*"):
+            with contextlib.suppress(OSError):  # another run may be tidying too
+                if path in wanted:
+                    os.utime(path)
+                else:
+                    others.append((path.stat().st_mtime, path.stat().st_size, path))
+        for _, size, path in sorted(others, reverse=True):
+            room -= size
+            if room < 0:
+                with contextlib.suppress(OSError):
+                    path.unlink()
+        return True
+
+    def _is_whole(self, path: Path) -> bool:
+        try:
+            return "states" in load_file(path)
+        except (OSError, SafetensorError):
+            return False
+
+    def _write(self, path: Path, document: EncodedDocument) -> bool:
+        device = self.model.device
+        batch = {name: tensor.to(device) for name, tensor in stack_documents([document]).items()}
+        windows = Windows(batch["input_ids"], batch["token_pieces"], document.window_lengths, document.window_pieces)
+        with torch.no_grad(), torch.autocast(device.type, self.dtype, enabled=self.dtype != torch.float32):
+            states = run_layers(self.model.encoder_layers, windows, stop=self.depth)
+        partial = path.with_suffix(f".{os.getpid()}.partial")
+        try:
+            partial.write_bytes(save({"states": states.to("cpu", self.dtype)}))
+            partial.replace(path)
+        except OSError as error:
+            with contextlib.suppress(OSError):
+                partial.unlink()
+            return self._give_up(error)
+        return True
+
+    def _give_up(self, error: OSError) -> bool:
+        logger.warning("Cannot write to %s (%s). Training goes on, slower, without the cache.", self.folder, error)
+        return False

@@ -1,0 +1,90 @@
+"""Reads a YAML recipe and applies command-line overrides to it."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from ..corpora.errors import unknown_name
+from ..corpora.formats.decoding import decode
+from ..models.configuration_tagger import DiscourseTaggerConfig
+from .recipe import Recipe, parse_recipe, training_keys
+
+_PATH_KEYS = ("output_dir", "data_dir", "encoder", "frozen_cache_dir", "run_name", "name")
+
+
+class _Loader(yaml.SafeLoader):
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
+        seen = set()
+        for key, _ in node.value:
+            if str(key.value) in seen:
+                raise ValueError(f"line {key.start_mark.line + 1}: the key {key.value!r} stands twice. Keep one.")
+            seen.add(str(key.value))
+        return super().construct_mapping(node, deep)
+
+
+def read_recipe(path: Path, overrides: Sequence[str] = ()) -> Recipe:
+    """`overrides` are words such as `--seed 1 --model.pooling end --tasks.gum_rst.weight 0`."""
+    if not path.is_file():
+        beside = [str(other) for other in path.parent.glob("*.yaml")]
+        raise ValueError(unknown_name("recipe file", str(path), beside) if beside else f"the recipe {path} does not exist.")
+    try:
+        raw = yaml.load(decode(path.read_bytes(), str(path)), _Loader)
+        if not isinstance(raw, dict):
+            raise ValueError("a recipe is a mapping with the keys encoder, model, tasks and training.")
+        for task in _tasks(raw):
+            if isinstance(task.get("data_dir"), str):
+                task["data_dir"] = str(path.parent / Path(task["data_dir"]).expanduser())
+        for key, value in _pairs(overrides):
+            _override(raw, key, value)
+        return parse_recipe(raw, name=path.stem)
+    except yaml.YAMLError as error:
+        mark = getattr(error, "problem_mark", None)
+        place = f"{path}, line {mark.line + 1}" if mark else path
+        raise ValueError(f"{place}: not valid YAML ({getattr(error, 'problem', error)}). Indent with spaces.") from error
+    except ValueError as error:
+        raise ValueError(f"{path}: {error}") from error
+
+
+def _tasks(raw: dict[str, Any]) -> list[dict[str, Any]]:
+    return [task for task in raw["tasks"] if isinstance(task, dict)] if isinstance(raw.get("tasks"), list) else []
+
+
+def _pairs(words: Sequence[str]) -> Iterator[tuple[list[str], Any]]:
+    remaining = list(words)
+    while remaining:
+        word = remaining.pop(0)
+        if not word.startswith("--"):
+            raise ValueError(f"unexpected argument {word!r}. Overrides have the form --key value.")
+        name, equals, text = word[2:].partition("=")
+        if not equals:
+            text = remaining.pop(0) if remaining and not remaining[0].startswith("--") else "true"
+        key = name.split(".")
+        key[-1] = key[-1].replace("-", "_")
+        try:
+            yield key, text if key[-1] in _PATH_KEYS else yaml.safe_load(text)
+        except yaml.YAMLError:
+            yield key, text
+
+
+def _override(raw: dict[str, Any], key: list[str], value: Any) -> None:
+    if len(key) == 1 and key[0] not in ("encoder", "low_rank"):
+        # A bare key belongs to whichever section has it.
+        sections = {**dict.fromkeys(DiscourseTaggerConfig.settings(), "model"), **dict.fromkeys(training_keys(), "training")}
+        if key[0] not in sections:
+            raise ValueError(unknown_name("option", f"--{key[0]}", [f"--{name}" for name in (*sections, "encoder")]))
+        key = [sections[key[0]], key[0]]
+    target = raw
+    if key[0] == "tasks":
+        tasks = {str(task.get("name", task.get("corpus"))): task for task in _tasks(raw)}
+        if key[1] not in tasks:
+            raise ValueError(unknown_name("task", key[1], tasks))
+        if len(key) < 3:
+            raise ValueError(f"--{'.'.join(key)} needs a key of that task, as in --tasks.{key[1]}.weight 0.5")
+        target, key = tasks[key[1]], key[2:]
+    for part in key[:-1]:
+        if not isinstance(target.get(part), dict):
+            target[part] = {}
+        target = target[part]
+    target[key[-1]] = value

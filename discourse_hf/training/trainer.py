@@ -1,0 +1,232 @@
+"""The multitask `Trainer`."""
+
+import copy
+import json
+import shutil
+from collections.abc import Mapping
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import torch
+from accelerate.utils import gather_object
+from torch import Tensor, nn
+from transformers import EarlyStoppingCallback, Trainer
+from transformers.trainer_utils import PredictionOutput, TrainOutput
+
+from ..evaluation.scoring import best_thresholds, score
+from ..models.configuration_tagger import check_choice
+from ..models.losses import OBJECTIVES
+from ..models.modeling_tagger import DiscourseTagger
+from .arguments import MultitaskArguments
+from .batches import TaskBatches, TaskLoader
+from .cache import FrozenLayerCache, cache_depth, default_cache_dir
+from .checkpoints import SCHEDULE_FILE, find_checkpoint, is_complete, list_checkpoints
+from .reporting import check_best_metric, flat_metrics
+from .sampler import TaskSampler, check_weights
+
+
+class MultitaskTrainer(Trainer):
+    """Trains one sampled task a batch (equation 1 of Spangher et al.).
+
+    `train_dataset`, `eval_dataset` and `task_weights` (alpha, 1 by default) are keyed by the model's task names. The
+    first training task is the primary one. A lone dataset stands for the model's first task. Other arguments are
+    `Trainer`'s. Evaluations during training also tune the thresholds of multilabel heads.
+    """
+
+    args: MultitaskArguments
+    model: DiscourseTagger
+
+    def __init__(
+        self,
+        model: DiscourseTagger,
+        args: MultitaskArguments | None = None,
+        *,
+        train_dataset: Any = None,
+        eval_dataset: Any = None,
+        task_weights: Mapping[str, float] | None = None,
+        **kwargs: Any,
+    ) -> None:
+        args = args or MultitaskArguments(eval_strategy="no" if eval_dataset is None else "epoch")
+        if not isinstance(args, MultitaskArguments):
+            raise TypeError("args must be discourse_hf.MultitaskArguments, which takes all that TrainingArguments does.")
+        for unused in ("data_collator", "compute_metrics", "compute_loss_func", "model_init"):
+            if kwargs.get(unused) is not None:
+                raise TypeError(f"MultitaskTrainer does not use {unused}. Remove it, or write your own loop.")
+        train, validation = _by_task(train_dataset, model), _by_task(eval_dataset, model)
+        for name in task_weights or {}:
+            check_choice("task in task_weights", name, list(train))
+        self.task_weights = {name: float((task_weights or {}).get(name, 1.0)) for name in train}
+        if train:
+            check_weights(self.task_weights)
+        self.primary_task = next(iter(train), model.config.task_names[0])
+        if validation and args.eval_strategy != "no":
+            check_best_metric(args.metric_for_best_model, [model.config.task(name) for name in validation], self.primary_task)
+        train = {name: dataset for name, dataset in train.items() if self.task_weights[name]}
+        super().__init__(model, args, train_dataset=train or None, eval_dataset=validation or None, **kwargs)
+        if args.early_stopping_patience:
+            self.add_callback(EarlyStoppingCallback(args.early_stopping_patience))
+        self._train_batches, self._eval_batches = TaskBatches(model, train), TaskBatches(model, validation)
+
+    def train(self, resume_from_checkpoint: str | bool | None = None, *args: Any, **kwargs: Any) -> TrainOutput:
+        """With `resume_from_checkpoint=True`, continue from the newest complete checkpoint, if there is one."""
+        if self.train_dataset is None:
+            raise ValueError("there is nothing to train on. Pass train_dataset={task name: dataset}.")
+        checkpoint = self._checkpoint_to_resume(resume_from_checkpoint) if resume_from_checkpoint else None
+        cache = self._new_cache()
+        for batches in (self._train_batches, self._eval_batches):
+            batches.use_cache(cache, progress=not self.args.disable_tqdm)
+        # Otherwise every process would draw the same dropout masks.
+        torch.manual_seed(self.args.seed + self.args.process_index)
+        output = super().train(checkpoint, *args, **kwargs)
+        if self.args.load_best_model_at_end and (best := self.state.best_model_checkpoint):
+            self.model.config.tasks = json.loads(Path(best, "config.json").read_text(encoding="utf-8"))["tasks"]
+        elif any(self.model.config.task(name)["type"] == "multilabel" for name in self._eval_batches.documents):
+            self._tune_thresholds(self._probabilities(self._eval_batches))
+        return output
+
+    def get_train_dataloader(self) -> TaskLoader:
+        return TaskLoader(self._train_batches, self._sampler, workers=self.args.dataloader_num_workers)
+
+    def get_resumed_dataloader(self, dataloader: Any, num_batches: int) -> TaskLoader:
+        sampler = copy.copy(self._sampler)
+        sampler.skip = num_batches
+        return TaskLoader(self._train_batches, sampler, workers=self.args.dataloader_num_workers)
+
+    def compute_loss(self, model: nn.Module, inputs: dict[str, Any], return_outputs: bool = False, *_: Any, **__: Any) -> Any:
+        outputs = model(**inputs)
+        loss = outputs.loss * self._sampler.loss_scale(inputs["task"])
+        if not loss.isfinite():
+            raise FloatingPointError(
+                f"the loss of task {inputs['task']!r} became {loss.item()} at step {self.state.global_step + 1}. "
+                "Lower learning_rate and head_learning_rate, or turn fp16 off."
+            )
+        return (loss, outputs) if return_outputs else loss
+
+    def create_optimizer(self, model: nn.Module | None = None) -> torch.optim.Optimizer:
+        if self.optimizer is None:
+            decaying = set(self.get_decay_parameter_names(self.model))
+            groups: dict[tuple[float, float], list[nn.Parameter]] = {}
+            for name, parameter in self.model.named_parameters():
+                if parameter.requires_grad:
+                    rate = self.args.learning_rate if name.startswith("encoder.") else self.args.head_learning_rate
+                    groups.setdefault((rate, self.args.weight_decay * (name in decaying)), []).append(parameter)
+            build, options = self.optimizer_cls_and_kwargs or self.get_optimizer_cls_and_kwargs(self.args, self.model)
+            listed = [{"params": group, "lr": rate, "weight_decay": decay} for (rate, decay), group in groups.items()]
+            self.optimizer = build(listed, **options)
+        return self.optimizer
+
+    def evaluate(self, eval_dataset: Any = None, ignore_keys: Any = None, metric_key_prefix: str = "eval") -> dict[str, float]:
+        """`eval_<task>_micro_f1` and the like, and `eval_primary_f1`: the mean of the primary task's micro and macro."""
+        results = self._probabilities(self._batches_for(eval_dataset))
+        if self.is_in_train and eval_dataset is None:
+            self._tune_thresholds(results)
+        metrics = flat_metrics(self._scores(results), self.primary_task, metric_key_prefix)
+        self.log(dict(metrics))
+        self.control = self.callback_handler.on_evaluate(self.args, self.state, self.control, metrics)
+        return metrics
+
+    def predict(self, test_dataset: Any, ignore_keys: Any = None, metric_key_prefix: str = "test") -> PredictionOutput:
+        """Probabilities and gold labels by task, a row for each sentence, and the scores."""
+        results = self._probabilities(self._batches_for(test_dataset))
+        arrays: Any = [{task: pair[side].numpy() for task, pair in results.items()} for side in (0, 1)]
+        return PredictionOutput(*arrays, flat_metrics(self._scores(results), self.primary_task, metric_key_prefix))
+
+    def score(self, dataset: Any = None) -> dict[str, dict[str, Any]]:
+        """Each task's scores with their per-class detail; on the validation data unless `dataset` is given."""
+        return self._scores(self._probabilities(self._batches_for(dataset)))
+
+    def push_to_hub(self, *args: Any, **kwargs: Any) -> Any:
+        raise ValueError("the Trainer's push uploads its whole output folder. Call trainer.model.push_to_hub(...).")
+
+    @cached_property
+    def _sampler(self) -> TaskSampler:
+        return TaskSampler(
+            sizes={name: len(documents) for name, documents in self._train_batches.documents.items()},
+            weights=self.task_weights,
+            batch_size=self.args.per_device_train_batch_size,
+            sampling=self.args.task_sampling,
+            seed=self.args.seed if self.args.data_seed is None else self.args.data_seed,
+            processes=self.args.world_size,
+            rank=self.args.process_index,
+        )
+
+    def _schedule(self) -> dict[str, Any]:
+        """What decides the order of the batches; a resumed run must agree on it."""
+        names = ("sizes", "weights", "batch_size", "sampling", "seed", "processes")
+        schedule = {name: getattr(self._sampler, name) for name in names}
+        return {"tasks": self.model.config.task_names, **schedule, "accumulation": self.args.gradient_accumulation_steps}
+
+    def _checkpoint_to_resume(self, wanted: str | bool) -> str | None:
+        folder = Path(str(self.args.output_dir))
+        found = find_checkpoint(folder, wanted, self._schedule())
+        self.accelerator.wait_for_everyone()
+        # A torn checkpoint would count towards save_total_limit and push out a whole one.
+        if self.args.should_save:
+            for checkpoint in list_checkpoints(folder):
+                if not (checkpoint / "trainer_state.json").exists() and not is_complete(checkpoint):
+                    shutil.rmtree(checkpoint)
+        return str(found) if found else None
+
+    def _new_cache(self) -> FrozenLayerCache | None:
+        if not self.args.frozen_cache_gb or not cache_depth(self.model):
+            return None
+        folder = Path(self.args.frozen_cache_dir or default_cache_dir()).expanduser()
+        dtype = torch.bfloat16 if self.accelerator.mixed_precision == "bf16" else torch.float32
+        self.model.eval()
+        return FrozenLayerCache(self.model, folder, max_bytes=int(self.args.frozen_cache_gb * 1e9), dtype=dtype)
+
+    def _batches_for(self, dataset: Any) -> TaskBatches:
+        if dataset is None:
+            if self.eval_dataset is None:
+                raise ValueError("there is nothing to evaluate. Pass eval_dataset={task name: dataset}.")
+            return self._eval_batches
+        batches = TaskBatches(self.model, _by_task(dataset, self.model))
+        batches.use_cache(self._new_cache(), progress=not self.args.disable_tqdm)
+        return batches
+
+    @torch.no_grad()
+    def _probabilities(self, batches: TaskBatches) -> dict[str, tuple[Tensor, Tensor]]:
+        """Each task's probabilities and targets. The batches are dealt out whole, so no document counts twice."""
+        self.model.eval()
+        size, results = self.args.per_device_eval_batch_size, {}
+        for task, documents in batches.documents.items():
+            probabilities = OBJECTIVES[self.model.config.task(task)["type"]].probabilities
+            mine = []
+            for start in range(0, len(documents), size)[self.args.process_index :: self.args.world_size]:
+                inputs = self._prepare_inputs(batches[task, list(range(start, min(start + size, len(documents))))])
+                with self.accelerator.autocast():
+                    mine.append((start, probabilities(self.model(**inputs).logits).cpu().numpy()))
+                self.control = self.callback_handler.on_prediction_step(self.args, self.state, self.control)
+            parts = [torch.from_numpy(part) for _, part in sorted(gather_object(mine), key=lambda item: item[0])]
+            results[task] = (torch.cat(parts), torch.cat(batches.labels[task]))
+        return results
+
+    def _scores(self, results: dict[str, tuple[Tensor, Tensor]]) -> dict[str, dict[str, Any]]:
+        return {task: score(*pair, self.model.config.task(task)) for task, pair in results.items()}
+
+    def _tune_thresholds(self, results: dict[str, tuple[Tensor, Tensor]]) -> None:
+        for name, pair in results.items():
+            if (task := self.model.config.task(name))["type"] == "multilabel":
+                task["thresholds"] = best_thresholds(*pair)
+
+    def _save(self, output_dir: str | None = None, state_dict: dict[str, Any] | None = None) -> None:
+        # Unlike Trainer's, this writes no training_args.bin: a pickle, which can hold the user's Hub token.
+        if self.args.should_save:
+            self.model.save_pretrained(output_dir or str(self.args.output_dir), state_dict=state_dict)
+
+    def _save_rng_state(self, output_dir: str) -> None:
+        super()._save_rng_state(output_dir)
+        if self.args.should_save:
+            Path(output_dir, SCHEDULE_FILE).write_text(json.dumps(self._schedule()), encoding="utf-8")
+        # The main process next writes the file that marks the checkpoint complete, and deletes older ones.
+        self.accelerator.wait_for_everyone()
+
+
+def _by_task(dataset: Any, model: DiscourseTagger) -> dict[str, Any]:
+    if dataset is None:
+        return {}
+    datasets = dict(dataset) if isinstance(dataset, Mapping) else {model.config.task_names[0]: dataset}
+    for name in datasets:
+        model.config.task(name)
+    return datasets

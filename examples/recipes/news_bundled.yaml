@@ -1,0 +1,10 @@
+# The bundled tagger. The run's delta/ folder is what the package ships.
+encoder: FacebookAI/roberta-base
+low_rank: {rank: 32, alpha: 64}
+tasks:
+  - {corpus: news_discourse, weight: 0.76}
+  - {corpus: news_discourse_speech, weight: 0.1}
+  - {corpus: webis_editorials, weight: 0.14}
+training:
+  seed: 0
+  learning_rate: 5e-4
