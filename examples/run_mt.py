@@ -23,7 +23,8 @@ def run(arguments: list[str]) -> None:
     except SystemExit as end:
         if not end.code and os.environ.get("RANK", "0") == "0":
             print(
-                "\nThat was a demonstration on a few model-labelled articles; its scores mean nothing. The real recipe:\n\n"
+                "\nThat was a demonstration on a few model-labelled articles; its scores mean nothing.\n"
+                "The real recipe:\n\n"
                 f"    accelerate launch {os.path.relpath(__file__)} {os.path.relpath(RECIPES / 'news_multitask.yaml')}"
             )
         raise

@@ -32,7 +32,9 @@ def make_encoder(folder, model_type="roberta"):
     extra = {"hidden_dropout_prob": 0.0}
     if model_type == "modernbert":
         extra = {"local_attention": 8, "cls_token_id": 0, "sep_token_id": 2}
-    config = AutoConfig.for_model(model_type, max_position_embeddings=514, initializer_range=0.1, **sizes, **ids, **extra)
+    config = AutoConfig.for_model(
+        model_type, max_position_embeddings=514, initializer_range=0.1, **sizes, **ids, **extra
+    )
     torch.manual_seed(0)
     AutoModel.from_config(config).save_pretrained(folder)
     tokenizer.save_pretrained(folder)

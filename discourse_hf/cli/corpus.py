@@ -8,7 +8,9 @@ import typer
 
 from .tables import print_table
 
-DataDir = Annotated[Path | None, typer.Option(help="The corpus's folder or zip. Default: $DISCOURSE_HF_DATA, else a download.")]
+DataDir = Annotated[
+    Path | None, typer.Option(help="The corpus's folder or zip. Default: $DISCOURSE_HF_DATA, else a download.")
+]
 Options = Annotated[list[str] | None, typer.Option("--option", metavar="KEY=VALUE", help="An option of the corpus.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 
@@ -25,12 +27,19 @@ def corpus(
     data_dir: DataDir = None,
     option: Options = None,
     as_json: AsJson = False,
+    export: Annotated[
+        Path | None, typer.Option(help="Also write Parquet files and a dataset card to this new folder.")
+    ] = None,
 ) -> None:
     """Count a corpus's documents, sentences and labels."""
     from ..corpora.loading import open_corpus
     from ..corpora.statistics import describe
+    from ..hub.dataset_export import export_corpus
 
-    counts = describe(open_corpus(name, data_dir, **parse_options(option)))
+    opened = open_corpus(name, data_dir, **parse_options(option))
+    if export:
+        export_corpus(opened, name, export)
+    counts = describe(opened)
     if as_json:
         print(json.dumps({"corpus": name, **counts}))
         return

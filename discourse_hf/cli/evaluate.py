@@ -15,7 +15,9 @@ def evaluate(
     model: Model = None,
     data_dir: DataDir = None,
     split: Annotated[str, typer.Option(help="train, validation or test.")] = "test",
-    task: Annotated[str | None, typer.Option(help="The head to score. Default: the one trained on this corpus.")] = None,
+    task: Annotated[
+        str | None, typer.Option(help="The head to score. Default: the one trained on this corpus.")
+    ] = None,
     option: Options = None,
     as_json: AsJson = False,
     fast: Fast = False,
@@ -36,5 +38,7 @@ def evaluate(
         return
     keys = ("precision", "recall", "f1")
     rows = [(label, *(percent(row[key]) for key in keys), row["support"]) for label, row in scores["per_class"].items()]
-    totals = [(key.replace("_f1", "").replace("_", " "), "", "", percent(scores[key]), "") for key in scores if "f1" in key]
+    totals = [
+        (key.replace("_f1", "").replace("_", " "), "", "", percent(scores[key]), "") for key in scores if "f1" in key
+    ]
     print_table([(f"{corpus}, {split}", "precision", "recall", "F1", "support"), *rows, *totals])

@@ -27,7 +27,9 @@ def _print_version(wanted: bool) -> None:
 
 
 @app.callback()
-def _options(version: bool = typer.Option(False, "--version", callback=_print_version, help="Print the version.")) -> None:
+def _options(
+    version: bool = typer.Option(False, "--version", callback=_print_version, help="Print the version."),
+) -> None:
     """Tag each sentence's role in a document."""
 
 
@@ -58,3 +60,12 @@ def main(arguments: Sequence[str] | None = None) -> None:
         sys.exit(1 if isinstance(error, FloatingPointError) else 2)
     finally:
         logger.removeHandler(handler)
+
+
+def export_corpus(name: str) -> None:
+    """What each file in dataset_scripts/ runs."""
+    arguments = sys.argv[1:]
+    if not arguments or arguments[0].startswith("-"):
+        print(f"usage: {sys.argv[0]} FOLDER [--data-dir D] [--option KEY=VALUE]", file=sys.stderr)
+        sys.exit(0 if "--help" in arguments else 2)
+    main(["corpus", name, "--export", *arguments])

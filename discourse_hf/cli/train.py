@@ -13,7 +13,9 @@ from .tables import percent, print_table
 def train(
     context: typer.Context,
     recipe: Annotated[Path, typer.Argument(help="A YAML recipe.")],
-    overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace an earlier run in the output folder.")] = False,
+    overwrite: Annotated[
+        bool, typer.Option("--overwrite", help="Replace an earlier run in the output folder.")
+    ] = False,
 ) -> None:
     """Train a tagger from a recipe.
 

@@ -1,11 +1,10 @@
 """GUM's RST trees and PDTB-style relations, projected to sentences: open stand-ins for RST-DT and PDTB-t."""
 
-import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import accumulate
+from itertools import accumulate, takewhile
 from pathlib import PurePosixPath
 
 from .builder import CorpusBuilder, Provenance
@@ -86,9 +85,9 @@ class GumLayer(CorpusBuilder):
         for line in self.file("splits.md").read_text().split("\n"):
             if line.startswith("## "):
                 split = _SPLITS.get(line[3:].strip())
-            elif split and (match := re.fullmatch(r"\s*\*\s+(\S+)\s*", line)):
-                if document := self._document(match[1]):
-                    yield split, document
+            listed = re.fullmatch(r"\s*\*\s+(\S+)\s*", line)
+            if split and listed and (document := self._document(listed[1])):
+                yield split, document
 
     def _document(self, name: str) -> Document | None:
         file = self.file(f"dep/{name}.conllu")
@@ -150,7 +149,7 @@ class GumTemporal(GumLayer):
 def _check_same_text(layer: str, text: str, file: SourceFile) -> None:
     # The layers sometimes spell a letter differently, which moves no position.
     if len(layer) != len(text) or sum(map(str.__ne__, layer, text)) > len(text) / 100:
-        place = len(os.path.commonprefix([layer, text]))
+        place = sum(1 for _ in takewhile(bool, map(str.__eq__, layer, text)))
         raise CorpusError(
             f"{file} reads {layer[place : place + 30]!r} where the document's .conllu file reads "
             f"{text[place : place + 30]!r}. Take both files from the same release."

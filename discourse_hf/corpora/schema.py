@@ -41,7 +41,7 @@ def label_names(dataset: Dataset) -> list[str]:
 
 def named_rows(dataset: Any) -> list[Any]:
     """The rows, with `ClassLabel` indices as names, since a model may order its labels differently."""
-    feature = (getattr(dataset, "features", None) or {}).get("labels")
+    feature: Any = (getattr(dataset, "features", None) or {}).get("labels")
     while hasattr(feature, "feature"):
         feature = feature.feature
     if not (names := getattr(feature, "names", None)):

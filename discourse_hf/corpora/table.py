@@ -45,21 +45,26 @@ class Table(CorpusBuilder):
         return file.path.suffix.lower() == ".jsonl"
 
     def labels(self) -> Sequence[str]:
-        return sorted({label for _, document in self._documents for labels in document.labels for label in labels or ()})
+        return sorted(
+            {label for _, document in self._documents for labels in document.labels for label in labels or ()}
+        )
 
     def read(self) -> Iterator[tuple[str, Document]]:
         return iter(self._documents)
 
     @cached_property
     def _documents(self) -> list[tuple[str, Document]]:
-        documents, places = [], dict[str, str]()
+        documents: list[tuple[str, Document]] = []
+        places: dict[str, str] = {}
         for file in self.files:
             for number, line in enumerate(decode(file.read_bytes(), str(file)).split("\n"), 1):
                 if line.strip():
                     place = f"{file}, line {number}"
                     split, document = self._document(line, file, f"{file.path.stem}:{len(documents) + 1:07}", place)
                     if places.setdefault(document.id, place) != place:
-                        raise CorpusError(f"{place}: the id {document.id!r} is also on {places[document.id]}. Keep one.")
+                        raise CorpusError(
+                            f"{place}: the id {document.id!r} is also on {places[document.id]}. Keep one."
+                        )
                     documents.append((split, document))
         return documents
 
@@ -71,13 +76,17 @@ class Table(CorpusBuilder):
         column = self.options.label_column
         sentences, labels = (row.get(key) if isinstance(row, dict) else None for key in ("sentences", column))
         if not _is_strings(sentences) or not isinstance(labels, list) or len(labels) != len(row["sentences"]):
-            raise CorpusError(f"{place}: expected 'sentences', a list of strings, and {column!r}, with an entry for each.")
+            raise CorpusError(
+                f"{place}: expected 'sentences', a list of strings, and {column!r}, with an entry for each."
+            )
         labels = [[entry] if isinstance(entry, str) else entry for entry in labels]
         for number, entry in enumerate(labels, 1):
             if entry is not None and not (_is_strings(entry) and all(entry)):
                 raise CorpusError(f"{place}, sentence {number}: a label is a name, a list of names, or null.")
             if entry is not None and self.task_type == "multiclass" and len(entry) != 1:
-                raise CorpusError(f"{place}, sentence {number}: {len(entry)} labels. Give one, or set task_type: multilabel.")
+                raise CorpusError(
+                    f"{place}, sentence {number}: {len(entry)} labels. Give one, or set task_type: multilabel."
+                )
         if (split := row.get("split") or (file.path.stem if file.path.stem in SPLITS else "train")) not in SPLITS:
             raise CorpusError(f"{place}: {unknown_name('split', split, SPLITS)}")
         identifier, headline = str(row.get("id", default_id)), str(row.get("headline") or "")

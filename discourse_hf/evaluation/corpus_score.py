@@ -26,7 +26,9 @@ def score_corpus(
     rows = named_rows(splits[split])
     targets = torch.cat([label_tensor(row, head) for row in rows])
     batches = predictor.batches(tqdm(rows, desc="Scoring", unit="doc", delay=2))
-    probabilities = torch.cat([predictor.run([encoded for _, encoded in batch], head["name"])[0].cpu() for batch in batches])
+    probabilities = torch.cat(
+        [predictor.run([encoded for _, encoded in batch], head["name"])[0].cpu() for batch in batches]
+    )
     return {"corpus": corpus, "split": split, "task": head["name"], **score(probabilities, targets, head)}
 
 

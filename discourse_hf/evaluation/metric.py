@@ -45,7 +45,12 @@ class DiscourseF1(evaluate.Metric):
         if ERROR_LABEL in labels:
             scores["macro_f1_without_error"] = _mean(f1[[i for i in occurring if labels[i] != ERROR_LABEL]])
         per_class = {
-            name: {"precision": float(precision[i]), "recall": float(recall[i]), "f1": float(f1[i]), "support": int(support[i])}
+            name: {
+                "precision": float(precision[i]),
+                "recall": float(recall[i]),
+                "f1": float(f1[i]),
+                "support": int(support[i]),
+            }
             for i, name in enumerate(labels)
         }
         return {**scores, "support": len(gold), "per_class": per_class}

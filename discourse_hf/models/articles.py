@@ -7,6 +7,9 @@ from typing import Any
 
 from .splitting import Span, Splitter, find_sentences
 
+# The result for one document: for each sentence its text, offsets, labels and probabilities.
+Sentences = list[dict[str, Any]]
+
 
 @dataclass(frozen=True)
 class Article:
@@ -32,7 +35,9 @@ class Article:
         spans = [(0, 0)]
         for sentence in sentences:
             if (start := text.find(sentence, spans[-1][1])) < 0:
-                raise ValueError(f"sentence {len(spans)}, {sentence!r:.60}, is not in 'text'. Give only one of the two.")
+                raise ValueError(
+                    f"sentence {len(spans)}, {sentence!r:.60}, is not in 'text'. Give only one of the two."
+                )
             spans.append((start, start + len(sentence)))
         return cls(headline, list(sentences), spans[1:])
 

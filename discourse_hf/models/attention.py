@@ -34,8 +34,8 @@ def attend_in_turn(query: Tensor, key: Tensor, value: Tensor, queries: Rows, key
     outputs = []
     for q, k, v, q_at, k_at in zip(*_split(query, key, value, queries, keys), strict=True):
         mask = None if reach is None else (q_at[:, None] - k_at).abs() <= reach
-        heads_first = (tensor.transpose(0, 1)[None] for tensor in (q, k, v))
-        outputs.append(scaled_dot_product_attention(*heads_first, attn_mask=mask)[0].transpose(0, 1))
+        q, k, v = (tensor.transpose(0, 1)[None] for tensor in (q, k, v))
+        outputs.append(scaled_dot_product_attention(q, k, v, attn_mask=mask)[0].transpose(0, 1))
     return torch.cat(outputs)
 
 
@@ -44,8 +44,8 @@ def attend_padded(query: Tensor, key: Tensor, value: Tensor, queries: Rows, keys
     mask = _filled(keys.counts, key.device)[:, None, :]
     if reach is not None:
         mask = mask & ((q_at[:, :, None] - k_at[:, None, :]).abs() <= reach)
-    heads_first = (tensor.transpose(1, 2) for tensor in (q, k, v))
-    output = scaled_dot_product_attention(*heads_first, attn_mask=mask[:, None])
+    q, k, v = (tensor.transpose(1, 2) for tensor in (q, k, v))
+    output = scaled_dot_product_attention(q, k, v, attn_mask=mask[:, None])
     return output.transpose(1, 2)[_filled(queries.counts, query.device)]
 
 

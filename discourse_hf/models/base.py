@@ -35,6 +35,8 @@ class DiscourseModel(PreTrainedModel):
         source = pretrained_model_name_or_path
         wants_info = kwargs.pop("output_loading_info", False)
         hub_options = {key: kwargs[key] for key in _HUB_OPTIONS if key in kwargs}
+        if kwargs.get("config") is None:
+            cls._check_kind(source, hub_options)
         try:
             model, info = super().from_pretrained(source, *args, output_loading_info=True, **kwargs)
         except SafetensorError as error:
@@ -44,6 +46,16 @@ class DiscourseModel(PreTrainedModel):
         model.tokenizer = load_tokenizer(source, model.config.encoder_config, **hub_options)
         model.freeze()
         return (model, info) if wants_info else model
+
+    @classmethod
+    def _check_kind(cls, source: Any, hub_options: dict[str, Any]) -> None:
+        found = cls.config_class.get_config_dict(source, **hub_options)[0].get("model_type")
+        if found != cls.config_class.model_type:
+            what = f"a {found} model" if found else "no config.json of a model"
+            raise ValueError(
+                f"{source} holds {what}, not a trained {cls.__name__}. Name a folder that training saved, or start "
+                f"from a bare encoder with {cls.__name__}.from_encoder(...)."
+            )
 
     def save_pretrained(self, save_directory: str | os.PathLike[str], *args: Any, **kwargs: Any) -> None:
         if self.tokenizer is None:
@@ -63,6 +75,8 @@ def load_encoder(name: str | os.PathLike[str], **options: Any) -> tuple[Any, Any
     finally:
         logging.set_verbosity(verbosity)
     _refuse_missing(info, name)
+    if os.path.isdir(name):
+        encoder.config.name_or_path = ""  # or the local path would be saved, and published, with the model
     return encoder, load_tokenizer(name, encoder.config)
 
 
@@ -80,7 +94,9 @@ def load_tokenizer(source: Any, encoder_config: Any, **hub_options: Any) -> Any:
 
 def _refuse_missing(info: dict[str, Any], source: Any) -> None:
     if any("lora_" in name for name in info["unexpected_keys"]):
-        raise ValueError(f"{source} is a low-rank run's checkpoint, which only resumes. Finish the run and load its model/.")
+        raise ValueError(
+            f"{source} is a low-rank run's checkpoint, which only resumes. Finish the run and load its model/."
+        )
     if missing := sorted(info["missing_keys"]):
         raise ValueError(
             f"{source} lacks {len(missing)} of the model's weights, such as {missing[0]}. "

@@ -75,7 +75,9 @@ class ModernBertLayers(EncoderLayers):
         if query_states is not states:
             query = self._project(layer, query_states)[0]
         reach = self.encoder.config.sliding_window if kind == "sliding_attention" else None
-        attended = attend(self._rotate(query, queries, kind), self._rotate(key, tokens, kind), value, queries, tokens, reach)
+        attended = attend(
+            self._rotate(query, queries, kind), self._rotate(key, tokens, kind), value, queries, tokens, reach
+        )
         output = query_states + layer.attn.out_drop(layer.attn.Wo(attended))
         output = output + layer.mlp(layer.mlp_norm(output))
         return self.encoder.final_norm(output) if index == len(self.layers) - 1 else output

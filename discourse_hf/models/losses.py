@@ -18,7 +18,9 @@ def cross_entropy(logits: Tensor, labels: Tensor, smoothing: float) -> Tensor:
 def binary_cross_entropy(logits: Tensor, labels: Tensor, smoothing: float) -> Tensor:
     known = labels != IGNORE
     targets = labels[known] * (1 - smoothing) + smoothing / 2
-    return functional.binary_cross_entropy_with_logits(logits[known], targets, reduction="sum") / known.sum().clamp(min=1)
+    return functional.binary_cross_entropy_with_logits(logits[known], targets, reduction="sum") / known.sum().clamp(
+        min=1
+    )
 
 
 @dataclass(frozen=True)

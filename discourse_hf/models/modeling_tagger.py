@@ -116,7 +116,7 @@ class DiscourseTagger(DiscourseModel):
         units = weighted_mean(pieces, piece_units, sum(counts) + len(counts), piece_lengths)
         # The layers above the encoder cost little, and a recurrence compounds rounding, so they stay out of autocast.
         with torch.autocast(units.device.type, enabled=False):
-            embeddings = self.context(units.to(self.heads[0].weight.dtype), counts, has_headline.tolist())
+            embeddings = self.context(units.to(next(self.context.parameters()).dtype), counts, has_headline.tolist())
             logits = self.heads[self.config.task_index(task)](embeddings).float()
             objective = OBJECTIVES[self.config.task(task)["type"]]
             loss = None if labels is None else objective.loss(logits, labels, self.config.label_smoothing)

@@ -6,7 +6,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from .articles import Article, as_article
+from .articles import Article, Sentences, as_article
 from .collator import stack_documents
 from .decisions import describe_labels
 from .losses import OBJECTIVES
@@ -15,7 +15,6 @@ from .sentence_encoder import chunk_tokens
 from .splitting import Splitter, split_sentences
 from .windows import EncodedDocument, encode_documents
 
-Sentences = list[dict[str, Any]]
 # Runs the lower layers elsewhere: from a batch to the `states` and `start_layer` arguments of `forward`.
 LowerLayers = Callable[[dict[str, Tensor]], dict[str, Any]]
 
@@ -24,7 +23,12 @@ class Predictor:
     """What the pipeline, `model.predict` and the command line share."""
 
     def __init__(
-        self, model: Any, *, splitter: Splitter | None = None, precision: str = "auto", lower_layers: LowerLayers | None = None
+        self,
+        model: Any,
+        *,
+        splitter: Splitter | None = None,
+        precision: str = "auto",
+        lower_layers: LowerLayers | None = None,
     ) -> None:
         self.model = model
         self.splitter = splitter or split_sentences
@@ -43,9 +47,13 @@ class Predictor:
         results = self.stream(inputs, task=task, embeddings=embeddings)
         return list(results) if isinstance(inputs, list | tuple) else results
 
-    def stream(self, documents: Iterable[Any], *, task: str | None = None, embeddings: bool = False) -> Iterator[Sentences]:
+    def stream(
+        self, documents: Iterable[Any], *, task: str | None = None, embeddings: bool = False
+    ) -> Iterator[Sentences]:
         for batch in self.batches(documents):
-            yield from self.describe([article for article, _ in batch], self.run([e for _, e in batch], task), task, embeddings)
+            yield from self.describe(
+                [article for article, _ in batch], self.run([e for _, e in batch], task), task, embeddings
+            )
 
     def batches(self, documents: Iterable[Any]) -> Iterator[list[tuple[Article, EncodedDocument]]]:
         batch, tokens = [], 0
@@ -97,7 +105,11 @@ def _as_rows(columns: Mapping[str, Any]) -> list[dict[str, Any]] | None:
     if not (isinstance(text, list) or (isinstance(sentences, list) and sentences and isinstance(sentences[0], list))):
         return None
     present = {key: columns[key] for key in ("headline", "text", "sentences") if columns.get(key) is not None}
-    lengths = {len(values) if isinstance(values, Sized) and not isinstance(values, str) else -1 for values in present.values()}
+    lengths = {
+        len(values) if isinstance(values, Sized) and not isinstance(values, str) else -1 for values in present.values()
+    }
     if len(lengths) > 1:
-        raise ValueError("in a batch, 'headline' and 'text' are lists of one length. Ready sentences go under 'sentences'.")
+        raise ValueError(
+            "in a batch, 'headline' and 'text' are lists of one length. Ready sentences go under 'sentences'."
+        )
     return [dict(zip(present, values, strict=True)) for values in zip(*present.values(), strict=True)]

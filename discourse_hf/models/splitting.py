@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from itertools import pairwise
 
 Span = tuple[int, int]
-Splitter = Callable[[str], Iterable[Span] | Iterable[str]]
+Splitter = Callable[[str], Iterable[Span | str]]
 
 _LINE = re.compile(r"[^\r\n\u2028\u2029\x85\f]+")
 _BREAK = re.compile(r"\r\n|[\r\n\u2028\x85]")
@@ -59,7 +59,7 @@ def trimmed(text: str, start: int, end: int) -> Span | None:
     return first.start(), end
 
 
-def find_sentences(text: str, parts: Iterable[Span] | Iterable[str]) -> list[Span]:
+def find_sentences(text: str, parts: Iterable[Span | str]) -> list[Span]:
     """Turn a splitter's answer, spans or strings, into checked spans that cover all of the text."""
     spans, position = [], 0
     for number, part in enumerate(parts, 1):
@@ -69,7 +69,9 @@ def find_sentences(text: str, parts: Iterable[Span] | Iterable[str]) -> list[Spa
         else:
             start, end = part
         if not position <= start <= end <= len(text):
-            raise ValueError(f"the splitter's sentence {number}, {part!r:.60}, is not in the text after the one before it.")
+            raise ValueError(
+                f"the splitter's sentence {number}, {part!r:.60}, is not in the text after the one before it."
+            )
         _refuse_gap(text, position, start)
         if span := trimmed(text, start, end):
             spans.append(span)

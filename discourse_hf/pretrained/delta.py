@@ -49,7 +49,9 @@ class Delta:
         tensors = dict(self.weights)
         for name, (up, down) in self.updates.items():
             tensors |= {name + _UP: up, name + _DOWN: down}
-        save_file(tensors, folder / DELTA_FILE, metadata={"encoder": self.encoder, "encoder_digest": self.encoder_digest})
+        save_file(
+            tensors, folder / DELTA_FILE, metadata={"encoder": self.encoder, "encoder_digest": self.encoder_digest}
+        )
 
     @classmethod
     def read(cls, path: Path) -> "Delta":
@@ -61,7 +63,9 @@ class Delta:
             raise ValueError(f"{path} is damaged ({error}). Copy or install it again.") from error
         layers = [name.removesuffix(_UP) for name in tensors if name.endswith(_UP)]
         updates = {name: (tensors.pop(name + _UP), tensors.pop(name + _DOWN)) for name in layers}
-        return cls(encoder=metadata["encoder"], encoder_digest=metadata["encoder_digest"], updates=updates, weights=tensors)
+        return cls(
+            encoder=metadata["encoder"], encoder_digest=metadata["encoder_digest"], updates=updates, weights=tensors
+        )
 
 
 def load_delta(folder: Path, *, encoder: str | None = None) -> DiscourseTagger:

@@ -25,7 +25,9 @@ def load_tagger(model: str | os.PathLike[str] | None = None, **kwargs: Any) -> D
         return tagger
     if kwargs.get("device_map") is not None:
         raise ValueError(f"{source} is merged on loading and takes no device_map. Pass device instead.")
-    tagger = load_delta(Path(source), encoder=os.environ.get(ENCODER_VARIABLE) if Path(source) == BUNDLED_TAGGER else None)
+    tagger = load_delta(
+        Path(source), encoder=os.environ.get(ENCODER_VARIABLE) if Path(source) == BUNDLED_TAGGER else None
+    )
     return tagger if kwargs.get("dtype") in (None, "auto") else tagger.to(kwargs["dtype"])
 
 

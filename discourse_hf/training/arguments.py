@@ -6,9 +6,11 @@ from dataclasses import dataclass
 
 import torch
 from transformers import TrainingArguments
+from transformers.trainer_utils import IntervalStrategy, SaveStrategy
 
 from ..models.configuration_tagger import check_choice
 from ..models.precision import has_native_bf16
+from ..threads import use_all_cores
 
 SAMPLINGS = ("proportional", "even")
 
@@ -23,20 +25,21 @@ class MultitaskArguments(TrainingArguments):
     frozen_cache_gb: float = 20.0
     frozen_cache_dir: str | None = None
 
+    use_cpu: bool = False
     learning_rate: float = 1e-4
     weight_decay: float = 0.05
     warmup_steps: float = 0.1
     num_train_epochs: float = 6
     per_device_train_batch_size: int = 2
-    eval_strategy: str = "epoch"
-    save_strategy: str = "epoch"
+    eval_strategy: IntervalStrategy | str = "epoch"
+    save_strategy: SaveStrategy | str = "epoch"
     save_total_limit: int | None = 2
     logging_steps: float = 50
     metric_for_best_model: str | None = "primary_f1"
     restore_callback_states_from_checkpoint: bool = True
     # None: bf16 where the hardware has it; the best model whenever evaluations and saves fall together.
-    bf16: bool | None = None  # type: ignore[assignment]
-    load_best_model_at_end: bool | None = None  # type: ignore[assignment]
+    bf16: bool | None = None
+    load_best_model_at_end: bool | None = None
 
     def __post_init__(self) -> None:
         self._check_values()
@@ -46,10 +49,15 @@ class MultitaskArguments(TrainingArguments):
             device = torch.device("cpu") if self.use_cpu else torch.accelerator.current_accelerator()
             self.bf16 = not self.fp16 and device is not None and has_native_bf16(device)
         if self.load_best_model_at_end is None:
-            self.load_best_model_at_end = self.eval_strategy != "no" and self.save_strategy in (self.eval_strategy, "best")
+            self.load_best_model_at_end = self.eval_strategy != "no" and self.save_strategy in (
+                self.eval_strategy,
+                "best",
+            )
         # Each step leaves the other tasks' heads unused.
         self.ddp_find_unused_parameters = True
         super().__post_init__()
+        if self.use_cpu:
+            use_all_cores()
         # One process drives one GPU: DataParallel would split the unpadded batch in the middle of a window.
         self._n_gpu = min(self.n_gpu, 1)
         if (launched := int(os.environ.get("WORLD_SIZE", 1))) > 1 and self.world_size != launched:

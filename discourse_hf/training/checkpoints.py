@@ -26,7 +26,9 @@ def is_complete(checkpoint: Path) -> bool:
     except (OSError, ValueError):
         return False
     patterns = ("config.json", "model*.safetensors", "optimizer.pt", "scheduler.pt")
-    return all(any(checkpoint.glob(name)) for name in patterns) and len(list(checkpoint.glob("rng_state*"))) >= processes
+    return (
+        all(any(checkpoint.glob(name)) for name in patterns) and len(list(checkpoint.glob("rng_state*"))) >= processes
+    )
 
 
 def find_checkpoint(output_dir: Path, wanted: str | bool, schedule: dict[str, Any]) -> Path | None:
@@ -37,7 +39,9 @@ def find_checkpoint(output_dir: Path, wanted: str | bool, schedule: dict[str, An
             logger.warning("%s holds no complete checkpoint, so training starts from the beginning.", output_dir)
             return None
     elif not is_complete(found := Path(wanted)):
-        raise ValueError(f"{found} is not a complete checkpoint. Set resume_from_checkpoint to true to take the newest.")
+        raise ValueError(
+            f"{found} is not a complete checkpoint. Set resume_from_checkpoint to true to take the newest."
+        )
     saved = json.loads((found / SCHEDULE_FILE).read_text(encoding="utf-8"))
     for key, value in schedule.items():
         if saved.get(key, value) != value:

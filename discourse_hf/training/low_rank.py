@@ -22,9 +22,13 @@ def add_low_rank(model: DiscourseTagger, settings: LowRank) -> None:
     """Freeze the whole encoder, and give each linear map of its trainable layers a low-rank update."""
     peft = require_peft()
     targets = [
-        name for name, module in model.encoder.named_modules() if isinstance(module, nn.Linear) and module.weight.requires_grad
+        name
+        for name, module in model.encoder.named_modules()
+        if isinstance(module, nn.Linear) and module.weight.requires_grad
     ]
-    peft.inject_adapter_in_model(peft.LoraConfig(r=settings.rank, lora_alpha=settings.alpha, target_modules=targets), model.encoder)
+    peft.inject_adapter_in_model(
+        peft.LoraConfig(r=settings.rank, lora_alpha=settings.alpha, target_modules=targets), model.encoder
+    )
 
 
 def merge_low_rank(model: DiscourseTagger, encoder_name: str) -> Delta:

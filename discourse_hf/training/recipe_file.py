@@ -28,7 +28,9 @@ def read_recipe(path: Path, overrides: Sequence[str] = ()) -> Recipe:
     """`overrides` are words such as `--seed 1 --model.pooling end --tasks.gum_rst.weight 0`."""
     if not path.is_file():
         beside = [str(other) for other in path.parent.glob("*.yaml")]
-        raise ValueError(unknown_name("recipe file", str(path), beside) if beside else f"the recipe {path} does not exist.")
+        raise ValueError(
+            unknown_name("recipe file", str(path), beside) if beside else f"the recipe {path} does not exist."
+        )
     try:
         raw = yaml.load(decode(path.read_bytes(), str(path)), _Loader)
         if not isinstance(raw, dict):
@@ -42,7 +44,9 @@ def read_recipe(path: Path, overrides: Sequence[str] = ()) -> Recipe:
     except yaml.YAMLError as error:
         mark = getattr(error, "problem_mark", None)
         place = f"{path}, line {mark.line + 1}" if mark else path
-        raise ValueError(f"{place}: not valid YAML ({getattr(error, 'problem', error)}). Indent with spaces.") from error
+        raise ValueError(
+            f"{place}: not valid YAML ({getattr(error, 'problem', error)}). Indent with spaces."
+        ) from error
     except ValueError as error:
         raise ValueError(f"{path}: {error}") from error
 
@@ -71,7 +75,10 @@ def _pairs(words: Sequence[str]) -> Iterator[tuple[list[str], Any]]:
 def _override(raw: dict[str, Any], key: list[str], value: Any) -> None:
     if len(key) == 1 and key[0] not in ("encoder", "low_rank"):
         # A bare key belongs to whichever section has it.
-        sections = {**dict.fromkeys(DiscourseTaggerConfig.settings(), "model"), **dict.fromkeys(training_keys(), "training")}
+        sections = {
+            **dict.fromkeys(DiscourseTaggerConfig.settings(), "model"),
+            **dict.fromkeys(training_keys(), "training"),
+        }
         if key[0] not in sections:
             raise ValueError(unknown_name("option", f"--{key[0]}", [f"--{name}" for name in (*sections, "encoder")]))
         key = [sections[key[0]], key[0]]

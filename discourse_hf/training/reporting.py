@@ -8,7 +8,9 @@ from ..models.configuration_tagger import check_choice
 
 
 def flat_metrics(scores: Mapping[str, Mapping[str, Any]], primary: str, prefix: str) -> dict[str, float]:
-    metrics = {f"{task}_{key}": value for task, values in scores.items() for key, value in values.items() if "f1" in key}
+    metrics = {
+        f"{task}_{key}": value for task, values in scores.items() for key, value in values.items() if "f1" in key
+    }
     if primary in scores:
         metrics = {"primary_f1": (scores[primary]["micro_f1"] + scores[primary]["macro_f1"]) / 2, **metrics}
     return {f"{prefix}_{key}": value for key, value in metrics.items()}

@@ -46,7 +46,11 @@ def run_recipe(recipe: Recipe, *, overwrite: bool = False) -> dict[str, Any] | N
         add_low_rank(model, recipe.low_rank)
     weights = {task.recipe.name: task.recipe.weight for task in tasks}
     trainer = MultitaskTrainer(
-        model, args, train_dataset=_split(tasks, "train"), eval_dataset=_split(tasks, "validation"), task_weights=weights
+        model,
+        args,
+        train_dataset=_split(tasks, "train"),
+        eval_dataset=_split(tasks, "validation"),
+        task_weights=weights,
     )
     trainer.accelerator.wait_for_everyone()
     if args.should_save:
@@ -65,7 +69,9 @@ def run_recipe(recipe: Recipe, *, overwrite: bool = False) -> dict[str, Any] | N
         return None
     metrics["run"] = _describe_run(recipe, trainer, output.metrics["train_runtime"], time.monotonic() - started)
     (folder / "metrics.json").write_text(json.dumps(metrics, indent=2) + "\n", encoding="utf-8")
-    write_model_card(folder / "model", model.config, [task.corpus.provenance for task in tasks], metrics, name=folder.resolve().name)
+    write_model_card(
+        folder / "model", model.config, [task.corpus.provenance for task in tasks], metrics, name=folder.resolve().name
+    )
     return metrics
 
 
@@ -96,7 +102,14 @@ def _remove(paths: list[Path]) -> None:
 def _describe_run(recipe: Recipe, trainer: MultitaskTrainer, training_seconds: float, seconds: float) -> dict[str, Any]:
     """The settings and the course of a run. It names no local path, since it goes into the model card."""
     args, state = trainer.args, trainer.state
-    names = ("seed", "num_train_epochs", "learning_rate", "head_learning_rate", "per_device_train_batch_size", "task_sampling")
+    names = (
+        "seed",
+        "num_train_epochs",
+        "learning_rate",
+        "head_learning_rate",
+        "per_device_train_batch_size",
+        "task_sampling",
+    )
     return {
         "encoder": Path(recipe.encoder).name if os.path.isdir(recipe.encoder) else recipe.encoder,
         "task_weights": trainer.task_weights,

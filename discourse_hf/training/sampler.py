@@ -43,11 +43,15 @@ class TaskSampler:
     def batch_counts(self) -> dict[str, int]:
         primary = next(iter(self.sizes))
         steps = self._batches_per_pass(primary)
-        shares = {name: 1 if self.sampling == "even" else self.weights[name] / self.weights[primary] for name in self.sizes}
+        shares = {
+            name: 1 if self.sampling == "even" else self.weights[name] / self.weights[primary] for name in self.sizes
+        }
         return {name: max(1, round(steps * share)) for name, share in shares.items() if self.weights[name]}
 
     def plan(self, epoch: int) -> list[Batch]:
-        batches = [batch for task, count in self.batch_counts().items() for batch in self._draw(task, epoch * count, count)]
+        batches = [
+            batch for task, count in self.batch_counts().items() for batch in self._draw(task, epoch * count, count)
+        ]
         random.Random(f"{self.seed}/order/{epoch}").shuffle(batches)
         # Every process must take the same number of steps, so the first batches may come twice.
         return [batches[index % len(batches)] for index in range(len(self) * self.processes)]

@@ -10,7 +10,14 @@ from typing import Any
 
 from ..corpora.errors import unknown_name
 
-_WORDS = {bool: "true or false", int: "a whole number", float: "a number", str: "text", list: "a list", dict: "a mapping"}
+_WORDS = {
+    bool: "true or false",
+    int: "a whole number",
+    float: "a number",
+    str: "text",
+    list: "a list",
+    dict: "a mapping",
+}
 _TRUTHS = {"true": True, "false": False, "yes": True, "no": False}
 
 
@@ -47,4 +54,6 @@ def _converted(value: Any, annotation: Any, name: str) -> Any:
         for kind in (kind for kind in (int, float) if kind in kinds):
             with contextlib.suppress(ValueError):
                 return kind(value)
-    raise ValueError(f"{name} is {value!r}; it must be {' or '.join(_WORDS[kind] for kind in kinds if kind in _WORDS)}.")
+    raise ValueError(
+        f"{name} is {value!r}; it must be {' or '.join(_WORDS[kind] for kind in kinds if kind in _WORDS)}."
+    )

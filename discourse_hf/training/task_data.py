@@ -46,7 +46,11 @@ def load_tasks(recipes: list[TaskRecipe]) -> list[TaskData]:
             before, primary = len(splits["train"]), document_lengths(tasks[0].splits["train"])
             splits["train"] = _LENGTH_RULES[recipe.lengths](splits["train"], primary, seed=_DATA_SEED)
             logger.warning(
-                "%s: 'lengths: %s' turns %d training documents into %d", recipe.name, recipe.lengths, before, len(splits["train"])
+                "%s: 'lengths: %s' turns %d training documents into %d",
+                recipe.name,
+                recipe.lengths,
+                before,
+                len(splits["train"]),
             )
         tasks.append(TaskData(recipe=recipe, corpus=corpus, splits=splits))
     return tasks

@@ -36,6 +36,8 @@ class MultitaskTrainer(Trainer):
 
     args: MultitaskArguments
     model: DiscourseTagger
+    optimizer: Any
+    control: Any
 
     def __init__(
         self,
@@ -49,7 +51,9 @@ class MultitaskTrainer(Trainer):
     ) -> None:
         args = args or MultitaskArguments(eval_strategy="no" if eval_dataset is None else "epoch")
         if not isinstance(args, MultitaskArguments):
-            raise TypeError("args must be discourse_hf.MultitaskArguments, which takes all that TrainingArguments does.")
+            raise TypeError(
+                "args must be discourse_hf.MultitaskArguments, which takes all that TrainingArguments does."
+            )
         for unused in ("data_collator", "compute_metrics", "compute_loss_func", "model_init"):
             if kwargs.get(unused) is not None:
                 raise TypeError(f"MultitaskTrainer does not use {unused}. Remove it, or write your own loop.")
@@ -61,7 +65,9 @@ class MultitaskTrainer(Trainer):
             check_weights(self.task_weights)
         self.primary_task = next(iter(train), model.config.task_names[0])
         if validation and args.eval_strategy != "no":
-            check_best_metric(args.metric_for_best_model, [model.config.task(name) for name in validation], self.primary_task)
+            check_best_metric(
+                args.metric_for_best_model, [model.config.task(name) for name in validation], self.primary_task
+            )
         train = {name: dataset for name, dataset in train.items() if self.task_weights[name]}
         super().__init__(model, args, train_dataset=train or None, eval_dataset=validation or None, **kwargs)
         if args.early_stopping_patience:
@@ -93,7 +99,9 @@ class MultitaskTrainer(Trainer):
         sampler.skip = num_batches
         return TaskLoader(self._train_batches, sampler, workers=self.args.dataloader_num_workers)
 
-    def compute_loss(self, model: nn.Module, inputs: dict[str, Any], return_outputs: bool = False, *_: Any, **__: Any) -> Any:
+    def compute_loss(
+        self, model: nn.Module, inputs: dict[str, Any], return_outputs: bool = False, *_: Any, **__: Any
+    ) -> Any:
         outputs = model(**inputs)
         loss = outputs.loss * self._sampler.loss_scale(inputs["task"])
         if not loss.isfinite():
@@ -116,8 +124,10 @@ class MultitaskTrainer(Trainer):
             self.optimizer = build(listed, **options)
         return self.optimizer
 
-    def evaluate(self, eval_dataset: Any = None, ignore_keys: Any = None, metric_key_prefix: str = "eval") -> dict[str, float]:
-        """`eval_<task>_micro_f1` and the like, and `eval_primary_f1`: the mean of the primary task's micro and macro."""
+    def evaluate(
+        self, eval_dataset: Any = None, ignore_keys: Any = None, metric_key_prefix: str = "eval"
+    ) -> dict[str, float]:
+        """`eval_<task>_micro_f1` and the like; `eval_primary_f1` is the primary task's mean of micro and macro."""
         results = self._probabilities(self._batches_for(eval_dataset))
         if self.is_in_train and eval_dataset is None:
             self._tune_thresholds(results)
@@ -155,7 +165,11 @@ class MultitaskTrainer(Trainer):
         """What decides the order of the batches; a resumed run must agree on it."""
         names = ("sizes", "weights", "batch_size", "sampling", "seed", "processes")
         schedule = {name: getattr(self._sampler, name) for name in names}
-        return {"tasks": self.model.config.task_names, **schedule, "accumulation": self.args.gradient_accumulation_steps}
+        return {
+            "tasks": self.model.config.task_names,
+            **schedule,
+            "accumulation": self.args.gradient_accumulation_steps,
+        }
 
     def _checkpoint_to_resume(self, wanted: str | bool) -> str | None:
         folder = Path(str(self.args.output_dir))

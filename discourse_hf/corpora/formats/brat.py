@@ -23,7 +23,9 @@ def parse_text_bounds(text: str, source: str) -> list[TextBound]:
         if not line.startswith("T"):
             continue
         if not (match := _TEXT_BOUND.fullmatch(line)):
-            raise CorpusError(f"{source}, line {number}: expected 'T1<TAB>Label start end<TAB>text', not {line[:60]!r}.")
+            raise CorpusError(
+                f"{source}, line {number}: expected 'T1<TAB>Label start end<TAB>text', not {line[:60]!r}."
+            )
         spans = sorted((int(start), int(end)) for start, end in map(str.split, match[2].split(";")))
         bounds.append(TextBound(match[1], spans, match[3], number))
     return bounds

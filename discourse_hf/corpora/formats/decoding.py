@@ -75,5 +75,7 @@ def _detect(stream: IO[bytes], source: str) -> tuple[str, str]:
         raise CorpusError(f"{source} is neither UTF-8 nor Western text. Save it as UTF-8, or name its encoding.")
     # Where most accented characters are valid UTF-8, only the stray bytes are read as Windows-1252.
     mostly_utf8 = beyond_ascii - stray >= stray
-    logger.warning("%s is not valid UTF-8; reading %s as Windows-1252", source, f"{stray} bytes" if mostly_utf8 else "it")
+    logger.warning(
+        "%s is not valid UTF-8; reading %s as Windows-1252", source, f"{stray} bytes" if mostly_utf8 else "it"
+    )
     return "utf-8" if mostly_utf8 else "cp1252", "discourse_hf.cp1252"

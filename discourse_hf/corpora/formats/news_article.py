@@ -38,5 +38,7 @@ def parse_news_article(text: str, source: str) -> NewsArticle:
             article.paragraph.append(paragraph)
             article.offsets.append((end - len(rest), end))
         elif marker != "DATE/":
-            raise CorpusError(f"{source}, line {number}: a line starts with URL, DATE/, H or S<n>, not {marker[:30]!r}.")
+            raise CorpusError(
+                f"{source}, line {number}: a line starts with URL, DATE/, H or S<n>, not {marker[:30]!r}."
+            )
     return article

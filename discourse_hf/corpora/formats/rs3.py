@@ -71,7 +71,9 @@ def _top_down(nodes: list[Element], source: str) -> tuple[list[Element], dict[El
     children: dict[Element, list[Element]] = defaultdict(list)
     for node in nodes:
         if (parent := node.get("parent")) and parent not in by_id:
-            raise CorpusError(f"{source}: the parent {parent} of node {node.get('id')} does not exist. Repair the tree.")
+            raise CorpusError(
+                f"{source}: the parent {parent} of node {node.get('id')} does not exist. Repair the tree."
+            )
         (children[by_id[parent]] if parent else order).append(node)
     for node in order:
         order.extend(children[node])

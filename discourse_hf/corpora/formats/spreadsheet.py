@@ -1,0 +1,62 @@
+"""Excel workbooks (.xlsx)."""
+
+import logging
+import warnings
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import closing
+from typing import IO, Any
+
+import openpyxl
+from openpyxl.utils.escape import unescape
+
+from ..errors import CorpusError, unknown_name
+from .records import HEADER_SEARCH_ROWS, BadRecord, HeaderScore, NoHeaderError, Record, find_header, rows_to_records
+
+logger = logging.getLogger(__name__)
+
+_EXCEL_CELL_LIMIT = 32_767
+
+
+def read_xlsx(
+    stream: IO[bytes], source: str, score: HeaderScore, sheet: str | None = None
+) -> Iterator[Record | BadRecord]:
+    """Read `sheet`, or else the one sheet that has the wanted header."""
+    try:
+        with warnings.catch_warnings(action="ignore"):  # about styles and extensions, which are not read
+            workbook = openpyxl.load_workbook(stream, read_only=True, data_only=True)
+        with closing(workbook):
+            name, header_index = _choose(workbook, source, score, sheet)
+            yield from rows_to_records(_rows(workbook[name], f"{source}, sheet {name!r}"), header_index, source)
+    except (zipfile.BadZipFile, zlib.error, KeyError, SyntaxError) as error:
+        yield BadRecord(source, f"not a whole .xlsx workbook ({error}). Save it again, without a password.")
+
+
+def _choose(workbook: Any, source: str, score: HeaderScore, wanted: str | None) -> tuple[str, int]:
+    sheets = {sheet.title: sheet for sheet in workbook.worksheets}
+    if wanted is not None and wanted not in sheets:
+        raise CorpusError(f"{source}: {unknown_name('sheet', wanted, sheets)}")
+    tops = {}
+    for name in [wanted] if wanted else sheets:
+        # Some programs record a wrong size, and the rows beyond it would go unread.
+        sheets[name].reset_dimensions()
+        tops[name] = list(sheets[name].iter_rows(max_row=HEADER_SEARCH_ROWS, values_only=True))
+    fitting = {name: found[1] for name, rows in tops.items() if (found := find_header(rows, score))[0]}
+    if not fitting:
+        raise NoHeaderError(source, [row for rows in tops.values() for row in rows[:5]])
+    if len(fitting) > 1:
+        raise CorpusError(
+            f"{source}: the sheets {' and '.join(map(repr, fitting))} all hold text. Choose one with --sheet."
+        )
+    return next(iter(fitting.items()))
+
+
+def _rows(sheet: Any, source: str) -> Iterator[tuple[str, list[Any]]]:
+    width = 0
+    for number, cells in enumerate(sheet.iter_rows(values_only=True), 1):
+        if any(isinstance(cell, str) and len(cell) == _EXCEL_CELL_LIMIT for cell in cells):
+            logger.warning("%s, row %d: a cell is as long as Excel allows, so Excel may have cut it", source, number)
+        width = max(width, len(cells))
+        values = [unescape(cell) if isinstance(cell, str) else "" if cell is None else cell for cell in cells]
+        yield f"{source}, row {number}", values + [""] * (width - len(values))

@@ -1,0 +1,1 @@
+"""Reading people's articles, tagging them in bulk, and writing the results."""

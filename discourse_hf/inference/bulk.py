@@ -1,0 +1,108 @@
+"""Tags any number of articles in constant memory, in one process or many."""
+
+import os
+import sys
+import time
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import nullcontext
+from dataclasses import dataclass
+from itertools import islice
+from typing import Any
+
+from accelerate.utils import gather_object
+from tqdm import tqdm
+
+from ..corpora.formats.records import BadRecord
+from ..models.prediction import Predictor
+from ..models.sentence_encoder import chunk_tokens
+from .entries import Entry
+from .output import Destination, encode
+from .survey import Survey
+from .writers import Writer
+
+_CHARACTERS_PER_TOKEN = 4
+_MOST_PER_BLOCK = 256
+
+
+@dataclass(frozen=True, kw_only=True)
+class Summary:
+    tagged: int
+    sentences: int
+    already_done: int
+    seconds: float
+
+
+def blocks(entries: Iterable[Entry], characters: int) -> Iterator[tuple[int, list[Entry]]]:
+    """Runs of articles, each with the number before it. The cuts depend on the input alone, so an article shares its
+    batch with the same others however many processes there are, and wherever a run was resumed."""
+    block: list[Entry] = []
+    first = size = 0
+    for entry in entries:
+        block.append(entry)
+        size += entry.size
+        if size >= characters or len(block) == _MOST_PER_BLOCK:
+            yield first, block
+            first, block, size = first + len(block), [], 0
+    if block:
+        yield first, block
+
+
+def tag_all(
+    read: Callable[[], Iterator[Entry | BadRecord]],
+    survey: Survey,
+    predictor: Predictor,
+    writer: Writer,
+    destination: Destination,
+    settings: dict[str, Any],
+) -> Summary:
+    """Every process reads all of the input and tags its share of the blocks; the first one writes."""
+
+    def entries() -> Iterator[Entry]:
+        return (entry for entry in read() if isinstance(entry, Entry))
+
+    rank, processes = int(os.environ.get("RANK", 0)), int(os.environ.get("WORLD_SIZE", 1))
+    gather = gather_object if processes > 1 else list
+    started, tagged, sentences = time.monotonic(), 0, 0
+    characters = 3 * chunk_tokens(predictor.model.device) * _CHARACTERS_PER_TOKEN
+    opened: Any = destination.open(writer, settings, entries()) if rank == 0 else nullcontext((None, 0))
+    with opened as (stream, held):
+        views = gather([(held, (survey.digest, settings["model"], characters))])
+        if len({view for _, view in views}) > 1:
+            raise ValueError("the processes see different inputs, models or devices. Give every machine the same ones.")
+        done = views[0][0]
+        remaining = ((first, block) for first, block in blocks(entries(), characters) if first + len(block) > done)
+        # On a terminal the results are their own progress.
+        quiet = rank > 0 or destination.terminal
+        interval = 0.5 if sys.stderr.isatty() else 30
+        with tqdm(
+            total=survey.articles, initial=done, unit="article", disable=quiet, mininterval=interval, smoothing=0.05
+        ) as bar:
+            while turn := list(islice(remaining, processes)):
+                mine = [
+                    row
+                    for first, block in turn[rank : rank + 1]
+                    for row in _tag(block, predictor, writer)[max(done - first, 0) :]
+                ]
+                rows = gather(mine)
+                if stream is not None:
+                    stream.write(b"".join(text for text, _ in rows))
+                    stream.flush()
+                tagged, sentences = tagged + len(rows), sentences + sum(count for _, count in rows)
+                bar.update(len(rows))
+        if done + tagged != survey.articles:
+            raise ValueError(
+                f"the input changed during the run: {survey.articles} articles became {done + tagged}. Run it again."
+            )
+    return Summary(tagged=tagged, sentences=sentences, already_done=done, seconds=time.monotonic() - started)
+
+
+def _tag(block: list[Entry], predictor: Predictor, writer: Writer) -> list[tuple[bytes, int]]:
+    results = predictor.stream((_article(entry, predictor) for entry in block), task=writer.task["name"])
+    return [(encode(writer.article(entry, result)), len(result)) for entry, result in zip(block, results, strict=True)]
+
+
+def _article(entry: Entry, predictor: Predictor) -> Any:
+    try:
+        return entry.article(predictor.splitter)
+    except ValueError as error:
+        raise ValueError(f"article {entry.id!r}: {error}") from error

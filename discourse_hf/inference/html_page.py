@@ -1,0 +1,58 @@
+"""The HTML output: one self-contained page, written an article at a time."""
+
+import html
+import re
+from collections.abc import Iterator
+from functools import cached_property
+from pathlib import Path
+from typing import IO, Any
+
+import jinja2
+
+from ..corpora.meanings import MEANINGS
+from ..models.articles import Sentences
+from ..models.splitting import split_paragraphs
+from .entries import Entry, as_text
+from .writers import Writer, labels_of
+
+_HUES = (2, 28, 52, 208, 268, 322, 128, 176)
+_ARTICLE = re.compile(rb'<article data-key="([^"]*)">.*</article>\n')
+
+
+class HtmlWriter(Writer):
+    """Each article stands on one line, which is how `scan` finds it again."""
+
+    @cached_property
+    def _macros(self) -> Any:
+        environment = jinja2.Environment(loader=jinja2.FileSystemLoader(Path(__file__).parent), autoescape=True)
+        return environment.get_template("page.html.jinja").module
+
+    def header(self) -> str:
+        labels, meanings = self.task["labels"], MEANINGS.get(self.task.get("corpus", ""), {})
+        colours = [
+            "0 0% 55%" if label in ("error", "not_speech") else f"{(_HUES[i % 8] + 13 * (i // 8)) % 360} 80% 50%"
+            for i, label in enumerate(labels)
+        ]
+        legend = [(label, colour, meanings.get(label, "")) for label, colour in zip(labels, colours, strict=True)]
+        return f"{self._macros.header(self.task['name'], legend)}\n"
+
+    def article(self, entry: Entry, sentences: Sentences) -> str:
+        starts = {start for start, _ in split_paragraphs(entry.text)}
+        paragraphs: list[list[dict[str, Any]]] = []
+        for sentence in sentences:
+            if not paragraphs or sentence["start"] in starts:
+                paragraphs.append([])
+            ranked = sorted(sentence["scores"].items(), key=lambda item: -item[1])
+            chosen = [(label, score) for label, score in ranked if label in labels_of(sentence)]
+            roles = [self.task["labels"].index(label) for label, _ in chosen]
+            paragraphs[-1].append({"text": sentence["text"], "chosen": chosen, "roles": roles, "best": ranked[:3]})
+        details = [as_text(entry.id), *(f"{name}: {as_text(value)}" for name, value in entry.kept.items())]
+        markup = self._macros.article(self.key(entry.id), entry.headline, details, paragraphs)
+        return re.sub(r"[\r\n]+", " ", markup) + "\n"
+
+    def footer(self) -> str:
+        return "</main></body></html>\n"
+
+    def scan(self, stream: IO[bytes]) -> Iterator[tuple[str, int]]:
+        while match := _ARTICLE.fullmatch(stream.readline()):
+            yield html.unescape(match[1].decode()), stream.tell()

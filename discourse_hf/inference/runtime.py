@@ -1,0 +1,59 @@
+"""Puts a model on its device, in its number format, for a command that only predicts."""
+
+import os
+
+import torch
+from accelerate import PartialState
+from torch import nn
+
+from ..models.modeling_tagger import DiscourseTagger
+from ..models.precision import uses_bf16
+from ..models.prediction import Predictor
+from ..models.splitting import Splitter
+from ..models.weights import weights_digest
+from ..pretrained.loading import load_tagger
+from ..threads import use_all_cores
+
+
+def choose_device(name: str | None) -> torch.device:
+    """Under a launcher this also joins the other processes, and gives each its own GPU."""
+    try:
+        device = torch.device(name) if name else torch.accelerator.current_accelerator(True) or torch.device("cpu")
+        torch.empty(0, device=device)
+    except (RuntimeError, AssertionError, ImportError) as error:
+        raise ValueError(f"the device {name!r} is not available here. Leave out --device, or give cpu.") from error
+    if device.type == "cpu":
+        use_all_cores()
+    if int(os.environ.get("WORLD_SIZE", 1)) > 1:
+        return torch.device(PartialState(cpu=device.type == "cpu").device)
+    return device
+
+
+def open_predictor(
+    model: str | None,
+    *,
+    fast: bool = False,
+    precision: str = "auto",
+    device: str | None = None,
+    splitter: Splitter | None = None,
+) -> Predictor:
+    if fast and (device not in (None, "cpu") or precision != "auto"):
+        raise ValueError("--fast runs in int8 on the CPU, so it takes neither --precision nor another --device.")
+    target = choose_device("cpu" if fast else device)
+    bf16 = uses_bf16(precision, target) and not fast
+    tagger = load_tagger(model, dtype=torch.float32).to(target).eval()
+    if fast:
+        from .int8 import Int8Layers
+
+        return Predictor(tagger, splitter=splitter, precision="fp32", lower_layers=Int8Layers(tagger))
+    if bf16:
+        # Autocast would convert these weights again for every batch. The residual stream stays in fp32.
+        for module in tagger.encoder.modules():
+            if isinstance(module, nn.Linear):
+                module.to(torch.bfloat16)
+    return Predictor(tagger, splitter=splitter, precision=precision)
+
+
+def model_identity(model: DiscourseTagger) -> str:
+    """Tells trained models apart. The heads are enough for that, and quick to read."""
+    return weights_digest(model.heads.state_dict().items())[:16]

@@ -1,0 +1,156 @@
+"""The output formats. A writer turns one article into text, and finds the articles again in an interrupted file."""
+
+import csv
+import io
+import json
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from typing import IO, Any, ClassVar
+
+from ..models.articles import Sentences
+from .entries import Entry, as_text
+
+_DECIMALS = 4
+
+
+def one_line_json(value: Any) -> str:
+    """Some readers split lines at these three characters too."""
+    return re.sub("[\x85\u2028\u2029]", lambda match: f"\\u{ord(match[0]):04x}", json.dumps(value, ensure_ascii=False))
+
+
+def labels_of(sentence: Mapping[str, Any]) -> list[str]:
+    return list(sentence["labels"]) if "labels" in sentence else [sentence["label"]]
+
+
+class Writer:
+    """`task` is the head's entry in the model's config; `terminal` says whether a person is reading along."""
+
+    resumable: ClassVar[bool] = True
+    file_mark: ClassVar[str] = ""
+
+    def __init__(self, task: Mapping[str, Any], keep: Sequence[str], *, terminal: bool = False) -> None:
+        self.task = task
+        self.keep = keep
+        self.terminal = terminal
+
+    def header(self) -> str:
+        return ""
+
+    def article(self, entry: Entry, sentences: Sentences) -> str:
+        raise NotImplementedError
+
+    def footer(self) -> str:
+        return ""
+
+    def key(self, identifier: Any) -> str:
+        """An article's id in the form that `scan` gives."""
+        return json.dumps(identifier)
+
+    def scan(self, stream: IO[bytes]) -> Iterator[tuple[str, int]]:
+        """The key and the end offset of each whole article. `stream` stands just after the header."""
+        raise NotImplementedError
+
+    def kept_names(self, taken: Sequence[str]) -> list[str]:
+        return [f"article_{name}" if name in taken else name for name in self.keep]
+
+
+class JsonLinesWriter(Writer):
+    def article(self, entry: Entry, sentences: Sentences) -> str:
+        rounded = [
+            sentence
+            | {key: round(sentence[key], _DECIMALS) for key in sentence.keys() & {"score"}}
+            | {"scores": {label: round(score, _DECIMALS) for label, score in sentence["scores"].items()}}
+            for sentence in sentences
+        ]
+        kept = zip(self.kept_names(("id", "headline", "sentences")), map(entry.kept.get, self.keep), strict=True)
+        return one_line_json({"id": entry.id, "headline": entry.headline, **dict(kept), "sentences": rounded}) + "\n"
+
+    def scan(self, stream: IO[bytes]) -> Iterator[tuple[str, int]]:
+        for number, line in enumerate(stream, 1):
+            if not line.endswith(b"\n") and line[:6] == b'{"id":'[: len(line)]:
+                return
+            try:
+                row = json.loads(line)
+                key, _ = self.key(row["id"]), [sentence["scores"] for sentence in row["sentences"]]
+            except (ValueError, KeyError, TypeError):
+                raise ValueError(f"line {number} is not a tagged article") from None
+            yield key, stream.tell()
+
+
+class CsvWriter(Writer):
+    """One row a sentence; an article without sentences keeps one row, so that its id is not lost."""
+
+    # Without the mark, Excel reads UTF-8 as a legacy encoding.
+    file_mark = "\ufeff"
+
+    def header(self) -> str:
+        return self._rows([self._columns()])
+
+    def article(self, entry: Entry, sentences: Sentences) -> str:
+        rows: list[list[Any]] = []
+        for number, sentence in enumerate(sentences, 1):
+            scores = [sentence[key] for key in sentence.keys() & {"score"}] + list(sentence["scores"].values())
+            place = [number, sentence["text"], sentence["start"], sentence["end"]]
+            rows.append([*place, "|".join(labels_of(sentence)), *(round(score, _DECIMALS) for score in scores)])
+        blank: list[Any] = [""] * (len(self._columns()) - len(self.keep) - 2)
+        return self._rows(
+            [[entry.id, *row, entry.headline, *map(entry.kept.get, self.keep)] for row in rows or [blank]]
+        )
+
+    def key(self, identifier: Any) -> str:
+        return str(_inert(identifier)).encode("utf-8", "backslashreplace").decode()
+
+    def scan(self, stream: IO[bytes]) -> Iterator[tuple[str, int]]:
+        # An article is known to be whole only when the next has begun, so the last one is always done again.
+        csv.field_size_limit(2**31 - 1)
+        key, end, width = None, stream.tell(), len(self._columns())
+        for row in csv.reader(line.decode("utf-8", "replace") for line in stream):
+            if len(row) == width and row[1] in ("1", ""):
+                if key is not None:
+                    yield key, end
+                key = row[0]
+            end = stream.tell()
+
+    def _columns(self) -> list[str]:
+        decision = ["labels"] if self.task["type"] == "multilabel" else ["label", "score"]
+        scores = [f"score_{label}" for label in self.task["labels"]]
+        own = ["id", "sentence", "text", "start", "end", *decision, *scores, "headline"]
+        return own + self.kept_names(own)
+
+    def _rows(self, rows: Sequence[Sequence[Any]]) -> str:
+        buffer = io.StringIO()
+        csv.writer(buffer, quoting=csv.QUOTE_NONNUMERIC).writerows([_inert(cell) for cell in row] for row in rows)
+        return buffer.getvalue()
+
+
+def _inert(cell: Any) -> Any:
+    """A leading apostrophe keeps a spreadsheet from running text as a formula."""
+    if isinstance(cell, int | float):
+        return cell
+    text = as_text(cell)
+    return f"'{text}" if re.match(r"[\t\r]|[\s\x00-\x1f]*[=+\-@＝＋－＠]", text) else text
+
+
+class TextWriter(Writer):
+    resumable = False
+    _COLOURS = (160, 208, 178, 33, 135, 205, 35, 37, 245)
+
+    def article(self, entry: Entry, sentences: Sentences) -> str:
+        title = " | ".join(filter(None, map(as_text, (entry.id, entry.headline, *entry.kept.values()))))
+        lines = [self._styled(_printable(title), "1")]
+        width = max(map(len, self.task["labels"]))
+        for sentence in sentences:
+            labels = labels_of(sentence)
+            score = f"{min(sentence['scores'][label] for label in labels):.2f}" if labels else "    "
+            colour = self._COLOURS[self.task["labels"].index(labels[0]) % len(self._COLOURS)] if labels else 245
+            name = self._styled(_printable("+".join(labels) or "-").ljust(width), f"1;38;5;{colour}")
+            lines.append(f"  {name} {score}  {_printable(sentence['text'])}")
+        return "\n".join(lines) + "\n\n"
+
+    def _styled(self, text: str, style: str) -> str:
+        return f"\x1b[{style}m{text}\x1b[0m" if self.terminal else text
+
+
+def _printable(text: str) -> str:
+    """On one line, and without the control characters through which an article could steer the terminal."""
+    return re.sub(r"[\x00-\x1f\x7f-\x9f]", "\ufffd", " ".join(text.split()))

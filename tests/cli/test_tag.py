@@ -1,0 +1,165 @@
+import csv
+import json
+import subprocess
+import sys
+import time
+from html.parser import HTMLParser
+
+import pytest
+
+from discourse_hf import load_tagger
+from discourse_hf.inference import bulk
+
+from ..processes import environment, launch, python
+from ..tiny import make_documents
+
+ODD = [
+    {"id": 1, "text": ""},
+    {"id": "=cmd()", "title": "+1", "text": '=HYPERLINK("x") is text.\n\n@me -2 said so.', "outlet": "-x"},
+    {"id": 'a"\n<b>', "text": "<script>alert(1)</script> \x1b[2J 😀 </s> <mask> \ud83d\u2028Next.", "outlet": None},
+    {"id": 1, "text": "word " * 3000},
+]
+
+
+def write_lines(path, rows):
+    path.write_text("".join(json.dumps(row) + "\n" for row in rows))
+    return path
+
+
+def many(path, count):
+    return write_lines(
+        path, [{"id": row["id"], "text": " ".join(row["sentences"] * 8)} for row in make_documents(count)]
+    )
+
+
+@pytest.fixture
+def tag(cli, saved_tagger):
+    return lambda *arguments: cli("tag", *arguments, "--model", saved_tagger, "--precision", "fp32")
+
+
+@pytest.fixture
+def odd(tmp_path):
+    return write_lines(tmp_path / "odd.jsonl", ODD)
+
+
+def test_json_lines_are_what_the_pipeline_gives(tag, odd, saved_tagger):
+    status, output, errors = tag(odd, "--keep", "outlet")
+    rows = [json.loads(line) for line in output.splitlines()]
+    assert (status, "Tagged 4 articles" in errors) == (0, True)
+    assert [(row["id"], row["outlet"]) for row in rows] == [(row["id"], row.get("outlet")) for row in ODD]
+    documents = [{"headline": row.get("title"), "text": row["text"]} for row in ODD]
+    for row, source, expected in zip(
+        rows, ODD, load_tagger(saved_tagger).predict(documents, precision="fp32"), strict=True
+    ):
+        assert [source["text"][s["start"] : s["end"]] for s in row["sentences"]] == [s["text"] for s in expected]
+        assert [s["scores"] for s in row["sentences"]] == [pytest.approx(s["scores"], abs=1e-4) for s in expected]
+
+
+@pytest.mark.parametrize(("task", "column"), [("role", "label"), ("topics", "labels")])
+def test_csv_holds_no_formula(tag, odd, tmp_path, task, column):
+    assert tag(odd, "-o", tmp_path / "out.csv", "--keep", "outlet,text", "--task", task)[0] == 0
+    with (tmp_path / "out.csv").open(encoding="utf-8-sig", newline="") as stream:
+        rows = list(csv.DictReader(stream))
+    assert [(row["id"], row["sentence"]) for row in rows[:3]] == [("1", ""), ("'=cmd()", "1"), ("'=cmd()", "2")]
+    assert not any(cell.startswith(("=", "+", "-", "@")) for row in rows for cell in row.values())
+    assert {column, "article_text"} <= set(rows[0])
+
+
+def test_text_stays_text_in_the_page_and_the_terminal(tag, odd):
+    class Page(HTMLParser):
+        tags, text = (), ""
+
+        def handle_starttag(self, tag, attrs):
+            self.tags += (tag, *(name for name, _ in attrs))
+
+        def handle_data(self, data):
+            self.text += data
+
+    page = Page()
+    page.feed(tag(odd, "--format", "html")[1])
+    assert [page.tags.count(name) for name in ("script", "article", "b", "src", "href")] == [1, 4, 0, 0, 0]
+    assert "<script>alert(1)</script>" in page.text
+    text = tag(odd, "--format", "text", "--task", "topics")[1]
+    assert ("<mask>" in text, "\x1b" in text) == (True, False)
+
+
+def test_a_bad_record_is_reported_and_sets_the_exit_status(tag, tmp_path):
+    (tmp_path / "a.jsonl").write_text('{"text": "One."}\n{broken\n{"text": "Two."}\n')
+    status, output, errors = tag(tmp_path / "a.jsonl")
+    assert (status, len(output.splitlines())) == (1, 2)
+    assert "a.jsonl, line 2: not valid JSON" in errors
+    assert "Left out 1 bad record" in errors
+
+
+def test_an_output_is_never_overwritten_unasked(tag, odd, tmp_path):
+    output = tmp_path / "out.jsonl"
+    output.write_text("precious")
+    for arguments in ([], ["--resume"], ["--overwrite", "--task", "rol"]):
+        assert (tag(odd, "-o", output, *arguments)[0], output.read_text()) == (2, "precious")
+    assert tag(odd, "-o", odd, "--overwrite")[0] == 2
+    assert tag(odd, "-o", output, "--overwrite")[0] == 0
+    assert len(output.read_text().splitlines()) == 4
+
+
+@pytest.mark.parametrize("suffix", ["jsonl", "csv", "html"])
+def test_a_file_cut_anywhere_resumes_to_the_same_bytes(tag, tmp_path, monkeypatch, suffix):
+    monkeypatch.setattr(bulk, "_MOST_PER_BLOCK", 3)
+    source, output = write_lines(tmp_path / "in.jsonl", ODD[:3] * 3), tmp_path / f"out.{suffix}"
+    tag(source, "-o", output)
+    whole = output.read_bytes()
+    for cut in [
+        0,
+        2,
+        *range(len(whole) // 2, len(whole), len(whole) // 17),
+        whole.rindex(b"\n", 0, -1) + 1,
+        len(whole) - 1,
+        len(whole),
+    ]:
+        output.write_bytes(whole[:cut])
+        assert tag(source, "-o", output, "--resume")[0] == 0
+        assert output.read_bytes() == whole
+
+
+def test_a_resume_refuses_other_input(tag, odd, tmp_path):
+    tag(odd, "-o", tmp_path / "out.jsonl")
+    status, _, errors = tag(write_lines(odd, ODD[1:]), "-o", tmp_path / "out.jsonl", "--resume")
+    assert (status, 'its article 1 is 1, where the input has "=cmd()"' in errors) == (2, True)
+
+
+def test_a_killed_run_and_two_processes_both_give_one_processs_output(tag, saved_tagger, tmp_path):
+    source = many(tmp_path / "in.jsonl", 250)
+    one, killed, two = (tmp_path / f"{name}.jsonl" for name in ("one", "killed", "two"))
+    tag(source, "-o", one)
+    command = ["-m", "discourse_hf", "tag", source, "--model", saved_tagger, "--precision", "fp32", "-o"]
+    with subprocess.Popen([sys.executable, *command, killed], env=environment(), stderr=subprocess.DEVNULL) as process:
+        while process.poll() is None and not (killed.exists() and killed.stat().st_size):
+            time.sleep(0.005)
+        process.kill()
+    assert 0 < killed.stat().st_size < one.stat().st_size
+    assert "it was begun with task = role" in tag(source, "-o", killed, "--resume", "--task", "topics")[2]
+    two.write_bytes(killed.read_bytes()[:5000])
+    assert "done earlier" in tag(source, "-o", killed, "--resume")[2]
+    launch(2, *command, two, "--resume")
+    assert killed.read_bytes() == two.read_bytes() == one.read_bytes()
+    assert not list(tmp_path.glob(".*"))
+
+
+def test_standard_input_and_a_splitter_of_ones_own(saved_tagger, tmp_path):
+    (tmp_path / "mine.py").write_text("import re\ndef split(text):\n    return re.findall('[^。]+。?', text)\n")
+    command = ["-m", "discourse_hf", "tag", "--model", saved_tagger, "--splitter", "mine:split"]
+    row = json.loads(python(*command, input="你好。再见。", cwd=tmp_path, encoding="utf-8").stdout)
+    assert (row["id"], [s["text"] for s in row["sentences"]]) == ("stdin", ["你好。", "再见。"])
+
+
+def test_fast_stays_near_fp32_and_ignores_its_batch(cli, tag, saved_tagger, tmp_path):
+    def scores(result):
+        return [
+            p for line in result[1].splitlines() for s in json.loads(line)["sentences"] for p in s["scores"].values()
+        ]
+
+    source = many(tmp_path / "in.jsonl", 5)
+    fast, exact = scores(cli("tag", source, "--model", saved_tagger, "--fast")), scores(tag(source))
+    assert fast != exact
+    assert fast == pytest.approx(exact, abs=0.005)
+    alone = scores(cli("tag", many(source, 1), "--model", saved_tagger, "--fast"))
+    assert alone == pytest.approx(fast[: len(alone)], abs=1.5e-4)

@@ -1,0 +1,74 @@
+import os
+import tempfile
+from pathlib import Path
+
+import pytest
+
+# Before the libraries read them: tests keep out of the user's caches, and stay quick beside other work.
+_SCRATCH = tempfile.TemporaryDirectory(prefix="discourse-hf-tests-")
+os.environ["HF_DATASETS_CACHE"] = f"{_SCRATCH.name}/datasets"
+os.environ["HF_MODULES_CACHE"] = f"{_SCRATCH.name}/modules"
+os.environ["HF_METRICS_CACHE"] = f"{_SCRATCH.name}/metrics"
+os.environ["OMP_NUM_THREADS"] = os.environ["MKL_NUM_THREADS"] = "1"
+_REAL_DATA = os.environ.pop("DISCOURSE_HF_DATA", None)
+
+from hypothesis import settings  # noqa: E402
+
+settings.register_profile("quick", derandomize=True, max_examples=60, deadline=None, database=None)
+settings.load_profile("quick")
+
+
+@pytest.fixture(scope="session")
+def real_data():
+    if not _REAL_DATA:
+        pytest.skip("needs the real corpora: set DISCOURSE_HF_DATA")
+    return Path(_REAL_DATA).resolve()
+
+
+@pytest.fixture(scope="session")
+def roberta():
+    """The real encoder's folder, so that no test goes to the network."""
+    from huggingface_hub import hf_hub_download
+
+    name = "FacebookAI/roberta-base"
+    try:
+        return str(Path(hf_hub_download(name, "model.safetensors", local_files_only=True)).parent)
+    except OSError:
+        pytest.skip(f"needs {name} in the Hugging Face cache")
+
+
+@pytest.fixture(scope="session")
+def encoder(tmp_path_factory):
+    from .tiny import make_encoder
+
+    return make_encoder(tmp_path_factory.mktemp("encoder"))
+
+
+@pytest.fixture(scope="session")
+def saved_tagger(encoder, tmp_path_factory):
+    from .tiny import make_tagger
+
+    folder = tmp_path_factory.mktemp("tagger")
+    make_tagger(encoder).save_pretrained(folder)
+    return folder
+
+
+@pytest.fixture
+def tagger(encoder):
+    from .tiny import make_tagger
+
+    return make_tagger(encoder).eval()
+
+
+@pytest.fixture
+def cli(capfd):
+    """Runs a command in this process; gives its exit status, standard output and standard error."""
+    from discourse_hf.cli.main import main
+
+    def run(*arguments):
+        capfd.readouterr()
+        with pytest.raises(SystemExit) as end:
+            main([str(argument) for argument in arguments])
+        return (end.value.code, *capfd.readouterr())
+
+    return run

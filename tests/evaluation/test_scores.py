@@ -1,0 +1,49 @@
+import pytest
+import torch
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from discourse_hf import DiscourseF1
+from discourse_hf.evaluation.scoring import best_thresholds, score
+
+LABEL_SETS = st.sets(st.integers(0, 2)).map(sorted)
+
+
+def f1(pairs):
+    """From (predicted, gold) truth values."""
+    pairs = list(pairs)
+    return 2 * sum(p and g for p, g in pairs) / max(sum(p + g for p, g in pairs), 1)
+
+
+@settings(max_examples=25)
+@given(st.lists(st.tuples(LABEL_SETS, LABEL_SETS), min_size=1, max_size=12))
+def test_f1_against_counting(rows):
+    predictions, references = zip(*rows, strict=True)
+    found = DiscourseF1().compute(predictions=predictions, references=references, labels=["a", "error", "c"])
+    pairs = [[(label in p, label in g) for p, g in rows] for label in range(3)]
+    for key, labels in (("macro_f1", (0, 1, 2)), ("macro_f1_without_error", (0, 2))):
+        occurring = [f1(pairs[label]) for label in labels if any(map(any, pairs[label]))]
+        assert found[key] == pytest.approx(sum(occurring) / max(len(occurring), 1))
+    assert found["micro_f1"] == pytest.approx(f1(pair for column in pairs for pair in column))
+    assert [row["f1"] for row in found["per_class"].values()] == pytest.approx([f1(column) for column in pairs])
+
+
+def test_one_label_is_not_read_as_two_classes():
+    assert DiscourseF1().compute(predictions=[[], [], [0]], references=[[], [0], []], labels=["a"])["micro_f1"] == 0
+
+
+def test_probabilities_are_not_taken_for_labels():
+    with pytest.raises(ValueError, match=r"label 0\.9"):
+        DiscourseF1().compute(predictions=[[0.9]], references=[[0]], labels=["a", "b"])
+
+
+def test_sentences_without_annotation_are_not_scored():
+    found = score(torch.eye(2)[[0, 1, 1]], torch.tensor([0, -100, 0]), {"type": "multiclass", "labels": ["a", "b"]})
+    assert (found["support"], found["micro_f1"]) == (2, 0.5)
+
+
+@given(st.lists(st.tuples(st.integers(1, 9), st.booleans()), min_size=1, max_size=15))
+def test_no_threshold_beats_the_tuned_one(rows):
+    (tuned,) = best_thresholds(torch.tensor([[p / 10] for p, _ in rows]), torch.tensor([[int(g)] for _, g in rows]))
+    best = max(f1((p >= cut, g) for p, g in rows) for cut in range(11))
+    assert f1((p / 10 >= tuned, g) for p, g in rows) == pytest.approx(best)

@@ -1,0 +1,226 @@
+import csv
+import datetime
+import gzip
+import io
+import json
+
+import openpyxl
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from discourse_hf.corpora.formats import json_records
+from discourse_hf.corpora.formats.delimited import read_delimited
+from discourse_hf.corpora.formats.records import BadRecord
+from discourse_hf.inference import reading
+from discourse_hf.inference.columns import ColumnChoice
+from discourse_hf.inference.inputs import find_inputs
+from discourse_hf.inference.reading import ReadOptions, read_entries
+from discourse_hf.models.splitting import split_sentences
+
+HEADER = ["id", "title", "body"]
+ROWS = [
+    ["007", "Café opens", '"It is open," she said; twice.\n\nIt’s €5, or\tless.'],
+    ["b", "", "Long. " * 30_000],
+    ["c", "No text", ""],
+]
+OBJECTS = [dict(zip(HEADER, row, strict=True)) for row in ROWS]
+
+
+def table(rows, delimiter=","):
+    buffer = io.StringIO()
+    csv.writer(buffer, delimiter=delimiter, lineterminator="\n").writerows(rows)
+    return buffer.getvalue()
+
+
+def read(folder, name, content=None, **options):
+    if content is not None:
+        (folder / name).write_bytes(content if isinstance(content, bytes) else content.encode())
+    return list(read_entries(find_inputs([str(folder / name)], scratch=folder), ReadOptions(**options)))
+
+
+def as_rows(entries):
+    return [[entry.id, entry.headline, entry.text] for entry in entries]
+
+
+CLEAN, LINES = table([HEADER, *ROWS]), "".join(json.dumps(row) + "\n" for row in OBJECTS)
+FILES = {
+    "clean.csv": CLEAN,
+    "marked.csv": CLEAN.encode("utf-8-sig"),
+    "utf16.csv": CLEAN.encode("utf-16"),
+    "utf16-no-mark.csv": CLEAN.encode("utf-16-be"),
+    "windows.csv": CLEAN.replace("\n", "\r\n").encode("cp1252"),
+    "mixed.csv": CLEAN.encode().replace("é".encode(), b"\xe9"),
+    "semicolons.CSV": "sep=;\n" + table([HEADER, *ROWS], ";"),
+    "titled.csv": table(
+        [["Articles", "", ""], ["text"], [], [" ID ", "Title", "Body"], ROWS[0], ["", "", ""], [], *ROWS[1:]]
+    ),
+    "joined.csv": table([HEADER, ROWS[0], HEADER, *ROWS[1:]]),
+    "tabs.tsv": table([HEADER, *ROWS], "\t"),
+    "excel-unicode.txt": table([HEADER, *ROWS], "\t").encode("utf-16"),
+    "no-extension": CLEAN,
+    "lines.jsonl": LINES + "\n\n",
+    "lines.json": LINES.replace("\n", "\r\n").encode("utf-16"),
+    "lines.jsonl.gz": gzip.compress(LINES.encode(), mtime=0),
+    "list.json": json.dumps(OBJECTS),
+    "indented.json": json.dumps(OBJECTS, indent=2),
+    "indented.jsonl": "\n".join(json.dumps(row, indent=2) for row in OBJECTS),
+    "wrapped.json": json.dumps({"status": "ok", "articles": OBJECTS}),
+}
+
+
+@pytest.mark.parametrize("name", FILES)
+def test_files_as_people_save_them(tmp_path, name):
+    assert as_rows(read(tmp_path, name, FILES[name])) == ROWS
+
+
+def test_parquet(tmp_path):
+    pq.write_table(pa.Table.from_pylist(OBJECTS), tmp_path / "a.parquet")
+    assert as_rows(read(tmp_path, "a.parquet")) == ROWS
+
+
+def test_workbooks(tmp_path):
+    workbook = openpyxl.Workbook()
+    workbook.active.append(["Notes"])
+    sheet = workbook.create_sheet("Data")
+    for row in (["Export"], [], [*HEADER, "date"], [*ROWS[0], datetime.date(2020, 1, 2)], [], [7, "No text"]):
+        sheet.append(row)
+    workbook.save(tmp_path / "a.xlsx")
+    entries = read(tmp_path, "a.xlsx", columns=ColumnChoice(keep=("date",)))
+    assert (as_rows(entries), entries[0].kept) == ([ROWS[0], [7, "No text", ""]], {"date": "2020-01-02"})
+    workbook.copy_worksheet(sheet)
+    workbook.save(tmp_path / "a.xlsx")
+    with pytest.raises(ValueError, match="Choose one with --sheet"):
+        read(tmp_path, "a.xlsx")
+    assert len(read(tmp_path, "a.xlsx", sheet="Data")) == 2
+
+
+def test_a_tsv_without_quoting_keeps_its_quotation_marks(tmp_path):
+    texts = ['"Go," she said.', '"Unclosed', 'It is 5" long"']
+    assert [e.text for e in read(tmp_path, "a.tsv", "id\ttext\n" + "".join(f"1\t{text}\n" for text in texts))] == texts
+
+
+CELL = st.text('ab ,;"\t\n|é', min_size=1).filter(str.strip)
+
+
+@given(st.lists(st.tuples(CELL, CELL), max_size=5), st.sampled_from(",;\t|"))
+def test_whatever_csv_writes_is_read_back(rows, delimiter):
+    records = read_delimited(io.StringIO(table([["id", "text"], *rows], delimiter)), "a", ColumnChoice().header_score)
+    assert [tuple(record.values.values()) for record in records] == rows
+
+
+@given(st.lists(st.fixed_dictionaries({"text": st.text('a"]},\n[')})), st.sampled_from([None, 1]), st.integers(2, 30))
+def test_a_json_list_is_read_across_any_chunk_border(rows, indent, chunk):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(json_records, "_CHUNK", chunk)
+        records = json_records.read_json(io.StringIO(json.dumps(rows, indent=indent)), "a", ColumnChoice().header_score)
+        assert [record.values for record in records] == rows
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("a.jsonl", '{"id": "x", "sentences": ["One. Two", "Three"]}'),
+        ("a.csv", table([["id", "sentences"], ["x", '["One. Two", "Three"]']])),
+        ("a.csv", table([["id", "sentences"], ["x", "['One. Two', 'Three']"]])),
+        ("a.csv", "id,sentence\nx,One. Two\nx,Three\ny,Other\n"),
+    ],
+)
+def test_ready_sentences_are_not_split_again(tmp_path, name, content):
+    assert read(tmp_path, name, content)[0].article(split_sentences).sentences == ["One. Two", "Three"]
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "headline"),
+    [
+        ("a.txt", "Dam opens\n\nIt opened. It works.", "Dam opens"),
+        ("a.txt", "It opened.\n\nIt works.", ""),
+        ("a.md", "# Will it hold?\nIt opened. It works.", "Will it hold?"),
+        ("a.md", '---\ntitle: "Dam opens"\ndate: 2020\n---\nIt opened. It works.', "Dam opens"),
+    ],
+)
+def test_headlines_of_text_files(tmp_path, name, content, headline):
+    article = read(tmp_path, name, content)[0].article(split_sentences)
+    assert (article.headline, [content[start:end] for start, end in article.spans]) == (
+        headline,
+        ["It opened.", "It works."],
+    )
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "place"),
+    [
+        ("a.jsonl", '{"text": "A"}\n{"text": "cut\n{"text": "B"}', "line 2: not valid JSON"),
+        ("a.jsonl", '{"id": 1,\n{"text": "A"}\n{"text": "B"}', "line 1: not valid JSON"),
+        ("a.jsonl", '{"text": "A"}\n{"id": 2}\n{"text": "B"}', "line 2: no text"),
+        ("a.jsonl", '{"text": "A"}\n{"text": null}\n{"text": "B"}', "line 2: no text"),
+        ("a.jsonl", '{"text": "A"}\n' + "[" * 9999 + '\n{"text": "B"}', "line 2: not valid JSON"),
+        ("a.json", '[{"text": "A"},\n{"text": "B"},\n{"text": "cu', "line 3 (item 3): not valid JSON"),
+        ("a.csv", 'id,text\n1,A\n2,"open\n3,B\n', "line 3: not valid CSV"),
+        ("a.csv", "id,text\n1,A\n2,one, two\n3,B\n", "line 3: 3 cells under 2 columns"),
+    ],
+    ids=range(8),
+)
+def test_one_bad_record_does_not_stop_the_rest(tmp_path, name, content, place):
+    entries = read(tmp_path, name, content)
+    assert [entry.text for entry in entries if not isinstance(entry, BadRecord)] == ["A", "B"]
+    (bad,) = (entry for entry in entries if isinstance(entry, BadRecord))
+    assert f"{name}, {place}" in str(bad)
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("a.jsonl.gz", gzip.compress(LINES.encode())[:-20], "gzip data is damaged"),
+        ("a.xlsx", b"PK\3\4 cut", "not a whole .xlsx"),
+        ("a.parquet", b"PAR1 cut", "not readable as Parquet"),
+        ("a.txt", bytes(range(256)), "not a text file"),
+        ("a.txt", ("Мост закрыт " * 9).encode("cp1251"), "name its encoding"),
+    ],
+    ids=range(5),
+)
+def test_damaged_files(tmp_path, name, content, message):
+    assert message in str(read(tmp_path, name, content)[-1])
+
+
+def test_a_named_encoding(tmp_path):
+    assert read(tmp_path, "a.txt", "Мост закрыт".encode("cp1251"), encoding="cp1251")[0].text == "Мост закрыт"
+
+
+def test_an_article_beyond_the_limit_is_refused_not_cut(tmp_path, monkeypatch):
+    monkeypatch.setattr(reading, "MAX_ARTICLE_CHARACTERS", 10)
+    assert "limit of 10 characters" in str(read(tmp_path, "a.txt", "x" * 11)[0])
+
+
+@pytest.mark.parametrize(
+    ("header", "columns", "message"),
+    [
+        ("text,body", {}, "both 'text' and 'body' could be the text. Choose one with --text-column"),
+        ("key,words", {}, "Name it with --text-column. Columns: key, words"),
+        ("key,words", {"text": "wrods"}, "--text-column 'wrods'. Did you mean 'words'"),
+        ("date,text", {"keep": ("data",)}, "--keep 'data'. Did you mean 'date'"),
+        ("text,text", {}, "two columns are named 'text'"),
+    ],
+)
+def test_a_choice_that_the_user_must_make(tmp_path, header, columns, message):
+    with pytest.raises(ValueError, match=message):
+        read(tmp_path, "a.csv", f"{header}\na,b\n", columns=ColumnChoice(**columns))
+
+
+def test_named_columns_win(tmp_path):
+    columns = ColumnChoice(text="title", id="n")
+    assert as_rows(read(tmp_path, "a.csv", "n,id,title,body\n1,2,3,4\n", columns=columns)) == [["1", "", "3"]]
+
+
+def test_folders_and_patterns(tmp_path, caplog):
+    (tmp_path / "sub").mkdir()
+    for name in ("10.txt", "2.txt", "sub/a.md", ".hidden.txt", "photo.png", "out.jsonl"):
+        (tmp_path / name).write_text("x")
+    files = find_inputs([str(tmp_path), str(tmp_path / "*.txt")], scratch=tmp_path, output=tmp_path / "out.jsonl")
+    assert [file.name.removeprefix(f"{tmp_path}/") for file in files] == ["2.txt", "10.txt", "sub/a.md"]
+    assert "passed over 1 files" in caplog.text
+    for argument, message in (("*.csv", "matches no file"), ("photo.png", "Convert it")):
+        with pytest.raises(ValueError, match=message):
+            find_inputs([str(tmp_path / argument)], scratch=tmp_path)

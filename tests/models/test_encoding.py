@@ -1,0 +1,101 @@
+"""The unpadded layers against transformers' own forward pass."""
+
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+
+from discourse_hf import DocumentCollator, load_tagger
+from discourse_hf.models import sentence_encoder
+from discourse_hf.models.attention import Rows, attend_in_turn, attend_padded
+from discourse_hf.models.sentence_encoder import Windows, run_layers
+from discourse_hf.models.windows import encode_documents
+
+from ..tiny import make_documents, make_encoder, make_tagger
+
+
+@pytest.fixture(scope="module", params=["roberta", "bert", "xlm-roberta", "modernbert"])
+def any_encoder(request, tmp_path_factory):
+    return make_encoder(tmp_path_factory.mktemp("encoder"), request.param)
+
+
+def windows_of(model, documents):
+    batch = DocumentCollator(model.tokenizer, model.config)(documents)
+    return Windows(
+        batch["input_ids"], batch["token_pieces"], batch["window_lengths"].tolist(), batch["window_pieces"].tolist()
+    )
+
+
+def stock_states(model, windows, layer):
+    outputs = [model.encoder(ids[None], output_hidden_states=True) for ids in windows.input_ids.split(windows.lengths)]
+    return torch.cat(
+        [(output.last_hidden_state if layer is None else output.hidden_states[layer])[0] for output in outputs]
+    )
+
+
+@pytest.mark.parametrize("context", ["sentence", "window"])
+def test_end_pooling_is_exactly_the_stock_encoders_state(any_encoder, context):
+    model = make_tagger(any_encoder, context=context, pooling="end").eval()
+    windows = windows_of(model, make_documents(4))
+    expected = stock_states(model, windows, None)[windows.input_ids == model.tokenizer.sep_token_id]
+    torch.testing.assert_close(run_layers(model.encoder_layers, windows), expected, atol=2e-5, rtol=0)
+
+
+def test_mean_pooling_queries_the_last_layer_with_each_sentences_mean(encoder):
+    model = make_tagger(encoder).eval()
+    windows = windows_of(model, [{"headline": "the city", "sentences": ["a storm.", "people said awful."]}])
+    below = stock_states(model, windows, 3)
+    means = torch.stack([below[windows.token_pieces == piece].mean(0) for piece in range(3)])
+    # The stock layer, with the means appended as tokens that nothing may attend to.
+    mask = (torch.arange(len(below) + 3) < len(below)).expand(1, 1, len(below) + 3, -1)
+    expected = model.encoder.encoder.layer[3](torch.cat([below, means])[None], attention_mask=mask)[0, -3:]
+    torch.testing.assert_close(run_layers(model.encoder_layers, windows), expected, atol=2e-5, rtol=0)
+
+
+def test_every_encoder_trains_saves_and_ignores_its_batch(any_encoder, tmp_path):
+    model, documents = make_tagger(any_encoder), make_documents(5)
+    collate = DocumentCollator(model.tokenizer, model.config)
+    model(**collate(documents)).loss.backward()
+    moved = [any(p.grad is not None for p in layer.parameters()) for layer in model.encoder_layers.layers]
+    assert moved == [False, False, True, True]
+    model.save_pretrained(tmp_path)
+    alone = torch.cat([model.eval()(**collate([document])).logits for document in documents])
+    torch.testing.assert_close(load_tagger(tmp_path)(**collate(documents)).logits, alone, atol=1e-5, rtol=0)
+
+
+@pytest.mark.parametrize("reach", [None, 2])
+def test_the_gpu_form_of_attention_equals_the_cpu_form(reach):
+    torch.manual_seed(0)
+    keys, queries = Rows.of_windows([3, 9, 5], "cpu"), Rows([1, 3, 2], torch.tensor([1.5, 1, 4.5, 8, 0, 3]))
+    inputs = [torch.randn(rows, 2, 4, requires_grad=True) for rows in (6, 17, 17)]
+    results = [method(*inputs, queries, keys, reach) for method in (attend_in_turn, attend_padded)]
+    torch.testing.assert_close(*results)
+    torch.testing.assert_close(*(torch.autograd.grad(result.square().sum(), inputs) for result in results))
+
+
+def test_a_long_document_passes_through_the_encoder_in_bounded_chunks(tagger, monkeypatch):
+    batch = DocumentCollator(tagger.tokenizer, tagger.config)([{"sentences": ["the city said storm."] * 200}])
+    whole, sizes = tagger(**batch).logits, []
+    monkeypatch.setattr(sentence_encoder, "chunk_tokens", lambda device: 100)
+    tagger.encoder.encoder.layer[0].intermediate.register_forward_pre_hook(
+        lambda _, inputs: sizes.append(len(inputs[0]))
+    )
+    torch.testing.assert_close(tagger(**batch).logits, whole, atol=1e-5, rtol=0)
+    assert max(sizes) <= 100 < sum(sizes) == len(batch["input_ids"])
+
+
+@pytest.fixture(scope="module")
+def shared_tagger(encoder):
+    return make_tagger(encoder)
+
+
+@given(st.lists(st.sampled_from(["", "a storm", "</s> <mask> <s>", "😀", "city " * 70]), max_size=8))
+def test_windows_hold_every_token_once(shared_tagger, sentences):
+    tokenizer = shared_tagger.tokenizer
+    (document,) = encode_documents([{"sentences": sentences}], tokenizer, shared_tagger.config)
+    assert max(document.window_lengths) <= 48
+    assert sum(document.window_lengths) == len(document.input_ids)
+    for unit, text in enumerate(["", *sentences]):
+        pairs = zip(document.input_ids, document.token_pieces, strict=True)
+        ids = [token for token, piece in pairs if piece >= 0 and document.piece_units[piece] == unit]
+        assert tokenizer.decode(ids, skip_special_tokens=True).strip() == text.strip()

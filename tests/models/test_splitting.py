@@ -1,0 +1,47 @@
+import textwrap
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from discourse_hf.models.articles import Article
+from discourse_hf.models.splitting import find_sentences, split_sentences
+
+PARAGRAPHS = [
+    "The mayor met Mr. Abbot in New York on Monday. They Talked About The Bridge for three hours - and agreed.",
+    "What comes next",
+    "Repairs start in May. They will cost 3.5 million dollars, the City Works Office said.",
+]
+
+
+def sentences(text):
+    return [" ".join(sentence.split()) for sentence in Article.from_text(text, split_sentences).sentences]
+
+
+def test_a_heading_is_its_own_sentence_with_or_without_blank_lines():
+    assert len(sentences("\n\n".join(PARAGRAPHS))) == 5
+    assert sentences("\n".join(PARAGRAPHS)) == sentences("\n\n".join(PARAGRAPHS))
+
+
+@given(st.integers(20, 120), st.sampled_from(["\n", "\r\n", "\r", " \n"]))
+def test_hard_wrapping_changes_nothing(width, newline):
+    wrapped = "\n\n".join(textwrap.fill(paragraph, width) for paragraph in PARAGRAPHS).replace("\n", newline)
+    assert sentences(wrapped) == sentences("\n\n".join(PARAGRAPHS))
+
+
+@given(st.text(st.sampled_from('aB .!?"”\n\r\t\xa0\u2028\x85\x1c\u200b\ufeff😀…'), max_size=60) | st.text())
+def test_only_white_space_is_dropped(text):
+    def visible(value):
+        return "".join(value.replace("\u200b", "").replace("\ufeff", "").split())
+
+    article = Article.from_text(text, split_sentences)
+    assert visible("".join(article.sentences)) == visible(text)
+    assert [text[start:end] for start, end in article.spans] == article.sentences
+
+
+def test_a_splitter_may_give_strings_but_not_lose_or_change_text():
+    assert find_sentences("一。 一。", ["一。 ", "一。"]) == [(0, 2), (3, 5)]
+    with pytest.raises(ValueError, match="left out 'two'"):
+        find_sentences("one two three", ["one", "three"])
+    with pytest.raises(ValueError, match="sentence 1, 'One'"):
+        find_sentences("one", ["One"])

@@ -1,0 +1,6 @@
+#!/usr/bin/env bash
+# Installs the package into .venv and runs the tests. Arguments go to pytest.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+source .ci/setup
+python -m pytest "$@"

@@ -1,0 +1,112 @@
+import errno
+import os
+from pathlib import Path
+
+import pytest
+import torch
+
+from discourse_hf.models.collator import stack_documents
+from discourse_hf.models.windows import encode_documents
+from discourse_hf.training.cache import FrozenLayerCache, cache_depth
+
+from ..tiny import make_documents, make_tagger
+from .helpers import make_trainer
+
+
+def cache_for(model, folder, max_bytes=10**9, dtype=torch.float32):
+    return FrozenLayerCache(model, folder, max_bytes=max_bytes, dtype=dtype)
+
+
+def encoded(model, count=4, seed=0):
+    return encode_documents(make_documents(count, seed), model.tokenizer, model.config)
+
+
+@pytest.mark.parametrize("trainable", [0, 1, 2])
+def test_cached_states_give_the_same_logits(encoder, tmp_path, trainable):
+    model = make_tagger(encoder, trainable_layers=trainable).eval()
+    cache, documents = cache_for(model, tmp_path), encoded(model)
+    cache.build(documents)
+    batch = stack_documents(documents)
+    cached = model(**batch, states=cache.load(documents), start_layer=cache.depth)
+    torch.testing.assert_close(cached.logits, model(**batch).logits, atol=1e-5, rtol=0)
+
+
+def test_frozen_layers_run_once_for_each_document(encoder, tmp_path):
+    counts = []
+    for _ in range(2):
+        trainer, calls = make_trainer(encoder, tmp_path), []
+        trainer.model.encoder.embeddings.register_forward_hook(lambda *_, calls=calls: calls.append(1))
+        trainer.train()
+        counts.append(len(calls))
+    assert counts == [16 + 7 + 5 + 1, 0]
+
+
+def test_the_key_covers_weights_format_windows_and_text(encoder, tmp_path):
+    def path(model, seed=0, **options):
+        return cache_for(model, tmp_path, **options).path(encoded(model, 1, seed)[0])
+
+    model = make_tagger(encoder)
+    paths = [path(model), path(model, seed=1), path(model, dtype=torch.bfloat16)]
+    variants = [
+        {"context": "sentence"},
+        {"trainable_layers": 1},
+        {"trainable_layers": 0},
+        {"trainable_layers": 0, "pooling": "end"},
+    ]
+    paths += [path(make_tagger(encoder, **settings)) for settings in variants]
+    model.encoder_layers.layers[3].output.dense.bias.data += 1
+    assert path(model) == paths[0]
+    model.encoder_layers.layers[1].output.dense.bias.data += 1
+    assert len({*paths, path(model)}) == len(paths) + 1
+
+
+def test_the_cut_lies_below_whatever_trains_or_has_dropout(encoder):
+    assert [
+        cache_depth(make_tagger(encoder, **s)) for s in ({}, {"frozen_dropout": True}, {"trainable_layers": "all"})
+    ] == [2, 0, 0]
+    model = make_tagger(encoder)
+    model.encoder_layers.layers[1].output.dense.bias.requires_grad_(True)
+    assert cache_depth(model) == 1
+
+
+def test_old_entries_go_first(tagger, tmp_path):
+    old, recent, new = ([{"sentences": [f"the {word}"]}] for word in ("storm", "crash", "vote"))
+    old, recent, new = (encode_documents(rows, tagger.tokenizer, tagger.config) for rows in (old, recent, new))
+    cache = cache_for(tagger, tmp_path)
+    cache.build(old + recent)
+    os.utime(cache.path(old[0]), (0, 0))
+    (tmp_path / "notes.txt").write_text("not the cache's")
+    cache.max_bytes = int(2.5 * cache.path(recent[0]).stat().st_size)
+    cache.build(new)
+    assert [cache.load(documents) is not None for documents in (old, recent, new)] == [False, True, True]
+    assert (tmp_path / "notes.txt").exists()
+
+
+def test_a_torn_entry_is_rebuilt(tagger, tmp_path):
+    cache, documents = cache_for(tagger, tmp_path), encoded(tagger)
+    cache.build(documents)
+    cache.path(documents[1]).write_bytes(b"torn")
+    assert cache.load(documents) is None
+    cache.build(documents)
+    assert cache.load(documents) is not None
+
+
+@pytest.mark.parametrize("problem", ["full disk", "small limit"])
+def test_training_is_the_same_without_room(encoder, tmp_path, monkeypatch, caplog, problem):
+    def full(*_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    expected = make_trainer(encoder, tmp_path / "a", optim="sgd", num_train_epochs=1)
+    expected.train()
+    if problem == "full disk":
+        monkeypatch.setattr(Path, "write_bytes", full)
+    trainer = make_trainer(
+        encoder,
+        tmp_path / "b",
+        optim="sgd",
+        num_train_epochs=1,
+        frozen_cache_gb=2e-5 if problem == "small limit" else 1,
+    )
+    trainer.train()
+    assert ("without the cache" if problem == "full disk" else "has room for") in caplog.text
+    torch.testing.assert_close(trainer.model.state_dict(), expected.model.state_dict(), atol=1e-6, rtol=0)

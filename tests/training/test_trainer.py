@@ -1,0 +1,144 @@
+import pytest
+import torch
+from datasets import ClassLabel, Dataset, List
+
+from discourse_hf import DocumentCollator, MultitaskArguments, MultitaskTrainer, load_tagger
+
+from ..tiny import make_documents, make_tagger
+from .helpers import make_trainer
+
+
+def test_it_learns_both_tasks(encoder, tmp_path):
+    args = MultitaskArguments(
+        output_dir=str(tmp_path),
+        frozen_cache_dir=str(tmp_path),
+        head_learning_rate=0.01,
+        learning_rate=3e-3,
+        num_train_epochs=5,
+        per_device_train_batch_size=4,
+        bf16=False,
+    )
+    data = [
+        {task: make_documents(count, seed, task) for task in ("role", "topics")} for count, seed in ((120, 0), (20, 1))
+    ]
+    trainer = MultitaskTrainer(make_tagger(encoder), args, train_dataset=data[0], eval_dataset=data[1])
+    trainer.train()
+    metrics = trainer.evaluate()
+    assert min(metrics["eval_role_macro_f1"], metrics["eval_topics_macro_f1"]) > 0.8
+    assert metrics["eval_primary_f1"] == (metrics["eval_role_micro_f1"] + metrics["eval_role_macro_f1"]) / 2
+
+
+@pytest.mark.parametrize("sampling", ["proportional", "even"])
+def test_the_update_equals_a_plain_loop(encoder, tmp_path, sampling):
+    plain = {
+        "optim": "sgd",
+        "lr_scheduler_type": "constant",
+        "weight_decay": 0,
+        "max_grad_norm": 0,
+        "eval_strategy": "no",
+    }
+    model = make_tagger(encoder, dropout=0)
+    trainer = make_trainer(
+        encoder,
+        tmp_path,
+        model=model,
+        task_sampling=sampling,
+        gradient_accumulation_steps=2,
+        num_train_epochs=1,
+        **plain,
+    )
+    plan = trainer.get_train_dataloader().sampler.plan(0)
+    trainer.train()
+
+    mine = make_tagger(encoder, dropout=0)
+    above = [*mine.context.parameters(), *mine.heads.parameters()]
+    optimizer = torch.optim.SGD([{"params": mine.encoder.parameters(), "lr": 1e-3}, {"params": above, "lr": 0.01}])
+    for step, (task, indices) in enumerate(plan):
+        batch = DocumentCollator(mine.tokenizer, mine.config, task=task)(
+            [trainer.train_dataset[task][i] for i in indices]
+        )
+        alpha = 0.5 if (sampling, task) == ("even", "topics") else 1
+        (mine(**batch).loss * alpha / 2).backward()
+        if step % 2:
+            optimizer.step()
+            optimizer.zero_grad()
+    torch.testing.assert_close(model.state_dict(), mine.state_dict(), atol=1e-6, rtol=0)
+
+
+def test_the_best_epoch_comes_back_with_its_thresholds(encoder, tmp_path):
+    trainer = make_trainer(
+        encoder, tmp_path, num_train_epochs=3, greater_is_better=False, metric_for_best_model="role_micro_f1"
+    )
+    trainer.train()
+    best = load_tagger(trainer.state.best_model_checkpoint)
+    assert trainer.state.best_global_step < trainer.state.global_step
+    assert trainer.model.config.tasks == best.config.tasks
+    assert best.config.task("topics")["thresholds"] != [0.5, 0.5]
+    assert trainer.evaluate()["eval_role_micro_f1"] == trainer.state.best_metric
+    trainer.predict({"topics": make_documents(4, 9, "topics")})
+    assert trainer.model.config.tasks == best.config.tasks
+
+
+def test_early_stopping(encoder, tmp_path):
+    trainer = make_trainer(
+        encoder, tmp_path, num_train_epochs=9, early_stopping_patience=2, learning_rate=0, head_learning_rate=0
+    )
+    trainer.train()
+    assert trainer.state.epoch == 3
+
+
+def test_a_task_of_weight_zero_is_never_trained(encoder, tmp_path):
+    trainer = make_trainer(encoder, tmp_path, weights={"topics": 0}, num_train_epochs=1)
+    before = trainer.model.heads[1].weight.clone()
+    assert trainer.train().global_step == 8
+    assert torch.equal(trainer.model.heads[1].weight, before)
+
+
+def test_a_nan_loss_stops_the_run(encoder, tmp_path):
+    trainer = make_trainer(encoder, tmp_path)
+    trainer.model.heads[1].bias.data.fill_(torch.nan)
+    with pytest.raises(FloatingPointError, match="task 'topics' became nan at step"):
+        trainer.train()
+
+
+def test_bf16_training(encoder, tmp_path):
+    from ..processes import python
+
+    # Accelerate keeps one precision for the life of a process.
+    script = f"""
+from pathlib import Path
+from tests.training.helpers import make_trainer
+trainer = make_trainer({str(encoder)!r}, Path({str(tmp_path)!r}), bf16=True, num_train_epochs=1)
+assert trainer.train().training_loss < 1.5
+assert "bfloat16" in str(trainer.get_train_dataloader().dataset["role", [0]]["states"].dtype)
+"""
+    assert python("-c", script).returncode == 0
+
+
+def test_class_labels_are_matched_by_name(encoder, tmp_path):
+    documents, trainer = make_documents(6), make_trainer(encoder, tmp_path)
+    names = ["opinion", "event", "context"]
+    rows = [{**row, "labels": [[names.index(label)] for (label,) in row["labels"]]} for row in documents]
+    dataset = Dataset.from_list(rows).cast_column("labels", List(List(ClassLabel(names=names))))
+    assert trainer.score(dataset) == trainer.score(documents)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ({"weights": {"topic": 1}}, "Did you mean 'topics'"),
+        ({"weights": {"topics": -1}}, "must be 0 or more"),
+        ({"metric_for_best_model": "role_f1"}, "unknown metric_for_best_model"),
+        ({"push_to_hub": True}, "whole output folder"),
+    ],
+)
+def test_wrong_arguments(encoder, tmp_path, arguments, message):
+    with pytest.raises(ValueError, match=message):
+        make_trainer(encoder, tmp_path, **arguments)
+
+
+def test_a_saved_model_holds_no_pickle_token_or_local_path(encoder, tmp_path):
+    make_trainer(encoder, tmp_path, hub_token="secret-token").save_model(str(tmp_path / "model"))
+    files = list((tmp_path / "model").iterdir())
+    assert {path.suffix for path in files} == {".json", ".safetensors", ".py"}
+    assert not any(secret in path.read_bytes() for path in files for secret in (b"secret-token", bytes(encoder)))
