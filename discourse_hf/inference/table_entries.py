@@ -2,6 +2,7 @@
 
 import ast
 import json
+import logging
 from collections.abc import Iterable, Iterator
 from typing import Any
 
@@ -10,6 +11,8 @@ from ..corpora.formats.records import BadRecord, NoHeaderError, Record
 from ..models.articles import Article
 from .columns import ColumnChoice, find_named, plain
 from .entries import Entry, as_json_value, as_text
+
+logger = logging.getLogger(__name__)
 
 
 def table_entries(
@@ -35,6 +38,8 @@ def table_entries(
                 yield BadRecord(record.place, str(error))
     except NoHeaderError as error:
         seen = dict.fromkeys(error.columns or ["(none)"])
+    if not seen:
+        logger.warning("%s holds no usable record", source)
     if seen and not has_text and choice.text is None:
         listed = ", ".join(name[:40] for name in list(seen)[:30])
         raise ValueError(

@@ -7,7 +7,7 @@ from .entries import Entry
 
 _FRONT_MATTER = re.compile(r"\s*---[ \t]*\n(\w[\w-]*:.*?\n)---[ \t]*\n", re.DOTALL)
 _TITLE_KEY = re.compile(r"""^title:[ \t]*(["']?)(.*?)\1[ \t]*$""", re.MULTILINE)
-_MARKDOWN_TITLE = re.compile(r"\s*(?:#{1,6}[ \t]+([^\n]+)|([^\n]+)\n={3,}[ \t]*)(?:\n|$)")
+_MARKDOWN_TITLE = re.compile(r"\s*(?:#{1,6}[^\S\n]+([^\n]+)|([^\n]+)\n={3,}[ \t]*)(?:\n|$)")
 _ENDS_A_SENTENCE = re.compile(r"""[.!?:;,…。]["'”’)\]]*$""")
 _MOST_HEADLINE_WORDS = 25
 

@@ -7,4 +7,4 @@ tasks:
   - {corpus: webis_editorials, weight: 0.14}
 training:
   seed: 0
-  learning_rate: 5e-4
+  learning_rate: 7e-4

@@ -137,7 +137,7 @@ def test_ready_sentences_are_not_split_again(tmp_path, name, content):
     [
         ("a.txt", "Dam opens\n\nIt opened. It works.", "Dam opens"),
         ("a.txt", "It opened.\n\nIt works.", ""),
-        ("a.md", "# Will it hold?\nIt opened. It works.", "Will it hold?"),
+        ("a.md", "#\xa0Will it hold?\nIt opened. It works.", "Will it hold?"),
         ("a.md", '---\ntitle: "Dam opens"\ndate: 2020\n---\nIt opened. It works.', "Dam opens"),
     ],
 )
