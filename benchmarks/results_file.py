@@ -1,0 +1,27 @@
+"""Writes a benchmark's figures, with the machine that they were measured on, to results/."""
+
+import json
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from discourse_hf.models.precision import has_native_bf16
+
+RESULTS = Path(__file__).parent / "results"
+
+
+def save_results(name: str, figures: dict[str, Any]) -> None:
+    features = torch.cpu.get_capabilities()
+    machine = {
+        "cpu": features["cpu_name"],
+        "instructions": torch.backends.cpu.get_cpu_capability(),
+        "threads": torch.get_num_threads(),
+        "cpu_has_bf16": has_native_bf16(torch.device("cpu")),
+        "gpu": torch.cuda.get_device_name() if torch.cuda.is_available() else None,
+        **{package: version(package) for package in ("torch", "transformers")},
+    }
+    text = json.dumps({**figures, "machine": machine}, indent=2)
+    (RESULTS / f"{name}.json").write_text(text + "\n", encoding="utf-8")
+    print(text)

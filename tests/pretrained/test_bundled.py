@@ -1,0 +1,70 @@
+import json
+import shutil
+import zipfile
+
+import pytest
+from transformers import pipeline
+
+from discourse_hf import DiscourseTagger, load_corpus, load_tagger
+from discourse_hf.corpora.schema import named_rows
+from discourse_hf.pretrained.loading import BUNDLED_TAGGER
+
+from ..processes import ROOT, python
+
+ARTICLE = ROOT / "examples/data/article.txt"
+
+
+@pytest.fixture(scope="module")
+def tag(roberta):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("DISCOURSE_HF_ENCODER", roberta)
+        return pipeline("discourse-tagging")
+
+
+def test_the_wheel_ships_the_model_and_the_templates(tmp_path):
+    source = tmp_path / "source"
+    shutil.copytree(ROOT / "discourse_hf", source / "discourse_hf")
+    for name in ("setup.cfg", "pyproject.toml", "README.md", "LICENSE", "NOTICE"):
+        shutil.copy(ROOT / name, source)
+    python("-m", "build", "--wheel", "--no-isolation", "--outdir", tmp_path, source)
+    sizes = {info.filename: info.file_size for info in zipfile.ZipFile(next(tmp_path.glob("*.whl"))).infolist()}
+    files = [path for path in (ROOT / "discourse_hf").rglob("*") if path.is_file() and path.suffix != ".pyc"]
+    assert {path.relative_to(ROOT).as_posix() for path in files} <= set(sizes)
+    assert 1e6 < sum(size for name, size in sizes.items() if "pretrained/tagger/" in name) <= 12e6
+
+
+def test_another_base_encoder_is_refused(encoder, monkeypatch):
+    monkeypatch.setenv("DISCOURSE_HF_ENCODER", str(encoder))
+    with pytest.raises(ValueError, match="are not those that this model was trained on"):
+        load_tagger()
+
+
+def test_the_card_names_the_data_and_its_terms():
+    card = (BUNDLED_TAGGER / "README.md").read_text(encoding="utf-8")
+    assert all(
+        words in card for words in ("NewsDiscourse", "Webis-Editorials-16", "not the licence of the code", "research")
+    )
+    assert card == (ROOT / "model_cards/news_bundled.md").read_text(encoding="utf-8")
+
+
+def test_it_is_an_ordinary_tagger_with_three_heads(tag):
+    assert type(tag.model) is DiscourseTagger
+    assert not any("lora" in name for name in tag.model.state_dict())
+    text = 'The bridge closed on Monday. "It is a disgrace," the mayor said.'
+    assert [s["label"] for s in tag(text, task="news_discourse_speech")] == ["not_speech", "speech"]
+    assert "testimony" in tag(text, task="webis_editorials")[1]["labels"]
+
+
+@pytest.mark.parametrize("options", [[], ["--fast"]])
+def test_the_sample_article(cli, roberta, monkeypatch, options):
+    monkeypatch.setenv("DISCOURSE_HF_ENCODER", roberta)
+    labels = [sentence["label"] for sentence in json.loads(cli("tag", ARTICLE, *options)[1])["sentences"]]
+    assert [labels[index] for index in (0, 4, 6, 7)] == ["main_event", "evaluation", "historical_event", "expectation"]
+
+
+def test_it_is_right_on_half_of_some_validation_sentences(tag, real_data):
+    rows = named_rows(load_corpus("news_discourse", real_data / "news_discourse")["validation"])[::12]
+    pairs = [
+        pair for row, result in zip(rows, tag(rows), strict=True) for pair in zip(row["labels"], result, strict=True)
+    ]
+    assert sum(gold == [sentence["label"]] for gold, sentence in pairs) > len(pairs) / 2
