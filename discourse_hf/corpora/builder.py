@@ -3,6 +3,7 @@
 import dataclasses
 import hashlib
 import json
+import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -13,7 +14,7 @@ import datasets
 from .download import Download
 from .errors import CorpusError
 from .files import SourceFile, list_files, sha256_of
-from .schema import SPLITS, Document, document_features
+from .schema import SPLIT_NAMES, SPLITS, Document, Pair, document_features
 
 _SKIPPED_FILE = "skipped.json"
 
@@ -42,6 +43,7 @@ class CorpusBuilder(datasets.GeneratorBasedBuilder):
     """
 
     provenance: ClassVar[Provenance]
+    schema: ClassVar[str] = "documents"
     task_type: ClassVar[str]
     options_class: ClassVar[type] = NoOptions
     layout: ClassVar[str]
@@ -59,9 +61,12 @@ class CorpusBuilder(datasets.GeneratorBasedBuilder):
     def wants(self, file: SourceFile) -> bool:
         raise NotImplementedError
 
-    def read(self) -> Iterator[tuple[str, Document]]:
-        """Yield each document with the name of its split."""
+    def read(self) -> Iterator[tuple[str, Document | Pair]]:
+        """Yield each row with the name of its split."""
         raise NotImplementedError
+
+    def features(self) -> datasets.Features:
+        return document_features(self.labels())
 
     def skip(self, reason: str) -> None:
         """Count something that is left out. The counts are reported on every load, cached or not."""
@@ -83,12 +88,12 @@ class CorpusBuilder(datasets.GeneratorBasedBuilder):
             citation=source.credit,
             homepage=source.homepage,
             license=source.terms,
-            features=document_features(self.labels()),
+            features=self.features(),
         )
 
     def _split_generators(self, dl_manager: datasets.DownloadManager) -> list[datasets.SplitGenerator]:
         # Reading happens here because `datasets` hides errors from `_generate_examples` behind a generic one.
-        found: dict[str, tuple[str, Document]] = {}
+        found: dict[str, tuple[str, Document | Pair]] = {}
         for split, document in self.read() if self.files else ():
             # An archive beside its unpacked copy gives every document twice, which is harmless.
             if found.setdefault(document.id, (split, document)) != (split, document):
@@ -96,19 +101,23 @@ class CorpusBuilder(datasets.GeneratorBasedBuilder):
                     f"{self.location} holds the document {document.id!r} twice, with different contents or in "
                     "different splits. Keep one copy."
                 )
+        if not found and self._skipped:
+            reasons = "; ".join(f"{count} {reason}" for reason, count in self._skipped.most_common(3))
+            raise CorpusError(f"nothing in {self.location} can be used: it holds {reasons}.")
         if not found:
-            raise CorpusError(f"{self.location} holds no {self.provenance.title} documents. Expected {self.layout}.")
+            raise CorpusError(
+                f"{self.location} holds no {self.provenance.title} {self.schema}. Expected {self.layout}."
+            )
         (Path(self._output_dir) / _SKIPPED_FILE).write_text(json.dumps(self._skipped), encoding="utf-8")
         by_split = {name: [found[key][1] for key in sorted(found) if found[key][0] == name] for name in SPLITS}
         return [datasets.SplitGenerator(name, {"documents": rows}) for name, rows in by_split.items() if rows]
 
-    def _generate_examples(self, documents: list[Document]) -> Iterator[tuple[str, dict[str, Any]]]:
+    def _generate_examples(self, documents: list[Document | Pair]) -> Iterator[tuple[str, dict[str, Any]]]:
         for document in documents:
             yield document.id, dataclasses.asdict(document)
 
 
 def split_of(file: SourceFile) -> str:
-    """The split named by the nearest enclosing folder (`train 2`, `training`, `dev`...), else `train`."""
-    names = {"train": "train", "training": "train", "validation": "validation", "dev": "validation", "test": "test"}
-    words = (part.lower().split(" ")[0] for part in reversed(file.path.parent.parts))
-    return next((names[word] for word in words if word in names), "train")
+    """The split named by the nearest enclosing folder (`train 2`, `training`, `en-dev`...), else `train`."""
+    words = (word for part in reversed(file.path.parent.parts) for word in re.split("[ -]", part.lower()))
+    return next((SPLIT_NAMES[word] for word in words if word in SPLIT_NAMES), "train")

@@ -20,7 +20,9 @@ class Download:
     sha256: str | None = None
 
 
-def locate(folder: str, downloads: tuple[Download, ...], data_dir: str | os.PathLike[str] | None) -> Path:
+def locate(
+    folder: str, downloads: tuple[Download, ...], data_dir: str | os.PathLike[str] | None, *, wanted: str = ""
+) -> Path:
     """`data_dir` if given, else `$DISCOURSE_HF_DATA/<folder>` if it exists, else a download."""
     if data_dir is not None:
         return Path(data_dir).expanduser()
@@ -30,7 +32,9 @@ def locate(folder: str, downloads: tuple[Download, ...], data_dir: str | os.Path
         if (local := Path(root).expanduser() / folder).exists():
             return local
     if not downloads:
-        raise CorpusError(f"the corpus {folder!r} cannot be downloaded. Give its file or folder as data_dir.")
+        raise CorpusError(
+            f"{folder} cannot be downloaded. Get {wanted}, and give it as data_dir or in ${DATA_VARIABLE}/{folder}."
+        )
     target = Path(datasets.config.HF_DATASETS_CACHE) / "discourse_hf" / folder
     for download in downloads:
         if not (target / download.file_name).exists():

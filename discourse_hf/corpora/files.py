@@ -33,16 +33,18 @@ class SourceFile:
         except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
             raise CorpusError(f"{self} cannot be unpacked ({error}). Download the archive again.") from error
 
-    def read_text(self, *, keep_offsets: bool = False) -> str:
-        """Decode as UTF-8. With `keep_offsets`, a byte-order mark and carriage returns stay, since standoff
-        annotation counts them."""
+    def read_text(self, *, keep_offsets: bool = False, otherwise: str | None = None) -> str:
+        """Decode as UTF-8, or failing that as `otherwise`. With `keep_offsets`, a byte-order mark and carriage
+        returns stay, since standoff annotation counts them."""
         data = self.read_bytes()
         encoding = "utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8"
         try:
             text = data.decode(encoding)
         except UnicodeDecodeError as error:
-            line = data.count(b"\n", 0, error.start) + 1
-            raise CorpusError(f"{self}, line {line}: not valid {encoding.upper()}. Save it as UTF-8.") from error
+            if otherwise is None:
+                line = data.count(b"\n", 0, error.start) + 1
+                raise CorpusError(f"{self}, line {line}: not valid {encoding.upper()}. Save it as UTF-8.") from error
+            text = data.decode(otherwise)
         return text if keep_offsets else text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
 
 

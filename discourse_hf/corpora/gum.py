@@ -1,8 +1,8 @@
-"""GUM's RST trees and PDTB-style relations, projected to sentences: open stand-ins for RST-DT and PDTB-t."""
+"""GUM's RST trees and PDTB-style relations (GDTB): open stand-ins for RST-DT and PDTB."""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import accumulate, takewhile
 from pathlib import PurePosixPath
@@ -14,9 +14,11 @@ from .files import SourceFile
 from .formats.conllu_text import parse_conllu_text
 from .formats.pdtb3 import parse_pdtb3
 from .formats.rs3 import parse_rs3
+from .pair_builder import PairBuilder
+from .pdtb import standoff_pairs
 from .projection import RULES, LabelledSpan, project, squeeze
 from .rst_classes import CLASS_SETS, GUM_CLASSES
-from .schema import Document
+from .schema import Document, Pair
 from .temporal import TEMPORAL_LABELS, temporal_spans
 
 _COMMIT = "72ce5ac14978a324c2fd18d49484e65292cbe316"
@@ -42,8 +44,8 @@ class RstOptions(ProjectionOptions):
             raise CorpusError(unknown_name("class set", self.classes, CLASS_SETS))
 
 
-class GumLayer(CorpusBuilder):
-    """GUM's sentences and splits. A subclass gives the labelled spans of one annotation layer."""
+class GumFiles(CorpusBuilder):
+    """The GUM repository and its splits."""
 
     provenance = Provenance(
         title="GUM",
@@ -53,12 +55,7 @@ class GumLayer(CorpusBuilder):
         folder="gum",
         downloads=(Download("gum.zip", f"https://github.com/amir-zeldes/gum/archive/{_COMMIT}.zip"),),
     )
-    task_type = "multilabel"
     layout = "the GUM repository or its zip, with splits.md, dep/ and rst/"
-
-    def spans(self, name: str, text: str) -> Iterable[LabelledSpan]:
-        """The spans of one document, in the positions of `text`, its tokens without white space."""
-        raise NotImplementedError
 
     def wants(self, file: SourceFile) -> bool:
         return file.path.name == "splits.md" or file.path.parent.name in ("dep", "rstweb", "00")
@@ -80,14 +77,37 @@ class GumLayer(CorpusBuilder):
                 return found
         raise CorpusError(f"{self.location} lacks {path}, though splits.md lists the document. Restore the file.")
 
-    def read(self) -> Iterator[tuple[str, Document]]:
+    def document_names(self) -> Iterator[tuple[str, str]]:
+        """Each document's split and name."""
         split = None
         for line in self.file("splits.md").read_text().split("\n"):
             if line.startswith("## "):
                 split = _SPLITS.get(line[3:].strip())
-            listed = re.fullmatch(r"\s*\*\s+(\S+)\s*", line)
-            if split and listed and (document := self._document(listed[1])):
-                yield split, document
+            elif split and (listed := re.fullmatch(r"\s*\*\s+(\S+)\s*", line)):
+                yield split, listed[1]
+
+    def standoff_files(self, name: str) -> tuple[SourceFile, SourceFile]:
+        return self.file(f"rst/gdtb/pdtb/gold/00/{name}"), self.file(f"rst/gdtb/pdtb/raw/00/{name}")
+
+
+class Gdtb(GumFiles, PairBuilder):
+    def relations(self) -> Iterator[tuple[str, Pair]]:
+        for split, name in self.document_names():
+            for pair in standoff_pairs(self, *self.standoff_files(name)):
+                yield split, replace(pair, metadata={"domain": _genre(name), "direction": ""})
+
+
+class GumLayer(GumFiles):
+    """GUM's sentences. A subclass gives the labelled spans of one annotation layer."""
+
+    task_type = "multilabel"
+
+    def spans(self, name: str, text: str) -> Iterable[LabelledSpan]:
+        """The spans of one document, in the positions of `text`, its tokens without white space."""
+        raise NotImplementedError
+
+    def read(self) -> Iterator[tuple[str, Document]]:
+        return ((split, document) for split, name in self.document_names() if (document := self._document(name)))
 
     def _document(self, name: str) -> Document | None:
         file = self.file(f"dep/{name}.conllu")
@@ -104,7 +124,7 @@ class GumLayer(CorpusBuilder):
             sentences=parsed.sentences,
             labels=[[label for label in self.labels() if label in labels] for labels in found],
             paragraph=parsed.paragraph,
-            metadata={"domain": [*name.split("_"), ""][1], "outlet": ""},
+            metadata={"domain": _genre(name), "outlet": ""},
         )
 
 
@@ -136,7 +156,7 @@ class GumTemporal(GumLayer):
         return TEMPORAL_LABELS
 
     def spans(self, name: str, text: str) -> Iterator[LabelledSpan]:
-        raw_file, gold = (self.file(f"rst/gdtb/pdtb/{kind}/00/{name}") for kind in ("raw", "gold"))
+        gold, raw_file = self.standoff_files(name)
         raw = raw_file.read_text(keep_offsets=True)
         _check_same_text(squeeze(raw), text, raw_file)
         relations = parse_pdtb3(gold.read_text(), str(gold), raw_length=len(raw))
@@ -144,6 +164,10 @@ class GumTemporal(GumLayer):
             if relation.rejected:
                 self.skip("rejected relations")
         return temporal_spans(relations, raw)
+
+
+def _genre(name: str) -> str:
+    return [*name.split("_"), ""][1]
 
 
 def _check_same_text(layer: str, text: str, file: SourceFile) -> None:

@@ -8,10 +8,15 @@ from typing import Any
 from datasets import DatasetDict
 
 from .builder import CorpusBuilder, Provenance
+from .conll16 import Conll16
+from .discogem import DiscoGem
+from .disrpt import Disrpt
 from .download import locate
 from .errors import CorpusError, unknown_name
-from .gum import GumRst, GumTemporal
+from .gum import Gdtb, GumRst, GumTemporal
 from .news_discourse import NewsDiscourse, NewsDiscourseSpeech
+from .pair_table import PairTable
+from .pdtb import Pdtb2, Pdtb3
 from .table import Table
 from .webis_editorials import WebisEditorials
 
@@ -24,6 +29,13 @@ BUILDERS: dict[str, type[CorpusBuilder]] = {
     "gum_rst": GumRst,
     "gum_temporal": GumTemporal,
     "table": Table,
+    "gdtb": Gdtb,
+    "discogem": DiscoGem,
+    "disrpt": Disrpt,
+    "conll16": Conll16,
+    "pdtb2": Pdtb2,
+    "pdtb3": Pdtb3,
+    "pair_table": PairTable,
 }
 
 
@@ -50,7 +62,8 @@ def check_corpus(name: str, options: dict[str, Any]) -> Any:
 def open_corpus(name: str, data_dir: str | os.PathLike[str] | None = None, **options: Any) -> Corpus:
     parsed = check_corpus(name, options)
     source = BUILDERS[name].provenance
-    builder = BUILDERS[name](name, locate(source.folder, source.downloads, data_dir), parsed)
+    wanted = BUILDERS[name].layout + (f" ({source.homepage})" if source.homepage else "")
+    builder = BUILDERS[name](name, locate(source.folder, source.downloads, data_dir, wanted=wanted), parsed)
     builder.download_and_prepare()
     skipped = builder.skipped()
     for reason, count in skipped.items():
@@ -59,7 +72,7 @@ def open_corpus(name: str, data_dir: str | os.PathLike[str] | None = None, **opt
 
 
 def load_corpus(name: str, data_dir: str | os.PathLike[str] | None = None, **options: Any) -> DatasetDict:
-    """Load a corpus into the documents schema.
+    """Load a corpus into the documents schema or the pairs schema.
 
     `data_dir` is a folder or a zip archive. Without it the corpus is looked for under `$DISCOURSE_HF_DATA`, and
     then downloaded from its publisher.

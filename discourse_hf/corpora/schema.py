@@ -1,4 +1,4 @@
-"""The documents schema: what every sentence-level corpus is turned into."""
+"""The two schemas that every corpus is turned into: documents, and pairs of spans."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -6,7 +6,10 @@ from typing import Any
 
 from datasets import ClassLabel, Dataset, Features, List, Value
 
+from .errors import CorpusError, unknown_name
+
 SPLITS = ("train", "validation", "test")
+SPLIT_NAMES = {**{name: name for name in SPLITS}, "training": "train", "dev": "validation", "val": "validation"}
 SENTENCE_COLUMNS = ("sentences", "labels", "paragraph", "offsets")
 
 
@@ -35,16 +38,50 @@ def document_features(labels: Sequence[str]) -> Features:
     )
 
 
+@dataclass(frozen=True, kw_only=True)
+class Pair:
+    """One relation. `senses` are as the corpus writes them; `labels` has two entries for a double sense."""
+
+    id: str
+    doc_id: str
+    arg1: str
+    arg2: str
+    type: str
+    senses: list[str]
+    connective: str = ""
+    labels: list[str] = field(default_factory=list)
+    metadata: dict[str, str] = field(default_factory=lambda: {"domain": "", "direction": ""})
+
+
+def pair_features(labels: Sequence[str]) -> Features:
+    return Features(
+        **dict.fromkeys(("id", "doc_id", "arg1", "arg2", "type", "connective"), Value("string")),
+        senses=List(Value("string")),
+        labels=List(ClassLabel(names=list(labels))),
+        metadata={"domain": Value("string"), "direction": Value("string")},
+    )
+
+
+def split_named(name: object, place: str, *, file_name: str = "") -> str:
+    """The split that a cell names. An empty cell leaves it to the file's name, and then to `train`."""
+    if not (word := str(name or "").strip().lower()):
+        return SPLIT_NAMES.get(file_name.lower(), "train")
+    if word not in SPLIT_NAMES:
+        raise CorpusError(f"{place}: {unknown_name('split', name, SPLITS)}")
+    return SPLIT_NAMES[word]
+
+
 def label_names(dataset: Dataset) -> list[str]:
-    return list(dataset.features["labels"].feature.feature.names)
+    """The names of the `ClassLabel`; none where the labels are plain values."""
+    feature: Any = (getattr(dataset, "features", None) or {}).get("labels")
+    while hasattr(feature, "feature"):
+        feature = feature.feature
+    return list(getattr(feature, "names", ()))
 
 
 def named_rows(dataset: Any) -> list[Any]:
     """The rows, with `ClassLabel` indices as names, since a model may order its labels differently."""
-    feature: Any = (getattr(dataset, "features", None) or {}).get("labels")
-    while hasattr(feature, "feature"):
-        feature = feature.feature
-    if not (names := getattr(feature, "names", None)):
+    if not (names := label_names(dataset)):
         return list(dataset)
 
     def named(labels: Any) -> Any:

@@ -19,15 +19,17 @@ def class_imbalance(counts: Iterable[int]) -> float | None:
 
 
 def _count(dataset: Dataset) -> dict[str, Any]:
-    sentences = [labels for document in dataset["labels"] for labels in document]
-    annotated = [labels for labels in sentences if labels is not None]
+    is_pairs = "arg1" in dataset.features
+    items = list(dataset["labels"]) if is_pairs else [labels for document in dataset["labels"] for labels in document]
+    annotated = [labels for labels in items if labels is not None]
     counts = Counter(label for labels in annotated for label in labels)
     support = {name: counts[index] for index, name in enumerate(label_names(dataset))}
+    unit = "pair" if is_pairs else "sentence"
     return {
-        "documents": len(dataset),
-        "sentences": len(sentences),
-        "annotated_sentences": len(annotated),
-        "labels_per_sentence": counts.total() / max(len(annotated), 1),
+        "documents": len(set(dataset["doc_id"])) if is_pairs else len(dataset),
+        f"{unit}s": len(items),
+        f"annotated_{unit}s": len(annotated),
+        f"labels_per_{unit}": counts.total() / max(len(annotated), 1),
         "class_imbalance": class_imbalance(support.values()),
         "support": support,
     }

@@ -10,7 +10,7 @@ from .builder import CorpusBuilder, Provenance
 from .errors import CorpusError, unknown_name
 from .files import SourceFile
 from .formats.decoding import decode
-from .schema import SPLITS, Document
+from .schema import Document, split_named
 
 _TYPES = ("multiclass", "multilabel")
 
@@ -87,8 +87,7 @@ class Table(CorpusBuilder):
                 raise CorpusError(
                     f"{place}, sentence {number}: {len(entry)} labels. Give one, or set task_type: multilabel."
                 )
-        if (split := row.get("split") or (file.path.stem if file.path.stem in SPLITS else "train")) not in SPLITS:
-            raise CorpusError(f"{place}: {unknown_name('split', split, SPLITS)}")
+        split = split_named(row.get("split"), place, file_name=file.path.stem)
         identifier, headline = str(row.get("id", default_id)), str(row.get("headline") or "")
         return split, Document(id=identifier, headline=headline, sentences=row["sentences"], labels=labels)
 

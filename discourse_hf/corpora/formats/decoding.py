@@ -20,6 +20,10 @@ _STRAY_BYTE = re.compile("[\udc80-\udcff]")
 _CHUNK = 2**20
 
 
+class NotTextError(CorpusError):
+    """A file is binary, or in an encoding that cannot be guessed."""
+
+
 def _as_windows_1252(error: UnicodeError) -> tuple[str, int]:
     assert isinstance(error, UnicodeDecodeError)
     byte = bytes(error.object[error.start : error.start + 1])
@@ -54,7 +58,7 @@ def _detect(stream: IO[bytes], source: str) -> tuple[str, str]:
     if max(even, odd) > max(len(chunk) / 8, 10 * min(even, odd)):
         return "utf-16-le" if odd > even else "utf-16-be", "strict"
     if len(re.findall(b"[\x00-\x08\x0e-\x19]", chunk[:4096])) > max(2, len(chunk[:4096]) / 50):
-        raise CorpusError(f"{source} is not a text file. Save it as UTF-8 text, or give it its real extension.")
+        raise NotTextError(f"{source} is not a text file. Save it as UTF-8 text, or give it its real extension.")
 
     decoder = codecs.getincrementaldecoder("utf-8")("surrogateescape")
     total = stray = beyond_ascii = 0
@@ -72,7 +76,7 @@ def _detect(stream: IO[bytes], source: str) -> tuple[str, str]:
     if not stray:
         return "utf-8", "strict"
     if stray > max(20, 0.3 * total):
-        raise CorpusError(f"{source} is neither UTF-8 nor Western text. Save it as UTF-8, or name its encoding.")
+        raise NotTextError(f"{source} is neither UTF-8 nor Western text. Save it as UTF-8, or name its encoding.")
     # Where most accented characters are valid UTF-8, only the stray bytes are read as Windows-1252.
     mostly_utf8 = beyond_ascii - stray >= stray
     logger.warning(

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from ..errors import CorpusError
 
 _TYPE, _SENSES, _ARG1, _ARG2, _ADJUDICATION = 0, (8, 9, 11, 12), 14, 20, 27
+_CONNECTIVE_SPANS, _CONNECTIVE = 1, 7
 
 
 @dataclass(frozen=True)
@@ -16,6 +17,8 @@ class PdtbRelation:
     senses: list[str]
     arg1: list[tuple[int, int]]
     arg2: list[tuple[int, int]]
+    connective: str
+    connective_spans: list[tuple[int, int]]
     rejected: bool
     line: int
 
@@ -29,9 +32,12 @@ def parse_pdtb3(text: str, source: str, *, raw_length: int) -> list[PdtbRelation
         if len(columns) <= _ADJUDICATION:
             raise CorpusError(f"{place}: expected 34 columns separated by '|', found {len(columns)}.")
         rejected = columns[_ADJUDICATION] == "Rejected"
-        arg1, arg2 = ([] if rejected else _spans(columns[index], raw_length, place) for index in (_ARG1, _ARG2))
+        arg1, arg2, marker = (
+            [] if rejected else _spans(columns[index], raw_length, place) for index in (_ARG1, _ARG2, _CONNECTIVE_SPANS)
+        )
+        connective = columns[_CONNECTIVE].strip("_")
         senses = [columns[index] for index in _SENSES if columns[index]]
-        relations.append(PdtbRelation(columns[_TYPE], senses, arg1, arg2, rejected, number))
+        relations.append(PdtbRelation(columns[_TYPE], senses, arg1, arg2, connective, marker, rejected, number))
     return relations
 
 
