@@ -9,8 +9,11 @@ if TYPE_CHECKING:
     from .corpora.loading import load_corpus
     from .evaluation.metric import DiscourseF1
     from .models.collator import DocumentCollator
+    from .models.configuration_relation import RelationClassifierConfig
     from .models.configuration_tagger import DiscourseTaggerConfig
+    from .models.modeling_relation import RelationClassifier
     from .models.modeling_tagger import DiscourseTagger
+    from .models.pairs import PairCollator
     from .pretrained.loading import load_tagger
     from .training.arguments import MultitaskArguments
     from .training.trainer import MultitaskTrainer
@@ -23,6 +26,9 @@ __all__ = [
     "DocumentCollator",
     "MultitaskArguments",
     "MultitaskTrainer",
+    "PairCollator",
+    "RelationClassifier",
+    "RelationClassifierConfig",
     "load_corpus",
     "load_tagger",
 ]
@@ -34,6 +40,9 @@ _MODULES = {
     "DocumentCollator": "models.collator",
     "MultitaskArguments": "training.arguments",
     "MultitaskTrainer": "training.trainer",
+    "PairCollator": "models.pairs",
+    "RelationClassifier": "models.modeling_relation",
+    "RelationClassifierConfig": "models.configuration_relation",
     "load_corpus": "corpora.loading",
     "load_tagger": "pretrained.loading",
 }

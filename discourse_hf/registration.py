@@ -3,15 +3,18 @@
 from transformers import AutoConfig, AutoModel
 from transformers.pipelines import PIPELINE_REGISTRY
 
-from .models.configuration_tagger import DiscourseTaggerConfig
-from .models.modeling_tagger import DiscourseTagger
-from .models.pipeline_tagging import DiscourseTaggingPipeline
-from .pretrained.loading import BUNDLED_TAGGER, TaggerLoader
+from .models.kinds import MODELS
+from .models.pipelines import DiscourseRelationPipeline, DiscourseTaggingPipeline
+from .pretrained.loading import BUNDLED_TAGGER, RelationLoader, TaggerLoader
 
 
 def register() -> None:
-    AutoConfig.register(DiscourseTaggerConfig.model_type, DiscourseTaggerConfig, exist_ok=True)
-    AutoModel.register(DiscourseTaggerConfig, DiscourseTagger, exist_ok=True)
+    for model in MODELS.values():
+        AutoConfig.register(model.config_class.model_type, model.config_class, exist_ok=True)
+        AutoModel.register(model.config_class, model, exist_ok=True)
+    PIPELINE_REGISTRY.register_pipeline(
+        "discourse-relation", pipeline_class=DiscourseRelationPipeline, pt_model=RelationLoader, type="text"
+    )
     PIPELINE_REGISTRY.register_pipeline(
         "discourse-tagging",
         pipeline_class=DiscourseTaggingPipeline,

@@ -6,7 +6,7 @@ import torch
 from tokenizers import Tokenizer, decoders, models, pre_tokenizers, trainers
 from transformers import AutoConfig, AutoModel, PreTrainedTokenizerFast
 
-from discourse_hf import DiscourseTagger
+from discourse_hf import DiscourseTagger, RelationClassifier
 
 WORDS = {
     "event": ["storm", "crash", "vote", "strike"],
@@ -62,3 +62,34 @@ def make_documents(count, seed=0, task="role"):
             }
         )
     return documents
+
+
+RELATION = {"name": "relation", "labels": list(WORDS), "connectives": ["on", "of"], "subsenses": ["a.x", "a.y"]}
+RELATION_SIZES = {"latent_size": 8, "lstm_size": 8, "filters": 4, "mlp_size": 16, "argument_tokens": 12}
+EVERYTHING = {
+    "vae": "tokens",
+    "reanchoring": True,
+    "interactive_attention": True,
+    "connective_weight": 0.5,
+    "hierarchy_weight": 0.5,
+}
+
+
+def make_classifier(encoder, **settings):
+    torch.manual_seed(0)
+    return RelationClassifier.from_encoder(encoder, tasks=[RELATION], **{**RELATION_SIZES, **settings})
+
+
+def make_pairs(count, seed=0):
+    """The relation is given away by a word of the second argument."""
+    generator = random.Random(seed)
+    return [
+        {
+            "arg1": " ".join(generator.choices(FILLER, k=generator.randint(1, 5))),
+            "arg2": f"{generator.choice(WORDS[label])} {generator.choice(FILLER)}",
+            "labels": [label],
+            "connective": generator.choice(["on", "of", "rare"]),
+            "senses": [generator.choice(["A.x.1", "A.y"])],
+        }
+        for label in generator.choices(list(WORDS), k=count)
+    ]

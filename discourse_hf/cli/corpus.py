@@ -31,7 +31,7 @@ def corpus(
         Path | None, typer.Option(help="Also write Parquet files and a dataset card to this new folder.")
     ] = None,
 ) -> None:
-    """Count a corpus's documents, sentences and labels."""
+    """Count a corpus's documents, sentences or pairs, and labels."""
     from ..corpora.loading import open_corpus
     from ..corpora.statistics import describe
     from ..hub.dataset_export import export_corpus
@@ -44,10 +44,11 @@ def corpus(
         print(json.dumps({"corpus": name, **counts}))
         return
     imbalance = "n/a" if counts["class_imbalance"] is None else f"{counts['class_imbalance']:.2f}"
-    columns = ("documents", "sentences", "labels", "type")
+    unit = "pairs" if "pairs" in counts else "sentences"
+    columns = ("documents", unit, "labels", "type")
     print_table([("corpus", *columns, "class imbalance"), (name, *(counts[key] for key in columns), imbalance)])
     print()
     splits = counts["splits"].values()
-    sizes = [(key, *(split[key] for split in splits)) for key in ("documents", "sentences")]
+    sizes = [(key, *(split[key] for split in splits)) for key in ("documents", unit)]
     supports = [(label, *(split["support"][label] for split in splits)) for label in counts["support"]]
     print_table([("", *counts["splits"]), *sizes, *supports])

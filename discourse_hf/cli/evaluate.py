@@ -1,7 +1,8 @@
 """`discourse-hf evaluate`."""
 
 import json
-from typing import Annotated
+from functools import partial
+from typing import Annotated, Any
 
 import typer
 
@@ -25,14 +26,22 @@ def evaluate(
     device: Device = None,
 ) -> None:
     """Score a model on a corpus."""
-    from ..corpora.loading import check_corpus
+    from ..corpora.loading import BUILDERS, check_corpus
     from ..evaluation.corpus_score import score_corpus
-    from ..inference.runtime import open_predictor
+    from ..inference.runtime import open_predictor, open_relation_classifier
 
     options = parse_options(option)
     check_corpus(corpus, options)
-    predictor = open_predictor(model, fast=fast, precision=precision, device=device)
-    scores = score_corpus(predictor, corpus, data_dir=data_dir, split=split, task=task, options=options)
+    predict: Any
+    if BUILDERS[corpus].schema == "documents":
+        predict = open_predictor(model, fast=fast, precision=precision, device=device)
+        loaded = predict.model
+    elif fast:
+        raise ValueError("--fast is for taggers. Leave it out.")
+    else:
+        loaded = open_relation_classifier(model, device=device)
+        predict = partial(loaded.predict, precision=precision)
+    scores = score_corpus(loaded, predict, corpus, data_dir=data_dir, split=split, task=task, options=options)
     if as_json:
         print(json.dumps(scores))
         return
@@ -42,3 +51,5 @@ def evaluate(
         (key.replace("_f1", "").replace("_", " "), "", "", percent(scores[key]), "") for key in scores if "f1" in key
     ]
     print_table([(f"{corpus}, {split}", "precision", "recall", "F1", "support"), *rows, *totals])
+    for name, (low, high) in scores.get("intervals", {}).items():
+        print(f"{name.replace('_f1', ' F1')} {percent(scores[name])}, 95% interval {percent(low)} to {percent(high)}")

@@ -4,17 +4,20 @@ import logging
 import os
 import sys
 from collections.abc import Sequence
+from pathlib import Path
 
 import typer
 
 from .. import __version__
 from .corpus import corpus
 from .evaluate import evaluate
+from .relate import relate
 from .tag import tag
 from .train import train
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
 app.command()(tag)
+app.command()(relate)
 app.command(context_settings={"allow_extra_args": True, "ignore_unknown_options": True})(train)
 app.command()(evaluate)
 app.command()(corpus)
@@ -30,7 +33,7 @@ def _print_version(wanted: bool) -> None:
 def _options(
     version: bool = typer.Option(False, "--version", callback=_print_version, help="Print the version."),
 ) -> None:
-    """Tag each sentence's role in a document."""
+    """Tag each sentence's role in a document, and classify the relations between spans."""
 
 
 class _Once(logging.Filter):
@@ -69,3 +72,20 @@ def export_corpus(name: str) -> None:
         print(f"usage: {sys.argv[0]} FOLDER [--data-dir D] [--option KEY=VALUE]", file=sys.stderr)
         sys.exit(0 if "--help" in arguments else 2)
     main(["corpus", name, "--export", *arguments])
+
+
+def run_example(script: Path, demonstration: str, real: str) -> None:
+    """What each training script in examples/ runs: the given recipe, or else its demonstration."""
+    arguments, recipes = sys.argv[1:], script.parent / "recipes"
+    if arguments and (not arguments[0].startswith("--") or arguments[0] == "--help"):
+        main(["train", *arguments])
+    try:
+        # Only the bare demonstration replaces its earlier run: with options, the folder may be someone's work.
+        main(["train", str(recipes / demonstration), *(arguments or ["--overwrite"])])
+    except SystemExit as end:
+        if not end.code and os.environ.get("RANK", "0") == "0":
+            print(
+                "\nThat was a demonstration on a small model-labelled sample; its scores mean nothing. The real recipe:"
+            )
+            print(f"\n    accelerate launch {os.path.relpath(script)} {os.path.relpath(recipes / real)}")
+        raise

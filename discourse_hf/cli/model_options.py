@@ -8,3 +8,4 @@ Model = Annotated[str | None, typer.Option(help="A model's folder or Hub name. D
 Fast = Annotated[bool, typer.Option("--fast", help="Run the encoder in int8 on the CPU. Needs the 'fast' extra.")]
 Precision = Annotated[str, typer.Option(help="auto, fp32 or bf16. auto takes bf16 only where the hardware has it.")]
 Device = Annotated[str | None, typer.Option(help="cpu, cuda, cuda:1... Default: a GPU if there is one.")]
+Task = Annotated[str | None, typer.Option(help="The model's head to use. Default: its first.")]

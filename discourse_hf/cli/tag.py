@@ -9,40 +9,33 @@ from typing import Annotated
 
 import typer
 
-from .model_options import Device, Fast, Model, Precision
+from . import input_options as reading
+from .model_options import Device, Fast, Model, Precision, Task
 
 _LARGE_PAGE = 2000
 
 
 def tag(
-    inputs: Annotated[
-        list[str] | None, typer.Argument(metavar="INPUT...", help="Files, folders or patterns; - for standard input.")
-    ] = None,
-    output: Annotated[Path | None, typer.Option("--output", "-o", help="A file. Default: standard output.")] = None,
+    inputs: reading.Inputs = None,
+    output: reading.Output = None,
     output_format: Annotated[
         str | None, typer.Option("--format", help="jsonl, csv, html or text. Default: by the output's name.")
     ] = None,
     model: Model = None,
-    task: Annotated[str | None, typer.Option(help="The model's head to use. Default: its first.")] = None,
+    task: Task = None,
     resume: Annotated[bool, typer.Option("--resume", help="Continue an interrupted run.")] = False,
-    overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace an existing output.")] = False,
-    id_column: Annotated[str | None, typer.Option(help="The column with each article's id.")] = None,
+    overwrite: reading.Overwrite = False,
+    id_column: reading.IdColumn = None,
     headline_column: Annotated[str | None, typer.Option(help="The column with the headline.")] = None,
-    text_column: Annotated[str | None, typer.Option(help="The column with the text, or a list of sentences.")] = None,
-    keep: Annotated[list[str] | None, typer.Option(help="Columns to copy to the output, separated by commas.")] = None,
-    sheet: Annotated[str | None, typer.Option(help="The sheet of a workbook.")] = None,
-    encoding: Annotated[
-        str | None, typer.Option(help="Default: UTF-8, UTF-16 or Windows-1252, by the content.")
-    ] = None,
-    input_format: Annotated[
-        str | None, typer.Option(help="txt, md, json, jsonl, csv, tsv, xlsx or parquet, whatever the name.")
-    ] = None,
+    text_column: reading.TextColumn = None,
+    keep: reading.Keep = None,
+    sheet: reading.Sheet = None,
+    encoding: reading.Encoding = None,
+    input_format: reading.InputFormat = None,
     no_headline: Annotated[
         bool, typer.Option("--no-headline", help="Never take a text file's first line as its headline.")
     ] = False,
-    splitter: Annotated[
-        str, typer.Option(help="english, lines (one sentence a line), or module:function.")
-    ] = "english",
+    splitter: reading.SplitterName = "english",
     fast: Fast = False,
     precision: Precision = "auto",
     device: Device = None,
@@ -73,7 +66,7 @@ def tag(
     destination = Destination(path=path, format=output_format, resume=resume, overwrite=overwrite)
     if is_first:
         destination.check()
-    kept = tuple(dict.fromkeys(name.strip() for names in keep or [] for name in names.split(",") if name.strip()))
+    kept = reading.column_list(keep)
     columns = ColumnChoice(id=id_column, headline=headline_column, text=text_column, keep=kept)
     options = ReadOptions(columns=columns, encoding=encoding, sheet=sheet, find_headline=not no_headline)
     split = find_splitter(splitter)

@@ -17,7 +17,7 @@ def train(
         bool, typer.Option("--overwrite", help="Replace an earlier run in the output folder.")
     ] = False,
 ) -> None:
-    """Train a tagger from a recipe.
+    """Train a model from a recipe.
 
     Any key of the recipe can follow it as an option: --output_dir runs/mine --learning_rate 5e-5 --encoder NAME
     --model.context sentence --tasks.gum_rst.weight 0. Add --do_predict to score the test split too, and

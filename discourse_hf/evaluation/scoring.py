@@ -20,9 +20,19 @@ def _annotated(probabilities: Tensor, targets: Tensor) -> tuple[Tensor, Tensor]:
 def score(probabilities: Tensor, targets: Tensor, task: Mapping[str, Any]) -> dict[str, Any]:
     """`targets` are as the collator makes them. Sentences that are not annotated do not count."""
     probabilities, targets = _annotated(probabilities, targets)
-    gold = targets[:, None].tolist() if targets.dim() == 1 else [row.nonzero()[:, 0].tolist() for row in targets]
     predicted = [chosen_labels(row, task) for row in probabilities.tolist()]
-    return dict(DiscourseF1().compute(predictions=predicted, references=gold, labels=task["labels"]))
+    if task["type"] == "multilabel":
+        gold = [row.nonzero()[:, 0].tolist() for row in targets]
+    else:
+        gold = credited_senses(probabilities.argmax(-1), targets.reshape(len(targets), -1))[:, None].tolist()
+    scores = dict(DiscourseF1().compute(predictions=predicted, references=gold, labels=task["labels"]))
+    return {"accuracy": scores["micro_f1"], **scores} if task["type"] == "relation" else scores
+
+
+def credited_senses(predicted: Tensor, senses: Tensor) -> Tensor:
+    """The CoNLL scorer's rule for double senses: a prediction that is any gold sense counts as the gold label, and a
+    wrong one is charged to the first."""
+    return predicted.where((senses == predicted[:, None]).any(1), senses[:, 0])
 
 
 def best_thresholds(probabilities: Tensor, targets: Tensor) -> list[float]:

@@ -9,13 +9,13 @@ from huggingface_hub.repocard_data import EvalResult
 
 from ..corpora.builder import Provenance
 from ..corpora.meanings import MEANINGS
-from ..models.configuration_tagger import DiscourseTaggerConfig
+from ..models.configuration import DiscourseConfig
 
 _TEMPLATE = Path(__file__).with_name("model_card.md.jinja")
 
 
 def write_model_card(
-    folder: Path, config: DiscourseTaggerConfig, sources: Sequence[Provenance], metrics: Mapping[str, Any], *, name: str
+    folder: Path, config: DiscourseConfig, sources: Sequence[Provenance], metrics: Mapping[str, Any], *, name: str
 ) -> None:
     """`sources` runs in step with the config's tasks; `metrics` is the content of metrics.json."""
     scores = {split: metrics[split] for split in ("validation", "test") if split in metrics}
@@ -40,13 +40,14 @@ def write_model_card(
         base_model=encoder if "/" in encoder else None,
         library_name="transformers",
         license="other",
-        tags=["discourse_hf", "discourse-tagging"],
+        tags=["discourse_hf", config.model_type],
         eval_results=results,
     )
     card = ModelCard.from_template(
         data,
         template_path=str(_TEMPLATE),
         name=name,
+        pairs=config.model_type == "discourse-relation",
         tasks=[{**task, "meanings": MEANINGS.get(task["corpus"], {})} for task in config.tasks],
         settings={key: getattr(config, key) for key in config.settings()},
         sources=list(dict.fromkeys(sources)),

@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import IO, cast
 
 from ..corpora.errors import unknown_name
+from ..corpora.formats.tables import TABLE_FORMATS
 
 logger = logging.getLogger(__name__)
 
@@ -22,15 +23,7 @@ FORMATS = {
     ".text": "text",
     ".md": "markdown",
     ".markdown": "markdown",
-    ".json": "json",
-    ".jsonl": "json",
-    ".ndjson": "json",
-    ".csv": "csv",
-    ".tsv": "csv",
-    ".tab": "csv",
-    ".xlsx": "xlsx",
-    ".xlsm": "xlsx",
-    ".parquet": "parquet",
+    **TABLE_FORMATS,
 }
 _READABLE = ".txt, .md, .json, .jsonl, .csv, .tsv, .xlsx and .parquet"
 

@@ -25,11 +25,11 @@ def encode(text: str) -> bytes:
 
 @dataclass(frozen=True, kw_only=True)
 class Destination:
-    """A file, or standard output when `path` is None."""
+    """A file, or standard output when `path` is None. `resume` is None for a command that cannot resume."""
 
     path: Path | None
     format: str | None = None
-    resume: bool = False
+    resume: bool | None = None
     overwrite: bool = False
 
     @property
@@ -60,9 +60,8 @@ class Destination:
                 f"{self.path} is a folder. Give --output a file name, such as {self.path / 'roles.jsonl'}."
             )
         if self.path and self.path.is_file() and not (self.resume or self.overwrite):
-            raise ValueError(
-                f"{self.path} exists. Continue it with --resume, replace it with --overwrite, or choose another name."
-            )
+            resume = "Continue it with --resume, replace" if self.resume is not None else "Replace"
+            raise ValueError(f"{self.path} exists. {resume} it with --overwrite, or choose another name.")
 
     @contextmanager
     def open(

@@ -8,11 +8,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import IO
 
-from ..corpora.errors import CorpusError
-from ..corpora.formats.decoding import open_text
-from ..corpora.formats.delimited import read_delimited
-from ..corpora.formats.json_records import read_json
-from ..corpora.formats.records import BadRecord, Record
+from ..corpora.formats.decoding import NotTextError, open_text
+from ..corpora.formats.records import BadRecord
+from ..corpora.formats.tables import read_table
 from .columns import ColumnChoice
 from .entries import MAX_ARTICLE_CHARACTERS, Entry
 from .inputs import InputFile
@@ -45,6 +43,8 @@ def read_entries(files: Sequence[InputFile], options: ReadOptions) -> Iterator[E
             with file.open() as stream:
                 for entry in _read_file(stream, file, options):
                     yield _within_limit(entry, file.name)
+        except NotTextError as error:
+            yield BadRecord(file.name, str(error).removeprefix(f"{file.name} "))
         except UnicodeError as error:
             yield BadRecord(
                 file.name, f"cannot be decoded to its end ({error}). Save it as UTF-8, or correct --encoding."
@@ -69,37 +69,22 @@ def _within_limit(entry: Entry | BadRecord, source: str) -> Entry | BadRecord:
 def _read_file(stream: IO[bytes], file: InputFile, options: ReadOptions) -> Iterator[Entry | BadRecord]:
     kind = file.format or _SIGNATURES.get(stream.read(4))
     stream.seek(0)
-    score = options.columns.header_score
-    records: Iterator[Record | BadRecord]
-    # These two readers' libraries take a second to import.
-    if kind == "xlsx":
-        from ..corpora.formats.spreadsheet import read_xlsx
-
-        records = read_xlsx(stream, file.name, score, options.sheet)
-    elif kind == "parquet":
-        from ..corpora.formats.parquet import read_parquet
-
-        records = read_parquet(stream, file.name)
-    else:
-        try:
-            text = open_text(stream, file.name, options.encoding)
-        except CorpusError as error:
-            yield BadRecord(file.name, str(error).removeprefix(f"{file.name} "))
-            return
-        if kind in (None, "text"):
-            kind = _sniff(text, options.columns, guess_json=kind is None)
+    if kind in (None, "text", "markdown"):
+        text = open_text(stream, file.name, options.encoding)
+        content = text.read(MAX_ARTICLE_CHARACTERS + 1)
+        text.detach().seek(0)
+        if kind != "markdown":
+            kind = _sniff(content[:4096].lstrip(), options.columns, guess_json=kind is None)
         if kind in ("text", "markdown"):
-            content = text.read(MAX_ARTICLE_CHARACTERS + 1)
             yield text_entry(content, file.name, markdown=kind == "markdown", find_headline=options.find_headline)
             return
-        records = {"json": read_json, "csv": read_delimited}[kind](text, file.name, score)
+    score = options.columns.header_score
+    records = read_table(stream, file.name, str(kind), score, encoding=options.encoding, sheet=options.sheet)
     yield from table_entries(records, file.name, options.columns)
 
 
-def _sniff(text: IO[str], columns: ColumnChoice, *, guess_json: bool) -> str:
+def _sniff(start: str, columns: ColumnChoice, *, guess_json: bool) -> str:
     """The format of standard input; also tells Excel's tab-separated "Unicode Text" (.txt) from an article."""
-    start = text.read(4096).lstrip()
-    text.seek(0)
     if guess_json and re.match(r'(\[\s*)?\{\s*"|\[\s*\]\s*$', start):
         return "json"
     cells = re.split("[,;\t]" if guess_json else "\t", start.split("\n")[0])

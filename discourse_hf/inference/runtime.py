@@ -6,12 +6,13 @@ import torch
 from accelerate import PartialState
 from torch import nn
 
+from ..models.modeling_relation import RelationClassifier
 from ..models.modeling_tagger import DiscourseTagger
 from ..models.precision import uses_bf16
 from ..models.prediction import Predictor
 from ..models.splitting import Splitter
 from ..models.weights import weights_digest
-from ..pretrained.loading import load_tagger
+from ..pretrained.loading import load_relation_classifier, load_tagger
 from ..threads import use_all_cores
 
 
@@ -52,6 +53,12 @@ def open_predictor(
             if isinstance(module, nn.Linear):
                 module.to(torch.bfloat16)
     return Predictor(tagger, splitter=splitter, precision=precision)
+
+
+def open_relation_classifier(model: str | None, *, device: str | None = None) -> RelationClassifier:
+    if int(os.environ.get("WORLD_SIZE", 1)) > 1:
+        raise ValueError("a relation model predicts in one process. Start the command without a launcher.")
+    return load_relation_classifier(model, dtype=torch.float32).to(choose_device(device)).eval()
 
 
 def model_identity(model: DiscourseTagger) -> str:

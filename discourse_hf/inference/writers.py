@@ -18,6 +18,11 @@ def one_line_json(value: Any) -> str:
     return re.sub("[\x85\u2028\u2029]", lambda match: f"\\u{ord(match[0]):04x}", json.dumps(value, ensure_ascii=False))
 
 
+def rounded(result: Mapping[str, Any]) -> dict[str, Any]:
+    best = {"score": round(result["score"], _DECIMALS)} if "score" in result else {}
+    return {**result, **best, "scores": {label: round(score, _DECIMALS) for label, score in result["scores"].items()}}
+
+
 def labels_of(sentence: Mapping[str, Any]) -> list[str]:
     return list(sentence["labels"]) if "labels" in sentence else [sentence["label"]]
 
@@ -56,14 +61,13 @@ class Writer:
 
 class JsonLinesWriter(Writer):
     def article(self, entry: Entry, sentences: Sentences) -> str:
-        rounded = [
-            sentence
-            | {key: round(sentence[key], _DECIMALS) for key in sentence.keys() & {"score"}}
-            | {"scores": {label: round(score, _DECIMALS) for label, score in sentence["scores"].items()}}
-            for sentence in sentences
-        ]
         kept = zip(self.kept_names(("id", "headline", "sentences")), map(entry.kept.get, self.keep), strict=True)
-        return one_line_json({"id": entry.id, "headline": entry.headline, **dict(kept), "sentences": rounded}) + "\n"
+        return (
+            one_line_json(
+                {"id": entry.id, "headline": entry.headline, **dict(kept), "sentences": list(map(rounded, sentences))}
+            )
+            + "\n"
+        )
 
     def scan(self, stream: IO[bytes]) -> Iterator[tuple[str, int]]:
         for number, line in enumerate(stream, 1):
@@ -84,7 +88,7 @@ class CsvWriter(Writer):
     file_mark = "\ufeff"
 
     def header(self) -> str:
-        return self._rows([self._columns()])
+        return csv_rows([self.columns()])
 
     def article(self, entry: Entry, sentences: Sentences) -> str:
         rows: list[list[Any]] = []
@@ -92,10 +96,8 @@ class CsvWriter(Writer):
             scores = [sentence[key] for key in sentence.keys() & {"score"}] + list(sentence["scores"].values())
             place = [number, sentence["text"], sentence["start"], sentence["end"]]
             rows.append([*place, "|".join(labels_of(sentence)), *(round(score, _DECIMALS) for score in scores)])
-        blank: list[Any] = [""] * (len(self._columns()) - len(self.keep) - 2)
-        return self._rows(
-            [[entry.id, *row, entry.headline, *map(entry.kept.get, self.keep)] for row in rows or [blank]]
-        )
+        blank: list[Any] = [""] * (len(self.columns()) - len(self.keep) - 2)
+        return csv_rows([[entry.id, *row, entry.headline, *map(entry.kept.get, self.keep)] for row in rows or [blank]])
 
     def key(self, identifier: Any) -> str:
         return str(_inert(identifier)).encode("utf-8", "backslashreplace").decode()
@@ -103,7 +105,7 @@ class CsvWriter(Writer):
     def scan(self, stream: IO[bytes]) -> Iterator[tuple[str, int]]:
         # An article is known to be whole only when the next has begun, so the last one is always done again.
         csv.field_size_limit(2**31 - 1)
-        key, end, width = None, stream.tell(), len(self._columns())
+        key, end, width = None, stream.tell(), len(self.columns())
         for row in csv.reader(line.decode("utf-8", "replace") for line in stream):
             if len(row) == width and row[1] in ("1", ""):
                 if key is not None:
@@ -111,16 +113,17 @@ class CsvWriter(Writer):
                 key = row[0]
             end = stream.tell()
 
-    def _columns(self) -> list[str]:
+    def columns(self) -> list[str]:
         decision = ["labels"] if self.task["type"] == "multilabel" else ["label", "score"]
         scores = [f"score_{label}" for label in self.task["labels"]]
         own = ["id", "sentence", "text", "start", "end", *decision, *scores, "headline"]
         return own + self.kept_names(own)
 
-    def _rows(self, rows: Sequence[Sequence[Any]]) -> str:
-        buffer = io.StringIO()
-        csv.writer(buffer, quoting=csv.QUOTE_NONNUMERIC).writerows([_inert(cell) for cell in row] for row in rows)
-        return buffer.getvalue()
+
+def csv_rows(rows: Sequence[Sequence[Any]]) -> str:
+    buffer = io.StringIO()
+    csv.writer(buffer, quoting=csv.QUOTE_NONNUMERIC).writerows([_inert(cell) for cell in row] for row in rows)
+    return buffer.getvalue()
 
 
 def _inert(cell: Any) -> Any:

@@ -1,12 +1,19 @@
-"""Loading and saving: a model carries its tokenizer, and never comes back with random parts."""
+"""What both models share: an encoder with frozen lower layers, a tokenizer, and strict loading."""
 
 import os
+from collections.abc import Mapping, Sequence
 from typing import Any, Self
 
 import torch
 from safetensors import SafetensorError
-from transformers import AutoModel, AutoTokenizer, PreTrainedModel
+from torch import Tensor, nn
+from transformers import AutoConfig, AutoModel, AutoTokenizer, PreTrainedModel
 from transformers.utils import logging
+
+from .configuration import DiscourseConfig
+from .encoders import LAYERS, EncoderLayers
+from .sentence_encoder import Windows, run_layers
+from .windows import EncodedWindows
 
 _HUB_OPTIONS = ("cache_dir", "force_download", "local_files_only", "token", "revision", "subfolder")
 
@@ -20,9 +27,83 @@ class DiscourseModel(PreTrainedModel):
 
     tokenizer: Any = None
 
-    def freeze(self) -> None:
-        """Turn off the gradients of the frozen layers. Loading turns them all on again, so it calls this."""
+    def __init__(self, config: DiscourseConfig, encoder: nn.Module | None = None) -> None:
+        super().__init__(config)
+        if config.encoder_config is None or not config.tasks:
+            raise ValueError(
+                f"a model needs an encoder and tasks. To start from a bare encoder, call {type(self).__name__}"
+                ".from_encoder('FacebookAI/roberta-base', tasks=[{'name': ..., 'labels': [...]}])."
+            )
+        if encoder is None:
+            options = LAYERS[config.encoder_config.model_type].build_options
+            encoder = AutoModel.from_config(config.encoder_config, dtype=torch.get_default_dtype(), **options)
+        self.encoder: Any = encoder
+        self.build_layers()
+        self.activation_checkpointing = False
+        self.post_init()
+        self.freeze()
+        self.train()
+
+    def build_layers(self) -> None:
+        """Add what lies above the encoder, ending with `heads`."""
         raise NotImplementedError
+
+    def encode(self, rows: Sequence[Any]) -> Sequence[EncodedWindows]:
+        raise NotImplementedError
+
+    def stack(self, encoded: Sequence[Any]) -> dict[str, Tensor]:
+        """Encoded rows as the inputs of `forward`."""
+        raise NotImplementedError
+
+    def targets(self, row: Mapping[str, Any], task: str | None) -> dict[str, Tensor]:
+        """One row's share of the targets of `forward`, `labels` among them."""
+        raise NotImplementedError
+
+    @classmethod
+    def from_encoder(cls, encoder: str | os.PathLike[str], *, tasks: Sequence[dict[str, Any]], **settings: Any) -> Self:
+        """An untrained model on a pretrained encoder. `settings` are those of its config class."""
+        cls.config_class.check_keys(settings)
+        config = cls.config_class(encoder_config=AutoConfig.from_pretrained(encoder), tasks=tasks, **settings)
+        module, tokenizer = load_encoder(encoder, **LAYERS[config.encoder_config.model_type].build_options)
+        config.encoder_config = module.config
+        model = cls(config, module)
+        model.tokenizer = tokenizer
+        return model
+
+    @property
+    def encoder_layers(self) -> EncoderLayers:
+        return LAYERS[self.config.encoder_config.model_type](self.encoder)
+
+    def frozen_modules(self) -> list[nn.Module]:
+        depth = self.config.frozen_layers
+        return [] if depth is None else self.encoder_layers.below(depth)
+
+    def freeze(self) -> None:
+        """Loading turns every gradient on again, so it calls this too."""
+        for module in self.frozen_modules():
+            module.requires_grad_(False)
+
+    def train(self, mode: bool = True) -> Self:
+        super().train(mode)
+        if not self.config.frozen_dropout:
+            for module in self.frozen_modules():
+                module.eval()
+        return self
+
+    def run_encoder(self, windows: Windows, states: Tensor | None, start_layer: int) -> Tensor:
+        recompute = self.activation_checkpointing and self.training
+        return run_layers(self.encoder_layers, windows, states=states, start=start_layer, recompute=recompute)
+
+    @torch.no_grad()
+    def infer(self, inputs: Mapping[str, Any], *, task: str | None, bf16: bool) -> Any:
+        """`forward` without dropout or gradients, on the model's device."""
+        moved = {name: value.to(self.device) if isinstance(value, Tensor) else value for name, value in inputs.items()}
+        was_training = self.training
+        try:
+            with torch.autocast(self.device.type, torch.bfloat16, enabled=bf16 and self.dtype == torch.float32):
+                return self.eval()(**moved, task=task)
+        finally:
+            self.train(was_training)
 
     def activation_checkpointing_enable(self, *args: Any, **kwargs: Any) -> None:
         self.activation_checkpointing = True
@@ -36,7 +117,7 @@ class DiscourseModel(PreTrainedModel):
         wants_info = kwargs.pop("output_loading_info", False)
         hub_options = {key: kwargs[key] for key in _HUB_OPTIONS if key in kwargs}
         if kwargs.get("config") is None:
-            cls._check_kind(source, hub_options)
+            cls.check_kind(source, hub_options)
         try:
             model, info = super().from_pretrained(source, *args, output_loading_info=True, **kwargs)
         except SafetensorError as error:
@@ -48,7 +129,7 @@ class DiscourseModel(PreTrainedModel):
         return (model, info) if wants_info else model
 
     @classmethod
-    def _check_kind(cls, source: Any, hub_options: dict[str, Any]) -> None:
+    def check_kind(cls, source: Any, hub_options: dict[str, Any]) -> None:
         found = cls.config_class.get_config_dict(source, **hub_options)[0].get("model_type")
         if found != cls.config_class.model_type:
             what = f"a {found} model" if found else "no config.json of a model"

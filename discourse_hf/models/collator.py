@@ -1,16 +1,17 @@
 """From documents to the arguments of `DiscourseTagger.forward`."""
 
 from collections.abc import Mapping, Sequence
-from itertools import chain
+from itertools import accumulate
 from numbers import Integral
 from typing import Any
 
 import torch
 from torch import Tensor
 
-from .configuration_tagger import DiscourseTaggerConfig, check_choice
+from .configuration import check_choice
+from .configuration_tagger import DiscourseTaggerConfig
 from .losses import IGNORE
-from .windows import EncodedDocument, encode_documents
+from .windows import EncodedDocument, EncodedWindows, encode_documents
 
 
 class DocumentCollator:
@@ -32,20 +33,24 @@ class DocumentCollator:
         return batch
 
 
-def stack_documents(documents: Sequence[EncodedDocument]) -> dict[str, Tensor]:
-    def joined(name: str) -> Tensor:
-        return torch.tensor(list(chain.from_iterable(getattr(document, name) for document in documents)))
-
-    token_pieces, piece_units, pieces, units = [], [], 0, 0
-    for document in documents:
-        local = torch.tensor(document.token_pieces)
+def stack_windows(items: Sequence[EncodedWindows]) -> dict[str, Tensor]:
+    token_pieces, pieces = [], 0
+    for item in items:
+        local = torch.tensor(item.token_pieces)
         token_pieces.append(torch.where(local < 0, local, local + pieces))
-        piece_units.append(torch.tensor(document.piece_units) + units)
-        pieces, units = pieces + len(document.piece_units), units + document.sentence_count + 1
+        pieces += sum(item.window_pieces)
+    names = ("input_ids", "window_lengths", "window_pieces")
+    joined = {name: torch.tensor([value for item in items for value in getattr(item, name)]) for name in names}
+    return {**joined, "token_pieces": torch.cat(token_pieces)}
+
+
+def stack_documents(documents: Sequence[EncodedDocument]) -> dict[str, Tensor]:
+    firsts = accumulate((document.sentence_count + 1 for document in documents), initial=0)
+    units = [first + unit for document, first in zip(documents, firsts, strict=False) for unit in document.piece_units]
     return {
-        **{name: joined(name) for name in ("input_ids", "window_lengths", "window_pieces", "piece_lengths")},
-        "token_pieces": torch.cat(token_pieces),
-        "piece_units": torch.cat(piece_units),
+        **stack_windows(documents),
+        "piece_units": torch.tensor(units),
+        "piece_lengths": torch.tensor([length for document in documents for length in document.piece_lengths]),
         "sentence_counts": torch.tensor([document.sentence_count for document in documents]),
         "has_headline": torch.tensor([document.has_headline for document in documents]),
     }
@@ -64,7 +69,7 @@ def label_tensor(row: Mapping[str, Any], task: Mapping[str, Any]) -> Tensor:
         if entry is None:
             continue
         given = [entry] if isinstance(entry, str | Integral) else entry
-        chosen = [_label_index(label, names, f"{place}, sentence {index + 1}") for label in given]
+        chosen = [label_index(label, names, f"{place}, sentence {index + 1}") for label in given]
         if multilabel:
             targets[index] = 0
             targets[index, chosen] = 1
@@ -78,7 +83,7 @@ def label_tensor(row: Mapping[str, Any], task: Mapping[str, Any]) -> Tensor:
     return targets
 
 
-def _label_index(label: Any, names: list[str], place: str) -> int:
+def label_index(label: Any, names: list[str], place: str) -> int:
     if isinstance(label, Integral) and 0 <= int(label) < len(names):
         return int(label)
     try:

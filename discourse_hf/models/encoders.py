@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from transformers.models.modernbert.modeling_modernbert import rotate_half
 
 from .attention import Rows, attend
-from .configuration_tagger import first_position
+from .configuration import first_position
 
 
 class EncoderLayers:

@@ -9,7 +9,7 @@ from torch.nn import functional
 IGNORE = -100
 
 
-# Both losses are means over the annotated sentences, and 0 rather than NaN when a batch has none.
+# Each loss is a mean over the annotated rows, and 0 rather than NaN when a batch has none.
 def cross_entropy(logits: Tensor, labels: Tensor, smoothing: float) -> Tensor:
     total = functional.cross_entropy(logits, labels, ignore_index=IGNORE, label_smoothing=smoothing, reduction="sum")
     return total / (labels != IGNORE).sum().clamp(min=1)
@@ -23,6 +23,15 @@ def binary_cross_entropy(logits: Tensor, labels: Tensor, smoothing: float) -> Te
     )
 
 
+def any_sense_cross_entropy(logits: Tensor, labels: Tensor, smoothing: float) -> Tensor:
+    """`labels` is (pairs, senses), filled up with -100. The senses of a pair share its weight equally."""
+    known = labels != IGNORE
+    targets = (functional.one_hot(labels.clamp(min=0), logits.shape[-1]) * known[..., None]).sum(1)[known.any(1)]
+    targets = targets / targets.sum(1, keepdim=True)
+    total = functional.cross_entropy(logits[known.any(1)].float(), targets, label_smoothing=smoothing, reduction="sum")
+    return total / max(len(targets), 1)
+
+
 @dataclass(frozen=True)
 class Objective:
     loss: Callable[[Tensor, Tensor, float], Tensor]
@@ -32,4 +41,5 @@ class Objective:
 OBJECTIVES = {
     "multiclass": Objective(cross_entropy, lambda logits: logits.softmax(-1)),
     "multilabel": Objective(binary_cross_entropy, lambda logits: logits.sigmoid()),
+    "relation": Objective(any_sense_cross_entropy, lambda logits: logits.softmax(-1)),
 }

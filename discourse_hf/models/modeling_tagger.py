@@ -1,22 +1,21 @@
 """The multitask sentence tagger."""
 
-import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any
 
 import torch
 from torch import Tensor, nn
-from transformers import AutoConfig, AutoModel
 from transformers.utils import ModelOutput
 
-from .base import DiscourseModel, load_encoder
+from .base import DiscourseModel
+from .collator import label_tensor, stack_documents
 from .configuration_tagger import DiscourseTaggerConfig
 from .context import DocumentContext
-from .encoders import LAYERS, EncoderLayers
 from .losses import OBJECTIVES
 from .prediction import Predictor
-from .sentence_encoder import Windows, run_layers, weighted_mean
+from .sentence_encoder import Windows, weighted_mean
+from .windows import EncodedDocument, encode_documents
 
 
 @dataclass
@@ -41,53 +40,20 @@ class DiscourseTagger(DiscourseModel):
     config_class = DiscourseTaggerConfig
     config: DiscourseTaggerConfig
 
-    def __init__(self, config: DiscourseTaggerConfig, encoder: nn.Module | None = None) -> None:
-        super().__init__(config)
-        if config.encoder_config is None or not config.tasks:
-            raise ValueError(
-                "a tagger needs an encoder and tasks. To start from a bare encoder, call "
-                "DiscourseTagger.from_encoder('FacebookAI/roberta-base', tasks=[{'name': ..., 'labels': [...]}])."
-            )
-        if encoder is None:
-            options = LAYERS[config.encoder_config.model_type].build_options
-            encoder = AutoModel.from_config(config.encoder_config, dtype=torch.get_default_dtype(), **options)
-        self.encoder = encoder
-        self.context = DocumentContext(config)
-        self.heads = nn.ModuleList(nn.Linear(self.context.output_size, len(task["labels"])) for task in config.tasks)
-        self.activation_checkpointing = False
-        self.post_init()
-        self.freeze()
-        self.train()
+    def build_layers(self) -> None:
+        self.context = DocumentContext(self.config)
+        self.heads = nn.ModuleList(
+            nn.Linear(self.context.output_size, len(task["labels"])) for task in self.config.tasks
+        )
 
-    @classmethod
-    def from_encoder(cls, encoder: str | os.PathLike[str], *, tasks: Sequence[dict[str, Any]], **settings: Any) -> Self:
-        """An untrained tagger on a pretrained encoder. `settings` are those of `DiscourseTaggerConfig`."""
-        DiscourseTaggerConfig.check_keys(settings)
-        config = DiscourseTaggerConfig(encoder_config=AutoConfig.from_pretrained(encoder), tasks=tasks, **settings)
-        module, tokenizer = load_encoder(encoder, **LAYERS[config.encoder_config.model_type].build_options)
-        config.encoder_config = module.config
-        model = cls(config, module)
-        model.tokenizer = tokenizer
-        return model
+    def encode(self, rows: Sequence[Any]) -> list[EncodedDocument]:
+        return encode_documents(rows, self.tokenizer, self.config)
 
-    @property
-    def encoder_layers(self) -> EncoderLayers:
-        return LAYERS[self.config.encoder_config.model_type](self.encoder)
+    def stack(self, encoded: Sequence[Any]) -> dict[str, Tensor]:
+        return stack_documents(encoded)
 
-    def frozen_modules(self) -> list[nn.Module]:
-        depth = self.config.frozen_layers
-        return [] if depth is None else self.encoder_layers.below(depth)
-
-    def freeze(self) -> None:
-        for module in self.frozen_modules():
-            module.requires_grad_(False)
-
-    def train(self, mode: bool = True) -> Self:
-        super().train(mode)
-        if not self.config.frozen_dropout:
-            for module in self.frozen_modules():
-                module.eval()
-        return self
+    def targets(self, row: Mapping[str, Any], task: str | None) -> dict[str, Tensor]:
+        return {"labels": label_tensor(row, self.config.task(task))}
 
     def forward(
         self,
@@ -110,8 +76,7 @@ class DiscourseTagger(DiscourseModel):
         annotated sentences. `states`, if given, is the output of the first `start_layer` layers, which are skipped.
         """
         windows = Windows(input_ids, token_pieces, window_lengths.tolist(), window_pieces.tolist())
-        recompute = self.activation_checkpointing and self.training
-        pieces = run_layers(self.encoder_layers, windows, states=states, start=start_layer, recompute=recompute)
+        pieces = self.run_encoder(windows, states, start_layer)
         counts = sentence_counts.tolist()
         units = weighted_mean(pieces, piece_units, sum(counts) + len(counts), piece_lengths)
         # The layers above the encoder cost little, and a recurrence compounds rounding, so they stay out of autocast.

@@ -2,7 +2,7 @@
 
 import torch
 
-from .configuration_tagger import check_choice
+from .configuration import check_choice
 
 PRECISIONS = ("auto", "fp32", "bf16")
 

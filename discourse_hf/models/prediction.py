@@ -32,7 +32,7 @@ class Predictor:
     ) -> None:
         self.model = model
         self.splitter = splitter or split_sentences
-        self.bf16 = uses_bf16(precision, model.device) and model.dtype == torch.float32
+        self.bf16 = uses_bf16(precision, model.device)
         self.lower_layers = lower_layers
 
     def __call__(self, inputs: Any, *, task: str | None = None, embeddings: bool = False) -> Any:
@@ -74,15 +74,10 @@ class Predictor:
     @torch.no_grad()
     def run(self, documents: list[EncodedDocument], task: str | None) -> tuple[Tensor, Tensor]:
         """Each sentence's probabilities and embedding."""
-        model, device, was_training = self.model, self.model.device, self.model.training
-        inputs = {name: tensor.to(device) for name, tensor in stack_documents(documents).items()}
-        model.eval()
-        try:
-            lower = self.lower_layers(inputs) if self.lower_layers else {}
-            with torch.autocast(device.type, torch.bfloat16, enabled=self.bf16):
-                output = model(**inputs, **lower, task=task)
-        finally:
-            model.train(was_training)
+        model, inputs = self.model, stack_documents(documents)
+        output = model.infer(
+            inputs | (self.lower_layers(inputs) if self.lower_layers else {}), task=task, bf16=self.bf16
+        )
         return OBJECTIVES[model.config.task(task)["type"]].probabilities(output.logits), output.sentence_embeddings
 
     def describe(

@@ -8,20 +8,24 @@ from typing import Any
 from .configuration_tagger import DiscourseTaggerConfig
 
 
-@dataclass
-class EncodedDocument:
-    """A document's windows, end to end and unpadded.
+@dataclass(kw_only=True)
+class EncodedWindows:
+    """Token windows, end to end and unpadded. The last layer gives a vector for each *piece*; `token_pieces` names
+    the piece that each token is pooled into, or -1."""
 
-    The *units* are the headline (always unit 0, even when empty) and the sentences. A unit is one *piece*, or
-    several when it is too long for a window. `token_pieces` gives the piece that each token is pooled into, or -1.
-    """
-
-    sentence_count: int
-    has_headline: bool
     input_ids: list[int] = field(default_factory=list)
     token_pieces: list[int] = field(default_factory=list)
     window_lengths: list[int] = field(default_factory=list)
     window_pieces: list[int] = field(default_factory=list)
+
+
+@dataclass(kw_only=True)
+class EncodedDocument(EncodedWindows):
+    """The *units* are the headline (always unit 0, even when empty) and the sentences. A unit is one piece, or
+    several when it is too long for a window."""
+
+    sentence_count: int
+    has_headline: bool
     piece_units: list[int] = field(default_factory=list)
     piece_lengths: list[int] = field(default_factory=list)
 
@@ -32,16 +36,25 @@ def normalise(text: str) -> str:
     return unicodedata.normalize("NFC", " ".join(text.split()))
 
 
-def encode_documents(
-    documents: Sequence[Mapping[str, Any]], tokenizer: Any, config: DiscourseTaggerConfig
-) -> list[EncodedDocument]:
-    """Encode mappings with `sentences` and, optionally, `headline`."""
-    texts = [normalise(text) for row in documents for text in (row.get("headline") or "", *row["sentences"])]
+def tokenise(texts: Sequence[str], tokenizer: Any, *, prefix: str = "") -> list[list[int]]:
     if not texts:
         return []
     # A literal "</s>" or "<mask>" in an article is text, not an instruction to the encoder.
     options = {"add_special_tokens": False, "split_special_tokens": True, "return_attention_mask": False}
-    units = iter(tokenizer(texts, verbose=False, truncation=False, padding=False, **options)["input_ids"])
+    cleaned = [prefix + normalise(text) for text in texts]
+    return list(tokenizer(cleaned, verbose=False, truncation=False, padding=False, **options)["input_ids"])
+
+
+def encode_documents(
+    documents: Sequence[Mapping[str, Any]], tokenizer: Any, config: DiscourseTaggerConfig
+) -> list[EncodedDocument]:
+    """Encode mappings with `sentences` and, optionally, `headline`."""
+    for row in documents:
+        if not isinstance(row, Mapping) or not isinstance(row.get("sentences"), list | tuple):
+            raise ValueError(f"a document is a mapping with a list of strings under 'sentences'; got {row!r:.80}.")
+    units = iter(
+        tokenise([text for row in documents for text in (row.get("headline") or "", *row["sentences"])], tokenizer)
+    )
     start, end = tokenizer.cls_token_id, tokenizer.sep_token_id
     return [_pack([next(units) for _ in range(len(row["sentences"]) + 1)], start, end, config) for row in documents]
 

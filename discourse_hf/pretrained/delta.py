@@ -1,4 +1,4 @@
-"""A tagger stored as its difference from a base encoder: low-rank updates, and the layers above the encoder."""
+"""A model stored as its difference from a base encoder: low-rank updates, and the layers above the encoder."""
 
 import json
 from dataclasses import dataclass
@@ -9,10 +9,9 @@ from safetensors import SafetensorError, safe_open
 from safetensors.torch import save_file
 from torch import Tensor, nn
 
-from ..models.base import load_encoder
-from ..models.configuration_tagger import DiscourseTaggerConfig
+from ..models.base import DiscourseModel, load_encoder
+from ..models.configuration import DiscourseConfig
 from ..models.encoders import LAYERS
-from ..models.modeling_tagger import DiscourseTagger
 from ..models.weights import weights_digest
 
 DELTA_FILE = "delta.safetensors"
@@ -33,7 +32,7 @@ class Delta:
     weights: dict[str, Tensor]
 
     @torch.no_grad()
-    def apply(self, model: DiscourseTagger) -> None:
+    def apply(self, model: DiscourseModel) -> None:
         needed = {name for name in model.state_dict() if not name.startswith("encoder.")}
         if odd := sorted(needed ^ set(self.weights)):
             raise ValueError(f"{DELTA_FILE} and config.json disagree about {odd[0]}. Take both from the same run.")
@@ -42,7 +41,7 @@ class Delta:
             weight = model.encoder.get_parameter(f"{name}.weight")
             weight.data = weight + (up.float() @ down.float()).to(weight.device)
 
-    def save(self, folder: Path, config: DiscourseTaggerConfig) -> None:
+    def save(self, folder: Path, config: DiscourseConfig) -> None:
         folder.mkdir(parents=True, exist_ok=True)
         settings = {key: value for key, value in json.loads(config.to_json_string()).items() if key != "auto_map"}
         (folder / "config.json").write_text(json.dumps(settings, indent=2) + "\n", encoding="utf-8")
@@ -68,9 +67,9 @@ class Delta:
         )
 
 
-def load_delta(folder: Path, *, encoder: str | None = None) -> DiscourseTagger:
+def load_delta(model_class: type[DiscourseModel], folder: Path, *, encoder: str | None = None) -> DiscourseModel:
     """Merge the delta in `folder` into its base encoder. `encoder` names a local copy of that encoder."""
-    config = DiscourseTaggerConfig.from_pretrained(folder)
+    config = model_class.config_class.from_pretrained(folder)
     delta = Delta.read(folder / DELTA_FILE)
     source = encoder or delta.encoder
     module, tokenizer = load_encoder(source, **LAYERS[config.encoder_config.model_type].build_options)
@@ -79,7 +78,7 @@ def load_delta(folder: Path, *, encoder: str | None = None) -> DiscourseTagger:
             f"the weights of {source} (digest {found[:12]}) are not those that this model was trained on "
             f"({delta.encoder_digest[:12]}). Download {delta.encoder} again."
         )
-    model = DiscourseTagger(config, module)
+    model = model_class(config, module)
     model.tokenizer = tokenizer
     delta.apply(model)
     return model.eval()

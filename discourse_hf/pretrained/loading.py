@@ -1,14 +1,29 @@
-"""Opens a tagger in whichever form it is stored."""
+"""Opens a model in whichever form it is stored."""
 
 import os
 from pathlib import Path
 from typing import Any
 
+from ..models.base import DiscourseModel
+from ..models.modeling_relation import RelationClassifier
 from ..models.modeling_tagger import DiscourseTagger
 from .delta import DELTA_FILE, load_delta
 
 BUNDLED_TAGGER = Path(__file__).parent / "tagger"
 ENCODER_VARIABLE = "DISCOURSE_HF_ENCODER"
+
+
+def load_model(model_class: type[DiscourseModel], source: str | os.PathLike[str], **kwargs: Any) -> Any:
+    if not Path(source, DELTA_FILE).is_file():
+        if Path(source, "model", "config.json").is_file() and not Path(source, "config.json").exists():
+            raise ValueError(f"{source} is the folder of a run. Its model is {Path(source, 'model')}.")
+        return model_class.from_pretrained(source, **kwargs)
+    if kwargs.get("device_map") is not None:
+        raise ValueError(f"{source} is merged on loading and takes no device_map. Pass device instead.")
+    model_class.check_kind(source, {})
+    encoder = os.environ.get(ENCODER_VARIABLE) if Path(source) == BUNDLED_TAGGER else None
+    model = load_delta(model_class, Path(source), encoder=encoder)
+    return model if kwargs.get("dtype") in (None, "auto") else model.to(kwargs["dtype"])
 
 
 def load_tagger(model: str | os.PathLike[str] | None = None, **kwargs: Any) -> DiscourseTagger:
@@ -17,21 +32,21 @@ def load_tagger(model: str | os.PathLike[str] | None = None, **kwargs: Any) -> D
     The bundled tagger needs FacebookAI/roberta-base: from the Hub, its cache, or the folder in
     `$DISCOURSE_HF_ENCODER`. `kwargs` go to `from_pretrained`.
     """
-    source = BUNDLED_TAGGER if model is None else model
-    if not Path(source, DELTA_FILE).is_file():
-        if Path(source, "model", "config.json").is_file() and not Path(source, "config.json").exists():
-            raise ValueError(f"{source} is the folder of a run. Its model is {Path(source, 'model')}.")
-        tagger: DiscourseTagger = DiscourseTagger.from_pretrained(source, **kwargs)
-        return tagger
-    if kwargs.get("device_map") is not None:
-        raise ValueError(f"{source} is merged on loading and takes no device_map. Pass device instead.")
-    tagger = load_delta(
-        Path(source), encoder=os.environ.get(ENCODER_VARIABLE) if Path(source) == BUNDLED_TAGGER else None
-    )
-    return tagger if kwargs.get("dtype") in (None, "auto") else tagger.to(kwargs["dtype"])
+    return load_model(DiscourseTagger, BUNDLED_TAGGER if model is None else model, **kwargs)
 
 
+def load_relation_classifier(model: str | os.PathLike[str] | None, **kwargs: Any) -> RelationClassifier:
+    if model is None:
+        raise ValueError(
+            "no relation model is bundled. Train one with examples/run_relations.py, and give it as --model."
+        )
+    return load_model(RelationClassifier, model, **kwargs)
+
+
+# What `transformers.pipeline` loads each model with.
 class TaggerLoader:
-    """What `transformers.pipeline` loads a model with."""
-
     from_pretrained = staticmethod(load_tagger)
+
+
+class RelationLoader:
+    from_pretrained = staticmethod(load_relation_classifier)

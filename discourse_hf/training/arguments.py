@@ -8,7 +8,7 @@ import torch
 from transformers import TrainingArguments
 from transformers.trainer_utils import IntervalStrategy, SaveStrategy
 
-from ..models.configuration_tagger import check_choice
+from ..models.configuration import check_choice
 from ..models.precision import has_native_bf16
 from ..threads import use_all_cores
 
@@ -17,11 +17,12 @@ SAMPLINGS = ("proportional", "even")
 
 @dataclass
 class MultitaskArguments(TrainingArguments):
-    """`docs/recipes.md` describes the new settings. A batch size counts documents."""
+    """`docs/recipes.md` describes the new settings. A batch size counts documents or pairs."""
 
     head_learning_rate: float = 5e-4
     task_sampling: str = "proportional"
     early_stopping_patience: int | None = None
+    transfer_epochs: float = 1
     frozen_cache_gb: float = 20.0
     frozen_cache_dir: str | None = None
 
@@ -69,7 +70,7 @@ class MultitaskArguments(TrainingArguments):
             if not 0 <= getattr(self, name) < math.inf:
                 raise ValueError(f"{name} is {getattr(self, name)}; it must be 0 or more.")
         counts = ("per_device_train_batch_size", "per_device_eval_batch_size", "gradient_accumulation_steps")
-        for name in (*counts, "num_train_epochs", "early_stopping_patience"):
+        for name in (*counts, "num_train_epochs", "transfer_epochs", "early_stopping_patience"):
             if getattr(self, name) is not None and getattr(self, name) <= 0:
                 raise ValueError(f"{name} is {getattr(self, name)}; it must be more than 0.")
         if self.early_stopping_patience and self.eval_strategy == "no":

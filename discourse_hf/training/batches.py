@@ -7,10 +7,8 @@ import torch
 from torch.utils.data import DataLoader, Dataset
 
 from ..corpora.schema import named_rows
-from ..models.collator import label_tensor, stack_documents
+from ..models.base import DiscourseModel
 from ..models.losses import IGNORE
-from ..models.modeling_tagger import DiscourseTagger
-from ..models.windows import encode_documents
 from .cache import FrozenLayerCache
 from .sampler import Batch, TaskSampler
 
@@ -18,22 +16,22 @@ from .sampler import Batch, TaskSampler
 class TaskBatches(Dataset[dict[str, Any]]):
     """Indexed by `(task, document indices)`; gives the arguments of the model's `forward`."""
 
-    def __init__(self, model: DiscourseTagger, datasets: Mapping[str, Any]) -> None:
+    def __init__(self, model: DiscourseModel, datasets: Mapping[str, Any]) -> None:
         self.cache: FrozenLayerCache | None = None
-        self.documents, self.labels = {}, {}
+        self.stack = model.stack
+        self.documents, self.targets = {}, {}
         for name, dataset in datasets.items():
-            task = model.config.task(name)
             rows = named_rows(dataset)
-            for number, row in enumerate(rows, 1):
-                if not isinstance(row, Mapping) or not isinstance(row.get("sentences"), list | tuple):
-                    raise ValueError(f"task {name!r}, document {number}: expected a list of strings under 'sentences'.")
-            self.labels[name] = [label_tensor(row, task) for row in rows]
-            if all((labels == IGNORE).all() for labels in self.labels[name]):
+            self.documents[name] = model.encode(rows)
+            self.targets[name] = [model.targets(row, name) for row in rows]
+            if not rows or (self.labels(name) == IGNORE).all():
                 raise ValueError(
-                    f"the data of task {name!r} has no labelled sentence. Give each document a 'labels' list with "
-                    "an entry for each sentence, such as [['main_event'], None, ['evaluation']]."
+                    f"the data of task {name!r} has no label. Give each row 'labels': for a document an entry for "
+                    "each sentence, such as [['main_event'], None]; for a pair a list such as ['temporal']."
                 )
-            self.documents[name] = encode_documents(rows, model.tokenizer, model.config)
+
+    def labels(self, task: str) -> torch.Tensor:
+        return torch.cat([targets["labels"] for targets in self.targets[task]])
 
     def use_cache(self, cache: FrozenLayerCache | None, *, progress: bool) -> None:
         self.cache = cache
@@ -46,8 +44,8 @@ class TaskBatches(Dataset[dict[str, Any]]):
     def __getitem__(self, batch: Batch) -> dict[str, Any]:
         task, indices = batch
         documents = [self.documents[task][index] for index in indices]
-        labels = torch.cat([self.labels[task][index] for index in indices])
-        inputs = {**stack_documents(documents), "task": task, "labels": labels}
+        targets = {key: torch.cat([self.targets[task][i][key] for i in indices]) for key in self.targets[task][0]}
+        inputs = {**self.stack(documents), **targets, "task": task}
         if self.cache is not None and (states := self.cache.load(documents)) is not None:
             inputs |= {"states": states, "start_layer": self.cache.depth}
         return inputs

@@ -4,7 +4,9 @@ import contextlib
 import hashlib
 import logging
 import os
-from collections.abc import Iterable, Sequence
+import uuid
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
 from pathlib import Path
 
 import torch
@@ -15,24 +17,23 @@ from safetensors.torch import load_file, save
 from torch import Tensor
 from tqdm.auto import tqdm
 
-from ..models.collator import stack_documents
-from ..models.modeling_tagger import DiscourseTagger
-from ..models.sentence_encoder import Windows, run_layers
+from ..models.base import DiscourseModel
+from ..models.collator import stack_windows
+from ..models.sentence_encoder import Windows, chunk_tokens, run_layers
 from ..models.weights import weights_digest
-from ..models.windows import EncodedDocument
+from ..models.windows import EncodedWindows
 
 logger = logging.getLogger(__name__)
 
 # Raise this when the layers' arithmetic changes.
 _VERSION = 1
-_DOCUMENTS_PER_ROUND = 4
 
 
 def default_cache_dir() -> Path:
     return Path(HF_HOME) / "discourse_hf" / "frozen_layers"
 
 
-def cache_depth(model: DiscourseTagger) -> int:
+def cache_depth(model: DiscourseModel) -> int:
     """How many layers lie below the lowest that trains, and give the same output every time. 0 means no cache."""
     if model.config.frozen_dropout:
         return 0
@@ -44,13 +45,13 @@ def cache_depth(model: DiscourseTagger) -> int:
 
 
 class FrozenLayerCache:
-    """One file a document, named after the frozen weights, the number format and the document's token windows.
+    """One file a document or pair, named after the frozen weights, the number format and the document's token windows.
 
     So an entry cannot be stale, corpora with the same text share entries, and an interrupted build continues.
     A missing entry is never an error: the model then runs its lower layers itself.
     """
 
-    def __init__(self, model: DiscourseTagger, folder: Path, *, max_bytes: int, dtype: torch.dtype) -> None:
+    def __init__(self, model: DiscourseModel, folder: Path, *, max_bytes: int, dtype: torch.dtype) -> None:
         self.model = model
         self.folder = folder
         self.max_bytes = max_bytes
@@ -63,43 +64,44 @@ class FrozenLayerCache:
             settings.pop(irrelevant, None)
         self._identity = repr((_VERSION, weights_digest(weights), sorted(settings.items()), self.depth, dtype))
 
-    def path(self, document: EncodedDocument) -> Path:
+    def path(self, document: EncodedWindows) -> Path:
         pooling = document.token_pieces if self._pooled else None
         key = repr((self._identity, document.input_ids, document.window_lengths, pooling))
         return self.folder / f"{hashlib.sha256(key.encode()).hexdigest()[:40]}.safetensors"
 
-    def load(self, documents: Sequence[EncodedDocument]) -> Tensor | None:
+    def load(self, documents: Sequence[EncodedWindows]) -> Tensor | None:
         """The documents' states end to end, or None unless all of them are there."""
         try:
             return torch.cat([load_file(self.path(document))["states"] for document in documents])
         except (OSError, SafetensorError):
             return None
 
-    def build(self, documents: Iterable[EncodedDocument], *, progress: bool = True) -> None:
+    def build(self, documents: Iterable[EncodedWindows], *, progress: bool = True) -> None:
         """Fill the cache, as far as its limit allows. Every process must call this with the same documents."""
         state = PartialState()
         wanted = self._within_limit({self.path(document): document for document in documents})
         writable = self._make_room(wanted) if state.is_local_main_process else True
         state.wait_for_everyone()
         sharers = int(os.environ.get("LOCAL_WORLD_SIZE", 1)) if state.num_processes > 1 else 1
-        paths = list(wanted)
-        # Processes meet after a fixed number of documents, so that none waits long enough for a timeout, even where
-        # one machine's cache is full and another's empty.
-        step = _DOCUMENTS_PER_ROUND * state.num_processes
+        groups = _groups(wanted, chunk_tokens(self.model.device))
         show = progress and state.is_local_main_process
-        with tqdm(total=len(paths), desc="Frozen layers", unit="doc", delay=2, disable=not show) as bar:
-            for start in range(0, len(paths), step):
-                for path in paths[start : start + step][state.local_process_index % sharers :: sharers]:
-                    if writable and not self._is_whole(path):
-                        writable = self._write(path, wanted[path])
+        with tqdm(total=len(wanted), desc="Frozen layers", unit="doc", delay=2, disable=not show) as bar:
+            # Processes meet after a few groups, so that none waits long enough for a timeout, even where one
+            # machine's cache is full and another's empty.
+            while turn := list(islice(groups, state.num_processes)):
+                for group in turn[state.local_process_index % sharers :: sharers]:
+                    if writable and (missing := {path: wanted[path] for path in group if not self._is_whole(path)}):
+                        writable = self._write(missing)
                 state.wait_for_everyone()
-                bar.update(len(paths[start : start + step]))
+                bar.update(sum(map(len, turn)))
 
-    def _bytes(self, document: EncodedDocument) -> int:
-        rows = len(document.piece_units if self._pooled else document.input_ids)
-        return int(rows * self.model.config.encoder_config.hidden_size * self.dtype.itemsize)
+    def _rows(self, document: EncodedWindows) -> int:
+        return sum(document.window_pieces if self._pooled else document.window_lengths)
 
-    def _within_limit(self, documents: dict[Path, EncodedDocument]) -> dict[Path, EncodedDocument]:
+    def _bytes(self, document: EncodedWindows) -> int:
+        return int(self._rows(document) * self.model.config.encoder_config.hidden_size * self.dtype.itemsize)
+
+    def _within_limit(self, documents: dict[Path, EncodedWindows]) -> dict[Path, EncodedWindows]:
         kept, total = {}, 0
         for path, document in documents.items():
             total += self._bytes(document)
@@ -113,7 +115,7 @@ class FrozenLayerCache:
             )
         return kept
 
-    def _make_room(self, wanted: dict[Path, EncodedDocument]) -> bool:
+    def _make_room(self, wanted: dict[Path, EncodedWindows]) -> bool:
         """Delete the least recently used entries until the wanted ones fit."""
         try:
             self.folder.mkdir(parents=True, exist_ok=True)
@@ -140,22 +142,36 @@ class FrozenLayerCache:
         except (OSError, SafetensorError):
             return False
 
-    def _write(self, path: Path, document: EncodedDocument) -> bool:
-        device = self.model.device
-        batch = {name: tensor.to(device) for name, tensor in stack_documents([document]).items()}
-        windows = Windows(batch["input_ids"], batch["token_pieces"], document.window_lengths, document.window_pieces)
+    def _write(self, documents: dict[Path, EncodedWindows]) -> bool:
+        device, batch = self.model.device, stack_windows(list(documents.values()))
+        ids, pieces = batch["input_ids"].to(device), batch["token_pieces"].to(device)
+        windows = Windows(ids, pieces, batch["window_lengths"].tolist(), batch["window_pieces"].tolist())
         with torch.no_grad(), torch.autocast(device.type, self.dtype, enabled=self.dtype != torch.float32):
-            states = run_layers(self.model.encoder_layers, windows, stop=self.depth)
-        partial = path.with_suffix(f".{os.getpid()}.partial")
-        try:
-            partial.write_bytes(save({"states": states.to("cpu", self.dtype)}))
-            partial.replace(path)
-        except OSError as error:
-            with contextlib.suppress(OSError):
-                partial.unlink()
-            return self._give_up(error)
+            states = run_layers(self.model.encoder_layers, windows, stop=self.depth).to("cpu", self.dtype)
+        for path, part in zip(documents, states.split([self._rows(item) for item in documents.values()]), strict=True):
+            partial = path.with_suffix(f".{uuid.uuid4().hex}.partial")
+            try:
+                partial.write_bytes(save({"states": part.clone()}))
+                partial.replace(path)
+            except OSError as error:
+                with contextlib.suppress(OSError):
+                    partial.unlink()
+                return self._give_up(error)
         return True
 
     def _give_up(self, error: OSError) -> bool:
         logger.warning("Cannot write to %s (%s). Training goes on, slower, without the cache.", self.folder, error)
         return False
+
+
+def _groups(documents: dict[Path, EncodedWindows], tokens: int) -> Iterator[list[Path]]:
+    """Runs of documents that together fill the device, since one short pair would not."""
+    group, size = [], 0
+    for path, document in documents.items():
+        group.append(path)
+        size += len(document.input_ids)
+        if size >= tokens:
+            yield group
+            group, size = [], 0
+    if group:
+        yield group

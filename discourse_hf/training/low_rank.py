@@ -5,7 +5,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from ..models.modeling_tagger import DiscourseTagger
+from ..models.base import DiscourseModel
 from ..pretrained.delta import Delta, encoder_digest
 from .recipe import LowRank
 
@@ -18,7 +18,7 @@ def require_peft() -> Any:
     return peft
 
 
-def add_low_rank(model: DiscourseTagger, settings: LowRank) -> None:
+def add_low_rank(model: DiscourseModel, settings: LowRank) -> None:
     """Freeze the whole encoder, and give each linear map of its trainable layers a low-rank update."""
     peft = require_peft()
     targets = [
@@ -31,8 +31,8 @@ def add_low_rank(model: DiscourseTagger, settings: LowRank) -> None:
     )
 
 
-def merge_low_rank(model: DiscourseTagger, encoder_name: str) -> Delta:
-    """Turn the model back into an ordinary tagger, and return what distinguishes it from its base encoder.
+def merge_low_rank(model: DiscourseModel, encoder_name: str) -> Delta:
+    """Turn the model back into an ordinary one, and return what distinguishes it from its base encoder.
 
     The delta is rounded to fp16 before it is merged, so the two give the same results.
     """

@@ -5,8 +5,9 @@ from pathlib import Path
 from typing import Any
 
 from ..corpora.errors import unknown_name
-from ..corpora.loading import check_corpus
-from ..models.configuration_tagger import DiscourseTaggerConfig
+from ..corpora.loading import BUILDERS, check_corpus
+from ..models.base import DiscourseModel
+from ..models.kinds import MODELS
 from .arguments import MultitaskArguments
 from .sampler import check_weights
 from .settings import checked, field_types
@@ -22,6 +23,7 @@ class TaskRecipe:
     data_dir: str | None = None
     options: dict[str, Any] = field(default_factory=dict)
     lengths: str = "cut"
+    transfer: bool = False
 
     def __post_init__(self) -> None:
         check_corpus(self.corpus, self.options)
@@ -44,6 +46,7 @@ class Recipe:
     """`tasks` leaves out those of weight 0, so that they cost nothing."""
 
     encoder: str
+    model_class: type[DiscourseModel]
     model: dict[str, Any]
     low_rank: LowRank | None
     tasks: list[TaskRecipe]
@@ -60,11 +63,17 @@ def training_keys() -> dict[str, Any]:
 def parse_recipe(raw: object, *, name: str) -> Recipe:
     """Check everything that needs neither a corpus nor a model. `name` names the default output folder."""
     sections = checked(raw, _SECTIONS, "recipe")
-    model = checked(sections.get("model") or {}, DiscourseTaggerConfig.settings(), "model")
     tasks = [_parse_task(task, number) for number, task in enumerate(sections.get("tasks") or [], 1)]
     if not tasks:
         raise ValueError("the recipe has no tasks. Add, for example: tasks: [{corpus: news_discourse}]")
-    config = DiscourseTaggerConfig(tasks=[{"name": task.name, "labels": ["?"]} for task in tasks], **model)
+    if tasks[0].transfer:
+        raise ValueError(f"the first task, {tasks[0].name!r}, is the primary one, so it cannot be a transfer task.")
+    schemas = {BUILDERS[task.corpus].schema: task.corpus for task in tasks}
+    if len(schemas) > 1:
+        raise ValueError(f"{schemas['documents']} labels sentences and {schemas['pairs']} labels pairs. Use one kind.")
+    model_class = MODELS[next(iter(schemas))]
+    model = checked(sections.get("model") or {}, model_class.config_class.settings(), "model")
+    config = model_class.config_class(tasks=[{"name": task.name, "labels": ["?"]} for task in tasks], **model)
     check_weights({task.name: task.weight for task in tasks})
     low_rank = None
     if sections.get("low_rank") is not None:
@@ -74,6 +83,7 @@ def parse_recipe(raw: object, *, name: str) -> Recipe:
     training = checked(sections.get("training") or {}, training_keys(), "training")
     return Recipe(
         encoder=sections.get("encoder", "FacebookAI/roberta-base"),
+        model_class=model_class,
         model=model,
         low_rank=low_rank,
         tasks=[task for task in tasks if task.weight],

@@ -8,7 +8,7 @@ import yaml
 
 from ..corpora.errors import unknown_name
 from ..corpora.formats.decoding import decode
-from ..models.configuration_tagger import DiscourseTaggerConfig
+from ..models.kinds import MODELS
 from .recipe import Recipe, parse_recipe, training_keys
 
 _PATH_KEYS = ("output_dir", "data_dir", "encoder", "frozen_cache_dir", "run_name", "name")
@@ -76,7 +76,7 @@ def _override(raw: dict[str, Any], key: list[str], value: Any) -> None:
     if len(key) == 1 and key[0] not in ("encoder", "low_rank"):
         # A bare key belongs to whichever section has it.
         sections = {
-            **dict.fromkeys(DiscourseTaggerConfig.settings(), "model"),
+            **{name: "model" for model in MODELS.values() for name in model.config_class.settings()},
             **dict.fromkeys(training_keys(), "training"),
         }
         if key[0] not in sections:

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from ..evaluation.metric import ERROR_LABEL
-from ..models.configuration_tagger import check_choice
+from ..models.configuration import check_choice
 
 
 def flat_metrics(scores: Mapping[str, Mapping[str, Any]], primary: str, prefix: str) -> dict[str, float]:

@@ -1,5 +1,6 @@
 """One run, from a recipe to `model/` and `metrics.json`."""
 
+import gc
 import json
 import os
 import shutil
@@ -12,7 +13,7 @@ from transformers import set_seed
 
 from .. import __version__
 from ..hub.model_card import write_model_card
-from ..models.modeling_tagger import DiscourseTagger
+from ..models.base import DiscourseModel
 from .arguments import MultitaskArguments
 from .checkpoints import list_checkpoints
 from .low_rank import add_low_rank, merge_low_rank, require_peft
@@ -21,7 +22,7 @@ from .reporting import check_best_metric
 from .task_data import TaskData, load_tasks
 from .trainer import MultitaskTrainer
 
-_RESULTS = ("model", "delta", "metrics.json")
+_RESULTS = ("model", "delta", "transfer", "metrics.json")
 
 
 def run_recipe(recipe: Recipe, *, overwrite: bool = False) -> dict[str, Any] | None:
@@ -34,27 +35,22 @@ def run_recipe(recipe: Recipe, *, overwrite: bool = False) -> dict[str, Any] | N
     if recipe.low_rank:
         require_peft()
     tasks = load_tasks(recipe.tasks)
-    heads = [task.head() for task in tasks]
-    check_best_metric(args.metric_for_best_model, heads, heads[0]["name"])
-    if args.do_predict and not _split(tasks, "test"):
+    heads, main = [task.head(recipe.model) for task in tasks], [task for task in tasks if not task.recipe.transfer]
+    check_best_metric(args.metric_for_best_model, [task.head({}) for task in main], heads[0]["name"])
+    if args.do_predict and not _split(main, "test"):
         raise ValueError("do_predict scores the test split, and no task has one. Remove do_predict.")
 
     set_seed(args.seed)
-    model = DiscourseTagger.from_encoder(recipe.encoder, tasks=heads, **recipe.model)
+    model = recipe.model_class.from_encoder(recipe.encoder, tasks=heads, **recipe.model)
     model.config.package_version = __version__
     if recipe.low_rank:
         add_low_rank(model, recipe.low_rank)
-    weights = {task.recipe.name: task.recipe.weight for task in tasks}
-    trainer = MultitaskTrainer(
-        model,
-        args,
-        train_dataset=_split(tasks, "train"),
-        eval_dataset=_split(tasks, "validation"),
-        task_weights=weights,
-    )
+    trainer = _trainer(model, args, main)
     trainer.accelerator.wait_for_everyone()
     if args.should_save:
         _remove(earlier)
+    if transfer := [task for task in tasks if task.recipe.transfer]:
+        _transfer(model, recipe, args, transfer)
     output = trainer.train(args.resume_from_checkpoint)
 
     delta = merge_low_rank(model, recipe.encoder) if recipe.low_rank else None
@@ -64,7 +60,7 @@ def run_recipe(recipe: Recipe, *, overwrite: bool = False) -> dict[str, Any] | N
             delta.save(folder / "delta", model.config)
     metrics = {"validation": trainer.score()}
     if args.do_predict:
-        metrics["test"] = trainer.score(_split(tasks, "test"))
+        metrics["test"] = trainer.score(_split(main, "test"))
     if not args.should_save:
         return None
     metrics["run"] = _describe_run(recipe, trainer, output.metrics["train_runtime"], time.monotonic() - started)
@@ -73,6 +69,28 @@ def run_recipe(recipe: Recipe, *, overwrite: bool = False) -> dict[str, Any] | N
         folder / "model", model.config, [task.corpus.provenance for task in tasks], metrics, name=folder.resolve().name
     )
     return metrics
+
+
+def _trainer(model: DiscourseModel, args: MultitaskArguments, tasks: list[TaskData]) -> MultitaskTrainer:
+    weights = {task.recipe.name: task.recipe.weight for task in tasks}
+    validation = _split(tasks, "validation")
+    return MultitaskTrainer(
+        model, args, train_dataset=_split(tasks, "train"), eval_dataset=validation, task_weights=weights
+    )
+
+
+def _transfer(model: DiscourseModel, recipe: Recipe, args: MultitaskArguments, tasks: list[TaskData]) -> None:
+    """A run of its own before the main one, in transfer/. Resumed after its end, it only restores its weights."""
+    stage = {
+        "output_dir": str(Path(str(args.output_dir), "transfer")),
+        "num_train_epochs": args.transfer_epochs,
+        "metric_for_best_model": "primary_f1",
+        "early_stopping_patience": None,
+        "load_best_model_at_end": False,
+    }
+    _trainer(model, MultitaskArguments(**{**recipe.training, **stage}), tasks).train(bool(args.resume_from_checkpoint))
+    # Until that trainer's DDP wrapper is collected, its hooks stay on the weights.
+    gc.collect()
 
 
 def _split(tasks: list[TaskData], name: str) -> dict[str, Any]:
@@ -112,7 +130,7 @@ def _describe_run(recipe: Recipe, trainer: MultitaskTrainer, training_seconds: f
     )
     return {
         "encoder": Path(recipe.encoder).name if os.path.isdir(recipe.encoder) else recipe.encoder,
-        "task_weights": trainer.task_weights,
+        "task_weights": {task.name: task.weight for task in recipe.tasks},
         "low_rank": vars(recipe.low_rank) if recipe.low_rank else None,
         "training": {name: getattr(args, name) for name in names},
         "precision": "fp32" if args.mixed_precision == "no" else args.mixed_precision,

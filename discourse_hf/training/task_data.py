@@ -2,6 +2,7 @@
 
 import logging
 import random
+from collections import Counter
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,6 +11,7 @@ from datasets import Dataset
 from ..corpora.lengths import cut_to_lengths, document_lengths, match_lengths
 from ..corpora.loading import Corpus, open_corpus
 from ..corpora.schema import label_names
+from ..models.pairs import subsense
 from .recipe import TaskRecipe
 
 logger = logging.getLogger(__name__)
@@ -26,11 +28,26 @@ class TaskData:
     corpus: Corpus
     splits: dict[str, Dataset]
 
-    def head(self) -> dict[str, Any]:
-        """The task's entry in the model's config."""
+    def head(self, settings: dict[str, Any]) -> dict[str, Any]:
+        """The task's entry in the config of a model with these `settings`."""
         labels = label_names(self.splits["train"])
+        side = self._side_outputs(settings) if self.corpus.task_type == "relation" else {}
         source = {"corpus": self.recipe.corpus, "options": self.recipe.options}
-        return {"name": self.recipe.name, "labels": labels, "type": self.corpus.task_type, **source}
+        return {"name": self.recipe.name, "labels": labels, "type": self.corpus.task_type, **source, **side}
+
+    def _side_outputs(self, settings: dict[str, Any]) -> dict[str, Any]:
+        """What a pair task predicts beside its label. In transfer, the removed connective is always among it."""
+        train, side = self.splits["train"], dict[str, Any]()
+        if self.recipe.transfer or settings.get("connective_weight"):
+            counts = Counter(name.lower() for name in train["connective"] if name)
+            side["connectives"] = sorted(name for name, count in counts.items() if count > 1)
+        if self.recipe.transfer:
+            side["connective_weight"] = 1.0
+        if settings.get("hierarchy_weight"):
+            side["subsenses"] = sorted({name for senses in train["senses"] for name in map(subsense, senses) if name})
+        if side and not any(side.get(key) for key in ("connectives", "subsenses")):
+            logger.warning("%s has no connectives or second-level senses to predict on the side", self.recipe.name)
+        return side
 
 
 def load_tasks(recipes: list[TaskRecipe]) -> list[TaskData]:
@@ -42,7 +59,7 @@ def load_tasks(recipes: list[TaskRecipe]) -> list[TaskData]:
             raise ValueError(f"task {recipe.name!r} has no train split, only {', '.join(splits)}. Check its data_dir.")
         if "validation" not in splits:
             splits |= _hold_out(splits["train"], recipe.name)
-        if tasks and recipe.lengths in _LENGTH_RULES:
+        if tasks and corpus.task_type != "relation" and recipe.lengths in _LENGTH_RULES:
             before, primary = len(splits["train"]), document_lengths(tasks[0].splits["train"])
             splits["train"] = _LENGTH_RULES[recipe.lengths](splits["train"], primary, seed=_DATA_SEED)
             logger.warning(
@@ -57,11 +74,14 @@ def load_tasks(recipes: list[TaskRecipe]) -> list[TaskData]:
 
 
 def _hold_out(dataset: Dataset, name: str) -> dict[str, Dataset]:
-    if len(dataset) < 2:
+    """By document, so that two pairs that share a sentence stay on one side."""
+    owners = list(dataset["doc_id" if "doc_id" in dataset.features else "id"])
+    documents = list(dict.fromkeys(owners))
+    if len(documents) < 2:
         raise ValueError(f"task {name!r} has one document. It needs at least two: one to train on and one to validate.")
-    order = list(range(len(dataset)))
-    random.Random(_DATA_SEED).shuffle(order)
-    count = max(1, round(len(dataset) * _VALIDATION_SHARE))
-    logger.warning("%s has no validation split: holding out %d of its %d documents", name, count, len(dataset))
-    parts = {"validation": order[:count], "train": order[count:]}
-    return {split: dataset.select(sorted(indices), keep_in_memory=True) for split, indices in parts.items()}
+    held = set(random.Random(_DATA_SEED).sample(documents, max(1, round(len(documents) * _VALIDATION_SHARE))))
+    logger.warning("%s has no validation split: holding out %d of its %d documents", name, len(held), len(documents))
+    return {
+        split: dataset.select([i for i, owner in enumerate(owners) if (owner in held) == is_held], keep_in_memory=True)
+        for split, is_held in (("train", False), ("validation", True))
+    }

@@ -3,6 +3,7 @@
 import copy
 import json
 import shutil
+from collections import defaultdict
 from collections.abc import Mapping
 from functools import cached_property
 from pathlib import Path
@@ -15,9 +16,9 @@ from transformers import EarlyStoppingCallback, Trainer
 from transformers.trainer_utils import PredictionOutput, TrainOutput
 
 from ..evaluation.scoring import best_thresholds, score
-from ..models.configuration_tagger import check_choice
+from ..models.base import DiscourseModel
+from ..models.configuration import check_choice
 from ..models.losses import OBJECTIVES
-from ..models.modeling_tagger import DiscourseTagger
 from .arguments import MultitaskArguments
 from .batches import TaskBatches, TaskLoader
 from .cache import FrozenLayerCache, cache_depth, default_cache_dir
@@ -35,13 +36,13 @@ class MultitaskTrainer(Trainer):
     """
 
     args: MultitaskArguments
-    model: DiscourseTagger
+    model: DiscourseModel
     optimizer: Any
     control: Any
 
     def __init__(
         self,
-        model: DiscourseTagger,
+        model: DiscourseModel,
         args: MultitaskArguments | None = None,
         *,
         train_dataset: Any = None,
@@ -72,6 +73,7 @@ class MultitaskTrainer(Trainer):
         super().__init__(model, args, train_dataset=train or None, eval_dataset=validation or None, **kwargs)
         if args.early_stopping_patience:
             self.add_callback(EarlyStoppingCallback(args.early_stopping_patience))
+        self._statistics: dict[str, list[Tensor]] = defaultdict(list)
         self._train_batches, self._eval_batches = TaskBatches(model, train), TaskBatches(model, validation)
 
     def train(self, resume_from_checkpoint: str | bool | None = None, *args: Any, **kwargs: Any) -> TrainOutput:
@@ -109,7 +111,16 @@ class MultitaskTrainer(Trainer):
                 f"the loss of task {inputs['task']!r} became {loss.item()} at step {self.state.global_step + 1}. "
                 "Lower learning_rate and head_learning_rate, or turn fp16 off."
             )
+        for name, value in (outputs.get("statistics") or {}).items():
+            self._statistics[name].append(value)
         return (loss, outputs) if return_outputs else loss
+
+    def log(self, logs: dict[str, float], start_time: float | None = None) -> None:
+        """A training log also gets the means of the model's own statistics, such as the VAE's KL."""
+        if "loss" in logs:
+            logs |= {name: torch.stack(values).float().mean().item() for name, values in self._statistics.items()}
+            self._statistics.clear()
+        super().log(logs, start_time)
 
     def create_optimizer(self, model: nn.Module | None = None) -> torch.optim.Optimizer:
         if self.optimizer is None:
@@ -213,7 +224,7 @@ class MultitaskTrainer(Trainer):
                     mine.append((start, probabilities(self.model(**inputs).logits).cpu().numpy()))
                 self.control = self.callback_handler.on_prediction_step(self.args, self.state, self.control)
             parts = [torch.from_numpy(part) for _, part in sorted(gather_object(mine), key=lambda item: item[0])]
-            results[task] = (torch.cat(parts), torch.cat(batches.labels[task]))
+            results[task] = (torch.cat(parts), batches.labels(task))
         return results
 
     def _scores(self, results: dict[str, tuple[Tensor, Tensor]]) -> dict[str, dict[str, Any]]:
@@ -237,7 +248,7 @@ class MultitaskTrainer(Trainer):
         self.accelerator.wait_for_everyone()
 
 
-def _by_task(dataset: Any, model: DiscourseTagger) -> dict[str, Any]:
+def _by_task(dataset: Any, model: DiscourseModel) -> dict[str, Any]:
     if dataset is None:
         return {}
     datasets = dict(dataset) if isinstance(dataset, Mapping) else {model.config.task_names[0]: dataset}

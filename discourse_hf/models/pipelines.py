@@ -1,26 +1,26 @@
-"""The `discourse-tagging` pipeline."""
+"""The `discourse-tagging` and `discourse-relation` pipelines."""
 
 import os
-from typing import Any
+from typing import Any, ClassVar
 
 from transformers import Pipeline
 
-from .configuration_tagger import check_choice
-
-_OPTIONS = ("task", "embeddings", "splitter", "precision")
+from .configuration import check_choice
 
 
-class DiscourseTaggingPipeline(Pipeline):
-    """Raw text in; sentences with offsets, labels and probabilities out. See `docs/python.md`.
+class DiscoursePipeline(Pipeline):
+    """The model makes its own batches, so `batch_size` is accepted and has no effect."""
 
-    Batches are made by token count, so `batch_size` is accepted and has no effect.
-    """
+    model_type: ClassVar[str]
+    options: ClassVar[tuple[str, ...]] = ("task", "embeddings", "precision")
 
     # The model carries its own tokenizer.
     _load_tokenizer = False
     _load_processor = _load_image_processor = _load_video_processor = _load_feature_extractor = False
 
     def __init__(self, model: Any, *args: Any, **kwargs: Any) -> None:
+        if model.config.model_type != self.model_type:
+            raise ValueError(f"this pipeline needs a {self.model_type} model, not a {model.config.model_type} one.")
         super().__init__(model, *args, **kwargs)
         self.tokenizer = model.tokenizer
 
@@ -34,7 +34,7 @@ class DiscourseTaggingPipeline(Pipeline):
     def _sanitize_parameters(self, **options: Any) -> tuple[dict[str, Any], dict[str, Any], dict[str, Any]]:
         options.pop("local_files_only", None)
         for name in options:
-            check_choice("pipeline option", name, _OPTIONS)
+            check_choice("pipeline option", name, self.options)
         return {}, options, {}
 
     # The three stock stages, for one document. `__call__` does the same for many at once.
@@ -46,3 +46,16 @@ class DiscourseTaggingPipeline(Pipeline):
 
     def postprocess(self, model_outputs: Any, **_: Any) -> Any:
         return model_outputs[0]
+
+
+class DiscourseTaggingPipeline(DiscoursePipeline):
+    """Raw text in; sentences with offsets, labels and probabilities out. See `docs/python.md`."""
+
+    model_type = "discourse-tagger"
+    options = (*DiscoursePipeline.options, "splitter")
+
+
+class DiscourseRelationPipeline(DiscoursePipeline):
+    """`{"arg1", "arg2"}` in; `{"label", "score", "scores"}` out. See `docs/relations.md`."""
+
+    model_type = "discourse-relation"

@@ -1,0 +1,25 @@
+"""The options of every command that reads people's files."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+Inputs = Annotated[
+    list[str] | None, typer.Argument(metavar="INPUT...", help="Files, folders or patterns; - for standard input.")
+]
+Output = Annotated[Path | None, typer.Option("--output", "-o", help="A file. Default: standard output.")]
+Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace an existing output.")]
+IdColumn = Annotated[str | None, typer.Option(help="The column with each row's id.")]
+TextColumn = Annotated[str | None, typer.Option(help="The column with the text, or a list of sentences.")]
+Keep = Annotated[list[str] | None, typer.Option(help="Columns to copy to the output, separated by commas.")]
+Sheet = Annotated[str | None, typer.Option(help="The sheet of a workbook.")]
+Encoding = Annotated[str | None, typer.Option(help="Default: UTF-8, UTF-16 or Windows-1252, by the content.")]
+InputFormat = Annotated[
+    str | None, typer.Option(help="txt, md, json, jsonl, csv, tsv, xlsx or parquet, whatever the name.")
+]
+SplitterName = Annotated[str, typer.Option(help="english, lines (one sentence a line), or module:function.")]
+
+
+def column_list(values: list[str] | None) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(name.strip() for names in values or [] for name in names.split(",") if name.strip()))

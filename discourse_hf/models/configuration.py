@@ -1,0 +1,143 @@
+"""What the settings of every model here have in common."""
+
+import inspect
+from collections.abc import Collection, Iterable, Sequence
+from difflib import get_close_matches
+from typing import Any, ClassVar
+
+from transformers import AutoConfig, PreTrainedConfig
+
+FORMAT_VERSION = 1
+ENCODER_TYPES = ("roberta", "bert", "xlm-roberta", "modernbert")
+
+
+def check_choice(kind: str, value: object, valid: Collection[str]) -> None:
+    if value not in list(valid):
+        nearest = "".join(f" Did you mean {name!r}?" for name in get_close_matches(str(value), valid, n=1, cutoff=0))
+        raise ValueError(f"unknown {kind} {value!r}.{nearest} Valid: {', '.join(valid)}.")
+
+
+def first_position(encoder_config: Any) -> int:
+    """RoBERTa's family counts positions from just after the padding token's id."""
+    return int(encoder_config.pad_token_id) + 1 if "roberta" in encoder_config.model_type else 0
+
+
+class DiscourseConfig(PreTrainedConfig):
+    """`tasks` is a list of `{"name", "labels", "type"}`, the primary task first. It is a list because config.json
+    sorts keys, which would reorder the heads."""
+
+    sub_configs = {"encoder_config": AutoConfig}  # noqa: RUF012
+    # The first is the default.
+    task_types: ClassVar[tuple[str, ...]] = ()
+
+    def __init__(
+        self,
+        *,
+        encoder_config: PreTrainedConfig | dict[str, Any] | None = None,
+        tasks: Sequence[dict[str, Any]] = (),
+        trainable_layers: int | str = 2,
+        frozen_dropout: bool = False,
+        dropout: float = 0.2,
+        label_smoothing: float = 0.05,
+        format_version: int = FORMAT_VERSION,
+        **kwargs: Any,
+    ) -> None:
+        if format_version > FORMAT_VERSION:
+            raise ValueError(
+                f"this model has format version {format_version}, and the installed discourse_hf reads up to "
+                f"{FORMAT_VERSION}. Upgrade the package."
+            )
+        if isinstance(encoder_config, dict):
+            encoder_config = AutoConfig.for_model(**encoder_config)
+        self.encoder_config: Any = encoder_config
+        self.tasks = [self._checked_task(task) for task in tasks]
+        self.trainable_layers = trainable_layers
+        self.frozen_dropout = frozen_dropout
+        self.dropout = dropout
+        self.label_smoothing = label_smoothing
+        self.format_version = format_version
+        self.check_settings()
+        if encoder_config is not None:
+            self._check_encoder()
+        super().__init__(**kwargs)
+
+    @classmethod
+    def settings(cls) -> dict[str, Any]:
+        """The type of each setting that a user chooses."""
+        parameters = {
+            **inspect.signature(cls.__init__).parameters,
+            **inspect.signature(DiscourseConfig.__init__).parameters,
+        }
+        fixed = ("self", "kwargs", "encoder_config", "tasks", "format_version")
+        return {name: parameter.annotation for name, parameter in parameters.items() if name not in fixed}
+
+    @classmethod
+    def check_keys(cls, keys: Iterable[str]) -> None:
+        """A config keeps any keyword that it is given, so a misspelt setting would be ignored in silence."""
+        for key in keys:
+            check_choice("model setting", key, list(cls.settings()))
+
+    @property
+    def task_names(self) -> list[str]:
+        return [task["name"] for task in self.tasks]
+
+    @property
+    def frozen_layers(self) -> int | None:
+        """How many layers lie frozen above the frozen embeddings; None when the whole encoder trains."""
+        if self.trainable_layers == "all":
+            return None
+        return int(self.encoder_config.num_hidden_layers) - int(self.trainable_layers)
+
+    def task_index(self, name: str | None) -> int:
+        """The position of a task's head. None means the primary task."""
+        if name is None:
+            return 0
+        check_choice("task", name, self.task_names)
+        return self.task_names.index(name)
+
+    def task(self, name: str | None) -> dict[str, Any]:
+        return self.tasks[self.task_index(name)]
+
+    def longest_window(self) -> tuple[str, int]:
+        """The setting that decides it, and its length in tokens."""
+        raise NotImplementedError
+
+    def check_settings(self) -> None:
+        if self.trainable_layers != "all":
+            self.check_counts(trainable_layers=0)
+        for name in ("dropout", "label_smoothing"):
+            if not 0 <= getattr(self, name) < 1:
+                raise ValueError(f"{name} is {getattr(self, name)!r}; it must be at least 0 and below 1.")
+        if len(set(self.task_names)) < len(self.tasks):
+            raise ValueError(f"two tasks share a name among {self.task_names}. Give each its own.")
+
+    def check_counts(self, **minimums: int) -> None:
+        for name, minimum in minimums.items():
+            value = getattr(self, name)
+            if isinstance(value, bool) or not isinstance(value, int) or value < minimum:
+                raise ValueError(f"{name} is {value!r}; it must be a whole number, {minimum} or more.")
+
+    def _check_encoder(self) -> None:
+        encoder = self.encoder_config
+        check_choice("encoder type", encoder.model_type, ENCODER_TYPES)
+        if (self.frozen_layers or 0) < 0:
+            raise ValueError(
+                f"trainable_layers is {self.trainable_layers}; this encoder allows 0 to "
+                f"{encoder.num_hidden_layers}, or 'all'."
+            )
+        (setting, length), limit = self.longest_window(), encoder.max_position_embeddings - first_position(encoder)
+        if length > limit:
+            raise ValueError(f"{setting} gives windows of {length} tokens; this encoder allows at most {limit}.")
+
+    def _checked_task(self, task: dict[str, Any]) -> dict[str, Any]:
+        if not isinstance(task, dict) or not task.get("name") or not task.get("labels"):
+            raise ValueError(f"a task needs a name and labels, as in {{'name': 'x', 'labels': ['a', 'b']}}: {task!r}.")
+        checked = {**task, "labels": list(task["labels"]), "type": task.get("type", self.task_types[0])}
+        check_choice("task type", checked["type"], self.task_types)
+        if len(set(checked["labels"])) < len(checked["labels"]):
+            raise ValueError(f"the task {task['name']!r} lists a label twice. List each once.")
+        if checked["type"] == "multilabel":
+            checked.setdefault("thresholds", [0.5] * len(checked["labels"]))
+            if len(checked["thresholds"]) != len(checked["labels"]):
+                raise ValueError(f"the task {task['name']!r} needs one threshold for each label.")
+        return checked

@@ -1,0 +1,74 @@
+"""The settings of a `RelationClassifier`."""
+
+import math
+from typing import Any
+
+from .configuration import DiscourseConfig, check_choice
+
+
+class RelationClassifierConfig(DiscourseConfig):
+    """The defaults are the paper's baseline, with its sizes; `docs/relations.md` describes every setting.
+
+    A task may also list the `connectives` and the second-level `subsenses` that it predicts on the side.
+    """
+
+    model_type = "discourse-relation"
+    task_types = ("relation",)
+
+    def __init__(
+        self,
+        *,
+        argument_tokens: int = 126,
+        readout: str = "first",
+        vae: str = "none",
+        reanchoring: bool = False,
+        interactive_attention: bool = False,
+        latent_size: int = 384,
+        lstm_size: int = 256,
+        filters: int = 128,
+        mlp_size: int = 256,
+        alpha: float = 0.5,
+        beta: float = 0.5,
+        kl_weight: float = 0.01,
+        free_bits: float = 0.1,
+        connective_weight: float = 0.0,
+        hierarchy_weight: float = 0.0,
+        **kwargs: Any,
+    ) -> None:
+        self.argument_tokens = argument_tokens
+        self.readout = readout
+        self.vae = vae
+        self.reanchoring = reanchoring
+        self.interactive_attention = interactive_attention
+        self.latent_size = latent_size
+        self.lstm_size = lstm_size
+        self.filters = filters
+        self.mlp_size = mlp_size
+        self.alpha = alpha
+        self.beta = beta
+        self.kl_weight = kl_weight
+        self.free_bits = free_bits
+        self.connective_weight = connective_weight
+        self.hierarchy_weight = hierarchy_weight
+        super().__init__(**kwargs)
+
+    @property
+    def reads_tokens(self) -> bool:
+        """Whether anything above the encoder needs more than the readout token's state."""
+        return self.vae == "tokens" or self.interactive_attention
+
+    def longest_window(self) -> tuple[str, int]:
+        return "argument_tokens", 2 * self.argument_tokens + 4
+
+    def check_settings(self) -> None:
+        super().check_settings()
+        check_choice("readout", self.readout, ("first", "mask"))
+        check_choice("vae", self.vae, ("none", "readout", "tokens"))
+        self.check_counts(argument_tokens=1, latent_size=1, lstm_size=1, filters=1, mlp_size=1)
+        for name in ("alpha", "beta", "kl_weight", "free_bits", "connective_weight", "hierarchy_weight"):
+            if not 0 <= getattr(self, name) < math.inf:
+                raise ValueError(f"{name} is {getattr(self, name)!r}; it must be 0 or more.")
+        if self.reanchoring and self.vae == "none":
+            raise ValueError("reanchoring works through the VAE. Set vae to 'tokens' or 'readout'.")
+        if self.interactive_attention and self.vae == "readout":
+            raise ValueError("interactive_attention reads every token behind the VAE. Set vae to 'tokens' or 'none'.")

@@ -1,0 +1,168 @@
+"""The classifier of the relation between two spans."""
+
+import os
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+import torch
+from torch import Tensor, nn
+from torch.nn.utils.rnn import pad_sequence
+from transformers.utils import ModelOutput
+
+from .base import DiscourseModel
+from .configuration_relation import RelationClassifierConfig
+from .losses import IGNORE, any_sense_cross_entropy
+from .pair_prediction import predict_pairs
+from .pairs import ARG1, ARG2, READOUT, EncodedPair, encode_pairs, pair_targets, report_cuts, stack_pairs
+from .relation_layers import InteractiveAttention, RelationHead
+from .sentence_encoder import Windows
+from .vae import Vae, masked_mean, sampling_risk
+from .windows import tokenise
+
+
+@dataclass
+class RelationOutput(ModelOutput):
+    """`logits` is (pairs, labels) and `pair_embeddings` (pairs, hidden): the encoder's state at the readout token.
+
+    `loss` is the sum of `losses`. `statistics` holds the VAE's reconstruction error, KL and active units.
+    """
+
+    loss: Tensor | None = None
+    logits: Tensor | None = None
+    pair_embeddings: Tensor | None = None
+    losses: dict[str, Tensor] | None = None
+    statistics: dict[str, Tensor] | None = None
+
+
+class RelationClassifier(DiscourseModel):
+    """An encoder, optionally a VAE with re-anchoring and interactive attention, an MLP, and a head for each task.
+
+    Dou, Hong, Sun and Zhou (2021), "CVAE-based Re-anchoring for Implicit Discourse Relation Classification".
+    """
+
+    config_class = RelationClassifierConfig
+    config: RelationClassifierConfig
+
+    def build_layers(self) -> None:
+        config = self.config
+        width = config.encoder_config.hidden_size if config.vae == "none" else config.latent_size
+        self.vae = None if config.vae == "none" else Vae(config)
+        self.attention = InteractiveAttention(width) if config.interactive_attention else None
+        self.mlp = nn.Sequential(
+            nn.Dropout(config.dropout),
+            nn.Linear(width * (3 if config.reads_tokens else 1), config.mlp_size),
+            nn.GELU(),
+            nn.Dropout(config.dropout),
+        )
+        self.heads = nn.ModuleList(RelationHead(config, task) for task in config.tasks)
+
+    @classmethod
+    def from_encoder(cls, encoder: str | os.PathLike[str], *, tasks: Sequence[dict[str, Any]], **settings: Any) -> Self:
+        """As for any model here; each connective's output also starts from its words' embeddings."""
+        model = super().from_encoder(encoder, tasks=tasks, **settings)
+        words = model.encoder.get_input_embeddings().weight.detach()
+        for head, task in zip(model.heads, model.config.tasks, strict=True):
+            if isinstance(head, RelationHead) and head.connectives is not None:
+                pieces = tokenise(task["connectives"], model.tokenizer, prefix=" ")
+                head.connectives.weight.data = torch.stack([words[ids].mean(0) for ids in pieces])
+        return model
+
+    def encode(self, rows: Sequence[Any]) -> list[EncodedPair]:
+        pairs = encode_pairs(rows, self.tokenizer, self.config)
+        report_cuts(sum(pair.was_cut for pair in pairs), len(pairs), self.config)
+        return pairs
+
+    def stack(self, encoded: Sequence[Any]) -> dict[str, Tensor]:
+        return stack_pairs(encoded)
+
+    def targets(self, row: Mapping[str, Any], task: str | None) -> dict[str, Tensor]:
+        return pair_targets(row, self.config.task(task))
+
+    def forward(
+        self,
+        input_ids: Tensor,
+        token_pieces: Tensor,
+        window_lengths: Tensor,
+        window_pieces: Tensor,
+        piece_roles: Tensor,
+        task: str | None = None,
+        labels: Tensor | None = None,
+        connectives: Tensor | None = None,
+        subsenses: Tensor | None = None,
+        states: Tensor | None = None,
+        start_layer: int = 0,
+    ) -> RelationOutput:
+        """Classify a batch made by `PairCollator`. The logits are computed before any target is looked at."""
+        counts = window_pieces.tolist()
+        pieces = self.run_encoder(
+            Windows(input_ids, token_pieces, window_lengths.tolist(), counts), states, start_layer
+        )
+        head: Any = self.heads[self.config.task_index(task)]
+        with torch.autocast(pieces.device.type, enabled=False):
+            tokens = pad_sequence(list(pieces.to(head.labels.weight.dtype).split(counts)), batch_first=True)
+            roles = pad_sequence(list(piece_roles.split(counts)), batch_first=True, padding_value=-1)
+            readout, hidden = tokens[roles == READOUT], self.mlp(self._features(tokens, roles))
+            logits = head.labels(hidden).float()
+            if labels is None:
+                return RelationOutput(logits=logits, pair_embeddings=readout)
+
+            config = self.config
+            losses = {"classification": any_sense_cross_entropy(logits, labels, config.label_smoothing)}
+            if head.connectives is not None and connectives is not None:
+                weight = config.task(task).get("connective_weight", config.connective_weight)
+                losses["connective"] = weight * any_sense_cross_entropy(head.connectives(readout), connectives, 0)
+            if head.subsenses is not None and subsenses is not None:
+                losses["hierarchy"] = config.hierarchy_weight * any_sense_cross_entropy(
+                    head.subsenses(hidden), subsenses, 0
+                )
+            vae_losses, statistics = self._vae_losses(tokens, roles >= 0, head, labels[:, 0])
+        losses |= vae_losses
+        loss = torch.stack(list(losses.values())).sum()
+        return RelationOutput(loss=loss, logits=logits, pair_embeddings=readout, losses=losses, statistics=statistics)
+
+    def _features(self, tokens: Tensor, roles: Tensor) -> Tensor:
+        # Never the conditioned latent, from which the classifier could read the label.
+        values = tokens if self.vae is None else self.vae.latent(tokens, roles >= 0)
+        parts = [values[roles == READOUT]]
+        if self.attention is not None:
+            parts.append(self.attention(values, roles == ARG1, roles == ARG2))
+        elif self.config.reads_tokens:
+            parts += [masked_mean(values, roles == role) for role in (ARG1, ARG2)]
+        return torch.cat(parts, dim=-1)
+
+    def _vae_losses(
+        self, tokens: Tensor, mask: Tensor, head: RelationHead, gold: Tensor
+    ) -> tuple[dict[str, Tensor], dict[str, Tensor]]:
+        if self.vae is None:
+            return {}, {}
+        loss, statistics = self.vae.self_supervised_loss(tokens, mask)
+        if not self.config.reanchoring:
+            return {"vae": loss}, statistics
+        known = gold != IGNORE
+        anchored = tokens + (head.anchors[gold.clamp(min=0)] * known[:, None])[:, None]
+        variants = self.vae.variant(anchored, mask)
+        risk = sampling_risk(variants[known], head.anchors, gold[known], self.config.alpha, self.config.beta)
+        return {"vae": (loss + self.vae.self_supervised_loss(anchored, mask)[0]) / 2, "risk": risk}, statistics
+
+    def predict(
+        self, inputs: Any, *, task: str | None = None, embeddings: bool = False, precision: str = "auto"
+    ) -> Any:
+        """Classify one pair or many, as the `discourse-relation` pipeline does."""
+        self.config.task(task)
+        if isinstance(inputs, Mapping) and isinstance(inputs.get("arg1"), list):
+            inputs = [
+                {"arg1": first, "arg2": second} for first, second in zip(inputs["arg1"], inputs["arg2"], strict=True)
+            ]
+        is_one = isinstance(inputs, Mapping | str) or not isinstance(inputs, Iterable)
+        results: Iterator[Any] = predict_pairs(
+            self, [inputs] if is_one else inputs, task, embeddings=embeddings, precision=precision
+        )
+        if is_one or isinstance(inputs, list | tuple):
+            listed = list(results)
+            return listed[0] if is_one else listed
+        return results
+
+
+RelationClassifierConfig.register_for_auto_class()
+RelationClassifier.register_for_auto_class("AutoModel")

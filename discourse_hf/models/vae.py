@@ -1,0 +1,114 @@
+"""The variational autoencoder and the re-anchoring risk of Dou et al. (sections 5 and 6.2)."""
+
+import torch
+from torch import Tensor, nn
+from torch.func import functional_call
+from torch.nn import functional
+from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
+
+from .configuration_relation import RelationClassifierConfig
+
+_FILTER_WIDTHS = (2, 4)
+_ACTIVE_VARIANCE = 0.01
+# From a variance of 1, the noise would drown mu, and the VAE would start out collapsed.
+_FIRST_LOG_VARIANCE = -4.0
+
+
+def _recur(lstm: nn.LSTM, values: Tensor, mask: Tensor) -> Tensor:
+    """Padding is skipped, and comes out as zeros."""
+    packed = pack_padded_sequence(values, mask.sum(1).cpu(), batch_first=True, enforce_sorted=False)
+    return pad_packed_sequence(lstm(packed)[0], batch_first=True)[0]
+
+
+class VaeEncoder(nn.Module):
+    def __init__(self, config: RelationClassifierConfig) -> None:
+        super().__init__()
+        self.lstm = nn.LSTM(config.encoder_config.hidden_size, config.lstm_size, bidirectional=True)
+        self.convolutions = nn.ModuleList(nn.Conv1d(2 * config.lstm_size, config.filters, w) for w in _FILTER_WIDTHS)
+        self.output = nn.Linear(len(_FILTER_WIDTHS) * config.filters, 2 * config.latent_size)
+
+    def forward(self, states: Tensor, mask: Tensor) -> tuple[Tensor, Tensor]:
+        """From (pairs, tokens, hidden) to mu and log-variance, each (pairs, tokens, latent)."""
+        hidden = _recur(self.lstm, states, mask).transpose(1, 2)
+        # The filters look ahead into zeros, which are the same whether or not they are padding.
+        maps = [
+            conv(functional.pad(hidden, (0, w - 1))) for conv, w in zip(self.convolutions, _FILTER_WIDTHS, strict=True)
+        ]
+        mean, log_variance = self.output(functional.gelu(torch.cat(maps, dim=1)).transpose(1, 2)).chunk(2, dim=-1)
+        return mean, log_variance + _FIRST_LOG_VARIANCE
+
+
+class VaeDecoder(nn.Module):
+    def __init__(self, config: RelationClassifierConfig) -> None:
+        super().__init__()
+        self.lstm = nn.LSTM(config.latent_size, config.lstm_size, bidirectional=True)
+        self.output = nn.Linear(2 * config.lstm_size, config.encoder_config.hidden_size)
+
+    def forward(self, latent: Tensor, mask: Tensor) -> Tensor:
+        return self.output(_recur(self.lstm, latent, mask))
+
+
+def sample(mean: Tensor, log_variance: Tensor) -> Tensor:
+    return mean + torch.randn_like(mean) * (log_variance / 2).exp()
+
+
+def kl_divergence(mean: Tensor, log_variance: Tensor) -> Tensor:
+    """KL(N(mu, sigma^2) || N(0, 1)), for each unit."""
+    return (mean.square() + log_variance.exp() - 1 - log_variance) / 2
+
+
+def masked_mean(values: Tensor, mask: Tensor) -> Tensor:
+    return (values * mask[..., None]).sum(1) / mask.sum(1, keepdim=True)
+
+
+def on_sphere(vectors: Tensor) -> Tensor:
+    """Scaled to a mean square of 1."""
+    return functional.normalize(vectors, dim=-1) * vectors.shape[-1] ** 0.5
+
+
+def sampling_risk(variants: Tensor, anchors: Tensor, gold: Tensor, alpha: float, beta: float) -> Tensor:
+    """L_B (equation 1): alpha f(V, B) - beta f(V, B-bar), with f the mean squared deviation, averaged over pairs.
+
+    With alpha = beta the squares cancel and the risk falls without bound, so V is put on the embeddings' sphere.
+    """
+    deviation = (on_sphere(variants)[:, None] - anchors).square().mean(-1)
+    own = deviation.gather(1, gold[:, None])[:, 0]
+    others = (deviation.sum(1) - own) / max(len(anchors) - 1, 1)
+    return (alpha * own - beta * others).sum() / max(len(gold), 1)
+
+
+class Vae(nn.Module):
+    """Learns from `self_supervised_loss` alone. `latent` and `variant` pass gradients on to their input, and leave
+    this module's weights without any."""
+
+    def __init__(self, config: RelationClassifierConfig) -> None:
+        super().__init__()
+        self.encoder = VaeEncoder(config)
+        self.decoder = VaeDecoder(config)
+        self.kl_weight, self.free_bits = config.kl_weight, config.free_bits
+
+    def latent(self, states: Tensor, mask: Tensor) -> Tensor:
+        """Z: a sample in training, and mu otherwise."""
+        mean, log_variance = _without_learning(self.encoder, states, mask)
+        return sample(mean, log_variance) if self.training else mean
+
+    def variant(self, states: Tensor, mask: Tensor) -> Tensor:
+        """V: the decoded sample, averaged over the tokens; (pairs, hidden)."""
+        return masked_mean(_without_learning(self.decoder, self.latent(states, mask), mask), mask)
+
+    def self_supervised_loss(self, states: Tensor, mask: Tensor) -> tuple[Tensor, dict[str, Tensor]]:
+        """Squared error plus weighted KL, summed over a token's dimensions and divided by the encoder's width.
+
+        A unit's KL below `free_bits` costs nothing, which keeps the posterior from collapsing onto the prior.
+        """
+        states = states.detach()
+        mean, log_variance = self.encoder(states, mask)
+        decoded = self.decoder(sample(mean, log_variance) if self.training else mean, mask)
+        error, kl = (decoded - states)[mask].square().mean(), kl_divergence(mean, log_variance)[mask].mean(0)
+        active = (mean[mask].var(0, correction=0) > _ACTIVE_VARIANCE).sum()
+        loss = error + self.kl_weight * kl.clamp(min=self.free_bits).sum() / states.shape[-1]
+        return loss, {"reconstruction": error.detach(), "kl": kl.sum().detach(), "active_units": active}
+
+
+def _without_learning(module: nn.Module, *inputs: Tensor) -> Tensor:
+    return functional_call(module, {name: weight.detach() for name, weight in module.named_parameters()}, inputs)

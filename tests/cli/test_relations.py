@@ -1,0 +1,127 @@
+import csv
+import json
+
+import pytest
+import torch
+
+from discourse_hf import MultitaskArguments, MultitaskTrainer, RelationClassifier
+
+from ..corpora.made_up import write_folder
+from ..corpora.made_up_pairs import PDTB2
+from ..processes import ROOT, launch
+from ..tiny import EVERYTHING, RELATION_SIZES, make_classifier, make_pairs
+
+
+@pytest.fixture(scope="module")
+def model(encoder, tmp_path_factory):
+    make_classifier(encoder).save_pretrained(folder := tmp_path_factory.mktemp("relations"))
+    return folder
+
+
+def paper_recipe(encoder, folder):
+    data = write_folder(folder / "data", PDTB2["pdtb"])
+    sizes = [word for key, value in RELATION_SIZES.items() for word in (f"--{key}", value)]
+    places = ["--tasks.pdtb2.data_dir", data, "--tasks.explicit.data_dir", data, "--output_dir", folder / "run"]
+    return [
+        ROOT / "examples/recipes/pdtb2_paper.yaml",
+        "--encoder",
+        encoder,
+        *sizes,
+        *places,
+        "--num_train_epochs",
+        2,
+        "--bf16",
+        "false",
+    ]
+
+
+def test_it_learns_with_every_part_switched_on(encoder, tmp_path):
+    rates = {"learning_rate": 3e-3, "head_learning_rate": 0.01}
+    args = MultitaskArguments(
+        output_dir=str(tmp_path),
+        frozen_cache_dir=str(tmp_path),
+        per_device_train_batch_size=16,
+        logging_steps=10,
+        bf16=False,
+        **rates,
+    )
+    trainer = MultitaskTrainer(
+        make_classifier(encoder, **EVERYTHING), args, train_dataset=make_pairs(400), eval_dataset=make_pairs(40, 1)
+    )
+    anchors = trainer.model.heads[0].anchors.clone()
+    trainer.train()
+    assert trainer.score()["relation"]["accuracy"] > 0.8
+    assert trainer.model.heads[0].anchors.equal(anchors)
+    assert {"kl", "active_units", "reconstruction"} <= set(trainer.state.log_history[0])
+
+
+def test_the_papers_recipe_on_a_made_up_pdtb(cli, encoder, tmp_path):
+    arguments, run = paper_recipe(encoder, tmp_path), tmp_path / "run"
+    assert cli("train", *arguments, "--do_predict")[0] == 0
+    trained = RelationClassifier.from_pretrained(run / "model")
+    assert trained.config.task("explicit")["connectives"] == ["but"]
+    transferred = RelationClassifier.from_pretrained(run / "transfer/checkpoint-1")
+    torch.testing.assert_close(trained.heads[1].state_dict(), transferred.heads[1].state_dict(), atol=0, rtol=0)
+    assert 'pipeline("discourse-relation"' in (run / "model/README.md").read_text()
+
+    options = ["--model", run / "model", "--corpus", "pdtb2", "--data-dir", tmp_path / "data", "--precision", "fp32"]
+    scores, expected = (
+        json.loads(cli("evaluate", *options, "--json")[1]),
+        json.loads((run / "metrics.json").read_text()),
+    )
+    assert {key: scores[key] for key in expected["test"]["pdtb2"]} == expected["test"]["pdtb2"]
+    assert "95% interval" in cli("evaluate", *options)[1]
+
+    assert cli("train", *arguments, "--resume_from_checkpoint")[0] == 0
+    torch.testing.assert_close(RelationClassifier.from_pretrained(run / "model").state_dict(), trained.state_dict())
+
+
+def test_transfer_and_the_vae_in_two_processes(encoder, tmp_path):
+    launch(2, ROOT / "examples/run_relations.py", *paper_recipe(encoder, tmp_path), "--per_device_train_batch_size", 1)
+    run = json.loads((tmp_path / "run/metrics.json").read_text())["run"]
+    assert (run["processes"], run["steps"]) == (2, 4)
+
+
+def test_the_demonstration_as_a_low_rank_run(cli, encoder, tmp_path):
+    options = [
+        "--encoder",
+        encoder,
+        "--output_dir",
+        tmp_path,
+        "--frozen_cache_gb",
+        0,
+        "--num_train_epochs",
+        1,
+        "--bf16",
+        "false",
+    ]
+    assert cli("train", ROOT / "examples/recipes/demo_relations.yaml", *options, "--low_rank.rank", 2)[0] == 0
+    whole, delta = (
+        cli("relate", ROOT / "examples/data/demo_pairs.csv", "--model", tmp_path / name)[1]
+        for name in ("model", "delta")
+    )
+    assert (len(whole.splitlines()), delta) == (24, whole)
+
+
+def test_relate_a_table(cli, model, tmp_path):
+    (tmp_path / "in.csv").write_text("Pairs\nID;Arg1;Arg2;label\n7;=the city;a storm;x\n8;;a vote;y\n")
+    status, _, errors = cli(
+        "relate", tmp_path / "in.csv", "--model", model, "-o", tmp_path / "out.csv", "--keep", "label"
+    )
+    assert (status, "in.csv, line 4: 'arg1' is missing or empty" in errors) == (1, True)
+    (row,) = csv.DictReader((tmp_path / "out.csv").read_text(encoding="utf-8-sig").splitlines())
+    expected = RelationClassifier.from_pretrained(model).predict({"arg1": "=the city", "arg2": "a storm"})
+    assert (row["id"], row["arg1"], row["input_label"], row["label"]) == ("7", "'=the city", "x", expected["label"])
+    assert cli("relate", tmp_path / "in.csv", "--model", model, "-o", tmp_path / "out.csv")[0] == 2
+
+
+def test_relate_neighbouring_sentences(cli, model, saved_tagger, tmp_path):
+    text = "It rained. We left. Then we ate."
+    (tmp_path / "a.jsonl").write_text(json.dumps({"text": text}))
+    rows = [json.loads(line) for line in cli("relate", tmp_path / "a.jsonl", "--model", model)[1].splitlines()]
+    assert [(row["arg2"], text[row["start"] : row["end"]]) for row in rows] == [
+        ("We left.", text[:19]),
+        ("Then we ate.", text[11:]),
+    ]
+    assert "not a trained RelationClassifier" in cli("relate", tmp_path / "a.jsonl", "--model", saved_tagger)[2]
+    assert "no relation model is bundled" in cli("relate", tmp_path / "a.jsonl")[2]

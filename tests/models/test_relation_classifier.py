@@ -1,0 +1,160 @@
+import json
+
+import numpy as np
+import pytest
+import torch
+from transformers import AutoModel, pipeline
+
+from discourse_hf import PairCollator
+from discourse_hf.models.losses import any_sense_cross_entropy
+from discourse_hf.models.vae import kl_divergence, on_sphere, sampling_risk
+
+from ..processes import python
+from ..tiny import EVERYTHING, make_classifier, make_pairs
+
+FORMS = [
+    {},
+    {"readout": "mask"},
+    {"interactive_attention": True},
+    {"vae": "tokens"},
+    {"vae": "readout", "reanchoring": True},
+    EVERYTHING,
+]
+
+
+def batch_of(model, pairs):
+    return PairCollator(model.tokenizer, model.config)(pairs)
+
+
+@pytest.mark.parametrize(
+    ("loss", "expected"),
+    [
+        ("classification", {"encoder", "attention", "mlp", "heads.0.labels"}),
+        ("vae", {"vae"}),
+        ("risk", {"encoder"}),
+        ("connective", {"encoder", "heads.0.connectives"}),
+        ("hierarchy", {"encoder", "attention", "mlp", "heads.0.subsenses"}),
+    ],
+)
+def test_which_weights_each_loss_moves(encoder, loss, expected):
+    model = make_classifier(encoder, **EVERYTHING)
+    model(**batch_of(model, make_pairs(6))).losses[loss].backward()
+    moved = [name for name, weight in model.named_parameters() if weight.grad is not None and weight.grad.any()]
+    assert {name.rsplit(".", 1)[0] if name.startswith("heads") else name.split(".")[0] for name in moved} == expected
+    assert loss != "vae" or len(moved) == len(list(model.vae.parameters()))
+
+
+@pytest.mark.parametrize("settings", FORMS)
+def test_neither_gold_labels_nor_padding_reach_the_logits(encoder, settings):
+    model, pairs = make_classifier(encoder, **settings), make_pairs(5)
+    bare = [{key: pair[key] for key in ("arg1", "arg2")} for pair in pairs]
+    for training in (True, False):
+        logits = []
+        for rows in (pairs, bare, [{**pair, "labels": ["event"]} for pair in pairs]):
+            torch.manual_seed(1)
+            logits.append(model.train(training)(**batch_of(model, rows)).logits)
+        assert logits[0].equal(logits[1])
+        assert logits[0].equal(logits[2])
+    assert model.train().predict(bare) == model.predict(bare)
+    alone = torch.cat([model.eval()(**batch_of(model, [pair])).logits for pair in bare])
+    torch.testing.assert_close(alone, logits[0], atol=1e-7, rtol=1e-4)
+
+
+def test_the_vae_samples_only_in_training(encoder):
+    model = make_classifier(encoder, vae="tokens", dropout=0)
+    batch = batch_of(model, make_pairs(3))
+    assert not model(**batch).logits.equal(model(**batch).logits)
+
+
+def test_the_readout_is_the_stock_encoders_state(encoder):
+    model = make_classifier(encoder, readout="mask").eval()
+    batch = batch_of(model, make_pairs(1))
+    stock = model.encoder(batch["input_ids"][None]).last_hidden_state[0]
+    expected = stock[batch["input_ids"] == model.tokenizer.mask_token_id]
+    torch.testing.assert_close(model(**batch).pair_embeddings, expected, atol=2e-5, rtol=0)
+
+
+def test_the_risk_moves_variants_towards_their_fixed_embeddings(encoder):
+    model = make_classifier(encoder, vae="readout", reanchoring=True).eval()
+    batch, anchors = batch_of(model, make_pairs(12)), model.heads[0].anchors.clone()
+    optimizer = torch.optim.AdamW(model.parameters(), 0.01)
+
+    def closeness():
+        own = anchors[batch["labels"][:, 0]]
+        variants = model.vae.variant((model(**batch).pair_embeddings + own)[:, None], torch.ones(12, 1, dtype=bool))
+        return torch.cosine_similarity(variants, own).mean().item()
+
+    before = closeness()
+    for _ in range(25):
+        optimizer.zero_grad()
+        model(**batch).losses["risk"].backward()
+        optimizer.step()
+    assert closeness() > before + 0.05
+    assert model.heads[0].anchors.equal(anchors)
+
+
+def test_the_vae_learns_without_collapsing(encoder):
+    model = make_classifier(encoder, vae="tokens", trainable_layers=0)
+    batch, optimizer, errors = batch_of(model, make_pairs(12)), torch.optim.Adam(model.vae.parameters(), 0.02), []
+    for _ in range(60):
+        optimizer.zero_grad()
+        output = model(**batch)
+        output.losses["vae"].backward()
+        optimizer.step()
+        errors.append(output.statistics["reconstruction"])
+    assert errors[-1] < errors[0] / 2
+    assert output.statistics["active_units"] >= 4
+
+
+def test_the_formulas():
+    torch.manual_seed(0)
+    variants, anchors, gold = torch.randn(2, 5), on_sphere(torch.randn(3, 5)), torch.tensor([2, 0])
+    risks = []
+    for variant, label in zip(variants.numpy(), gold, strict=True):
+        deviation = [np.mean((variant / np.sqrt(np.mean(variant**2)) - anchor) ** 2) for anchor in anchors.numpy()]
+        risks.append(0.7 * deviation.pop(label) - 0.2 * np.mean(deviation))
+    assert sampling_risk(variants, anchors, gold, 0.7, 0.2).item() == pytest.approx(np.mean(risks), rel=1e-5)
+
+    mean, log_variance, normal = torch.randn(4), torch.randn(4), torch.distributions.Normal
+    expected = torch.distributions.kl_divergence(normal(mean, log_variance.exp().sqrt()), normal(0.0, 1.0))
+    torch.testing.assert_close(kl_divergence(mean, log_variance), expected)
+
+    logits, labels = torch.randn(3, 3), torch.tensor([[0, 2], [1, -100], [-100, -100]])
+    logs = logits.log_softmax(-1)
+    torch.testing.assert_close(
+        any_sense_cross_entropy(logits, labels, 0), -((logs[0, 0] + logs[0, 2]) / 2 + logs[1, 1]) / 2
+    )
+
+
+def test_long_arguments_lose_their_far_ends_and_are_counted(encoder, caplog):
+    model, far = make_classifier(encoder), "city " * 20
+    long = [{"arg1": f"{word} {far}a", "arg2": f"the {far}{word}"} for word in ("storm", "vote")]
+    near = {"arg1": f"storm {far}of", "arg2": f"the {far}storm"}
+    results = model.predict([*long, near, {"arg1": "a", "arg2": "of"}], embeddings=True, precision="fp32")
+    assert results[0]["embedding"] == pytest.approx(results[1]["embedding"], abs=1e-5)
+    assert results[0]["embedding"] != pytest.approx(results[2]["embedding"], abs=1e-3)
+    assert "3 of 4 pairs have an argument longer than 12 tokens" in caplog.text
+
+
+def test_settings_that_exclude_each_other(encoder):
+    with pytest.raises(ValueError, match="reanchoring works through the VAE"):
+        make_classifier(encoder, reanchoring=True)
+    with pytest.raises(ValueError, match="reads every token"):
+        make_classifier(encoder, vae="readout", interactive_attention=True)
+
+
+def test_saving_the_pipeline_and_remote_code(encoder, tmp_path):
+    model, pair = make_classifier(encoder, **EVERYTHING), {"arg1": "the city", "arg2": "a storm"}
+    model.save_pretrained(tmp_path)
+    torch.testing.assert_close(AutoModel.from_pretrained(tmp_path).state_dict(), model.state_dict(), atol=0, rtol=0)
+    relate = pipeline("discourse-relation", model=str(tmp_path))
+    assert relate(pair) == relate([pair])[0] == next(relate(iter([pair]))) == model.predict(pair)
+    with pytest.raises(ValueError, match="is empty"):
+        relate({"arg1": " ", "arg2": "a"})
+    script = f"""
+import json, sys
+sys.modules["discourse_hf"] = None
+from transformers import AutoModel
+print(json.dumps(AutoModel.from_pretrained({str(tmp_path)!r}, trust_remote_code=True).predict({pair!r})))
+"""
+    assert json.loads(python("-c", script, env={"HF_HUB_OFFLINE": "1"}).stdout) == relate(pair)
