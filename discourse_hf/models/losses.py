@@ -1,7 +1,12 @@
-"""The loss and the probabilities of each task type."""
+"""The loss and the probabilities of each task type.
 
-from collections.abc import Callable
+Each loss is a mean over the annotated rows, and 0 rather than NaN when a batch has none. `weights`, one for each
+class, scale the loss of the rows that have that class.
+"""
+
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from typing import Any
 
 from torch import Tensor
 from torch.nn import functional
@@ -9,32 +14,31 @@ from torch.nn import functional
 IGNORE = -100
 
 
-# Each loss is a mean over the annotated rows, and 0 rather than NaN when a batch has none.
-def cross_entropy(logits: Tensor, labels: Tensor, smoothing: float) -> Tensor:
-    total = functional.cross_entropy(logits, labels, ignore_index=IGNORE, label_smoothing=smoothing, reduction="sum")
-    return total / (labels != IGNORE).sum().clamp(min=1)
-
-
-def binary_cross_entropy(logits: Tensor, labels: Tensor, smoothing: float) -> Tensor:
-    known = labels != IGNORE
-    targets = labels[known] * (1 - smoothing) + smoothing / 2
-    return functional.binary_cross_entropy_with_logits(logits[known], targets, reduction="sum") / known.sum().clamp(
-        min=1
-    )
-
-
-def any_sense_cross_entropy(logits: Tensor, labels: Tensor, smoothing: float) -> Tensor:
-    """`labels` is (pairs, senses), filled up with -100. The senses of a pair share its weight equally."""
+def any_sense_cross_entropy(logits: Tensor, labels: Tensor, smoothing: float, weights: Tensor | None = None) -> Tensor:
+    """`labels` is (rows, senses), filled up with -100. The senses of a row share its weight equally."""
     known = labels != IGNORE
     targets = (functional.one_hot(labels.clamp(min=0), logits.shape[-1]) * known[..., None]).sum(1)[known.any(1)]
     targets = targets / targets.sum(1, keepdim=True)
-    total = functional.cross_entropy(logits[known.any(1)].float(), targets, label_smoothing=smoothing, reduction="sum")
-    return total / max(len(targets), 1)
+    rows = functional.cross_entropy(logits[known.any(1)].float(), targets, label_smoothing=smoothing, reduction="none")
+    return (rows if weights is None else rows * (targets @ weights)).sum() / max(len(targets), 1)
+
+
+def cross_entropy(logits: Tensor, labels: Tensor, smoothing: float, weights: Tensor | None = None) -> Tensor:
+    return any_sense_cross_entropy(logits, labels[:, None], smoothing, weights)
+
+
+def binary_cross_entropy(logits: Tensor, labels: Tensor, smoothing: float, weights: Tensor | None = None) -> Tensor:
+    known = labels != IGNORE
+    targets = labels.clamp(min=0) * (1 - smoothing) + smoothing / 2
+    cells = functional.binary_cross_entropy_with_logits(logits, targets, reduction="none")
+    if weights is not None:
+        cells = cells * weights.where(labels == 1, 1)
+    return cells[known].sum() / known.sum().clamp(min=1)
 
 
 @dataclass(frozen=True)
 class Objective:
-    loss: Callable[[Tensor, Tensor, float], Tensor]
+    loss: Callable[[Tensor, Tensor, float, Tensor | None], Tensor]
     probabilities: Callable[[Tensor], Tensor]
 
 
@@ -43,3 +47,8 @@ OBJECTIVES = {
     "multilabel": Objective(binary_cross_entropy, lambda logits: logits.sigmoid()),
     "relation": Objective(any_sense_cross_entropy, lambda logits: logits.softmax(-1)),
 }
+
+
+def task_loss(task: Mapping[str, Any], logits: Tensor, labels: Tensor, smoothing: float) -> Tensor:
+    weights = logits.new_tensor(task["class_weights"]) if "class_weights" in task else None
+    return OBJECTIVES[task["type"]].loss(logits, labels, smoothing, weights)

@@ -12,7 +12,7 @@ from transformers.utils import ModelOutput
 
 from .base import DiscourseModel
 from .configuration_relation import RelationClassifierConfig
-from .losses import IGNORE, any_sense_cross_entropy
+from .losses import IGNORE, any_sense_cross_entropy, task_loss
 from .pair_prediction import predict_pairs
 from .pairs import ARG1, ARG2, READOUT, EncodedPair, encode_pairs, pair_targets, report_cuts, stack_pairs
 from .relation_layers import InteractiveAttention, RelationHead
@@ -108,7 +108,7 @@ class RelationClassifier(DiscourseModel):
                 return RelationOutput(logits=logits, pair_embeddings=readout)
 
             config = self.config
-            losses = {"classification": any_sense_cross_entropy(logits, labels, config.label_smoothing)}
+            losses = {"classification": task_loss(config.task(task), logits, labels, config.label_smoothing)}
             if head.connectives is not None and connectives is not None:
                 weight = config.task(task).get("connective_weight", config.connective_weight)
                 losses["connective"] = weight * any_sense_cross_entropy(head.connectives(readout), connectives, 0)

@@ -12,7 +12,7 @@ from .base import DiscourseModel
 from .collator import label_tensor, stack_documents
 from .configuration_tagger import DiscourseTaggerConfig
 from .context import DocumentContext
-from .losses import OBJECTIVES
+from .losses import task_loss
 from .prediction import Predictor
 from .sentence_encoder import Windows, weighted_mean
 from .windows import EncodedDocument, encode_documents
@@ -83,8 +83,8 @@ class DiscourseTagger(DiscourseModel):
         with torch.autocast(units.device.type, enabled=False):
             embeddings = self.context(units.to(next(self.context.parameters()).dtype), counts, has_headline.tolist())
             logits = self.heads[self.config.task_index(task)](embeddings).float()
-            objective = OBJECTIVES[self.config.task(task)["type"]]
-            loss = None if labels is None else objective.loss(logits, labels, self.config.label_smoothing)
+            smoothing = self.config.label_smoothing
+            loss = None if labels is None else task_loss(self.config.task(task), logits, labels, smoothing)
         return TaggerOutput(loss=loss, logits=logits, sentence_embeddings=embeddings)
 
     def predict(self, inputs: Any, *, task: str | None = None, embeddings: bool = False, **options: Any) -> Any:

@@ -23,12 +23,15 @@ class TaskRecipe:
     data_dir: str | None = None
     options: dict[str, Any] = field(default_factory=dict)
     lengths: str = "cut"
+    class_balance: float = 0.0
     transfer: bool = False
 
     def __post_init__(self) -> None:
         check_corpus(self.corpus, self.options)
         if self.lengths not in _LENGTH_RULES:
             raise ValueError(unknown_name("value of lengths", self.lengths, _LENGTH_RULES))
+        if not 0 <= self.class_balance <= 1:
+            raise ValueError(f"class_balance of task {self.name!r} is {self.class_balance}; it must be from 0 to 1.")
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -12,6 +12,7 @@ from ..corpora.lengths import cut_to_lengths, document_lengths, match_lengths
 from ..corpora.loading import Corpus, open_corpus
 from ..corpora.schema import label_names
 from ..models.pairs import subsense
+from .balance import class_weights
 from .recipe import TaskRecipe
 
 logger = logging.getLogger(__name__)
@@ -32,6 +33,8 @@ class TaskData:
         """The task's entry in the config of a model with these `settings`."""
         labels = label_names(self.splits["train"])
         side = self._side_outputs(settings) if self.corpus.task_type == "relation" else {}
+        if self.recipe.class_balance:
+            side["class_weights"] = class_weights(self.splits["train"], self.recipe.class_balance)
         source = {"corpus": self.recipe.corpus, "options": self.recipe.options}
         return {"name": self.recipe.name, "labels": labels, "type": self.corpus.task_type, **source, **side}
 
