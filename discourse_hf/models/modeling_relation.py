@@ -61,6 +61,12 @@ class RelationClassifier(DiscourseModel):
     def from_encoder(cls, encoder: str | os.PathLike[str], *, tasks: Sequence[dict[str, Any]], **settings: Any) -> Self:
         """As for any model here; each connective's output also starts from its words' embeddings."""
         model = super().from_encoder(encoder, tasks=tasks, **settings)
+        if model.vae is not None:
+            model.vae.initialise()
+        # Through small weights the classification's gradient would be no match for the risk's, which alone makes
+        # the encoder give every pair the same state.
+        for layer in (model.mlp[1], *(head.labels for head in model.heads)):
+            nn.init.xavier_normal_(layer.weight)
         words = model.encoder.get_input_embeddings().weight.detach()
         for head, task in zip(model.heads, model.config.tasks, strict=True):
             if isinstance(head, RelationHead) and head.connectives is not None:
@@ -102,7 +108,10 @@ class RelationClassifier(DiscourseModel):
         with torch.autocast(pieces.device.type, enabled=False):
             tokens = pad_sequence(list(pieces.to(head.labels.weight.dtype).split(counts)), batch_first=True)
             roles = pad_sequence(list(piece_roles.split(counts)), batch_first=True, padding_value=-1)
-            readout, hidden = tokens[roles == READOUT], self.mlp(self._features(tokens, roles))
+            readout = tokens[roles == READOUT]
+            if self.vae is not None:
+                tokens = self.vae.standardise(tokens, roles >= 0)
+            hidden = self.mlp(self._features(tokens, roles))
             logits = head.labels(hidden).float()
             if labels is None:
                 return RelationOutput(logits=logits, pair_embeddings=readout)

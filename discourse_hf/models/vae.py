@@ -10,6 +10,7 @@ from .configuration_relation import RelationClassifierConfig
 
 _FILTER_WIDTHS = (2, 4)
 _ACTIVE_VARIANCE = 0.01
+_FEWEST_ROWS, _MOMENTUM = 4, 0.1
 # From a variance of 1, the noise would drown mu, and the VAE would start out collapsed.
 _FIRST_LOG_VARIANCE = -4.0
 
@@ -18,6 +19,30 @@ def _recur(lstm: nn.LSTM, values: Tensor, mask: Tensor) -> Tensor:
     """Padding is skipped, and comes out as zeros."""
     packed = pack_padded_sequence(values, mask.sum(1).cpu(), batch_first=True, enforce_sorted=False)
     return pad_packed_sequence(lstm(packed)[0], batch_first=True)[0]
+
+
+class Standardiser(nn.Module):
+    """Batch normalisation of the VAE's input, with running statistics outside training and in tiny batches.
+
+    Pairs differ by a small part of the encoder's state, which the VAE would otherwise ignore; and the risk would be
+    lowest if the encoder gave every pair the same state.
+    """
+
+    mean: Tensor
+    deviation: Tensor
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.register_buffer("mean", torch.zeros(width))
+        self.register_buffer("deviation", torch.ones(width))
+
+    def forward(self, states: Tensor, mask: Tensor) -> Tensor:
+        mean, deviation, rows = self.mean, self.deviation, states[mask]
+        if self.training and len(rows) >= _FEWEST_ROWS:
+            mean, deviation = rows.mean(0), (rows.var(0) + 1e-6).sqrt()
+            self.mean.lerp_(mean.detach(), _MOMENTUM)
+            self.deviation.lerp_(deviation.detach(), _MOMENTUM)
+        return (states - mean) / deviation
 
 
 class VaeEncoder(nn.Module):
@@ -34,7 +59,8 @@ class VaeEncoder(nn.Module):
         maps = [
             conv(functional.pad(hidden, (0, w - 1))) for conv, w in zip(self.convolutions, _FILTER_WIDTHS, strict=True)
         ]
-        mean, log_variance = self.output(functional.gelu(torch.cat(maps, dim=1)).transpose(1, 2)).chunk(2, dim=-1)
+        features = functional.gelu(torch.cat(maps, dim=1)).transpose(1, 2)
+        mean, log_variance = self.output(features).chunk(2, dim=-1)
         return mean, log_variance + _FIRST_LOG_VARIANCE
 
 
@@ -83,9 +109,18 @@ class Vae(nn.Module):
 
     def __init__(self, config: RelationClassifierConfig) -> None:
         super().__init__()
+        self.standardise = Standardiser(config.encoder_config.hidden_size)
         self.encoder = VaeEncoder(config)
         self.decoder = VaeDecoder(config)
         self.kl_weight, self.free_bits = config.kl_weight, config.free_bits
+
+    @torch.no_grad()
+    def initialise(self) -> None:
+        """Keep the signal's size from layer to layer. With the encoder's small initial weights it would shrink below
+        the sampling noise, and the classifier behind the VAE would learn nothing."""
+        for module in (*self.encoder.convolutions, self.encoder.output, self.decoder.output):
+            nn.init.kaiming_normal_(module.get_parameter("weight"))
+        self.encoder.output.weight[self.encoder.output.out_features // 2 :] = 0
 
     def latent(self, states: Tensor, mask: Tensor) -> Tensor:
         """Z: a sample in training, and mu otherwise."""

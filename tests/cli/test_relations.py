@@ -36,7 +36,7 @@ def paper_recipe(encoder, folder):
 
 
 def test_it_learns_with_every_part_switched_on(encoder, tmp_path):
-    rates = {"learning_rate": 3e-3, "head_learning_rate": 0.01}
+    rates = {"learning_rate": 1e-3, "head_learning_rate": 3e-3}
     args = MultitaskArguments(
         output_dir=str(tmp_path),
         frozen_cache_dir=str(tmp_path),
@@ -46,7 +46,7 @@ def test_it_learns_with_every_part_switched_on(encoder, tmp_path):
         **rates,
     )
     trainer = MultitaskTrainer(
-        make_classifier(encoder, **EVERYTHING), args, train_dataset=make_pairs(400), eval_dataset=make_pairs(40, 1)
+        make_classifier(encoder, **EVERYTHING, latent_size=16, lstm_size=16, filters=16), args, train_dataset=make_pairs(300), eval_dataset=make_pairs(40, 1)
     )
     anchors = trainer.model.heads[0].anchors.clone()
     trainer.train()

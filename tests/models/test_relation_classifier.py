@@ -80,8 +80,9 @@ def test_the_risk_moves_variants_towards_their_fixed_embeddings(encoder):
     optimizer = torch.optim.AdamW(model.parameters(), 0.01)
 
     def closeness():
-        own = anchors[batch["labels"][:, 0]]
-        variants = model.vae.variant((model(**batch).pair_embeddings + own)[:, None], torch.ones(12, 1, dtype=bool))
+        own, mask = anchors[batch["labels"][:, 0]], torch.ones(12, 1, dtype=bool)
+        states = model.vae.standardise(model(**batch).pair_embeddings[:, None], mask)
+        variants = model.vae.variant(states + own[:, None], mask)
         return torch.cosine_similarity(variants, own).mean().item()
 
     before = closeness()
