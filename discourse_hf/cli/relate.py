@@ -38,10 +38,10 @@ def relate(
     from tqdm import tqdm
 
     from ..corpora.formats.records import BadRecord
-    from ..inference.columns import ColumnChoice
-    from ..inference.inputs import find_inputs
+    from ..corpora.reading.columns import ColumnChoice
+    from ..corpora.reading.inputs import find_inputs
+    from ..corpora.reading.stream import ReadOptions
     from ..inference.output import Destination, encode
-    from ..inference.reading import ReadOptions
     from ..inference.relations import PAIR_WRITERS, read_pairs
     from ..inference.splitters import find_splitter
 

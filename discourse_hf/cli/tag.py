@@ -45,10 +45,10 @@ def tag(
     Reads .txt, .md, JSON, JSON Lines, CSV, TSV (all also gzipped), .xlsx and Parquet. The exit status is 1 if some
     records could not be used, and 2 if the command is wrong.
     """
-    from ..inference.columns import ColumnChoice
-    from ..inference.inputs import find_inputs
+    from ..corpora.reading.columns import ColumnChoice
+    from ..corpora.reading.inputs import find_inputs
+    from ..corpora.reading.stream import ReadOptions, read_entries
     from ..inference.output import WRITERS, Destination
-    from ..inference.reading import ReadOptions, read_entries
     from ..inference.splitters import find_splitter
     from ..inference.survey import survey_input
 

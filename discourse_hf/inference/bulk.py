@@ -13,9 +13,9 @@ from accelerate.utils import gather_object
 from tqdm import tqdm
 
 from ..corpora.formats.records import BadRecord
+from ..corpora.reading.entries import Entry
 from ..models.prediction import Predictor
 from ..models.sentence_encoder import chunk_tokens
-from .entries import Entry
 from .output import Destination, encode
 from .survey import Survey
 from .writers import Writer

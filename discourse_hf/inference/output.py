@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import IO, Any
 
 from ..corpora.errors import unknown_name
-from .entries import Entry
+from ..corpora.reading.entries import Entry
 from .html_page import HtmlWriter
 from .writers import CsvWriter, JsonLinesWriter, TextWriter, Writer
 

@@ -6,11 +6,11 @@ from typing import Any
 
 from ..corpora.formats.records import BadRecord, NoHeaderError, Record
 from ..corpora.formats.tables import TABLE_FORMATS, read_table
+from ..corpora.reading.columns import find_named
+from ..corpora.reading.entries import as_json_value, as_text
+from ..corpora.reading.inputs import InputFile
+from ..corpora.reading.stream import ReadOptions, read_entries
 from ..models.splitting import Splitter
-from .columns import find_named
-from .entries import as_json_value, as_text
-from .inputs import InputFile
-from .reading import ReadOptions, read_entries
 from .writers import CsvWriter, JsonLinesWriter, Writer, csv_rows, one_line_json, rounded
 
 

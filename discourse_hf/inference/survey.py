@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 from ..corpora.formats.records import BadRecord
-from .entries import Entry
+from ..corpora.reading.entries import Entry
 
 # Bad records are held back until a file proves to have a text column: otherwise one message says it all.
 _MOST_HELD = 10_000

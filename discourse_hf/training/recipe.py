@@ -6,11 +6,11 @@ from typing import Any
 
 from ..corpora.errors import unknown_name
 from ..corpora.loading import BUILDERS, check_corpus
+from ..corpora.settings import checked, field_types
 from ..models.base import DiscourseModel
 from ..models.kinds import MODELS
 from .arguments import MultitaskArguments
 from .sampler import check_weights
-from .settings import checked, field_types
 
 _LENGTH_RULES = ("cut", "match", "keep")
 

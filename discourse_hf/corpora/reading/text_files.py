@@ -2,7 +2,7 @@
 
 import re
 
-from ..models.splitting import split_paragraphs
+from ...models.splitting import split_paragraphs
 from .entries import Entry
 
 _FRONT_MATTER = re.compile(r"\s*---[ \t]*\n(\w[\w-]*:.*?\n)---[ \t]*\n", re.DOTALL)

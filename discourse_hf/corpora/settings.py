@@ -8,7 +8,7 @@ import typing
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from ..corpora.errors import unknown_name
+from .errors import unknown_name
 
 _WORDS = {
     bool: "true or false",

@@ -6,9 +6,9 @@ import logging
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from ..corpora.errors import unknown_name
-from ..corpora.formats.records import BadRecord, NoHeaderError, Record
-from ..models.articles import Article
+from ...models.articles import Article
+from ..errors import unknown_name
+from ..formats.records import BadRecord, NoHeaderError, Record
 from .columns import ColumnChoice, find_named, plain
 from .entries import Entry, as_json_value, as_text
 

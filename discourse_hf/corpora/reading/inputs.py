@@ -13,8 +13,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, cast
 
-from ..corpora.errors import unknown_name
-from ..corpora.formats.tables import TABLE_FORMATS
+from ..errors import unknown_name
+from ..formats.tables import TABLE_FORMATS
 
 logger = logging.getLogger(__name__)
 

@@ -8,9 +8,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import IO
 
-from ..corpora.formats.decoding import NotTextError, open_text
-from ..corpora.formats.records import BadRecord
-from ..corpora.formats.tables import read_table
+from ..formats.decoding import NotTextError, open_text
+from ..formats.records import BadRecord
+from ..formats.tables import read_table
 from .columns import ColumnChoice
 from .entries import MAX_ARTICLE_CHARACTERS, Entry
 from .inputs import InputFile

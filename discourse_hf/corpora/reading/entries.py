@@ -6,8 +6,8 @@ import math
 from dataclasses import dataclass, field
 from typing import Any
 
-from ..models.articles import Article
-from ..models.splitting import Splitter
+from ...models.articles import Article
+from ...models.splitting import Splitter
 
 MAX_ARTICLE_CHARACTERS = 5_000_000
 
