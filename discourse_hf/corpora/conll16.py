@@ -1,12 +1,11 @@
 """The CoNLL-2016 shared task's layout of PDTB 2."""
 
-import json
 from collections.abc import Iterator
-from typing import Any
 
 from .builder import Provenance, split_of
-from .errors import CorpusError
 from .files import SourceFile
+from .formats.conll16 import parse_conll16
+from .formats.pdtb2 import Pdtb2Relation, check_spans
 from .pair_builder import PairBuilder
 from .schema import Pair
 from .senses import PDTB2
@@ -19,7 +18,7 @@ class Conll16(PairBuilder):
         homepage="https://github.com/attapol/conll16st",
         terms="Those of the Penn Discourse Treebank 2, licensed by the Linguistic Data Consortium.",
         folder="conll16",
-        downloads=(),
+        licensed=True,
     )
     hierarchy = PDTB2
     layout = "a folder for each split, with relations.json and raw/"
@@ -33,29 +32,22 @@ class Conll16(PairBuilder):
                 continue
             beside = (other for other in self.files if other.path.parent == file.path.parent / "raw")
             texts = {raw.path.name: raw.read_text(keep_offsets=True, otherwise="latin-1") for raw in beside}
-            for number, line in enumerate(file.read_text(otherwise="latin-1").split("\n"), 1):
-                if line.strip():
-                    try:
-                        yield split_of(file), _pair(json.loads(line), texts)
-                    except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
-                        raise CorpusError(f"{file}, line {number}: not a CoNLL-2016 relation ({error}).") from error
+            for relation in parse_conll16(file.read_text(otherwise="latin-1"), str(file)):
+                yield split_of(file), _pair(relation, texts.get(relation.document))
 
 
-def _pair(row: dict[str, Any], texts: dict[str, str]) -> Pair:
-    def argument(name: str) -> str:
-        # RawText drops line breaks without leaving a space, so the raw file is better where there is one.
-        if (raw := texts.get(row["DocID"])) is None:
-            return " ".join(row[name]["RawText"].split())
-        if not all(0 <= start <= end <= len(raw) for start, end in row[name]["CharacterSpanList"]):
-            raise ValueError(f"{name} lies outside raw/{row['DocID']}")
-        return " ".join(word for start, end in row[name]["CharacterSpanList"] for word in raw[start:end].split())
-
+def _pair(relation: Pdtb2Relation, raw: str | None) -> Pair:
+    arguments = [relation.arg1, relation.arg2]
+    # The stored text drops line breaks without leaving a space, so the raw file is better where there is one.
+    if raw is not None:
+        check_spans(relation, raw)
+        arguments = [" ".join(raw[start:end] for start, end in spans) for spans in relation.spans]
     return Pair(
-        id=f"{row['DocID']}/{row['ID']}",
-        doc_id=row["DocID"],
-        arg1=argument("Arg1"),
-        arg2=argument("Arg2"),
-        type=row["Type"].lower(),
-        connective=row["Connective"]["RawText"],
-        senses=[sense.strip() for sense in row["Sense"]],
+        id=f"{relation.document}/{relation.id}",
+        doc_id=relation.document,
+        arg1=" ".join(arguments[0].split()),
+        arg2=" ".join(arguments[1].split()),
+        type=relation.type.lower(),
+        connective=relation.connective,
+        senses=relation.senses,
     )

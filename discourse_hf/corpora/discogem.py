@@ -46,11 +46,12 @@ class DiscoGem(PairBuilder):
     def _rows(self, name: str, *columns: str) -> Iterator[tuple[str, dict[str, Any]]]:
         if not (file := next((file for file in self.files if file.path.name == name), None)):
             raise CorpusError(f"{self.location} lacks {name}. Expected {self.layout}.")
-        return table_rows(file, columns)
+        return table_rows(file, [[name] for name in columns])
 
     def relations(self) -> Iterator[tuple[str, Pair]]:
         splits = {
-            row["itemid"]: split_named(row["split"], place) for place, row in self._rows(_SPLITS, "itemid", "split")
+            row["itemid"]: split_named(row["split"], place, otherwise="train")
+            for place, row in self._rows(_SPLITS, "itemid", "split")
         }
         columns = ("itemid", "datasource", "genre", "semclass", "arg1_rawtext", "arg2_rawtext")
         for _, row in self._rows(_ANNOTATIONS, *columns):

@@ -21,7 +21,6 @@ class Disrpt(OpenPairBuilder):
         homepage="https://github.com/disrpt",
         terms="Those of each corpus.",
         folder="disrpt",
-        downloads=(),
     )
     layout = "one corpus's NAME_train.rels, NAME_dev.rels and NAME_test.rels"
 

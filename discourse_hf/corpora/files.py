@@ -4,10 +4,13 @@ import hashlib
 import zipfile
 import zlib
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
+from typing import IO
 
 from .errors import CorpusError
+from .formats.decoding import STRAY_BYTES
 
 MAX_FILE_BYTES = 256 * 2**20
 
@@ -24,14 +27,21 @@ class SourceFile:
     def __str__(self) -> str:
         return f"{self.container}:{self.member}" if self.archive else str(self.container)
 
+    @contextmanager
+    def open(self) -> Iterator[IO[bytes]]:
+        """For streaming, which has no size limit."""
+        try:
+            with self.archive.open(self.member) if self.archive else self.container.open("rb") as stream:
+                yield stream
+        except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
+            raise CorpusError(f"{self} cannot be unpacked ({error}). Download the archive again.") from error
+
     def read_bytes(self) -> bytes:
         size = self.archive.getinfo(self.member).file_size if self.archive else self.container.stat().st_size
         if size > MAX_FILE_BYTES:
             raise CorpusError(f"{self} holds {size:,} bytes; the limit for one corpus file is {MAX_FILE_BYTES:,}.")
-        try:
-            return self.archive.read(self.member) if self.archive else self.container.read_bytes()
-        except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
-            raise CorpusError(f"{self} cannot be unpacked ({error}). Download the archive again.") from error
+        with self.open() as stream:
+            return stream.read()
 
     def read_text(self, *, keep_offsets: bool = False, otherwise: str | None = None) -> str:
         """Decode as UTF-8, or failing that as `otherwise`. With `keep_offsets`, a byte-order mark and carriage
@@ -44,7 +54,7 @@ class SourceFile:
             if otherwise is None:
                 line = data.count(b"\n", 0, error.start) + 1
                 raise CorpusError(f"{self}, line {line}: not valid {encoding.upper()}. Save it as UTF-8.") from error
-            text = data.decode(otherwise)
+            text = data.decode(otherwise, STRAY_BYTES)
         return text if keep_offsets else text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
 
 
@@ -60,6 +70,8 @@ def list_files(location: Path) -> list[SourceFile]:
         inner = base / path.relative_to(location).as_posix()
         if _is_litter(inner.parts[1:]):
             continue
+        if path == location and path.name.lower().endswith((".tar", ".tgz", ".tar.gz", ".7z", ".rar")):
+            raise CorpusError(f"{path}: only zip archives are read in place. Unpack it, and give the folder.")
         found.extend(_members(path, inner) if path.suffix.lower() == ".zip" else [SourceFile(inner, path)])
     return found
 
@@ -78,7 +90,7 @@ def _members(path: Path, inner: PurePosixPath) -> Iterator[SourceFile]:
 
 
 def _is_litter(parts: Iterable[str]) -> bool:
-    return any(part.startswith(".") or part == "__MACOSX" for part in parts)
+    return any(part.startswith(".") or part.startswith("~$") or part == "__MACOSX" for part in parts)
 
 
 def sha256_of(path: Path) -> str:

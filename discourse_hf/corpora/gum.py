@@ -2,46 +2,27 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
-from itertools import accumulate, takewhile
+from itertools import takewhile
 from pathlib import PurePosixPath
 
 from .builder import CorpusBuilder, Provenance
 from .download import Download
-from .errors import CorpusError, unknown_name
+from .errors import CorpusError
 from .files import SourceFile
 from .formats.conllu_text import parse_conllu_text
 from .formats.pdtb3 import parse_pdtb3
 from .formats.rs3 import parse_rs3
 from .pair_builder import PairBuilder
 from .pdtb import standoff_pairs
-from .projection import RULES, LabelledSpan, project, squeeze
-from .rst_classes import CLASS_SETS, GUM_CLASSES
+from .projection import LabelledSpan, ProjectionOptions, project, squeeze
+from .rst_classes import CLASS_SETS, RstOptions, tree_spans
 from .schema import Document, Pair
 from .temporal import TEMPORAL_LABELS, temporal_spans
 
 _COMMIT = "72ce5ac14978a324c2fd18d49484e65292cbe316"
 _SPLITS = {"train": "train", "dev": "validation", "test": "test"}
-
-
-@dataclass(frozen=True, kw_only=True)
-class ProjectionOptions:
-    projection: str = "contained"
-
-    def __post_init__(self) -> None:
-        if self.projection not in tuple(RULES):
-            raise CorpusError(unknown_name("projection", self.projection, RULES))
-
-
-@dataclass(frozen=True, kw_only=True)
-class RstOptions(ProjectionOptions):
-    classes: str = "table6"
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        if self.classes not in tuple(CLASS_SETS):
-            raise CorpusError(unknown_name("class set", self.classes, CLASS_SETS))
 
 
 class GumFiles(CorpusBuilder):
@@ -132,21 +113,15 @@ class GumRst(GumLayer):
     options_class = RstOptions
 
     def labels(self) -> Sequence[str]:
+        if self.options.classes not in CLASS_SETS:
+            raise CorpusError("gum_rst has the classes table6 or table7. For GUM's own names, read it as rst.")
         return CLASS_SETS[self.options.classes]
 
     def spans(self, name: str, text: str) -> Iterator[LabelledSpan]:
         file = self.file(f"rst/rstweb/{name}.rs4")
         tree = parse_rs3(file.read_text(), str(file))
-        units = [squeeze(unit) for unit in tree.units]
-        _check_same_text("".join(units), text, file)
-        if "" in units:
-            raise CorpusError(f"{file}: segment {units.index('') + 1} has no text. Remove it.")
-        starts = [0, *accumulate(map(len, units))]
-        for relation, span in tree.spans:
-            if relation not in GUM_CLASSES:
-                raise CorpusError(f"{file}: {unknown_name('relation', relation, GUM_CLASSES)}")
-            if label := GUM_CLASSES[relation]:
-                yield LabelledSpan(label, starts[span.first], starts[span.last + 1], starts[span.head])
+        _check_same_text(squeeze("".join(tree.units)), text, file)
+        return tree_spans(tree, str(file), self.options.classes)
 
 
 class GumTemporal(GumLayer):
@@ -163,7 +138,7 @@ class GumTemporal(GumLayer):
         for relation in relations:
             if relation.rejected:
                 self.skip("rejected relations")
-        return temporal_spans(relations, raw)
+        return temporal_spans(((r.senses, (r.arg1, r.arg2)) for r in relations), raw)
 
 
 def _genre(name: str) -> str:

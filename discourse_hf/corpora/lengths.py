@@ -9,6 +9,15 @@ from datasets import Dataset
 from .errors import CorpusError
 from .schema import SENTENCE_COLUMNS
 
+# How many of NewsDiscourse's training articles have each number of sentences.
+_NEWS_COUNTS = Counter({
+    4: 2, 5: 1, 6: 8, 7: 13, 8: 15, 9: 21, 10: 20, 11: 19, 12: 21, 13: 24, 14: 16, 15: 22, 16: 19, 17: 15,
+    18: 29, 19: 26, 20: 14, 21: 17, 22: 13, 23: 14, 24: 14, 25: 16, 26: 12, 27: 10, 28: 10, 29: 16, 30: 6, 31: 7,
+    32: 8, 33: 5, 34: 4, 35: 7, 36: 7, 37: 7, 38: 7, 39: 2, 40: 3, 41: 5, 42: 4, 43: 2, 44: 1, 45: 1,
+    46: 2, 47: 2, 48: 2, 49: 2, 52: 1, 54: 1, 55: 1, 56: 1, 57: 1, 60: 3, 64: 1, 65: 1, 66: 1,
+})  # fmt: skip
+NEWS_LENGTHS = tuple(_NEWS_COUNTS.elements())
+
 
 def document_lengths(dataset: Dataset) -> list[int]:
     return [len(sentences) for sentences in dataset["sentences"]]

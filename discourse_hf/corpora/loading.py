@@ -7,17 +7,25 @@ from typing import Any
 
 from datasets import DatasetDict
 
+from .annotation_tools import Brat, Doccano, LabelStudio
 from .builder import CorpusBuilder, Provenance
+from .casie import Casie
 from .conll16 import Conll16
 from .discogem import DiscoGem
 from .disrpt import Disrpt
-from .download import locate
 from .errors import CorpusError, unknown_name
 from .gum import Gdtb, GumRst, GumTemporal
+from .hub_dataset import HubDataset
+from .kbp import Kbp
 from .news_discourse import NewsDiscourse, NewsDiscourseSpeech
 from .pair_table import PairTable
 from .pdtb import Pdtb2, Pdtb3
+from .pdtb_temporal import PdtbTemporal
+from .rst import Rst, RstDt
+from .settings import checked, field_types
 from .table import Table
+from .unlabelled import AllTheNews, Articles, Wikinews
+from .van_dijk import Vd1, Vd3
 from .webis_editorials import WebisEditorials
 
 logger = logging.getLogger(__name__)
@@ -28,7 +36,21 @@ BUILDERS: dict[str, type[CorpusBuilder]] = {
     "webis_editorials": WebisEditorials,
     "gum_rst": GumRst,
     "gum_temporal": GumTemporal,
+    "rst": Rst,
+    "rst_dt": RstDt,
+    "pdtb_temporal": PdtbTemporal,
+    "kbp": Kbp,
+    "casie": Casie,
+    "vd1": Vd1,
+    "vd3": Vd3,
     "table": Table,
+    "hub_dataset": HubDataset,
+    "brat": Brat,
+    "doccano": Doccano,
+    "label_studio": LabelStudio,
+    "all_the_news": AllTheNews,
+    "wikinews": Wikinews,
+    "articles": Articles,
     "gdtb": Gdtb,
     "discogem": DiscoGem,
     "disrpt": Disrpt,
@@ -52,23 +74,23 @@ def check_corpus(name: str, options: dict[str, Any]) -> Any:
     if name not in BUILDERS:
         raise CorpusError(unknown_name("corpus", name, BUILDERS))
     options_class = BUILDERS[name].options_class
-    valid = [field.name for field in dataclasses.fields(options_class)]
+    types = field_types(options_class)
     for key in options:
-        if key not in valid:
-            raise CorpusError(unknown_name(f"{name} option", key, valid))
-    return options_class(**options)
+        if key not in types:
+            raise CorpusError(unknown_name(f"{name} option", key, types))
+    return options_class(**checked(options, types, f"the options of {name}"))
 
 
-def open_corpus(name: str, data_dir: str | os.PathLike[str] | None = None, **options: Any) -> Corpus:
+def open_corpus(name: str, data_dir: str | os.PathLike[str] | None = None, /, **options: Any) -> Corpus:
     parsed = check_corpus(name, options)
-    source = BUILDERS[name].provenance
-    wanted = BUILDERS[name].layout + (f" ({source.homepage})" if source.homepage else "")
-    builder = BUILDERS[name](name, locate(source.folder, source.downloads, data_dir, wanted=wanted), parsed)
+    builder = BUILDERS[name](name, BUILDERS[name].locate(data_dir, parsed), parsed)
     builder.download_and_prepare()
-    skipped = builder.skipped()
-    for reason, count in skipped.items():
-        logger.warning("%s: left out %d %s", name, count, reason)
-    return Corpus(splits=builder.as_dataset(), task_type=builder.task_type, provenance=source, skipped=skipped)
+    skipped, notes = builder.report()
+    for message in (*(f"left out {count} {reason}" for reason, count in skipped.items()), *notes):
+        logger.warning("%s: %s", name, message)
+    return Corpus(
+        splits=builder.as_dataset(), task_type=builder.task_type, provenance=builder.provenance, skipped=skipped
+    )
 
 
 def load_corpus(name: str, data_dir: str | os.PathLike[str] | None = None, **options: Any) -> DatasetDict:

@@ -1,5 +1,8 @@
 """What the labels of the built-in corpora mean, for model cards and legends."""
 
+from collections.abc import Mapping
+from typing import Any
+
 _ROLES = {
     "main_event": "the event that the article is about",
     "consequence": "something that the main event brought about",
@@ -19,4 +22,64 @@ _ARGUMENTS = {
     "statistics": "figures or the findings of a study given as evidence",
     "testimony": "a statement by an expert, an authority or a witness",
 }
-MEANINGS = {"news_discourse": _ROLES, "news_discourse_speech": _SPEECH, "webis_editorials": _ARGUMENTS}
+_VAN_DIJK = {
+    **_ROLES,
+    "lede": "an opening that draws the reader in",
+    "circumstances": _ROLES["current_context"],
+    "verbal_reaction": "a source's comment with no other role",
+    "explanation": "an account of why events happen",
+    "secondary_event": "an event in parallel with the main one",
+}
+_RST = {
+    "attribution": "who said or thought something",
+    "background": "the setting that a statement needs",
+    "cause": "a cause or its result",
+    "comparison": "a likeness or a preference",
+    "condition": "what something depends on",
+    "contrast": "an opposition or a concession",
+    "elaboration": "more detail",
+    "enablement": "a purpose",
+    "evaluation": "a judgement or an interpretation",
+    "explanation": "evidence or a reason",
+    "joint": "an item in a list, or an alternative",
+    "manner_means": "how something is done",
+    "summary": "a summary or a restatement",
+    "temporal": "an order in time",
+    "topic_change": "a move to another subject",
+    "topic_comment": "a question or a problem, and its answer",
+}
+_TEMPORAL = {
+    "temporal": "any relation in time",
+    "asynchronous": "one event follows the other",
+    "precedence": "the first argument's event comes first",
+    "succession": "the second argument's event comes first",
+    "synchrony": "the events overlap",
+}
+_EVENTS = {
+    "actual_event": "an event that did happen",
+    "generic_event": "a kind of event, or a habitual one",
+    "event_mention": "any event",
+    "other": "a future, hypothetical or negated event",
+}
+_SENSES = {
+    "comparison": "the spans contrast, or one concedes something",
+    "contingency": "one span is a cause, a purpose or a condition of the other",
+    "expansion": "one span continues, restates or details the other",
+    "temporal": "the spans' events are ordered or overlap in time",
+}
+_BY_CORPUS = {
+    "news_discourse": _ROLES,
+    "news_discourse_speech": _SPEECH,
+    "webis_editorials": _ARGUMENTS,
+    **dict.fromkeys(("vd1", "vd3"), _VAN_DIJK),
+    **dict.fromkeys(("gum_rst", "rst_dt", "rst"), _RST),
+    **dict.fromkeys(("gum_temporal", "pdtb_temporal"), _TEMPORAL),
+    **dict.fromkeys(("kbp", "casie"), _EVENTS),
+    **dict.fromkeys(("gdtb", "discogem", "conll16", "pdtb2", "pdtb3"), _SENSES),
+}
+
+
+def meanings_of(task: Mapping[str, Any]) -> dict[str, str]:
+    """For a task of a model's config. A recipe's own `meanings` come first."""
+    known = {**_BY_CORPUS.get(task.get("corpus", ""), {}), **task.get("meanings", {})}
+    return {label: known[label] for label in task["labels"] if label in known}

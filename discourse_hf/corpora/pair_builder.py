@@ -9,8 +9,9 @@ from datasets import Features
 
 from .builder import CorpusBuilder
 from .errors import CorpusError, unknown_name
+from .labels import label_name
 from .schema import Pair, pair_features
-from .senses import PDTB3, Hierarchy, sense_at, snake_case
+from .senses import PDTB3, Hierarchy, sense_at
 
 RELATION_TYPES = ("implicit", "explicit", "altlex", "altlexc", "entrel", "norel", "hypophora")
 REST = "other"
@@ -20,23 +21,21 @@ REST = "other"
 class PairOptions:
     """`types` is `all`, or relation types separated by commas. `against_rest` makes one class face all the others."""
 
-    types: str = "implicit"
+    types: str | list[str] = "implicit"
     level: int = 1
     against_rest: str | None = None
 
     def __post_init__(self) -> None:
-        if str(self.level) not in ("1", "2"):
+        if self.level not in (1, 2):
             raise CorpusError(f"level is {self.level!r}; it must be 1 or 2.")
-        object.__setattr__(self, "level", int(self.level))
-        if isinstance(self.types, list | tuple):
-            object.__setattr__(self, "types", ",".join(map(str, self.types)))
         for name in self.wanted_types:
             if name not in (*RELATION_TYPES, "all"):
                 raise CorpusError(unknown_name("relation type", name, (*RELATION_TYPES, "all")))
 
     @property
     def wanted_types(self) -> list[str]:
-        return [name.strip().lower() for name in str(self.types).split(",")]
+        names = self.types.split(",") if isinstance(self.types, str) else self.types
+        return [str(name).strip().lower() for name in names]
 
 
 class PairBuilder(CorpusBuilder):
@@ -114,7 +113,7 @@ class OpenPairBuilder(PairBuilder):
         return iter(self._parsed)
 
     def class_of(self, sense: str) -> str | None:
-        return super().class_of(sense) if self.has_pdtb_senses else snake_case(sense)
+        return super().class_of(sense) if self.has_pdtb_senses else label_name(sense)
 
     def classes(self) -> Sequence[str]:
         if self.has_pdtb_senses and self.options.level == 1:

@@ -2,10 +2,10 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
-from .builder import Provenance, split_of
+from .builder import from_ldc, split_of
 from .errors import CorpusError
 from .files import SourceFile
 from .formats import pdtb2
@@ -15,55 +15,62 @@ from .schema import Pair
 from .senses import PDTB2
 
 _SECTIONS = {"validation": range(0, 2), "train": range(2, 21), "test": range(21, 23)}
+CREDIT = "Prasad and colleagues, University of Pennsylvania"
+PDTB2_SUFFIXES = (".pdtb", ".pipe", ".csv")
 
 
-def _licensed(version: int, catalogue: str) -> Provenance:
-    return Provenance(
-        title=f"Penn Discourse Treebank {version}",
-        credit="Prasad and colleagues, University of Pennsylvania",
-        homepage=f"https://catalog.ldc.upenn.edu/{catalogue}",
-        terms=f"Licensed by the Linguistic Data Consortium ({catalogue}); not to be shared.",
-        folder=f"pdtb{version}",
-        downloads=(),
-    )
+def wsj_split(name: str, otherwise: str = "train") -> str | None:
+    """Sections 02-20, 00-01 and 21-22 of the Wall Street Journal; None for the rest of it."""
+    if not (match := re.fullmatch(r"wsj_(\d\d)\d\d", name)):
+        return otherwise
+    return next((split for split, sections in _SECTIONS.items() if int(match[1]) in sections), None)
+
+
+def read_pdtb2(files: Sequence[SourceFile]) -> Iterator[pdtb2.Pdtb2Relation]:
+    # The layouts hold the same relations, so only one of them is read.
+    suffix = next((s for s in PDTB2_SUFFIXES if any(file.path.suffix == s for file in files)), None)
+    for file in (file for file in files if file.path.suffix == suffix):
+        text = file.read_text(otherwise="latin-1")
+        if suffix == ".pdtb":
+            yield from pdtb2.parse_pdtb(text, str(file), file.path.stem)
+        else:
+            yield from (pdtb2.parse_pipe if suffix == ".pipe" else pdtb2.parse_csv)(text, str(file))
+
+
+def standoff_files(files: Sequence[SourceFile]) -> Iterator[tuple[SourceFile, SourceFile]]:
+    """Each PDTB 3 annotation file with its raw text."""
+    by_path = {file.path: file for file in files}
+    for file in files:
+        if file.path.parent.parent.name in ("gold", "ann"):
+            raw = file.path.parents[2] / "raw" / file.path.parent.name / file.path.name
+            if raw not in by_path:
+                raise CorpusError(f"{file} has no text at {raw}. Put the raw file there.")
+            yield file, by_path[raw]
 
 
 class WsjBuilder(PairBuilder):
     def by_section(self, pairs: Iterable[Pair], otherwise: str = "train") -> Iterator[tuple[str, Pair]]:
-        """Sections 02-20, 00-01 and 21-22 of the Wall Street Journal; other documents go to `otherwise`."""
         for pair in pairs:
-            if not (match := re.fullmatch(r"wsj_(\d\d)\d\d", pair.doc_id)):
-                yield otherwise, pair
-            elif split := next((name for name, sections in _SECTIONS.items() if int(match[1]) in sections), None):
+            if split := wsj_split(pair.doc_id, otherwise):
                 yield split, pair
             elif self.is_wanted(pair):
                 self.skip("relations in sections 23 and 24, which belong to no split")
 
 
 class Pdtb2(WsjBuilder):
-    provenance = _licensed(2, "LDC2008T05")
+    provenance = from_ldc("Penn Discourse Treebank 2", CREDIT, "LDC2008T05", "pdtb2")
     hierarchy = PDTB2
     layout = "wsj_NNNN.pdtb or wsj_NNNN.pipe files, or pdtb2.csv"
 
     def wants(self, file: SourceFile) -> bool:
-        return file.path.suffix in (".pdtb", ".pipe", ".csv")
+        return file.path.suffix in PDTB2_SUFFIXES
 
     def relations(self) -> Iterator[tuple[str, Pair]]:
-        # The layouts hold the same relations, so only one of them is read.
-        suffix = next(s for s in (".pdtb", ".pipe", ".csv") if any(file.path.suffix == s for file in self.files))
-        for file in self.files:
-            if file.path.suffix == suffix:
-                yield from self.by_section(self._pairs(file))
+        return self.by_section(self._pairs())
 
-    def _pairs(self, file: SourceFile) -> Iterator[Pair]:
-        text, source = file.read_text(otherwise="latin-1"), str(file)
-        parsers = {
-            ".pdtb": lambda: pdtb2.parse_pdtb(text, source, file.path.stem),
-            ".pipe": lambda: pdtb2.parse_pipe(text, source),
-            ".csv": lambda: pdtb2.parse_csv(text, source),
-        }
+    def _pairs(self) -> Iterator[Pair]:
         counts: Counter[str] = Counter()
-        for relation in parsers[file.path.suffix]():
+        for relation in read_pdtb2(self.files):
             counts[relation.document] += 1
             yield Pair(
                 id=f"{relation.document}/{counts[relation.document]:04}",
@@ -77,20 +84,15 @@ class Pdtb2(WsjBuilder):
 
 
 class Pdtb3(WsjBuilder):
-    provenance = _licensed(3, "LDC2019T05")
+    provenance = from_ldc("Penn Discourse Treebank 3", CREDIT, "LDC2019T05", "pdtb3")
     layout = "gold/SECTION/NAME (or ann/SECTION/NAME), each with its raw/SECTION/NAME"
 
     def wants(self, file: SourceFile) -> bool:
         return file.path.parent.parent.name in ("gold", "ann", "raw")
 
     def relations(self) -> Iterator[tuple[str, Pair]]:
-        by_path = {file.path: file for file in self.files}
-        for file in self.files:
-            if file.path.parent.parent.name != "raw":
-                raw = file.path.parents[2] / "raw" / file.path.parent.name / file.path.name
-                if raw not in by_path:
-                    raise CorpusError(f"{file} has no text at {raw}. Expected {self.layout}.")
-                yield from self.by_section(standoff_pairs(self, file, by_path[raw]), split_of(file))
+        for gold, raw in standoff_files(self.files):
+            yield from self.by_section(standoff_pairs(self, gold, raw), split_of(gold))
 
 
 def standoff_pairs(builder: PairBuilder, gold: SourceFile, raw_file: SourceFile) -> list[Pair]:

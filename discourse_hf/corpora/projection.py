@@ -1,9 +1,12 @@
 """From relations between spans to labels on sentences (appendix B.2 of Spangher et al.)."""
 
 from bisect import bisect_right
+from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from itertools import accumulate
+
+from .errors import CorpusError, unknown_name
 
 
 @dataclass(frozen=True)
@@ -24,6 +27,15 @@ RULES: dict[str, Callable[[int, int, int], Iterable[int]]] = {
 }
 
 
+@dataclass(frozen=True, kw_only=True)
+class ProjectionOptions:
+    projection: str = "contained"
+
+    def __post_init__(self) -> None:
+        if self.projection not in RULES:
+            raise CorpusError(unknown_name("projection", self.projection, RULES))
+
+
 def project(spans: Iterable[LabelledSpan], sentence_lengths: Sequence[int], rule: str) -> list[set[str]]:
     """The labels of each sentence, where the sentences follow each other from position 0 without gaps."""
     ends = list(accumulate(sentence_lengths))
@@ -32,6 +44,21 @@ def project(spans: Iterable[LabelledSpan], sentence_lengths: Sequence[int], rule
         for index in RULES[rule](*(bisect_right(ends, position) for position in (span.start, span.end - 1, span.head))):
             labels[index].add(span.label)
     return labels
+
+
+def coverage(
+    marks: Iterable[tuple[str, int, int]], sentences: Sequence[tuple[int, int]]
+) -> tuple[list[Counter[str]], int]:
+    """How many of each sentence's characters each label marks, and the number of marks that touch no sentence."""
+    ends, outside = [end for _, end in sentences], 0
+    covered: list[Counter[str]] = [Counter() for _ in sentences]
+    for label, start, end in marks:
+        index = first = bisect_right(ends, start)
+        while index < len(sentences) and max(start, sentences[index][0]) < end:
+            covered[index][label] += min(end, ends[index]) - max(start, sentences[index][0])
+            index += 1
+        outside += index == first
+    return covered, outside
 
 
 def squeeze(text: str) -> str:

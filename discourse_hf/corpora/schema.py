@@ -10,6 +10,8 @@ from .errors import CorpusError, unknown_name
 
 SPLITS = ("train", "validation", "test")
 SPLIT_NAMES = {**{name: name for name in SPLITS}, "training": "train", "dev": "validation", "val": "validation"}
+SPLIT_NAMES |= {"valid": "validation", "eval": "test"}
+UNLABELLED = "unlabelled"
 SENTENCE_COLUMNS = ("sentences", "labels", "paragraph", "offsets")
 
 
@@ -62,31 +64,46 @@ def pair_features(labels: Sequence[str]) -> Features:
     )
 
 
-def split_named(name: object, place: str, *, file_name: str = "") -> str:
-    """The split that a cell names. An empty cell leaves it to the file's name, and then to `train`."""
+def split_named(name: object, place: str, *, otherwise: str) -> str:
+    """The split that a cell names, unless it is empty."""
     if not (word := str(name or "").strip().lower()):
-        return SPLIT_NAMES.get(file_name.lower(), "train")
+        return otherwise
     if word not in SPLIT_NAMES:
         raise CorpusError(f"{place}: {unknown_name('split', name, SPLITS)}")
     return SPLIT_NAMES[word]
 
 
-def label_names(dataset: Dataset) -> list[str]:
-    """The names of the `ClassLabel`; none where the labels are plain values."""
-    feature: Any = (getattr(dataset, "features", None) or {}).get("labels")
+def _class_names(feature: Any) -> list[str]:
     while hasattr(feature, "feature"):
         feature = feature.feature
     return list(getattr(feature, "names", ()))
 
 
-def named_rows(dataset: Any) -> list[Any]:
-    """The rows, with `ClassLabel` indices as names, since a model may order its labels differently."""
-    if not (names := label_names(dataset)):
-        return list(dataset)
+def _label_feature(dataset: Any) -> Any:
+    return (getattr(dataset, "features", None) or {}).get("labels")
+
+
+def label_names(dataset: Dataset) -> list[str]:
+    """The names of the `ClassLabel`; none where the labels are plain values."""
+    return _class_names(_label_feature(dataset))
+
+
+def named_labels(value: Any, feature: Any) -> Any:
+    """A column's value with its `ClassLabel` indices as names. A negative index means no label."""
+    if not (names := _class_names(feature)):
+        return value
 
     def named(labels: Any) -> Any:
         if isinstance(labels, list):
             return [named(label) for label in labels]
         return None if labels is None or labels < 0 else names[labels]
 
-    return [{**row, "labels": named(row["labels"])} for row in dataset]
+    return named(value)
+
+
+def named_rows(dataset: Any) -> list[Any]:
+    """The rows, with their labels as names, since a model may order its labels differently."""
+    if not label_names(dataset):
+        return list(dataset)
+    feature = _label_feature(dataset)
+    return [{**row, "labels": named_labels(row["labels"], feature)} for row in dataset]

@@ -7,7 +7,6 @@ TOP_LEVEL = ("comparison", "contingency", "expansion", "temporal")
 
 
 def snake_case(name: str) -> str:
-    """`Main Event`, `main event ` and `MAIN_EVENT` are one label."""
     return re.sub(r"[\W_]+", "_", name.casefold()).strip("_")
 
 

@@ -1,4 +1,4 @@
-"""Checks a mapping from a recipe against the types of the settings that it fills."""
+"""Checks a mapping from a recipe or the command line against the types of the settings that it fills."""
 
 import contextlib
 import dataclasses
@@ -7,6 +7,8 @@ import types
 import typing
 from collections.abc import Mapping, Sequence
 from typing import Any
+
+import yaml
 
 from .errors import unknown_name
 
@@ -43,12 +45,20 @@ def _converted(value: Any, annotation: Any, name: str) -> Any:
         return value
     if type(value) is int and float in kinds:
         return value
+    if type(value) is tuple and list in kinds:
+        return list(value)
+    if type(value) is int and str in kinds and int not in kinds:
+        return str(value)
     # YAML reads the strategy `no` as false.
     if value is False and any(isinstance(kind, type) and issubclass(kind, enum.Enum) for kind in kinds):
         return "no"
     if isinstance(value, str):
         if bool in kinds and value.lower() in _TRUTHS:
             return _TRUTHS[value.lower()]
+        if dict in kinds:
+            with contextlib.suppress(yaml.YAMLError):
+                if isinstance(mapping := yaml.safe_load(value), dict):
+                    return mapping
         if list in kinds:
             return [item.strip() for item in value.split(",") if item.strip()]
         for kind in (kind for kind in (int, float) if kind in kinds):

@@ -20,8 +20,15 @@ RELATIONS = [
 DOCUMENTS = ["wsj_0003", "wsj_0201", "wsj_2012", "wsj_2101", "wsj_2301"]
 
 
+RAW = ".START \n\n" + "".join(f"{arg1}. {arg2}.\n\n" for *_, arg1, arg2 in RELATIONS)
+
+
+def span_of(text):
+    return f"{RAW.find(text)}..{RAW.find(text) + len(text)}" if text in RAW else "9..20"
+
+
 def _selection(text):
-    return f"9..20\n0,1\n#### Text ####\n{text.replace(' ', chr(10), 1)}\n{'#' * 14}\n"
+    return f"{span_of(text)}\n0,1\n#### Text ####\n{text.replace(' ', chr(10), 1)}\n{'#' * 14}\n"
 
 
 def _release():
@@ -40,11 +47,12 @@ def _release():
 def _cells(document):
     for kind, connective, senses, arg1, arg2 in RELATIONS:
         head, implicit = (connective, "") if kind == "Explicit" else ("", connective)
-        yield [kind, str(int(document[4:6])), document[6:], head, implicit, *[*senses, "", "", "", ""][:4], arg1, arg2]
+        place, arguments = [str(int(document[4:6])), document[6:]], [arg1, arg2, span_of(arg1), span_of(arg2)]
+        yield [kind, *place, head, implicit, *[*senses, "", "", "", ""][:4], *arguments]
 
 
 def _pipe(document):
-    places = (0, 1, 2, 8, 9, 11, 12, 13, 14, 24, 34)
+    places = (0, 1, 2, 8, 9, 11, 12, 13, 14, 24, 34, 22, 32)
     rows = (dict(zip(places, cells, strict=True)) for cells in _cells(document))
     return "".join("|".join(row.get(index, "") for index in range(48)) + "\n" for row in rows)
 
@@ -55,7 +63,10 @@ def _csv():
     )
     buffer = io.StringIO()
     csv.writer(buffer).writerows(
-        [[*names.split(), "Arg1_RawText", "Arg2_RawText"], *(c for d in DOCUMENTS for c in _cells(d))]
+        [
+            [*names.split(), "Arg1_RawText", "Arg2_RawText", "Arg1_SpanList", "Arg2_SpanList"],
+            *(c for d in DOCUMENTS for c in _cells(d)),
+        ]
     )
     return buffer.getvalue()
 

@@ -4,7 +4,8 @@ from hypothesis import strategies as st
 
 from discourse_hf.corpora.errors import CorpusError
 from discourse_hf.corpora.formats.pdtb3 import parse_pdtb3
-from discourse_hf.corpora.formats.rs3 import RstSpan, parse_rs3
+from discourse_hf.corpora.formats.rs3 import parse_rs3
+from discourse_hf.corpora.formats.rst_tree import RstSpan
 from discourse_hf.corpora.formats.webis import UNIT_LABELS, parse_editorial
 
 from .made_up import RS4, pdtb_row
@@ -50,9 +51,14 @@ def test_rst_spans():
     ]
 
 
-def test_a_tree_thousands_deep_needs_no_recursion():
-    chain = "".join(f'<segment id="{n}" parent="{n - 1}" relname="r">x</segment>' for n in range(1, 5000))
-    assert ("r", RstSpan(1, 4999, 1)) in parse_rs3(f'<rst><segment id="0">x</segment>{chain}</rst>', "a").spans
+def test_a_deep_tree_is_read_up_to_the_limit():
+    def chain(depth):
+        links = "".join(f'<segment id="{n}" parent="{n - 1}" relname="r">x</segment>' for n in range(1, depth))
+        return parse_rs3(f'<rst><segment id="0">x</segment>{links}</rst>', "a.rs3")
+
+    assert ("r", RstSpan(1, 999, 1)) in chain(1000).spans
+    with pytest.raises(CorpusError, match=r"a\.rs3: the tree is more than 1,000 levels deep"):
+        chain(5000)
 
 
 @pytest.mark.parametrize(

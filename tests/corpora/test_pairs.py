@@ -74,7 +74,7 @@ def test_conll16_takes_its_text_from_the_raw_file(tmp_path):
     row |= {"Arg1": span(0, 5, "Abcd"), "Arg2": span(6, 8, "Ef")}
     write_folder(tmp_path, {"en-dev/relations.json": json.dumps(row), "en-dev/raw/d": "Ab\ncd Ef"})
     assert rows("conll16", tmp_path, "validation") == [("Ab cd", "Ef", "and", ["expansion"])]
-    with pytest.raises(CorpusError, match=r"line 1: .*Arg2 lies outside raw/d"):
+    with pytest.raises(CorpusError, match=r"line 1: .*raw text of d reads"):
         load_corpus("conll16", write_folder(tmp_path, {"en-dev/raw/d": "Ab\ncd"}))
 
 

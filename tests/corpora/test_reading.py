@@ -14,10 +14,10 @@ from hypothesis import strategies as st
 from discourse_hf.corpora.formats import json_records
 from discourse_hf.corpora.formats.delimited import read_delimited
 from discourse_hf.corpora.formats.records import BadRecord
+from discourse_hf.corpora.reading import stream as reading
 from discourse_hf.corpora.reading.columns import ColumnChoice
 from discourse_hf.corpora.reading.inputs import find_inputs
 from discourse_hf.corpora.reading.stream import ReadOptions, read_entries
-from discourse_hf.inference import reading
 from discourse_hf.models.splitting import split_sentences
 
 HEADER = ["id", "title", "body"]

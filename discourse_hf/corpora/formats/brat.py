@@ -5,11 +5,12 @@ from dataclasses import dataclass
 
 from ..errors import CorpusError
 
-_TEXT_BOUND = re.compile(r"T\w+\t(\S+) (\d{1,9} \d{1,9}(?:;\d{1,9} \d{1,9})*)\t(.*)")
+_TEXT_BOUND = re.compile(r"(T\w+)\t(\S+) (\d{1,9} \d{1,9}(?:;\d{1,9} \d{1,9})*)\t(.*)")
 
 
 @dataclass(frozen=True)
 class TextBound:
+    id: str
     label: str
     spans: list[tuple[int, int]]
     text: str
@@ -26,6 +27,15 @@ def parse_text_bounds(text: str, source: str) -> list[TextBound]:
             raise CorpusError(
                 f"{source}, line {number}: expected 'T1<TAB>Label start end<TAB>text', not {line[:60]!r}."
             )
-        spans = sorted((int(start), int(end)) for start, end in map(str.split, match[2].split(";")))
-        bounds.append(TextBound(match[1], spans, match[3], number))
+        spans = sorted((int(start), int(end)) for start, end in map(str.split, match[3].split(";")))
+        bounds.append(TextBound(match[1], match[2], spans, match[4], number))
     return bounds
+
+
+def parse_event_attribute(text: str, name: str) -> dict[str, list[str]]:
+    """The values of the attribute `name` on each `T` line's events, or on the `T` line itself."""
+    triggers = dict(re.findall(r"^(E\w+)\t[^\s:]+:(T\w+)", text, re.MULTILINE))
+    values: dict[str, list[str]] = {}
+    for target, value in re.findall(rf"^[AM]\w+\t{name} (\w+) (\S+)", text, re.MULTILINE):
+        values.setdefault(triggers.get(target, target), []).append(value)
+    return values

@@ -18,6 +18,8 @@ _MARKS = (
 )
 _STRAY_BYTE = re.compile("[\udc80-\udcff]")
 _CHUNK = 2**20
+# The name of an error handler that reads each undecodable byte as Windows-1252.
+STRAY_BYTES = "discourse_hf.cp1252"
 
 
 class NotTextError(CorpusError):
@@ -30,7 +32,7 @@ def _as_windows_1252(error: UnicodeError) -> tuple[str, int]:
     return byte.decode("cp1252", "ignore") or byte.decode("latin-1"), error.start + 1
 
 
-codecs.register_error("discourse_hf.cp1252", _as_windows_1252)
+codecs.register_error(STRAY_BYTES, _as_windows_1252)
 
 
 def open_text(stream: IO[bytes], source: str, encoding: str | None = None) -> io.TextIOWrapper:
@@ -82,4 +84,4 @@ def _detect(stream: IO[bytes], source: str) -> tuple[str, str]:
     logger.warning(
         "%s is not valid UTF-8; reading %s as Windows-1252", source, f"{stray} bytes" if mostly_utf8 else "it"
     )
-    return "utf-8" if mostly_utf8 else "cp1252", "discourse_hf.cp1252"
+    return "utf-8" if mostly_utf8 else "cp1252", STRAY_BYTES

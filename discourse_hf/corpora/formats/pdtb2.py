@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from ..errors import CorpusError
+from .pdtb3 import parse_spans
 
 # The .pipe column of each field that is read, under its name in the CSV.
 _COLUMNS = {
@@ -21,6 +22,8 @@ _COLUMNS = {
     "Conn2SemClass2": 14,
     "Arg1_RawText": 24,
     "Arg2_RawText": 34,
+    "Arg1_SpanList": 22,
+    "Arg2_SpanList": 32,
 }
 _PIPE_WIDTH = 48
 _HEADING = re.compile(r"^____(\w+?)____$", re.MULTILINE)
@@ -30,7 +33,8 @@ _SENSE = re.compile(r"(Comparison|Contingency|Expansion|Temporal)(\..*)?")
 
 @dataclass(frozen=True)
 class Pdtb2Relation:
-    """`document` is a name such as wsj_0003, whose first two digits are the section."""
+    """`document` is a name such as wsj_0003, whose first two digits are the section. `spans` places both arguments
+    in its raw text."""
 
     document: str
     type: str
@@ -38,6 +42,24 @@ class Pdtb2Relation:
     senses: list[str]
     arg1: str
     arg2: str
+    spans: list[list[tuple[int, int]]]
+    place: str
+    id: str = ""
+
+
+def check_spans(relation: Pdtb2Relation, raw: str) -> None:
+    """Only letters and digits are compared, since the layouts differ in spacing and encoding."""
+    for text, spans in zip((relation.arg1, relation.arg2), relation.spans, strict=True):
+        found = "".join(raw[start:end] for start, end in spans)
+        if any(not 0 <= start <= end <= len(raw) for start, end in spans) or _letters(found) != _letters(text):
+            raise CorpusError(
+                f"{relation.place}: the argument {text[:40]!r} has offsets at which the raw text of "
+                f"{relation.document} reads {found[:40]!r}. Use the raw file that belongs to this annotation."
+            )
+
+
+def _letters(text: str) -> str:
+    return re.sub("[^A-Za-z0-9]", "", text)
 
 
 def parse_pipe(text: str, source: str) -> Iterator[Pdtb2Relation]:
@@ -63,11 +85,12 @@ def parse_csv(text: str, source: str) -> Iterator[Pdtb2Relation]:
 
 
 def _from_cells(cells: Sequence[str], place: str) -> Pdtb2Relation:
-    kind, section, file, head, implicit, *senses, arg1, arg2 = (cell.strip() for cell in cells)
+    kind, section, file, head, implicit, *senses, arg1, arg2, spans1, spans2 = (cell.strip() for cell in cells)
     if not (re.fullmatch(r"\d{1,2}", section) and re.fullmatch(r"\d{1,2}", file)):
         raise CorpusError(f"{place}: the section {section!r} and the file {file!r} must be numbers below 100.")
     document = f"wsj_{int(section):02}{int(file):02}"
-    return Pdtb2Relation(document, kind, head or implicit, [sense for sense in senses if sense], arg1, arg2)
+    spans = [parse_spans(column, place) for column in (spans1, spans2)]
+    return Pdtb2Relation(document, kind, head or implicit, list(filter(None, senses)), arg1, arg2, spans, place)
 
 
 def parse_pdtb(text: str, source: str, document: str) -> Iterator[Pdtb2Relation]:
@@ -92,4 +115,5 @@ def _from_block(block: str, place: str, document: str) -> Pdtb2Relation:
         if found := [field for field in fields if _SENSE.fullmatch(field)]:
             connective = connective or ", ".join(field for field in fields if field not in found)
             senses += found
-    return Pdtb2Relation(document, pieces[0], connective, senses, arg1[1], arg2[1])
+    spans = [parse_spans(sections[name].strip().split("\n")[0].strip(), place) for name in ("Arg1", "Arg2")]
+    return Pdtb2Relation(document, pieces[0], connective, senses, arg1[1], arg2[1], spans, place)

@@ -33,7 +33,8 @@ def parse_pdtb3(text: str, source: str, *, raw_length: int) -> list[PdtbRelation
             raise CorpusError(f"{place}: expected 34 columns separated by '|', found {len(columns)}.")
         rejected = columns[_ADJUDICATION] == "Rejected"
         arg1, arg2, marker = (
-            [] if rejected else _spans(columns[index], raw_length, place) for index in (_ARG1, _ARG2, _CONNECTIVE_SPANS)
+            [] if rejected else parse_spans(columns[index], place, raw_length)
+            for index in (_ARG1, _ARG2, _CONNECTIVE_SPANS)
         )
         connective = columns[_CONNECTIVE].strip("_")
         senses = [columns[index] for index in _SENSES if columns[index]]
@@ -41,12 +42,12 @@ def parse_pdtb3(text: str, source: str, *, raw_length: int) -> list[PdtbRelation
     return relations
 
 
-def _spans(column: str, raw_length: int, place: str) -> list[tuple[int, int]]:
+def parse_spans(column: str, place: str, raw_length: int | None = None) -> list[tuple[int, int]]:
     spans = []
     for part in column.split(";") if column else []:
-        if not (match := re.fullmatch(r"(\d{1,9})\.\.(\d{1,9})", part)):
+        if not (match := re.fullmatch(r"(\d{1,9})\.\.(\d{1,9})", part)) or int(match[1]) > int(match[2]):
             raise CorpusError(f"{place}: expected a span such as 12..40, not {part[:30]!r}.")
-        if not int(match[1]) <= int(match[2]) <= raw_length:
+        if raw_length is not None and int(match[2]) > raw_length:
             raise CorpusError(
                 f"{place}: the span {part} lies outside the raw text of {raw_length} characters. "
                 "Use the raw file that belongs to this annotation."

@@ -1,38 +1,15 @@
 """RST trees in rstWeb's XML (`.rs3`, `.rs4`). Secondary edges and signals are not part of the tree."""
 
 from collections import defaultdict
-from dataclasses import dataclass
-from xml.etree.ElementTree import Element, ParseError
-
-from defusedxml import DefusedXmlException, ElementTree
+from xml.etree.ElementTree import Element
 
 from ..errors import CorpusError
-
-
-@dataclass(frozen=True, order=True)
-class RstSpan:
-    """The units `first` to `last`, inclusive. `head` is the unit reached by following the first nucleus down."""
-
-    first: int
-    last: int
-    head: int
-
-
-@dataclass(frozen=True)
-class RstTree:
-    """`spans` lists the nuclei and satellites of every relation, each with the relation's name."""
-
-    units: list[str]
-    spans: list[tuple[str, RstSpan]]
+from .rst_tree import RstSpan, RstTree, check_depth, cover
+from .xml import parse_xml
 
 
 def parse_rs3(text: str, source: str) -> RstTree:
-    try:
-        root = ElementTree.fromstring(text)
-    except ParseError as error:
-        raise CorpusError(f"{source}: not well-formed XML ({error}). Export it again.") from error
-    except DefusedXmlException as error:
-        raise CorpusError(f"{source}: XML entity declarations are not read. Remove its DOCTYPE.") from error
+    root = parse_xml(text, source)
     multinuclear = {rel.get("name") for rel in root.iter("rel") if rel.get("type") == "multinuc"}
     segments = list(root.iter("segment"))
     unit_of = {segment: index for index, segment in enumerate(segments)}
@@ -47,18 +24,14 @@ def parse_rs3(text: str, source: str) -> RstTree:
         if node in unit_of:
             core = RstSpan(unit_of[node], unit_of[node], unit_of[node])
         elif nuclei:
-            core = _cover(sorted(extent[child] for child in nuclei))
+            core = cover(sorted(extent[child] for child in nuclei))
         else:
             raise CorpusError(f"{source}: the group {node.get('id')} has no nucleus. Attach one or remove the group.")
         spans += [(child.get("relname", ""), extent[child]) for child in children[node]]
         spans += [(child.get("relname", ""), core) for child in satellites]
-        extent[node] = _cover([core, *(extent[child] for child in satellites)])
+        extent[node] = cover([core, *(extent[child] for child in satellites)])
     units = ["".join(segment.itertext()) for segment in segments]
     return RstTree(units, [(name, span) for name, span in spans if name != "span"])
-
-
-def _cover(spans: list[RstSpan]) -> RstSpan:
-    return RstSpan(min(span.first for span in spans), max(span.last for span in spans), spans[0].head)
 
 
 def _top_down(nodes: list[Element], source: str) -> tuple[list[Element], dict[Element, list[Element]]]:
@@ -75,7 +48,10 @@ def _top_down(nodes: list[Element], source: str) -> tuple[list[Element], dict[El
                 f"{source}: the parent {parent} of node {node.get('id')} does not exist. Repair the tree."
             )
         (children[by_id[parent]] if parent else order).append(node)
+    depth = dict.fromkeys(order, 1)
     for node in order:
+        check_depth(depth[node], source)
+        depth |= dict.fromkeys(children[node], depth[node] + 1)
         order.extend(children[node])
     if stranded := set(nodes) - set(order):
         node_id = min(node.get("id", "") for node in stranded)

@@ -47,7 +47,8 @@ def _choose(workbook: Any, source: str, score: HeaderScore, wanted: str | None) 
         raise NoHeaderError(source, [row for rows in tops.values() for row in rows[:5]])
     if len(fitting) > 1:
         raise CorpusError(
-            f"{source}: the sheets {' and '.join(map(repr, fitting))} all hold text. Choose one with --sheet."
+            f"{source}: the sheets {' and '.join(map(repr, fitting))} all hold text. "
+            "Choose one with --sheet, or for a corpus with the option sheet."
         )
     return next(iter(fitting.items()))
 

@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import IO, cast
 
 from ..errors import unknown_name
+from ..files import SourceFile
 from ..formats.tables import TABLE_FORMATS
 
 logger = logging.getLogger(__name__)
@@ -33,12 +34,12 @@ class InputFile:
     """`format` is None where it has to be told from the content."""
 
     name: str
-    path: str
+    path: str | SourceFile
     format: str | None
 
     @contextmanager
     def open(self) -> Iterator[IO[bytes]]:
-        with open(self.path, "rb") as stream:
+        with open(self.path, "rb") if isinstance(self.path, str) else self.path.open() as stream:
             gzipped = stream.read(2) == b"\x1f\x8b"
             stream.seek(0)
             yield cast(IO[bytes], gzip.GzipFile(fileobj=stream)) if gzipped else stream
@@ -66,19 +67,19 @@ def find_inputs(
         elif os.path.isfile(path):
             if os.path.realpath(path) == own:
                 raise ValueError(f"{argument} is both an input and the output. Choose another --output.")
-            if not forced and _suffix(path) and _suffix(path) not in FORMATS:
+            if not forced and suffix_of(path) and suffix_of(path) not in FORMATS:
                 raise ValueError(
                     f"cannot read {argument}: the formats are {_READABLE}. Convert it, or give --input-format."
                 )
-            files = [InputFile(argument, path, forced or FORMATS.get(_suffix(path)))]
+            files = [InputFile(argument, path, forced or FORMATS.get(suffix_of(path)))]
         else:
             files = _search(argument, path, forced, own)
         for file in files:
-            found.setdefault(os.path.realpath(file.path), file)
+            found.setdefault(os.path.realpath(str(file.path)), file)
     return list(found.values())
 
 
-def _suffix(path: str) -> str:
+def suffix_of(path: str) -> str:
     return os.path.splitext(path.lower().removesuffix(".gz"))[1]
 
 
@@ -88,12 +89,12 @@ def _search(argument: str, pattern: str, forced: str | None, own: str | None) ->
         raise ValueError(f"{argument} does not exist, and matches no file. Check the path.")
     paths = {path for match in matches for path in (_walk(match) if os.path.isdir(match) else [match])}
     paths = {path for path in paths if os.path.realpath(path) != own and not os.path.basename(path).startswith("~$")}
-    readable = sorted((path for path in paths if forced or _suffix(path) in FORMATS), key=_natural)
+    readable = sorted((path for path in paths if forced or suffix_of(path) in FORMATS), key=_natural)
     if not readable:
         raise ValueError(f"{argument} holds no file to read: the formats are {_READABLE}.")
     if others := paths.difference(readable):
         logger.warning("%s: passed over %d files in other formats, such as %s", argument, len(others), min(others))
-    return [InputFile(path, path, forced or FORMATS[_suffix(path)]) for path in readable]
+    return [InputFile(path, path, forced or FORMATS[suffix_of(path)]) for path in readable]
 
 
 def _walk(folder: str) -> Iterator[str]:

@@ -1,6 +1,7 @@
 """The records of a table as articles."""
 
 import ast
+import contextlib
 import json
 import logging
 from collections.abc import Iterable, Iterator
@@ -76,16 +77,18 @@ def _entry(record: Record, columns: dict[str, str | None], keep: tuple[str, ...]
     raise ValueError(f"no text: {column!r} {found}. Give a string, or a list of sentences.")
 
 
-def _sentence_list(value: Any) -> Any:
-    """A cell holds a list as JSON or as Python prints it, and this package's own output holds objects with `text`."""
+def parse_list(value: Any) -> Any:
+    """A cell may hold a list as JSON, or as Python prints it. Anything else comes back as it is."""
     if isinstance(value, str) and value.lstrip().startswith("["):
-        try:
-            value = json.loads(value)
-        except ValueError:
-            try:
-                value = ast.literal_eval(value.strip())
-            except (ValueError, SyntaxError, MemoryError):
-                return value
+        for parse in (json.loads, ast.literal_eval):
+            with contextlib.suppress(ValueError, SyntaxError, TypeError, MemoryError, RecursionError):
+                return parse(value.strip())
+    return value
+
+
+def _sentence_list(value: Any) -> Any:
+    """This package's own output holds objects with `text`."""
+    value = parse_list(value)
     if isinstance(value, list):
         return [item.get("text") if isinstance(item, dict) else item for item in value]
     return value

@@ -1,0 +1,9 @@
+"""Write all_the_news as Parquet, with a dataset card.
+
+python dataset_scripts/all_the_news.py FOLDER [--data-dir D] [--option KEY=VALUE]
+"""
+
+from discourse_hf.cli.main import export_corpus
+
+if __name__ == "__main__":
+    export_corpus("all_the_news")
