@@ -4,7 +4,6 @@ python benchmarks/accuracy.py runs/news_multitask
 """
 
 import json
-import shutil
 import sys
 import tempfile
 from pathlib import Path
@@ -12,8 +11,7 @@ from pathlib import Path
 from results_file import save_results
 
 from discourse_hf import MultitaskArguments, MultitaskTrainer, load_corpus, load_tagger
-from discourse_hf.corpora.loading import BUILDERS
-from discourse_hf.hub.model_card import write_model_card
+from discourse_hf.hub.model_card import render_model_card
 
 CARDS = Path(__file__).parent.parent / "model_cards"
 
@@ -27,9 +25,7 @@ def main(run: Path) -> None:
         test = trainer.score({task["name"]: load_corpus(task["corpus"])["test"] for task in news})
     metrics = {"test": test, **json.loads((run / "metrics.json").read_text(encoding="utf-8"))}
     save_results(run.name, metrics)
-    sources = [BUILDERS[task["corpus"]].provenance for task in model.config.tasks]
-    write_model_card(run / "model", model.config, sources, metrics, name=run.name)
-    shutil.copyfile(run / "model" / "README.md", CARDS / f"{run.name}.md")
+    (CARDS / f"{run.name}.md").write_text(render_model_card(model.config, metrics, name=run.name), encoding="utf-8")
 
 
 if __name__ == "__main__":

@@ -4,18 +4,32 @@ from pathlib import Path
 
 import pytest
 
+from .stand_in_hub import WRITE_TOKEN, StandInHub
+
 # Before the libraries read them: tests keep out of the user's caches, and stay quick beside other work.
 _SCRATCH = tempfile.TemporaryDirectory(prefix="discourse-hf-tests-")
 os.environ["HF_DATASETS_CACHE"] = f"{_SCRATCH.name}/datasets"
 os.environ["HF_MODULES_CACHE"] = f"{_SCRATCH.name}/modules"
 os.environ["HF_METRICS_CACHE"] = f"{_SCRATCH.name}/metrics"
 os.environ["OMP_NUM_THREADS"] = os.environ["MKL_NUM_THREADS"] = "1"
+# Nothing that a test or its processes send can reach the real Hub, or carry the user's token.
+_HUB = StandInHub()
+os.environ |= {"HF_ENDPOINT": _HUB.url, "HF_TOKEN": WRITE_TOKEN, "HF_HUB_DISABLE_XET": "1", "HF_HUB_OFFLINE": "0"}
+os.environ |= {"HF_UPDATE_DOWNLOAD_COUNTS": "0", "HF_HUB_DISABLE_TELEMETRY": "1", "NO_PROXY": "127.0.0.1"}
 _REAL_DATA = os.environ.pop("DISCOURSE_HF_DATA", None)
 
 from hypothesis import settings  # noqa: E402
 
 settings.register_profile("quick", derandomize=True, max_examples=60, deadline=None, database=None)
 settings.load_profile("quick")
+
+
+@pytest.fixture
+def hub(monkeypatch):
+    """The stand-in Hub, empty, with no pause between attempts."""
+    monkeypatch.setattr("time.sleep", lambda seconds: None)
+    _HUB.reset()
+    return _HUB
 
 
 @pytest.fixture(scope="session")

@@ -11,6 +11,7 @@ import typer
 from .. import __version__
 from .corpus import corpus
 from .evaluate import evaluate
+from .push import push
 from .relate import relate
 from .tag import tag
 from .train import train
@@ -21,6 +22,7 @@ app.command()(relate)
 app.command(context_settings={"allow_extra_args": True, "ignore_unknown_options": True})(train)
 app.command()(evaluate)
 app.command()(corpus)
+app.command()(push)
 
 
 def _print_version(wanted: bool) -> None:

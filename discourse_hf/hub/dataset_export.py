@@ -1,12 +1,16 @@
 """A corpus as Parquet files with a dataset card, which plain `datasets.load_dataset(folder)` opens."""
 
+import json
 from pathlib import Path
 
 from huggingface_hub import DatasetCard, DatasetCardData
 
 from ..corpora.loading import Corpus
 from ..corpora.statistics import describe
+from ..models.cards import CARD_FILE, stamped
 
+MANIFEST_FILE = "discourse_hf.json"
+EXPORT_VERSION = 1
 _TEMPLATE = Path(__file__).with_name("dataset_card.md.jinja")
 
 
@@ -26,4 +30,12 @@ def export_corpus(corpus: Corpus, name: str, folder: Path) -> None:
     card = DatasetCard.from_template(
         data, template_path=str(_TEMPLATE), name=name, source=corpus.provenance, counts=describe(corpus)
     )
-    card.save(folder / "README.md")
+    (folder / CARD_FILE).write_text(stamped(str(card)), encoding="utf-8")
+    # Written last, so that it marks a whole export; and apart from the card, so that an edit cannot lift the licence.
+    manifest = {
+        "format_version": EXPORT_VERSION,
+        "corpus": name,
+        "licensed": corpus.provenance.licensed,
+        "splits": [file["split"] for file in files],
+    }
+    (folder / MANIFEST_FILE).write_text(json.dumps(manifest, indent=2) + "\n", encoding="utf-8")

@@ -1,30 +1,35 @@
-"""The card that a training run writes beside its model."""
+"""The card that training gives a model."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 from huggingface_hub import ModelCard, ModelCardData
 from huggingface_hub.repocard_data import EvalResult
 
-from ..corpora.builder import Provenance
-from ..corpora.meanings import MEANINGS
+from ..corpora.builder import Provenance, own_source
+from ..corpora.loading import BUILDERS
+from ..corpora.meanings import meanings_of
+from ..models.cards import stamped
 from ..models.configuration import DiscourseConfig
 
 _TEMPLATE = Path(__file__).with_name("model_card.md.jinja")
 
 
-def write_model_card(
-    folder: Path, config: DiscourseConfig, sources: Sequence[Provenance], metrics: Mapping[str, Any], *, name: str
-) -> None:
-    """`sources` runs in step with the config's tasks; `metrics` is the content of metrics.json."""
-    scores = {split: metrics[split] for split in ("validation", "test") if split in metrics}
-    source_of = dict(zip(config.task_names, sources, strict=True))
+def _source(task: Mapping[str, Any]) -> Provenance:
+    if name := task.get("options", {}).get("dataset"):
+        return own_source(name, "")
+    return BUILDERS[task["corpus"]].provenance if task.get("corpus") in BUILDERS else own_source("own data", "")
+
+
+def render_model_card(config: DiscourseConfig, metrics: Mapping[str, Any], *, name: str) -> str:
+    """`metrics` has the form of metrics.json."""
+    scores = {split: metrics[split] for split in ("validation", "test") if metrics.get(split)}
     results = [
         EvalResult(
             task_type="text-classification",
             dataset_type=task,
-            dataset_name=source_of[task].title,
+            dataset_name=_source(config.task(task)).title,
             dataset_split=split,
             metric_type="f1",
             metric_name=f"{average} F1",
@@ -41,17 +46,17 @@ def write_model_card(
         library_name="transformers",
         license="other",
         tags=["discourse_hf", config.model_type],
-        eval_results=results,
+        eval_results=results or None,
     )
     card = ModelCard.from_template(
         data,
         template_path=str(_TEMPLATE),
         name=name,
         pairs=config.model_type == "discourse-relation",
-        tasks=[{**task, "meanings": MEANINGS.get(task["corpus"], {})} for task in config.tasks],
+        tasks=[{**task, "meanings": meanings_of(task)} for task in config.tasks],
         settings={key: getattr(config, key) for key in config.settings()},
-        sources=list(dict.fromkeys(sources)),
+        sources=list(dict.fromkeys(map(_source, config.tasks))),
         scores=scores,
         run=metrics["run"],
     )
-    card.save(folder / "README.md")
+    return stamped(str(card))

@@ -9,7 +9,7 @@ from typing import IO, Any
 
 import jinja2
 
-from ..corpora.meanings import MEANINGS
+from ..corpora.meanings import meanings_of
 from ..corpora.reading.entries import Entry, as_text
 from ..models.articles import Sentences
 from ..models.splitting import split_paragraphs
@@ -28,7 +28,7 @@ class HtmlWriter(Writer):
         return environment.get_template("page.html.jinja").module
 
     def header(self) -> str:
-        labels, meanings = self.task["labels"], MEANINGS.get(self.task.get("corpus", ""), {})
+        labels, meanings = self.task["labels"], meanings_of(self.task)
         colours = [
             "0 0% 55%" if label in ("error", "not_speech") else f"{(_HUES[i % 8] + 13 * (i // 8)) % 360} 80% 50%"
             for i, label in enumerate(labels)

@@ -1,21 +1,28 @@
 """What both models share: an encoder with frozen lower layers, a tokenizer, and strict loading."""
 
 import os
+import tempfile
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Any, Self
 
 import torch
 from safetensors import SafetensorError
 from torch import Tensor, nn
-from transformers import AutoConfig, AutoModel, AutoTokenizer, PreTrainedModel
-from transformers.utils import logging
+from transformers import AutoConfig, AutoModel, PreTrainedModel
+from transformers.utils import cached_file
 
+from .cards import CARD_FILE, read_card, write_card
 from .configuration import DiscourseConfig
 from .encoders import LAYERS, EncoderLayers
+from .export import export_model
+from .parts import load_encoder, load_tokenizer, refuse_missing
 from .sentence_encoder import Windows, run_layers
+from .uploads import Repository
 from .windows import EncodedWindows
 
 _HUB_OPTIONS = ("cache_dir", "force_download", "local_files_only", "token", "revision", "subfolder")
+_OPTIONAL = {"_raise_exceptions_for_missing_entries": False, "_raise_exceptions_for_connection_errors": False}
 
 
 class DiscourseModel(PreTrainedModel):
@@ -26,6 +33,9 @@ class DiscourseModel(PreTrainedModel):
     _supports_sdpa = True
 
     tokenizer: Any = None
+    # The text of the model's README.md, which is saved and pushed with it.
+    card: str | None = None
+    heads: nn.ModuleList
 
     def __init__(self, config: DiscourseConfig, encoder: nn.Module | None = None) -> None:
         super().__init__(config)
@@ -39,14 +49,21 @@ class DiscourseModel(PreTrainedModel):
             encoder = AutoModel.from_config(config.encoder_config, dtype=torch.get_default_dtype(), **options)
         self.encoder: Any = encoder
         self.build_layers()
+        self.heads = nn.ModuleList(map(self.build_head, config.tasks))
         self.activation_checkpointing = False
         self.post_init()
         self.freeze()
         self.train()
 
     def build_layers(self) -> None:
-        """Add what lies above the encoder, ending with `heads`."""
+        """Add what lies between the encoder and the heads."""
         raise NotImplementedError
+
+    def build_head(self, task: Mapping[str, Any]) -> nn.Module:
+        raise NotImplementedError
+
+    def start_head(self, head: Any, task: Mapping[str, Any]) -> None:
+        """Give a new head better first weights than random ones, where there are any."""
 
     def encode(self, rows: Sequence[Any]) -> Sequence[EncodedWindows]:
         raise NotImplementedError
@@ -68,7 +85,26 @@ class DiscourseModel(PreTrainedModel):
         config.encoder_config = module.config
         model = cls(config, module)
         model.tokenizer = tokenizer
+        for head, task in zip(model.heads, config.tasks, strict=True):
+            model.start_head(head, task)
         return model
+
+    def add_tasks(self, tasks: Sequence[dict[str, Any]]) -> None:
+        """Put these tasks first, and keep the others after them. A new name gets an untrained head. A name that the
+        model has keeps its head, so it can bring no new label."""
+        old = {task["name"]: (task, head) for task, head in zip(self.config.tasks, self.heads, strict=True)}
+        first = []
+        for task in type(self.config)(tasks=tasks).tasks:
+            if task["name"] in old:
+                known, head = old.pop(task["name"])
+                first.append((self.config.continued_task(known, task), head))
+            else:
+                head = self.build_head(task)
+                head.apply(self._init_weights)
+                self.start_head(head.to(self.device, self.dtype), task)
+                first.append((task, head))
+        self.config.tasks = [task for task, _ in (*first, *old.values())]
+        self.heads = nn.ModuleList(head for _, head in (*first, *old.values())).train(self.training)
 
     @property
     def encoder_layers(self) -> EncoderLayers:
@@ -119,12 +155,20 @@ class DiscourseModel(PreTrainedModel):
         if kwargs.get("config") is None:
             cls.check_kind(source, hub_options)
         try:
-            model, info = super().from_pretrained(source, *args, output_loading_info=True, **kwargs)
+            # A mismatch is let through here, to be refused below in plainer words.
+            kwargs |= {"output_loading_info": True, "ignore_mismatched_sizes": True}
+            model, info = super().from_pretrained(source, *args, **kwargs)
         except SafetensorError as error:
             raise ValueError(f"the weights in {source} are damaged ({error}). Copy or download them again.") from error
-        _refuse_missing(info, source)
+        refuse_missing(info, source)
+        if odd := sorted([*info["unexpected_keys"], *(name for name, *_ in info["mismatched_keys"])]):
+            raise ValueError(
+                f"the weights in {source} do not fit its config.json, as at {odd[0]}. Take both from the same model."
+            )
         # The encoder's config names the tokenizer's class, and spares the question about trusting remote code.
         model.tokenizer = load_tokenizer(source, model.config.encoder_config, **hub_options)
+        card = cached_file(source, CARD_FILE, **hub_options, **_OPTIONAL)
+        model.card = read_card(card) if card else None
         model.freeze()
         return (model, info) if wants_info else model
 
@@ -138,48 +182,40 @@ class DiscourseModel(PreTrainedModel):
                 f"from a bare encoder with {cls.__name__}.from_encoder(...)."
             )
 
-    def save_pretrained(self, save_directory: str | os.PathLike[str], *args: Any, **kwargs: Any) -> None:
+    def save_pretrained(
+        self, save_directory: str | os.PathLike[str], *, push_to_hub: bool = False, **kwargs: Any
+    ) -> None:
         if self.tokenizer is None:
             raise ValueError("this model has no tokenizer to save with it. Set model.tokenizer first.")
         if kwargs.get("is_main_process", True) and not os.path.isfile(save_directory):
             self.tokenizer.save_pretrained(save_directory)
-        super().save_pretrained(save_directory, *args, **kwargs)
+            if self.card:
+                write_card(self.card, Path(save_directory))
+        names = ("repo_id", "commit_message", "private", "token", "create_pr")
+        upload = {"repo_id": Path(save_directory).name} | {name: kwargs.pop(name) for name in names if name in kwargs}
+        super().save_pretrained(save_directory, **kwargs)
+        if push_to_hub and kwargs.get("is_main_process", True):
+            self.push_to_hub(**upload)
 
-
-def load_encoder(name: str | os.PathLike[str], **options: Any) -> tuple[Any, Any]:
-    """A pretrained encoder in fp32, and its tokenizer."""
-    verbosity = logging.get_verbosity()
-    # The report of unused language-model weights is noise; missing weights are refused below.
-    logging.set_verbosity_error()
-    try:
-        encoder, info = AutoModel.from_pretrained(name, dtype=torch.float32, output_loading_info=True, **options)
-    finally:
-        logging.set_verbosity(verbosity)
-    _refuse_missing(info, name)
-    if os.path.isdir(name):
-        encoder.config.name_or_path = ""  # or the local path would be saved, and published, with the model
-    return encoder, load_tokenizer(name, encoder.config)
-
-
-def load_tokenizer(source: Any, encoder_config: Any, **hub_options: Any) -> Any:
-    problem = f"{source} has no usable tokenizer files. Copy tokenizer.json and tokenizer_config.json into it."
-    try:
-        tokenizer = AutoTokenizer.from_pretrained(source, config=encoder_config, **hub_options)
-    except (OSError, ValueError) as error:
-        raise ValueError(problem) from error
-    # Without its files, transformers returns a tokenizer that knows only the special tokens.
-    if len(tokenizer) <= len(tokenizer.all_special_ids) or None in (tokenizer.cls_token_id, tokenizer.sep_token_id):
-        raise ValueError(problem)
-    return tokenizer
-
-
-def _refuse_missing(info: dict[str, Any], source: Any) -> None:
-    if any("lora_" in name for name in info["unexpected_keys"]):
-        raise ValueError(
-            f"{source} is a low-rank run's checkpoint, which only resumes. Finish the run and load its model/."
-        )
-    if missing := sorted(info["missing_keys"]):
-        raise ValueError(
-            f"{source} lacks {len(missing)} of the model's weights, such as {missing[0]}. "
-            "Use the weights file that was saved with this config.json."
-        )
+    def push_to_hub(
+        self,
+        repo_id: str,
+        *,
+        commit_message: str | None = None,
+        commit_description: str | None = None,
+        private: bool | None = None,
+        token: str | bool | None = None,
+        revision: str | None = None,
+        create_pr: bool = False,
+    ) -> str:
+        """Upload the weights, config, tokenizer, code and card, and nothing else. Returns the commit's address."""
+        repository = Repository.open(repo_id, private=private, token=token)
+        with tempfile.TemporaryDirectory() as scratch:
+            return repository.upload(
+                export_model(self, Path(scratch)),
+                card=self.card,
+                commit_message=commit_message or f"Upload {type(self).__name__}",
+                commit_description=commit_description,
+                revision=revision,
+                create_pr=create_pr,
+            )

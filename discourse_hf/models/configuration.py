@@ -98,6 +98,20 @@ class DiscourseConfig(PreTrainedConfig):
     def task(self, name: str | None) -> dict[str, Any]:
         return self.tasks[self.task_index(name)]
 
+    @staticmethod
+    def continued_task(known: dict[str, Any], task: dict[str, Any]) -> dict[str, Any]:
+        """A trained head's entry, for training it on `task`: its outputs stay as they are."""
+        if task["type"] != known["type"] or not set(task["labels"]) <= set(known["labels"]):
+            raise ValueError(
+                f"the model's task {task['name']!r} is {known['type']} with the labels {', '.join(known['labels'])}; "
+                f"the new one is {task['type']} with {', '.join(task['labels'])}. Give it another name, for a new head."
+            )
+        entry = {key: value for key, value in known.items() if key != "class_weights"}
+        if "class_weights" in task:
+            weights = dict(zip(task["labels"], task["class_weights"], strict=True))
+            entry["class_weights"] = [weights.get(label, 1.0) for label in known["labels"]]
+        return entry
+
     def longest_window(self) -> tuple[str, int]:
         """The setting that decides it, and its length in tokens."""
         raise NotImplementedError

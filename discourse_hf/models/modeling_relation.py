@@ -55,24 +55,32 @@ class RelationClassifier(DiscourseModel):
             nn.GELU(),
             nn.Dropout(config.dropout),
         )
-        self.heads = nn.ModuleList(RelationHead(config, task) for task in config.tasks)
+
+    def build_head(self, task: Mapping[str, Any]) -> nn.Module:
+        return RelationHead(self.config, task)
+
+    def start_head(self, head: Any, task: Mapping[str, Any]) -> None:
+        """Each connective's output starts from its words' embeddings."""
+        nn.init.xavier_normal_(head.labels.weight)
+        if head.connectives is not None:
+            words = self.encoder.get_input_embeddings().weight.detach()
+            pieces = tokenise(task["connectives"], self.tokenizer, prefix=" ")
+            head.connectives.weight.data = torch.stack([words[ids].mean(0) for ids in pieces])
 
     @classmethod
     def from_encoder(cls, encoder: str | os.PathLike[str], *, tasks: Sequence[dict[str, Any]], **settings: Any) -> Self:
-        """As for any model here; each connective's output also starts from its words' embeddings."""
         model = super().from_encoder(encoder, tasks=tasks, **settings)
+        # Through the encoder's small initial weights, the classification's gradient would be no match for the risk's.
+        nn.init.xavier_normal_(model.mlp[1].get_parameter("weight"))
         if model.vae is not None:
             model.vae.initialise()
-        # Through small weights the classification's gradient would be no match for the risk's, which alone makes
-        # the encoder give every pair the same state.
-        for layer in (model.mlp[1], *(head.labels for head in model.heads)):
-            nn.init.xavier_normal_(layer.weight)
-        words = model.encoder.get_input_embeddings().weight.detach()
-        for head, task in zip(model.heads, model.config.tasks, strict=True):
-            if isinstance(head, RelationHead) and head.connectives is not None:
-                pieces = tokenise(task["connectives"], model.tokenizer, prefix=" ")
-                head.connectives.weight.data = torch.stack([words[ids].mean(0) for ids in pieces])
         return model
+
+    def train(self, mode: bool = True) -> Self:
+        super().train(mode)
+        if self.vae is not None and not any(weight.requires_grad for weight in self.vae.parameters()):
+            self.vae.standardise.eval()
+        return self
 
     def encode(self, rows: Sequence[Any]) -> list[EncodedPair]:
         pairs = encode_pairs(rows, self.tokenizer, self.config)

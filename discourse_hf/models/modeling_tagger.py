@@ -42,9 +42,9 @@ class DiscourseTagger(DiscourseModel):
 
     def build_layers(self) -> None:
         self.context = DocumentContext(self.config)
-        self.heads = nn.ModuleList(
-            nn.Linear(self.context.output_size, len(task["labels"])) for task in self.config.tasks
-        )
+
+    def build_head(self, task: Mapping[str, Any]) -> nn.Module:
+        return nn.Linear(self.context.output_size, len(task["labels"]))
 
     def encode(self, rows: Sequence[Any]) -> list[EncodedDocument]:
         return encode_documents(rows, self.tokenizer, self.config)

@@ -31,6 +31,9 @@ class DiscoursePipeline(Pipeline):
         # The stock method names this class in the config, after which loading would need trust_remote_code.
         self.model.save_pretrained(save_directory, **kwargs)
 
+    def push_to_hub(self, repo_id: str, **options: Any) -> Any:
+        return self.model.push_to_hub(repo_id, **options)
+
     def _sanitize_parameters(self, **options: Any) -> tuple[dict[str, Any], dict[str, Any], dict[str, Any]]:
         options.pop("local_files_only", None)
         for name in options:

@@ -9,9 +9,10 @@ from safetensors import SafetensorError, safe_open
 from safetensors.torch import save_file
 from torch import Tensor, nn
 
-from ..models.base import DiscourseModel, load_encoder
-from ..models.configuration import DiscourseConfig
+from ..models.base import DiscourseModel
+from ..models.cards import CARD_FILE, read_card, write_card
 from ..models.encoders import LAYERS
+from ..models.parts import load_encoder
 from ..models.weights import weights_digest
 
 DELTA_FILE = "delta.safetensors"
@@ -41,9 +42,12 @@ class Delta:
             weight = model.encoder.get_parameter(f"{name}.weight")
             weight.data = weight + (up.float() @ down.float()).to(weight.device)
 
-    def save(self, folder: Path, config: DiscourseConfig) -> None:
+    def save(self, folder: Path, model: DiscourseModel) -> None:
         folder.mkdir(parents=True, exist_ok=True)
-        settings = {key: value for key, value in json.loads(config.to_json_string()).items() if key != "auto_map"}
+        if model.card:
+            write_card(model.card, folder)
+        settings = json.loads(model.config.to_json_string())
+        settings.pop("auto_map", None)
         (folder / "config.json").write_text(json.dumps(settings, indent=2) + "\n", encoding="utf-8")
         tensors = dict(self.weights)
         for name, (up, down) in self.updates.items():
@@ -80,5 +84,6 @@ def load_delta(model_class: type[DiscourseModel], folder: Path, *, encoder: str 
         )
     model = model_class(config, module)
     model.tokenizer = tokenizer
+    model.card = read_card(folder / CARD_FILE) if (folder / CARD_FILE).is_file() else None
     delta.apply(model)
     return model.eval()

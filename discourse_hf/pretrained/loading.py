@@ -5,12 +5,19 @@ from pathlib import Path
 from typing import Any
 
 from ..models.base import DiscourseModel
+from ..models.kinds import MODELS
 from ..models.modeling_relation import RelationClassifier
 from ..models.modeling_tagger import DiscourseTagger
 from .delta import DELTA_FILE, load_delta
 
 BUNDLED_TAGGER = Path(__file__).parent / "tagger"
 ENCODER_VARIABLE = "DISCOURSE_HF_ENCODER"
+
+
+def bundled_folder(model_class: type[DiscourseModel]) -> Path:
+    if model_class is not DiscourseTagger:
+        raise ValueError("no relation model is bundled. Train one with examples/run_relations.py, and name its folder.")
+    return BUNDLED_TAGGER
 
 
 def load_model(model_class: type[DiscourseModel], source: str | os.PathLike[str], **kwargs: Any) -> Any:
@@ -21,9 +28,16 @@ def load_model(model_class: type[DiscourseModel], source: str | os.PathLike[str]
     if kwargs.get("device_map") is not None:
         raise ValueError(f"{source} is merged on loading and takes no device_map. Pass device instead.")
     model_class.check_kind(source, {})
-    encoder = os.environ.get(ENCODER_VARIABLE) if Path(source) == BUNDLED_TAGGER else None
+    encoder = os.environ.get(ENCODER_VARIABLE) if Path(source).parent == BUNDLED_TAGGER.parent else None
     model = load_delta(model_class, Path(source), encoder=encoder)
     return model if kwargs.get("dtype") in (None, "auto") else model.to(kwargs["dtype"])
+
+
+def load_any_model(folder: Path) -> DiscourseModel:
+    """The model in a folder, whichever its kind."""
+    found = DiscourseTagger.config_class.get_config_dict(folder)[0].get("model_type")
+    kinds = {model.config_class.model_type: model for model in MODELS.values()}
+    return load_model(kinds.get(found, DiscourseTagger), folder)
 
 
 def load_tagger(model: str | os.PathLike[str] | None = None, **kwargs: Any) -> DiscourseTagger:
@@ -35,12 +49,8 @@ def load_tagger(model: str | os.PathLike[str] | None = None, **kwargs: Any) -> D
     return load_model(DiscourseTagger, BUNDLED_TAGGER if model is None else model, **kwargs)
 
 
-def load_relation_classifier(model: str | os.PathLike[str] | None, **kwargs: Any) -> RelationClassifier:
-    if model is None:
-        raise ValueError(
-            "no relation model is bundled. Train one with examples/run_relations.py, and give it as --model."
-        )
-    return load_model(RelationClassifier, model, **kwargs)
+def load_relation_classifier(model: str | os.PathLike[str] | None = None, **kwargs: Any) -> RelationClassifier:
+    return load_model(RelationClassifier, bundled_folder(RelationClassifier) if model is None else model, **kwargs)
 
 
 # What `transformers.pipeline` loads each model with.

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import torch
 from transformers import TrainingArguments
-from transformers.trainer_utils import IntervalStrategy, SaveStrategy
+from transformers.trainer_utils import HubStrategy, IntervalStrategy, SaveStrategy
 
 from ..models.configuration import check_choice
 from ..models.precision import has_native_bf16
@@ -23,6 +23,7 @@ class MultitaskArguments(TrainingArguments):
     task_sampling: str = "proportional"
     early_stopping_patience: int | None = None
     transfer_epochs: float = 1
+    heads_only: bool = False
     frozen_cache_gb: float = 20.0
     frozen_cache_dir: str | None = None
 
@@ -77,8 +78,7 @@ class MultitaskArguments(TrainingArguments):
             raise ValueError("early_stopping_patience needs evaluations. Set eval_strategy to 'epoch' or 'steps'.")
         if self.label_smoothing_factor:
             raise ValueError("label_smoothing_factor has no effect here. Use the model setting label_smoothing.")
-        if self.push_to_hub:
+        if self.hub_strategy not in (HubStrategy.EVERY_SAVE, HubStrategy.END):
             raise ValueError(
-                "push_to_hub would upload the whole output folder, so it is refused. "
-                "Train first, then call model.push_to_hub(...)."
+                "hub_strategy must be every_save or end. The others would upload the optimiser's state, a pickle."
             )

@@ -6,6 +6,7 @@ from typing import Any
 
 from ..corpora.errors import unknown_name
 from ..corpora.loading import BUILDERS, check_corpus
+from ..corpora.schema import UNLABELLED
 from ..corpora.settings import checked, field_types
 from ..models.base import DiscourseModel
 from ..models.kinds import MODELS
@@ -13,6 +14,9 @@ from .arguments import MultitaskArguments
 from .sampler import check_weights
 
 _LENGTH_RULES = ("cut", "match", "keep")
+BUNDLED = "bundled"
+# The settings that shape no weight and no input, and so can differ from those that a model was first trained with.
+_RETRAINABLE = ("trainable_layers", "frozen_dropout", "label_smoothing")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -25,9 +29,12 @@ class TaskRecipe:
     lengths: str = "cut"
     class_balance: float = 0.0
     transfer: bool = False
+    meanings: dict[str, str] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         check_corpus(self.corpus, self.options)
+        if BUILDERS[self.corpus].task_type == UNLABELLED:
+            raise ValueError(f"{self.corpus} has no labels, so it cannot be a task.")
         if self.lengths not in _LENGTH_RULES:
             raise ValueError(unknown_name("value of lengths", self.lengths, _LENGTH_RULES))
         if not 0 <= self.class_balance <= 1:
@@ -49,6 +56,7 @@ class Recipe:
     """`tasks` leaves out those of weight 0, so that they cost nothing."""
 
     encoder: str
+    start_from: str | None
     model_class: type[DiscourseModel]
     model: dict[str, Any]
     low_rank: LowRank | None
@@ -56,7 +64,14 @@ class Recipe:
     training: dict[str, Any]
 
 
-_SECTIONS = {"encoder": str, "model": dict | None, "low_rank": dict | None, "tasks": list, "training": dict | None}
+_SECTIONS = {
+    "encoder": str,
+    "start_from": str | None,
+    "model": dict | None,
+    "low_rank": dict | None,
+    "tasks": list,
+    "training": dict | None,
+}
 
 
 def training_keys() -> dict[str, Any]:
@@ -83,9 +98,17 @@ def parse_recipe(raw: object, *, name: str) -> Recipe:
         low_rank = LowRank(**checked(sections["low_rank"], field_types(LowRank), "low_rank"))
         if config.trainable_layers in (0, "all"):
             raise ValueError("low_rank updates the top layers: set the model's trainable_layers to 1 or more.")
+    if sections.get("start_from"):
+        fixed = [key for key in ("encoder", "low_rank") if sections.get(key)]
+        if fixed := fixed + [key for key in model if key not in _RETRAINABLE]:
+            raise ValueError(
+                f"start_from takes a trained model as it is, so {fixed[0]} cannot be set. Remove it. "
+                f"Under model, only {', '.join(_RETRAINABLE)} can change."
+            )
     training = checked(sections.get("training") or {}, training_keys(), "training")
     return Recipe(
         encoder=sections.get("encoder", "FacebookAI/roberta-base"),
+        start_from=sections.get("start_from"),
         model_class=model_class,
         model=model,
         low_rank=low_rank,

@@ -11,7 +11,8 @@ from ..corpora.formats.decoding import decode
 from ..models.kinds import MODELS
 from .recipe import Recipe, parse_recipe, training_keys
 
-_PATH_KEYS = ("output_dir", "data_dir", "encoder", "frozen_cache_dir", "run_name", "name")
+_TOP_KEYS = ("encoder", "start_from", "low_rank")
+_PATH_KEYS = ("output_dir", "data_dir", "encoder", "start_from", "frozen_cache_dir", "run_name", "name")
 
 
 class _Loader(yaml.SafeLoader):
@@ -73,14 +74,14 @@ def _pairs(words: Sequence[str]) -> Iterator[tuple[list[str], Any]]:
 
 
 def _override(raw: dict[str, Any], key: list[str], value: Any) -> None:
-    if len(key) == 1 and key[0] not in ("encoder", "low_rank"):
+    if len(key) == 1 and key[0] not in _TOP_KEYS:
         # A bare key belongs to whichever section has it.
         sections = {
             **{name: "model" for model in MODELS.values() for name in model.config_class.settings()},
             **dict.fromkeys(training_keys(), "training"),
         }
         if key[0] not in sections:
-            raise ValueError(unknown_name("option", f"--{key[0]}", [f"--{name}" for name in (*sections, "encoder")]))
+            raise ValueError(unknown_name("option", f"--{key[0]}", [f"--{name}" for name in (*sections, *_TOP_KEYS)]))
         key = [sections[key[0]], key[0]]
     target = raw
     if key[0] == "tasks":

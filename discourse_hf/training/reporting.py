@@ -1,10 +1,24 @@
-"""The names under which scores are logged."""
+"""What a run reports: the names under which scores are logged, and its settings."""
 
+import os
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Any
+
+import torch
 
 from ..evaluation.metric import ERROR_LABEL
 from ..models.configuration import check_choice
+
+_CARD_SETTINGS = (
+    "seed",
+    "num_train_epochs",
+    "learning_rate",
+    "head_learning_rate",
+    "per_device_train_batch_size",
+    "task_sampling",
+    "heads_only",
+)
 
 
 def flat_metrics(scores: Mapping[str, Mapping[str, Any]], primary: str, prefix: str) -> dict[str, float]:
@@ -24,3 +38,35 @@ def check_best_metric(name: str | None, evaluated: Sequence[Mapping[str, Any]], 
         valid += [f"{task['name']}_{key}" for key in keys]
     if name is not None:
         check_choice("metric_for_best_model", name.removeprefix("eval_"), valid)
+
+
+def logged_scores(history: Sequence[Mapping[str, Any]], step: int, tasks: Sequence[str]) -> dict[str, dict[str, float]]:
+    """Each task's micro and macro F1 in the evaluation at `step`, if there was one."""
+    logged = {key: value for entry in history if entry["step"] == step for key, value in entry.items()}
+    return {
+        task: {key: logged[f"eval_{task}_{key}"] for key in ("micro_f1", "macro_f1")}
+        for task in tasks
+        if f"eval_{task}_micro_f1" in logged
+    }
+
+
+def public_name(source: str) -> str:
+    """A Hub name as it is, and of a local folder only its last part."""
+    return Path(source).resolve().name if os.path.isdir(source) else source
+
+
+def describe_run(trainer: Any) -> dict[str, Any]:
+    """The settings and the course of a run. It names no local path, since it goes into the model card."""
+    args, state, config = trainer.args, trainer.state, trainer.model.config
+    return {
+        "encoder": public_name(config.encoder_config.name_or_path) or config.encoder_config.model_type,
+        "task_weights": trainer.task_weights,
+        "training": {name: getattr(args, name) for name in _CARD_SETTINGS},
+        "precision": "fp32" if args.mixed_precision == "no" else args.mixed_precision,
+        "device": args.device.type,
+        "processes": args.world_size,
+        "threads": torch.get_num_threads(),
+        "steps": state.global_step,
+        "best_step": state.best_global_step,
+        "evaluations": [entry for entry in state.log_history if "eval_primary_f1" in entry],
+    }

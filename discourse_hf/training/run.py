@@ -2,25 +2,29 @@
 
 import gc
 import json
-import os
+import logging
 import shutil
 import time
 from pathlib import Path
 from typing import Any
 
-import torch
 from transformers import set_seed
 
 from .. import __version__
-from ..hub.model_card import write_model_card
+from ..hub.model_card import render_model_card
 from ..models.base import DiscourseModel
+from ..models.cards import CARD_FILE, is_edited, write_card
+from ..models.uploads import UploadError
 from .arguments import MultitaskArguments
 from .checkpoints import list_checkpoints
 from .low_rank import add_low_rank, merge_low_rank, require_peft
 from .recipe import Recipe
-from .reporting import check_best_metric
+from .reporting import check_best_metric, describe_run, public_name
+from .start import starting_model
 from .task_data import TaskData, load_tasks
 from .trainer import MultitaskTrainer
+
+logger = logging.getLogger(__name__)
 
 _RESULTS = ("model", "delta", "transfer", "metrics.json")
 
@@ -41,7 +45,7 @@ def run_recipe(recipe: Recipe, *, overwrite: bool = False) -> dict[str, Any] | N
         raise ValueError("do_predict scores the test split, and no task has one. Remove do_predict.")
 
     set_seed(args.seed)
-    model = recipe.model_class.from_encoder(recipe.encoder, tasks=heads, **recipe.model)
+    model = starting_model(recipe, heads)
     model.config.package_version = __version__
     if recipe.low_rank:
         add_low_rank(model, recipe.low_rank)
@@ -57,18 +61,31 @@ def run_recipe(recipe: Recipe, *, overwrite: bool = False) -> dict[str, Any] | N
     if args.should_save:
         model.save_pretrained(folder / "model")
         if delta:
-            delta.save(folder / "delta", model.config)
-    metrics = {"validation": trainer.score()}
+            delta.save(folder / "delta", model)
+    metrics: dict[str, Any] = {"validation": trainer.score()}
     if args.do_predict:
         metrics["test"] = trainer.score(_split(main, "test"))
-    if not args.should_save:
-        return None
-    metrics["run"] = _describe_run(recipe, trainer, output.metrics["train_runtime"], time.monotonic() - started)
-    (folder / "metrics.json").write_text(json.dumps(metrics, indent=2) + "\n", encoding="utf-8")
-    write_model_card(
-        folder / "model", model.config, [task.corpus.provenance for task in tasks], metrics, name=folder.resolve().name
-    )
-    return metrics
+    metrics["run"] = {
+        **describe_run(trainer),
+        "task_weights": {task.name: task.weight for task in recipe.tasks},
+        "start_from": recipe.start_from and public_name(recipe.start_from),
+        "low_rank": vars(recipe.low_rank) if recipe.low_rank else None,
+        "training_seconds": round(output.metrics["train_runtime"]),
+        "total_seconds": round(time.monotonic() - started),
+    }
+    model.card = render_model_card(model.config, metrics, name=trainer.run_name())
+    if args.should_save:
+        (folder / "metrics.json").write_text(json.dumps(metrics, indent=2) + "\n", encoding="utf-8")
+        for name in ("model", "delta")[: 1 + bool(delta)]:
+            write_card(model.card, folder / name)
+    if args.push_to_hub:
+        try:
+            logger.warning("Pushed: %s", trainer.push_to_hub())
+        except UploadError as error:
+            raise UploadError(
+                f"{error} The model is whole: publish {folder / 'model'} with discourse-hf push."
+            ) from error
+    return metrics if args.should_save else None
 
 
 def _trainer(model: DiscourseModel, args: MultitaskArguments, tasks: list[TaskData]) -> MultitaskTrainer:
@@ -87,6 +104,7 @@ def _transfer(model: DiscourseModel, recipe: Recipe, args: MultitaskArguments, t
         "metric_for_best_model": "primary_f1",
         "early_stopping_patience": None,
         "load_best_model_at_end": False,
+        "push_to_hub": False,
     }
     _trainer(model, MultitaskArguments(**{**recipe.training, **stage}), tasks).train(bool(args.resume_from_checkpoint))
     # Until that trainer's DDP wrapper is collected, its hooks stay on the weights.
@@ -110,36 +128,11 @@ def _earlier_run(folder: Path, overwrite: bool) -> list[Path]:
 
 
 def _remove(paths: list[Path]) -> None:
+    """A card that someone has edited stays."""
     for path in paths:
-        if path.is_dir():
+        if is_edited(path / CARD_FILE):
+            _remove([inner for inner in path.iterdir() if inner.name != CARD_FILE])
+        elif path.is_dir():
             shutil.rmtree(path)
         else:
             path.unlink()
-
-
-def _describe_run(recipe: Recipe, trainer: MultitaskTrainer, training_seconds: float, seconds: float) -> dict[str, Any]:
-    """The settings and the course of a run. It names no local path, since it goes into the model card."""
-    args, state = trainer.args, trainer.state
-    names = (
-        "seed",
-        "num_train_epochs",
-        "learning_rate",
-        "head_learning_rate",
-        "per_device_train_batch_size",
-        "task_sampling",
-    )
-    return {
-        "encoder": Path(recipe.encoder).name if os.path.isdir(recipe.encoder) else recipe.encoder,
-        "task_weights": {task.name: task.weight for task in recipe.tasks},
-        "low_rank": vars(recipe.low_rank) if recipe.low_rank else None,
-        "training": {name: getattr(args, name) for name in names},
-        "precision": "fp32" if args.mixed_precision == "no" else args.mixed_precision,
-        "device": args.device.type,
-        "processes": args.world_size,
-        "threads": torch.get_num_threads(),
-        "steps": state.global_step,
-        "best_step": state.best_global_step,
-        "training_seconds": round(training_seconds),
-        "total_seconds": round(seconds),
-        "evaluations": [entry for entry in state.log_history if "eval_primary_f1" in entry],
-    }

@@ -8,9 +8,11 @@ from typing import Any
 
 from datasets import Dataset
 
+from ..corpora.labels import label_name
 from ..corpora.lengths import cut_to_lengths, document_lengths, match_lengths
 from ..corpora.loading import Corpus, open_corpus
 from ..corpora.schema import label_names
+from ..models.configuration import check_choice
 from ..models.pairs import subsense
 from .balance import class_weights
 from .recipe import TaskRecipe
@@ -35,6 +37,10 @@ class TaskData:
         side = self._side_outputs(settings) if self.corpus.task_type == "relation" else {}
         if self.recipe.class_balance:
             side["class_weights"] = class_weights(self.splits["train"], self.recipe.class_balance)
+        if self.recipe.meanings:
+            side["meanings"] = {label_name(label): str(text) for label, text in self.recipe.meanings.items()}
+            for label in side["meanings"]:
+                check_choice(f"label in the meanings of {self.recipe.name}", label, labels)
         source = {"corpus": self.recipe.corpus, "options": self.recipe.options}
         return {"name": self.recipe.name, "labels": labels, "type": self.corpus.task_type, **source, **side}
 

@@ -12,7 +12,7 @@ from typing import Any
 import torch
 from accelerate.utils import gather_object
 from torch import Tensor, nn
-from transformers import EarlyStoppingCallback, Trainer
+from transformers import EarlyStoppingCallback
 from transformers.trainer_utils import PredictionOutput, TrainOutput
 
 from ..evaluation.scoring import best_thresholds, score
@@ -23,11 +23,12 @@ from .arguments import MultitaskArguments
 from .batches import TaskBatches, TaskLoader
 from .cache import FrozenLayerCache, cache_depth, default_cache_dir
 from .checkpoints import SCHEDULE_FILE, find_checkpoint, is_complete, list_checkpoints
+from .publishing import PublishingTrainer
 from .reporting import check_best_metric, flat_metrics
 from .sampler import TaskSampler, check_weights
 
 
-class MultitaskTrainer(Trainer):
+class MultitaskTrainer(PublishingTrainer):
     """Trains one sampled task a batch (equation 1 of Spangher et al.).
 
     `train_dataset`, `eval_dataset` and `task_weights` (alpha, 1 by default) are keyed by the model's task names. The
@@ -70,6 +71,10 @@ class MultitaskTrainer(Trainer):
                 args.metric_for_best_model, [model.config.task(name) for name in validation], self.primary_task
             )
         train = {name: dataset for name, dataset in train.items() if self.task_weights[name]}
+        if args.heads_only:
+            model.requires_grad_(False)
+            for name in train:
+                model.heads[model.config.task_index(name)].requires_grad_(True)
         super().__init__(model, args, train_dataset=train or None, eval_dataset=validation or None, **kwargs)
         if args.early_stopping_patience:
             self.add_callback(EarlyStoppingCallback(args.early_stopping_patience))
@@ -87,10 +92,12 @@ class MultitaskTrainer(Trainer):
         # Otherwise every process would draw the same dropout masks.
         torch.manual_seed(self.args.seed + self.args.process_index)
         output = super().train(checkpoint, *args, **kwargs)
-        if self.args.load_best_model_at_end and (best := self.state.best_model_checkpoint):
+        best = self.state.best_model_checkpoint if self.args.load_best_model_at_end else None
+        if best:
             self.model.config.tasks = json.loads(Path(best, "config.json").read_text(encoding="utf-8"))["tasks"]
         elif any(self.model.config.task(name)["type"] == "multilabel" for name in self._eval_batches.documents):
             self._tune_thresholds(self._probabilities(self._eval_batches))
+        self.renew_card(self.state.best_global_step if best else None)
         return output
 
     def get_train_dataloader(self) -> TaskLoader:
@@ -156,9 +163,6 @@ class MultitaskTrainer(Trainer):
     def score(self, dataset: Any = None) -> dict[str, dict[str, Any]]:
         """Each task's scores with their per-class detail; on the validation data unless `dataset` is given."""
         return self._scores(self._probabilities(self._batches_for(dataset)))
-
-    def push_to_hub(self, *args: Any, **kwargs: Any) -> Any:
-        raise ValueError("the Trainer's push uploads its whole output folder. Call trainer.model.push_to_hub(...).")
 
     @cached_property
     def _sampler(self) -> TaskSampler:
@@ -237,6 +241,8 @@ class MultitaskTrainer(Trainer):
 
     def _save(self, output_dir: str | None = None, state_dict: dict[str, Any] | None = None) -> None:
         # Unlike Trainer's, this writes no training_args.bin: a pickle, which can hold the user's Hub token.
+        if self.is_in_train:
+            self.renew_card()
         if self.args.should_save:
             self.model.save_pretrained(output_dir or str(self.args.output_dir), state_dict=state_dict)
 

@@ -46,7 +46,10 @@ def test_it_learns_with_every_part_switched_on(encoder, tmp_path):
         **rates,
     )
     trainer = MultitaskTrainer(
-        make_classifier(encoder, **EVERYTHING, latent_size=16, lstm_size=16, filters=16), args, train_dataset=make_pairs(300), eval_dataset=make_pairs(40, 1)
+        make_classifier(encoder, **EVERYTHING, latent_size=16, lstm_size=16, filters=16),
+        args,
+        train_dataset=make_pairs(300),
+        eval_dataset=make_pairs(40, 1),
     )
     anchors = trainer.model.heads[0].anchors.clone()
     trainer.train()

@@ -12,7 +12,8 @@ from discourse_hf import DiscourseTagger, load_tagger
 from ..processes import python
 
 TEXT = "The city storm. People said awful."
-FORMAT_1 = Path(__file__).parent.parent / "fixtures" / "format_1"
+FIXTURES = Path(__file__).parent.parent / "fixtures"
+FORMAT_1 = FIXTURES / "format_1"
 
 
 @pytest.fixture
@@ -55,6 +56,20 @@ def test_a_model_of_format_1_still_gives_its_predictions():
         assert [s["scores"] for s in model.predict(TEXT, task=task, precision="fp32")] == [
             pytest.approx(s, abs=1e-4) for s in expected
         ]
+
+
+def test_a_relation_model_of_format_1_still_gives_its_predictions():
+    model = AutoModel.from_pretrained(FIXTURES / "format_1_relation")
+    for pair in json.loads((FIXTURES / "format_1_relation" / "predictions.json").read_text()):
+        assert model.predict(pair, precision="fp32")["scores"] == pytest.approx(pair["scores"], abs=1e-4)
+
+
+@pytest.mark.parametrize("change", [{"lstm_size": 9}, {"tasks": [{"name": "role", "labels": ["a", "b", "c"]}]}])
+def test_weights_of_another_shape_or_with_more_heads_are_refused(folder, change):
+    config = json.loads((folder / "config.json").read_text())
+    (folder / "config.json").write_text(json.dumps({**config, **change}))
+    with pytest.raises(ValueError, match=r"do not fit its config\.json"):
+        AutoModel.from_pretrained(folder)
 
 
 def test_a_newer_format_is_refused(folder):

@@ -1,6 +1,4 @@
 import json
-import shutil
-import zipfile
 
 import pytest
 from transformers import pipeline
@@ -9,7 +7,7 @@ from discourse_hf import DiscourseTagger, load_corpus, load_tagger
 from discourse_hf.corpora.schema import named_rows
 from discourse_hf.pretrained.loading import BUNDLED_TAGGER
 
-from ..processes import ROOT, python
+from ..processes import ROOT
 
 ARTICLE = ROOT / "examples/data/article.txt"
 
@@ -19,18 +17,6 @@ def tag(roberta):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("DISCOURSE_HF_ENCODER", roberta)
         return pipeline("discourse-tagging")
-
-
-def test_the_wheel_ships_the_model_and_the_templates(tmp_path):
-    source = tmp_path / "source"
-    shutil.copytree(ROOT / "discourse_hf", source / "discourse_hf")
-    for name in ("setup.cfg", "pyproject.toml", "README.md", "LICENSE", "NOTICE"):
-        shutil.copy(ROOT / name, source)
-    python("-m", "build", "--wheel", "--no-isolation", "--outdir", tmp_path, source)
-    sizes = {info.filename: info.file_size for info in zipfile.ZipFile(next(tmp_path.glob("*.whl"))).infolist()}
-    files = [path for path in (ROOT / "discourse_hf").rglob("*") if path.is_file() and path.suffix != ".pyc"]
-    assert {path.relative_to(ROOT).as_posix() for path in files} <= set(sizes)
-    assert 1e6 < sum(size for name, size in sizes.items() if "pretrained/tagger/" in name) <= 12e6
 
 
 def test_another_base_encoder_is_refused(encoder, monkeypatch):

@@ -129,7 +129,7 @@ def test_class_labels_are_matched_by_name(encoder, tmp_path):
         ({"weights": {"topic": 1}}, "Did you mean 'topics'"),
         ({"weights": {"topics": -1}}, "must be 0 or more"),
         ({"metric_for_best_model": "role_f1"}, "unknown metric_for_best_model"),
-        ({"push_to_hub": True}, "whole output folder"),
+        ({"hub_strategy": "checkpoint"}, "a pickle"),
     ],
 )
 def test_wrong_arguments(encoder, tmp_path, arguments, message):

@@ -1,0 +1,48 @@
+import json
+import re
+
+import pytest
+from huggingface_hub import ModelCard
+
+from ..processes import ROOT
+from ..training.helpers import write_recipe
+
+
+def run_snippet(folder):
+    (snippet,) = re.findall(r"```python\n(.*?)```", (folder / "README.md").read_text(encoding="utf-8"), re.DOTALL)
+    exec(snippet.replace('"MODEL"', repr(str(folder))), {})
+
+
+def test_a_taggers_card(cli, encoder, tmp_path, capfd):
+    recipe = write_recipe(encoder, tmp_path, num_train_epochs=1, do_predict=True)
+    assert cli("train", recipe, "--tasks.role.meanings", "{Event: what happened}")[0] == 0
+    card, metrics = (
+        ModelCard.load(tmp_path / "run/model/README.md"),
+        json.loads((tmp_path / "run/metrics.json").read_text()),
+    )
+    listed = {(r.dataset_type, r.dataset_split, r.metric_name): r.metric_value for r in card.data.eval_results}
+    assert listed["role", "test", "macro F1"] == pytest.approx(metrics["test"]["role"]["macro_f1"], abs=1e-4)
+    assert len(listed) == 6
+    assert all(words in card.text for words in ("- `event`: what happened", "(multilabel, weight 0.5)", "## Limits"))
+    assert str(tmp_path.parent) not in str(card)
+    run_snippet(tmp_path / "run/model")
+    assert "Repairs may take a year." in capfd.readouterr().out
+
+
+def test_a_relation_classifiers_card(cli, encoder, tmp_path, capfd):
+    options = ["--encoder", encoder, "--output_dir", tmp_path, "--frozen_cache_gb", 0, "--num_train_epochs", 1]
+    assert cli("train", ROOT / "examples/recipes/demo_relations.yaml", *options)[0] == 0
+    run_snippet(tmp_path / "model")
+    assert "contingency" in capfd.readouterr().out
+
+
+def test_an_edited_card_outlives_another_run(cli, encoder, tmp_path):
+    recipe, card = write_recipe(encoder, tmp_path, num_train_epochs=1), tmp_path / "run/model/README.md"
+    cli("train", recipe)
+    card.write_bytes(card.read_bytes().replace(b"\n", b"\r\n"))
+    cli("train", recipe, "--overwrite", "--seed", 5)
+    assert "seed 5" in card.read_text()
+    card.write_text(edited := card.read_text().replace("## Limits", "## Our limits"))
+    status, _, errors = cli("train", recipe, "--overwrite", "--seed", 6)
+    assert (status, card.read_text(), "has been edited" in errors) == (0, edited, True)
+    assert "seed 6" in card.with_name("README.generated.md").read_text()

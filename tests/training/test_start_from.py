@@ -1,0 +1,56 @@
+import json
+
+import pytest
+import torch
+import yaml
+
+from discourse_hf import load_tagger
+
+from ..tiny import ROLE, make_documents
+
+TEXT = "The city storm. People said awful."
+
+
+def recipe_from(start, folder, name="mine", rename=str.upper, **sections):
+    rows = [
+        {**row, "labels": [rename(label) + "x" * (name == "mine") for (label,) in row["labels"]]}
+        for row in make_documents(30)
+    ]
+    (folder / "mine.jsonl").write_text("\n".join(map(json.dumps, rows)))
+    training = {"output_dir": str(folder / "run"), "frozen_cache_gb": 0, "num_train_epochs": 1, "bf16": False}
+    task = {"corpus": "table", "name": name, "data_dir": "mine.jsonl", "class_balance": 0.5}
+    recipe = {"start_from": str(start), "tasks": [task], "training": training, **sections}
+    (folder / "recipe.yaml").write_text(yaml.safe_dump(recipe))
+    return folder / "recipe.yaml"
+
+
+@pytest.mark.parametrize("heads_only", [True, False])
+def test_a_new_head_comes_first_and_the_old_ones_stay(cli, saved_tagger, tmp_path, heads_only):
+    assert cli("train", recipe_from(saved_tagger, tmp_path), "--heads_only", heads_only)[0] == 0
+    old, new = load_tagger(saved_tagger), load_tagger(tmp_path / "run/model")
+    assert new.config.task_names == ["mine", "role", "topics"]
+    assert set(new.predict(TEXT)[0]["scores"]) == {"contextx", "eventx", "opinionx"}
+    torch.testing.assert_close(new.heads[1].state_dict(), old.heads[0].state_dict(), atol=0, rtol=0)
+    assert (new.predict(TEXT, task="role") == old.predict(TEXT)) is heads_only
+    assert "**`role`** (multiclass, not trained in this run)" in new.card
+
+
+def test_a_known_name_trains_its_head_on_in_the_same_order(cli, saved_tagger, tmp_path):
+    recipe = recipe_from(saved_tagger, tmp_path, "role", model={"trainable_layers": 1})
+    assert cli("train", recipe, "--head_learning_rate", 1e-6)[0] == 0
+    old, new = load_tagger(saved_tagger), load_tagger(tmp_path / "run/model")
+    assert (new.config.task(None)["labels"], new.config.trainable_layers) == (ROLE["labels"], 1)
+    assert 0 < (new.heads[0].weight - old.heads[0].weight).abs().max() < 1e-3
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"name": "role", "rename": lambda label: label[:3]}, "Give it another name"),
+        ({"model": {"lstm_size": 4}}, "lstm_size cannot be set"),
+        ({"low_rank": {"rank": 2}}, "low_rank cannot be set"),
+    ],
+)
+def test_what_would_not_fit_the_trained_model_is_refused(cli, saved_tagger, tmp_path, options, message):
+    status, _, errors = cli("train", recipe_from(saved_tagger, tmp_path, **options))
+    assert (status, message in errors) == (2, True)
