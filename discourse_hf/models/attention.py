@@ -4,8 +4,13 @@ from dataclasses import dataclass
 
 import torch
 from torch import Tensor
-from torch.nn.functional import scaled_dot_product_attention
+from torch.nn.functional import pad, scaled_dot_product_attention
 from torch.nn.utils.rnn import pad_sequence
+
+# oneDNN compiles a kernel for each shape of a bf16 product, so lengths are rounded up to a multiple of this.
+_LENGTH_STEP = 32
+# Beyond this many keys, a whole matrix of scores takes too much memory.
+_MOST_KEYS = 1024
 
 
 @dataclass(frozen=True)
@@ -34,9 +39,25 @@ def attend_in_turn(query: Tensor, key: Tensor, value: Tensor, queries: Rows, key
     outputs = []
     for q, k, v, q_at, k_at in zip(*_split(query, key, value, queries, keys), strict=True):
         mask = None if reach is None else (q_at[:, None] - k_at).abs() <= reach
-        q, k, v = (tensor.transpose(0, 1)[None] for tensor in (q, k, v))
-        outputs.append(scaled_dot_product_attention(q, k, v, attn_mask=mask)[0].transpose(0, 1))
+        q, k, v = (tensor.transpose(0, 1) for tensor in (q, k, v))
+        if v.dtype == torch.bfloat16 and mask is None and len(k_at) <= _MOST_KEYS:
+            output = attend_by_products(q, k, v)
+        else:
+            output = scaled_dot_product_attention(q[None], k[None], v[None], attn_mask=mask)[0]
+        outputs.append(output.transpose(0, 1))
     return torch.cat(outputs)
+
+
+def attend_by_products(query: Tensor, key: Tensor, value: Tensor) -> Tensor:
+    """One window, as (heads, rows, width). On a CPU, torch's fused attention may not use the bf16 instructions, and
+    is then half as fast as this."""
+    # What all keys share does not change the weights, and would use up the few digits of the scores.
+    centred = key - key.detach().mean(1, keepdim=True)
+    q, k, v = (pad(rows.to(value.dtype), (0, 0, 0, -rows.shape[1] % _LENGTH_STEP)) for rows in (query, centred, value))
+    bias = k.new_zeros(k.shape[1])
+    bias[key.shape[1] :] = -torch.inf
+    weights = torch.baddbmm(bias, q, k.mT, alpha=q.shape[-1] ** -0.5).softmax(-1)
+    return (weights @ v)[:, : query.shape[1]]
 
 
 def attend_padded(query: Tensor, key: Tensor, value: Tensor, queries: Rows, keys: Rows, reach: int | None) -> Tensor:

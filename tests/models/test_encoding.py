@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from discourse_hf import DocumentCollator, load_tagger
 from discourse_hf.models import sentence_encoder
-from discourse_hf.models.attention import Rows, attend_in_turn, attend_padded
+from discourse_hf.models.attention import Rows, attend_by_products, attend_in_turn, attend_padded
 from discourse_hf.models.sentence_encoder import Windows, run_layers
 from discourse_hf.models.windows import encode_documents
 
@@ -99,3 +99,12 @@ def test_windows_hold_every_token_once(shared_tagger, sentences):
         pairs = zip(document.input_ids, document.token_pieces, strict=True)
         ids = [token for token, piece in pairs if piece >= 0 and document.piece_units[piece] == unit]
         assert tokenizer.decode(ids, skip_special_tokens=True).strip() == text.strip()
+
+
+@given(st.integers(1, 70), st.integers(1, 70))
+def test_attention_by_products_has_the_result_and_gradients_of_torchs(queries, keys):
+    torch.manual_seed(queries * keys)
+    inputs = [torch.randn(2, rows, 4, dtype=torch.float64, requires_grad=True) for rows in (queries, keys, keys)]
+    found, expected = attend_by_products(*inputs), torch.nn.functional.scaled_dot_product_attention(*inputs)
+    torch.testing.assert_close(found, expected)
+    torch.testing.assert_close(*(torch.autograd.grad(result.square().sum(), inputs) for result in (found, expected)))
