@@ -7,10 +7,13 @@ from typing import Any
 from .reading.table_entries import parse_list
 from .tables import cell_text
 
+_INVISIBLE = re.compile("[\0\xad\u200b\ufeff]")
+
 
 def label_name(written: object) -> str:
     """`Main Event`, `main event ` and `MAIN_EVENT` are one label. `-1` and `1`, or `C` and `C++`, are two."""
-    text = unicodedata.normalize("NFKC", cell_text(written)).casefold().strip("_ ")
+    text = _INVISIBLE.sub("", unicodedata.normalize("NFKC", cell_text(written))).casefold()
+    text = text.rstrip("._ ").lstrip("_ ") or text.strip("_ ")
     return re.sub(r"(?<=\w)[\s_-]++(?=\w)|\s++", "_", re.sub("_+", " ", text))
 
 

@@ -119,9 +119,8 @@ def test_a_dataset_from_the_hub(tmp_path, hub, cli, monkeypatch):
 
 
 def test_labels_that_are_one_and_labels_that_are_not():
-    assert set(map(label_name, ["Main Event", "main event ", "MAIN_EVENT", "main-event", "Main\xa0 Event"])) == {
-        "main_event"
-    }
+    written = ["Main Event", "main event ", "MAIN_EVENT", "main-event", "Main\xa0 Event", "Main event.", "main event\0"]
+    assert set(map(label_name, written)) == {"main_event"}
     assert list(map(label_name, ["-1", 1.0, "C++", "C", "+"])) == ["-1", "1", "c++", "c", "+"]
 
 
