@@ -70,6 +70,10 @@ def test_damage_gives_a_result_or_an_error_with_the_files_name(name, edits):
     assert outcome(parse, text).startswith(("read", "the file"))
 
 
+def test_a_token_number_too_long_for_python():
+    assert outcome(parse_conllu_text, "9" * 5000 + "\ta\n").startswith("the file: not valid CoNLL-U")
+
+
 TREES = st.recursive(
     st.none(), lambda trees: st.tuples(st.sampled_from(["NS", "SN", "NN"]), trees, trees), max_leaves=12
 )

@@ -19,7 +19,7 @@ class ConlluText:
 def parse_conllu_text(text: str, source: str) -> ConlluText:
     try:
         parsed = conllu.parse(text, fields=("id", "form"))
-    except ParseException as error:
+    except (ParseException, ValueError) as error:
         raise CorpusError(f"{source}: not valid CoNLL-U ({error})") from error
     sentences, paragraph, current = [], [], -1
     for number, sentence in enumerate(parsed, 1):
