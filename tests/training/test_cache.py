@@ -35,10 +35,13 @@ def test_frozen_layers_run_once_for_each_document(encoder, tmp_path):
     counts = []
     for _ in range(2):
         trainer, calls = make_trainer(encoder, tmp_path), []
-        trainer.model.encoder.embeddings.register_forward_hook(lambda *_, calls=calls: calls.append(1))
+        trainer.model.encoder.embeddings.register_forward_hook(
+            lambda *call, calls=calls: calls.append(call[-1].shape[1])
+        )
         trainer.train()
-        counts.append(len(calls))
-    assert counts == [16 + 7 + 5 + 1, 0]
+        counts.append(sum(calls))
+    datasets = [*trainer.train_dataset.values(), *trainer.eval_dataset.values()]
+    assert counts == [sum(len(document.input_ids) for rows in datasets for document in trainer.model.encode(rows)), 0]
 
 
 def test_the_key_covers_weights_format_windows_and_text(encoder, tmp_path):
