@@ -75,7 +75,7 @@ class PairBuilder(CorpusBuilder):
             if not self.is_wanted(pair):
                 continue
             found = [self.class_of(sense) for sense in pair.senses]
-            labels = list(dict.fromkeys(label for label in found if label in classes))
+            labels = list(dict.fromkeys(label for label in found if label and label in classes))
             if not (pair.arg1.strip() and pair.arg2.strip()):
                 self.skip("relations with an empty argument")
             elif not (pair.arg1 + pair.arg2).replace("<*>", "").strip("_ "):

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 from .builder import own_source, split_of_table
 from .errors import CorpusError, unknown_name
@@ -46,7 +46,7 @@ class TableOptions(OwnOptions):
 
 class Table(OwnCorpus):
     provenance = own_source("own table", "table")
-    options_class: type = TableOptions  # type: ignore[misc]
+    options_class: ClassVar[type] = TableOptions
     layout = "a CSV, TSV, xlsx, JSON Lines or Parquet table with a column of sentences and one of labels"
 
     def wants(self, file: SourceFile) -> bool:

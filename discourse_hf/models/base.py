@@ -192,10 +192,10 @@ class DiscourseModel(PreTrainedModel):
             if self.card:
                 write_card(self.card, Path(save_directory))
         names = ("repo_id", "commit_message", "private", "token", "create_pr")
-        upload = {"repo_id": Path(save_directory).name} | {name: kwargs.pop(name) for name in names if name in kwargs}
+        upload = {name: kwargs.pop(name) for name in names if name in kwargs}
         super().save_pretrained(save_directory, **kwargs)
         if push_to_hub and kwargs.get("is_main_process", True):
-            self.push_to_hub(**upload)
+            self.push_to_hub(upload.pop("repo_id", Path(save_directory).name), **upload)
 
     def push_to_hub(
         self,

@@ -59,17 +59,17 @@ class Repository:
         **commit: Any,
     ) -> str:
         """One commit, so that a broken upload changes nothing. Returns its address."""
-        api, place = HfApi(token=self.token), {"repo_id": self.id, "repo_type": self.type}
+        api = HfApi(token=self.token)
 
         def send() -> str:
             if revision and not revision.startswith("refs/pr/"):
-                api.create_branch(**place, branch=revision, exist_ok=True)  # type: ignore[arg-type]
+                api.create_branch(self.id, repo_type=self.type, branch=revision, exist_ok=True)
             contents: dict[str, Path | bytes] = dict(files)
             if card and (text := card_to_upload(card, self._card(api, revision), self.id)):
                 contents[CARD_FILE] = text.encode()
             operations = [CommitOperationAdd(name, content) for name, content in contents.items()]
             made = api.create_commit(
-                **place, operations=operations, commit_message=commit_message, revision=revision, **commit
+                self.id, operations, repo_type=self.type, commit_message=commit_message, revision=revision, **commit
             )
             return str(made.commit_url)
 

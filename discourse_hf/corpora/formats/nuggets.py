@@ -85,7 +85,7 @@ def _lines(text: str, source: str) -> Iterator[tuple[str, str]]:
 def parse_casie(text: str, source: str) -> tuple[str, str, list[Mark]]:
     """The title, the content and the nuggets."""
     try:
-        root, marks = json.loads(text), []
+        root, marks = json.loads(text), list[Mark]()
         for hopper in root.get("cyberevent", {}).get("hopper", []):
             for event in hopper["events"]:
                 nugget = event["nugget"]

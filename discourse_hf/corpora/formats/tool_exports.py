@@ -7,7 +7,8 @@ from .marks import Mark
 
 def doccano_marks(record: dict[str, Any], text: str, place: str, key: str | None) -> list[Mark]:
     """Spans as `[start, end, label]` or as objects; a bare label stands for the whole text."""
-    entries = next((record[name] for name in ([key] if key else ("label", "labels", "entities")) if name in record), [])
+    names = [key] if key else ("label", "labels", "entities")
+    entries: Any = next((record[name] for name in names if name in record), [])
     marks = []
     for entry in [entries] if isinstance(entries, str) else entries or []:
         if isinstance(entry, dict):

@@ -72,7 +72,8 @@ def _read_file(stream: IO[bytes], file: InputFile, options: ReadOptions) -> Iter
     if kind in (None, "text", "markdown"):
         text = open_text(stream, file.name, options.encoding)
         content = text.read(MAX_ARTICLE_CHARACTERS + 1)
-        text.detach().seek(0)
+        text.detach()
+        stream.seek(0)
         if kind != "markdown":
             kind = _sniff(content[:4096].lstrip(), options.columns, guess_json=kind is None)
         if kind in ("text", "markdown"):
