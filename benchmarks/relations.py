@@ -8,10 +8,9 @@ A finished run is kept and an interrupted one resumed, so the table can be fille
 import argparse
 import json
 from pathlib import Path
-from statistics import fmean, stdev
 from typing import Any
 
-from results_file import save_results
+from results_file import kept, mean_and_deviation, save_results
 
 from discourse_hf import RelationClassifier, load_corpus
 from discourse_hf.corpora.schema import named_rows
@@ -33,21 +32,18 @@ ROWS = {
 
 
 def scores_of(folder: Path, overrides: list[str]) -> dict[str, Any]:
-    if not (saved := folder / "scores.json").exists():
-        run_recipe(read_recipe(RECIPE, [*overrides, "--output_dir", str(folder), "--resume_from_checkpoint"]))
-        model = RelationClassifier.from_pretrained(folder / "model")
-        test = score_corpus(model, model.predict, "gdtb", data_dir=None, split="test", task=None, options={})
-        validation = json.loads((folder / "metrics.json").read_text(encoding="utf-8"))["validation"]["gdtb"]
-        saved.write_text(json.dumps({"validation": validation, "test": test}), encoding="utf-8")
-    return dict(json.loads(saved.read_text(encoding="utf-8")))
+    run_recipe(read_recipe(RECIPE, [*overrides, "--output_dir", str(folder), "--resume_from_checkpoint"]))
+    model = RelationClassifier.from_pretrained(folder / "model")
+    test = score_corpus(model, model.predict, "gdtb", data_dir=None, split="test", task=None, options={})
+    validation = json.loads((folder / "metrics.json").read_text(encoding="utf-8"))["validation"]["gdtb"]
+    return {"validation": validation, "test": test}
 
 
 def summary(runs: list[dict[str, Any]]) -> dict[str, Any]:
-    values = {
-        f"{split} {key}": [run[split][key] for run in runs] for split in runs[0] for key in ("accuracy", "macro_f1")
-    }
     return {
-        name: {"mean": fmean(found), "sd": stdev(found) if len(found) > 1 else None} for name, found in values.items()
+        f"{split} {key}": mean_and_deviation([run[split][key] for run in runs])
+        for split in runs[0]
+        for key in ("accuracy", "macro_f1")
     }
 
 
@@ -64,10 +60,10 @@ def main() -> None:
         overrides += ["--tasks.gdtb.options.against_rest", args.against_rest]
     figures: dict[str, Any] = {"overrides": overrides}
     for row in args.rows:
-        runs = {
-            seed: scores_of(args.runs / name / f"{row}-{seed}", [*ROWS[row].split(), "--seed", seed, *overrides])
-            for seed in args.seeds
-        }
+        runs = {}
+        for seed in args.seeds:
+            folder, settings = args.runs / name / f"{row}-{seed}", [*ROWS[row].split(), "--seed", seed, *overrides]
+            runs[seed] = kept(folder / "scores.json", scores_of, folder, settings)
         figures[row] = {"summary": summary(list(runs.values())), "seeds": runs}
     if {"vae", "reanchoring"} <= set(args.rows):
         plain, reanchored = (

@@ -1,8 +1,10 @@
 """Writes a benchmark's figures, with the machine that they were measured on, to results/."""
 
 import json
+from collections.abc import Callable
 from importlib.metadata import version
 from pathlib import Path
+from statistics import fmean, stdev
 from typing import Any
 
 import torch
@@ -10,6 +12,17 @@ import torch
 from discourse_hf.models.precision import has_native_bf16
 
 RESULTS = Path(__file__).parent / "results"
+
+
+def kept(path: Path, measure: Callable[..., Any], *arguments: Any) -> Any:
+    """What `measure(*arguments)` gives, from `path` if it has been measured before."""
+    if not path.exists():
+        path.write_text(json.dumps(measure(*arguments)), encoding="utf-8")
+    return json.loads(path.read_text(encoding="utf-8"))
+
+
+def mean_and_deviation(values: list[float]) -> dict[str, Any]:
+    return {"mean": fmean(values), "sd": stdev(values) if len(values) > 1 else None, "values": values}
 
 
 def save_results(name: str, figures: dict[str, Any]) -> None:

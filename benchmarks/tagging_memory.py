@@ -13,7 +13,7 @@ import tempfile
 from itertools import cycle, islice
 from pathlib import Path
 
-from articles import news_articles, raw
+from news_text import news_articles, raw
 from results_file import save_results
 from straightforward import ENCODER
 from transformers import AutoConfig, AutoTokenizer

@@ -11,7 +11,7 @@ from collections.abc import Callable
 from typing import Any
 
 import torch
-from articles import news_articles, raw
+from news_text import news_articles, raw
 from results_file import save_results
 from sentence_transformers import SentenceTransformer
 from straightforward import ENCODER, StraightforwardTagger

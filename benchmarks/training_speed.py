@@ -9,7 +9,7 @@ import time
 from typing import Any
 
 import torch
-from articles import news_articles
+from news_text import news_articles
 from results_file import save_results
 from straightforward import ENCODER, StraightforwardTagger
 
