@@ -51,7 +51,10 @@ class Int8Layers:
         options.add_session_config_entry("session.force_spinning_stop", "1")
         # A memory plan is kept for each input length, and nearly every window has another.
         options.enable_mem_pattern = False
-        self.session = onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
+        # The fused sum and normalisation takes four times as long as the two apart.
+        self.session = onnxruntime.InferenceSession(
+            graph, options, providers=["CPUExecutionProvider"], disabled_optimizers=["SkipLayerNormFusion"]
+        )
 
     def __call__(self, batch: dict[str, Tensor]) -> dict[str, Any]:
         lengths, outputs = batch["window_lengths"].tolist(), []

@@ -81,8 +81,8 @@ class GraphBuilder:
         return self._constant(levels.to(torch.int8)), self._constant(scale), sample.mean(0) @ (weight - levels * scale)
 
     def _add_and_norm(self, value: str, residual: str, norm: nn.LayerNorm) -> str:
-        inputs = (value, residual, self._constant(norm.weight), self._constant(norm.bias))
-        return self._node("SkipLayerNormalization", *inputs, domain=_RUNTIME, epsilon=norm.eps)
+        inputs = (self._node("Add", value, residual), self._constant(norm.weight), self._constant(norm.bias))
+        return self._node("LayerNormalization", *inputs, epsilon=norm.eps)
 
     def _constant(self, tensor: Tensor) -> str:
         name = f"constant{len(self.constants)}"
