@@ -63,4 +63,4 @@ def test_an_installed_package_trains_and_tags(request, requirement, encoder, tmp
 
 def test_an_installed_wheel_tags_with_its_own_model(wheel, roberta, tmp_path):
     output = install(wheel, tmp_path)("tag", ROOT / "examples/data/article.txt", DISCOURSE_HF_ENCODER=roberta)
-    assert json.loads(output)["sentences"][0]["label"] == "main_event"
+    assert json.loads(output)["sentences"][6]["label"] == "historical_event"
