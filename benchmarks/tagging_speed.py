@@ -42,6 +42,15 @@ def product_rate(dtype: torch.dtype) -> float:
     return 2 * 2048 * 768 * 3072 / min(times)
 
 
+def batching_change(predict: Any, documents: list[dict[str, str]]) -> float:
+    """The largest difference in a probability between documents that are tagged together and one by one."""
+    together, alone = (
+        torch.tensor([list(sentence["scores"].values()) for result in results for sentence in result])
+        for results in (predict(documents), map(predict, documents))
+    )
+    return float((together - alone).abs().max())
+
+
 @torch.no_grad()
 def main(every: int) -> None:
     rows, bf16 = news_articles("test", every), has_native_bf16(torch.device("cpu"))
@@ -88,6 +97,8 @@ def main(every: int) -> None:
     }
     for name, found in labels.items():
         speeds[name]["labels_equal_to_fp32"] = round(sum(map(str.__eq__, found, exact)) / len(exact), 4)
+    for name, predict in {"discourse_hf": default, "discourse_hf --fast": fast}.items():
+        speeds[name]["largest_change_with_batching"] = batching_change(predict, [raw(row) for row in rows[:8]])
     save_results("tagging_speed", {"articles": len(rows), "sentences": len(sentences), "paths": speeds})
 
 
