@@ -25,10 +25,10 @@ OTHERS = [
     {"corpus": "news_discourse_speech", "weight": 0.1, "lengths": "keep"},
 ]
 TRAINING = {
-    "num_train_epochs": 8,
+    "num_train_epochs": 6,
     "per_device_train_batch_size": 1,
     "eval_strategy": "steps",
-    "eval_steps": 0.25,
+    "eval_steps": 1 / 3,
     "save_strategy": "best",
     "save_total_limit": 1,
 }
@@ -86,7 +86,7 @@ def summary(runs: list[dict[str, Any]]) -> dict[str, Any]:
 def main(folder: Path, seeds: list[int]) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     write_table(folder / "own.csv")
-    trained = kept(folder / "trained.json", train, folder / "trained", OTHERS, {"num_train_epochs": 3, "seed": 0})
+    trained = kept(folder / "trained.json", train, folder / "trained", OTHERS, {"num_train_epochs": 2, "seed": 0})
     splits = load_corpus("table", folder / "own.csv", **OPTIONS)
     figures = {
         "seeds": seeds,
