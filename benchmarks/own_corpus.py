@@ -32,13 +32,11 @@ TRAINING = {
     "save_strategy": "best",
     "save_total_limit": 1,
 }
-# Whether each row starts from the trained model, its other tasks, and its own training settings.
-ROWS: dict[str, tuple[bool, list[dict[str, Any]], dict[str, Any]]] = {
-    "alone": (False, [], {}),
-    "together": (False, OTHERS, {}),
-    "from_trained": (True, [], {}),
-    "from_trained_together": (True, OTHERS, {}),
-    "from_trained_heads_only": (True, [], {"heads_only": True, "head_learning_rate": 5e-3}),
+# Whether each row starts from the trained model, and its other tasks.
+ROWS: dict[str, tuple[bool, list[dict[str, Any]]]] = {
+    "alone": (False, []),
+    "together": (False, OTHERS),
+    "from_trained": (True, []),
 }
 
 
@@ -62,10 +60,10 @@ def train(folder: Path, tasks: list[dict[str, Any]], training: dict[str, Any], s
 
 def row_scores(folder: Path, row: str, seed: int) -> dict[str, Any]:
     """The own task's scores, and those that the news head is left with."""
-    from_trained, others, training = ROWS[row]
+    from_trained, others = ROWS[row]
     own = {"corpus": "table", "name": "own", "data_dir": str(folder / "own.csv"), "weight": 0.5, "options": OPTIONS}
     run, start = folder / f"{row}-{seed}", folder / "trained" / "model" if from_trained else None
-    validation = train(run, [own, *others], {**TRAINING, **training, "seed": seed}, start)["validation"]["own"]
+    validation = train(run, [own, *others], {**TRAINING, "seed": seed}, start)["validation"]["own"]
     model = load_tagger(run / "model")
     data = {"own": load_corpus("table", folder / "own.csv", **OPTIONS)["test"]}
     if "news_discourse" in model.config.task_names:
