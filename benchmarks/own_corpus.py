@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from few_shot import few_shot_scores
-from results_file import kept, mean_and_deviation, save_results
+from results_file import kept, save_results, summary
 
 from discourse_hf import MultitaskArguments, MultitaskTrainer, load_corpus, load_tagger
 from discourse_hf.corpora.schema import named_rows
@@ -70,15 +70,6 @@ def row_scores(folder: Path, row: str, seed: int) -> dict[str, Any]:
         data["news_discourse"] = load_corpus("news_discourse")["validation"]
     scores = MultitaskTrainer(model, MultitaskArguments(output_dir=str(run), eval_strategy="no")).score(data)
     return {"validation": validation, "test": scores["own"], "news_validation": scores.get("news_discourse")}
-
-
-def summary(runs: list[dict[str, Any]]) -> dict[str, Any]:
-    return {
-        f"{split} {key}": mean_and_deviation([run[split][key] for run in runs])
-        for split, scores in runs[0].items()
-        for key in ("micro_f1", "macro_f1")
-        if scores
-    }
 
 
 def main(folder: Path, seeds: list[int]) -> None:

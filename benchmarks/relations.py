@@ -10,7 +10,7 @@ import json
 from pathlib import Path
 from typing import Any
 
-from results_file import kept, mean_and_deviation, save_results
+from results_file import kept, save_results, summary
 
 from discourse_hf import RelationClassifier, load_corpus
 from discourse_hf.corpora.schema import named_rows
@@ -39,14 +39,6 @@ def scores_of(folder: Path, overrides: list[str]) -> dict[str, Any]:
     return {"validation": validation, "test": test}
 
 
-def summary(runs: list[dict[str, Any]]) -> dict[str, Any]:
-    return {
-        f"{split} {key}": mean_and_deviation([run[split][key] for run in runs])
-        for split in runs[0]
-        for key in ("accuracy", "macro_f1")
-    }
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, allow_abbrev=False)
     parser.add_argument("--rows", nargs="+", choices=ROWS, default=list(ROWS))
@@ -64,7 +56,7 @@ def main() -> None:
         for seed in args.seeds:
             folder, settings = args.runs / name / f"{row}-{seed}", [*ROWS[row].split(), "--seed", seed, *overrides]
             runs[seed] = kept(folder / "scores.json", scores_of, folder, settings)
-        figures[row] = {"summary": summary(list(runs.values())), "seeds": runs}
+        figures[row] = {"summary": summary(list(runs.values()), ("accuracy", "macro_f1")), "seeds": runs}
     if {"vae", "reanchoring"} <= set(args.rows):
         plain, reanchored = (
             RelationClassifier.from_pretrained(args.runs / name / f"{row}-{args.seeds[0]}" / "model")

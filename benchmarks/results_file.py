@@ -21,7 +21,17 @@ def kept(path: Path, measure: Callable[..., Any], *arguments: Any) -> Any:
     return json.loads(path.read_text(encoding="utf-8"))
 
 
-def mean_and_deviation(values: list[float]) -> dict[str, Any]:
+def summary(runs: list[dict[str, Any]], keys: tuple[str, ...] = ("micro_f1", "macro_f1")) -> dict[str, Any]:
+    """Each score over the runs, for every split that has scores."""
+    return {
+        f"{split} {key}": _mean_and_deviation([run[split][key] for run in runs])
+        for split, scores in runs[0].items()
+        for key in keys
+        if scores
+    }
+
+
+def _mean_and_deviation(values: list[float]) -> dict[str, Any]:
     return {"mean": fmean(values), "sd": stdev(values) if len(values) > 1 else None, "values": values}
 
 
