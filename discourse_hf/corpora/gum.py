@@ -4,14 +4,14 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
-from itertools import takewhile
+from itertools import accumulate, takewhile
 from pathlib import PurePosixPath
 
 from .builder import CorpusBuilder, Provenance
 from .download import Download
 from .errors import CorpusError
 from .files import SourceFile
-from .formats.conllu_text import parse_conllu_text
+from .formats.conllu_text import ConlluText, parse_conllu_text
 from .formats.pdtb3 import parse_pdtb3
 from .formats.rs3 import parse_rs3
 from .pair_builder import PairBuilder
@@ -67,6 +67,10 @@ class GumFiles(CorpusBuilder):
             elif split and (listed := re.fullmatch(r"\s*\*\s+(\S+)\s*", line)):
                 yield split, listed[1]
 
+    def conllu(self, name: str) -> ConlluText:
+        file = self.file(f"dep/{name}.conllu")
+        return parse_conllu_text(file.read_text(), str(file))
+
     def standoff_files(self, name: str) -> tuple[SourceFile, SourceFile]:
         return self.file(f"rst/gdtb/pdtb/gold/00/{name}"), self.file(f"rst/gdtb/pdtb/raw/00/{name}")
 
@@ -74,8 +78,19 @@ class GumFiles(CorpusBuilder):
 class Gdtb(GumFiles, PairBuilder):
     def relations(self) -> Iterator[tuple[str, Pair]]:
         for split, name in self.document_names():
-            for pair in standoff_pairs(self, *self.standoff_files(name)):
+            gold, raw = self.standoff_files(name)
+            for pair in standoff_pairs(self, gold, raw, self._added_spaces(name, raw)):
                 yield split, replace(pair, metadata={"domain": _genre(name), "direction": ""})
+
+    def _added_spaces(self, name: str, file: SourceFile) -> frozenset[int]:
+        """Where tokenising put a space ("I 'm glad ."). A model should learn from text as people write it."""
+        raw, written = file.read_text(keep_offsets=True), " ".join(self.conllu(name).sentences)
+        if not squeeze(written).strip("_"):
+            return frozenset()
+        _check_same_text(squeeze(raw), squeeze(written), file)
+        word_ends = {0, *accumulate(len(squeeze(word)) for word in written.split())}
+        before = accumulate(len(squeeze(character)) for character in raw)
+        return frozenset(at for at, count in enumerate(before) if raw[at].isspace() and count not in word_ends)
 
 
 class GumLayer(GumFiles):
@@ -91,8 +106,7 @@ class GumLayer(GumFiles):
         return ((split, document) for split, name in self.document_names() if (document := self._document(name)))
 
     def _document(self, name: str) -> Document | None:
-        file = self.file(f"dep/{name}.conllu")
-        parsed = parse_conllu_text(file.read_text(), str(file))
+        parsed = self.conllu(name)
         squeezed = [squeeze("".join(tokens)) for tokens in parsed.tokens]
         text = "".join(squeezed)
         if not text.strip("_"):

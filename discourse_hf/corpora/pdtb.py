@@ -95,8 +95,11 @@ class Pdtb3(WsjBuilder):
             yield from self.by_section(standoff_pairs(self, gold, raw), split_of(gold))
 
 
-def standoff_pairs(builder: PairBuilder, gold: SourceFile, raw_file: SourceFile) -> list[Pair]:
-    """One document's relations. Rows that differ only in their sense are one relation with two senses."""
+def standoff_pairs(
+    builder: PairBuilder, gold: SourceFile, raw_file: SourceFile, left_out: frozenset[int] = frozenset()
+) -> list[Pair]:
+    """One document's relations, without the characters at `left_out`. Rows that differ only in their sense are one
+    relation with two senses."""
     raw, name = raw_file.read_text(keep_offsets=True, otherwise="latin-1"), gold.path.stem
     pairs: dict[str, Pair] = {}
     for relation in parse_pdtb3(gold.read_text(otherwise="latin-1"), str(gold), raw_length=len(raw)):
@@ -106,8 +109,8 @@ def standoff_pairs(builder: PairBuilder, gold: SourceFile, raw_file: SourceFile)
         pair = Pair(
             id=f"{name}/{relation.line:04}",
             doc_id=name,
-            arg1=_text(raw, relation.arg1, relation),
-            arg2=_text(raw, relation.arg2, relation),
+            arg1=_text(raw, relation.arg1, relation, left_out),
+            arg2=_text(raw, relation.arg2, relation, left_out),
             type=relation.type.lower(),
             connective=relation.connective or " ".join(raw[start:end] for start, end in relation.connective_spans),
             senses=relation.senses,
@@ -118,8 +121,8 @@ def standoff_pairs(builder: PairBuilder, gold: SourceFile, raw_file: SourceFile)
     return list(pairs.values())
 
 
-def _text(raw: str, spans: list[tuple[int, int]], relation: PdtbRelation) -> str:
+def _text(raw: str, spans: list[tuple[int, int]], relation: PdtbRelation, left_out: frozenset[int]) -> str:
     """An explicit connective is taken out, even from the middle of an argument: it would give the sense away."""
-    hidden = relation.connective_spans if relation.type == "Explicit" else []
-    parts = ("".join(raw[at] for at in range(*span) if not any(a <= at < b for a, b in hidden)) for span in spans)
+    hidden = {at for span in relation.connective_spans for at in range(*span) if relation.type == "Explicit"}
+    parts = ("".join(raw[at] for at in range(*span) if at not in hidden and at not in left_out) for span in spans)
     return " ".join(" ".join(parts).replace("\ufeff", "").split())

@@ -8,7 +8,7 @@ from discourse_hf.corpora.loading import open_corpus
 from discourse_hf.corpora.schema import label_names, named_rows
 from discourse_hf.corpora.statistics import describe
 
-from .made_up import pdtb_row, write_folder
+from .made_up import GUM, pdtb_row, write_folder
 from .made_up_pairs import PDTB2
 
 
@@ -96,6 +96,12 @@ def test_a_pair_table_as_a_spreadsheet_saves_it(tmp_path):
     assert label_names(load_corpus("pair_table", path)["train"]) == ["strong_link", "weak"]
     with pytest.raises(CorpusError, match=r"mine\.csv, line 3: there is no 'sense'"):
         load_corpus("pair_table", path, label_column="sense")
+
+
+def test_gdtb_is_spaced_as_it_was_written(tmp_path):
+    files = GUM | {"gum-main/splits.md": "## train\n\n  * GUM_bio_walk\n"}
+    (row,) = load_corpus("gdtb", write_folder(tmp_path, files), types="explicit")["train"]
+    assert (row["arg1"], row["arg2"]) == ("It rained, so we left. We didn't run.", "Then we ate.")
 
 
 def test_real_gdtb_agrees_with_its_disrpt_conversion(real_data):
