@@ -12,7 +12,7 @@ from torch import Tensor
 from .collator import label_index, stack_windows
 from .configuration_relation import RelationClassifierConfig
 from .losses import IGNORE
-from .windows import EncodedWindows, tokenise
+from .windows import EncodedWindows, normalise, tokenise
 
 logger = logging.getLogger(__name__)
 
@@ -33,10 +33,12 @@ def encode_pairs(rows: Sequence[Any], tokenizer: Any, config: RelationClassifier
     for row in rows:
         if not isinstance(row, Mapping) or not all(isinstance(row.get(key), str) for key in ("arg1", "arg2")):
             raise ValueError(f"a pair is a mapping with the strings 'arg1' and 'arg2'; got {row!r:.80}.")
-    ids = tokenise([row[key] for row in rows for key in ("arg1", "arg2")], tokenizer)
+    firsts = tokenise([row["arg1"] for row in rows], tokenizer)
+    # After a mask, the second argument goes on like running text.
+    seconds = tokenise([row["arg2"] for row in rows], tokenizer, prefix=" " * (config.readout == "mask"))
     pairs = []
-    for row, first, second in zip(rows, ids[::2], ids[1::2], strict=True):
-        if not (first and second):
+    for row, first, second in zip(rows, firsts, seconds, strict=True):
+        if not (first and second and normalise(row["arg2"])):
             raise ValueError(f"an argument of the pair {row.get('id', row)!r:.80} is empty. Both need text.")
         pairs.append(_encode(first, second, tokenizer, config))
     return pairs
