@@ -153,14 +153,17 @@ class RelationClassifier(DiscourseModel):
     ) -> tuple[dict[str, Tensor], dict[str, Tensor]]:
         if self.vae is None:
             return {}, {}
-        loss, statistics = self.vae.self_supervised_loss(tokens, mask)
         if not self.config.reanchoring:
+            loss, statistics = self.vae.self_supervised_loss(tokens, mask)
             return {"vae": loss}, statistics
         known = gold != IGNORE
         anchored = tokens + (head.anchors[gold.clamp(min=0)] * known[:, None])[:, None]
         variants = self.vae.variant(anchored, mask)
         risk = sampling_risk(variants[known], head.anchors, gold[known], self.config.alpha, self.config.beta)
-        return {"vae": (loss + self.vae.self_supervised_loss(anchored, mask)[0]) / 2, "risk": risk}, statistics
+        # The VAE learns both kinds of input. A coin for each pair gives that loss in one pass, not two.
+        coins = torch.rand(len(tokens), 1, 1, device=tokens.device) < 0.5 * self.training
+        loss, statistics = self.vae.self_supervised_loss(anchored.where(coins, tokens), mask)
+        return {"vae": loss, "risk": risk}, statistics
 
     def predict(
         self, inputs: Any, *, task: str | None = None, embeddings: bool = False, precision: str = "auto"

@@ -4,21 +4,15 @@ import torch
 from torch import Tensor, nn
 from torch.func import functional_call
 from torch.nn import functional
-from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
 
 from .configuration_relation import RelationClassifierConfig
+from .recurrence import recur
 
 _FILTER_WIDTHS = (2, 4)
 _ACTIVE_VARIANCE = 0.01
 _FEWEST_ROWS, _MOMENTUM = 4, 0.1
 # From a variance of 1, the noise would drown mu, and the VAE would start out collapsed.
 _FIRST_LOG_VARIANCE = -4.0
-
-
-def _recur(lstm: nn.LSTM, values: Tensor, mask: Tensor) -> Tensor:
-    """Padding is skipped, and comes out as zeros."""
-    packed = pack_padded_sequence(values, mask.sum(1).cpu(), batch_first=True, enforce_sorted=False)
-    return pad_packed_sequence(lstm(packed)[0], batch_first=True)[0]
 
 
 class Standardiser(nn.Module):
@@ -54,7 +48,7 @@ class VaeEncoder(nn.Module):
 
     def forward(self, states: Tensor, mask: Tensor) -> tuple[Tensor, Tensor]:
         """From (pairs, tokens, hidden) to mu and log-variance, each (pairs, tokens, latent)."""
-        hidden = _recur(self.lstm, states, mask).transpose(1, 2)
+        hidden = recur(self.lstm, states, mask).transpose(1, 2)
         # The filters look ahead into zeros, which are the same whether or not they are padding.
         maps = [
             conv(functional.pad(hidden, (0, w - 1))) for conv, w in zip(self.convolutions, _FILTER_WIDTHS, strict=True)
@@ -71,7 +65,7 @@ class VaeDecoder(nn.Module):
         self.output = nn.Linear(2 * config.lstm_size, config.encoder_config.hidden_size)
 
     def forward(self, latent: Tensor, mask: Tensor) -> Tensor:
-        return self.output(_recur(self.lstm, latent, mask))
+        return self.output(recur(self.lstm, latent, mask))
 
 
 def sample(mean: Tensor, log_variance: Tensor) -> Tensor:

@@ -7,6 +7,7 @@ from transformers import AutoModel, pipeline
 
 from discourse_hf import PairCollator
 from discourse_hf.models.losses import any_sense_cross_entropy
+from discourse_hf.models.recurrence import recur
 from discourse_hf.models.vae import kl_divergence, on_sphere, sampling_risk
 
 from ..processes import python
@@ -58,6 +59,17 @@ def test_neither_gold_labels_nor_padding_reach_the_logits(encoder, settings):
     assert model.train().predict(bare) == model.predict(bare)
     alone = torch.cat([model.eval()(**batch_of(model, [pair])).logits for pair in bare])
     torch.testing.assert_close(alone, logits[0], atol=1e-7, rtol=1e-4)
+
+
+@pytest.mark.parametrize("lengths", [[3, 7, 1, 5], [40, 1, 1, 1, 1, 1]])
+def test_the_bilstm_gives_each_sequence_what_it_would_get_alone(lengths):
+    torch.manual_seed(0)
+    lstm, values = torch.nn.LSTM(4, 3, bidirectional=True), torch.randn(len(lengths), max(lengths), 4)
+    together = recur(lstm, values, torch.arange(max(lengths)) < torch.tensor(lengths)[:, None])
+    alone = torch.nn.utils.rnn.pad_sequence([lstm(row[:n])[0] for row, n in zip(values, lengths, strict=True)], True)
+    torch.testing.assert_close(together, alone)
+    gradients = [torch.autograd.grad(output.square().sum(), lstm.parameters()) for output in (together, alone)]
+    torch.testing.assert_close(*gradients)
 
 
 def test_the_vae_samples_only_in_training(encoder):
