@@ -1,10 +1,14 @@
-# The "+ALL" row of Dou et al. on GDTB, with the lower layers frozen. docs/relations.md derives the other rows from it.
+# The "+ALL" row of Dou et al. on GDTB, cut down for a CPU: two layers train, and the VAE is a quarter of the paper's
+# size. docs/relations.md derives the other rows from it.
 encoder: FacebookAI/roberta-base
 model:
-  trainable_layers: 4
+  trainable_layers: 2
   vae: tokens
   reanchoring: true
   interactive_attention: true
+  latent_size: 96
+  lstm_size: 64
+  filters: 32
 tasks:
   - corpus: gdtb
   - {corpus: gdtb, name: explicit, transfer: true, options: {types: explicit}}
@@ -12,5 +16,6 @@ training:
   seed: 0
   per_device_train_batch_size: 16
   per_device_eval_batch_size: 64
-  learning_rate: 4e-5
-  num_train_epochs: 5
+  learning_rate: 1e-4
+  head_learning_rate: 1e-3
+  num_train_epochs: 3

@@ -1,0 +1,15 @@
+# What relation_options.py varies. One layer trains, so that a run takes a minute.
+encoder: FacebookAI/roberta-base
+model:
+  trainable_layers: 1
+  readout: mask
+tasks:
+  - corpus: gdtb
+  - {corpus: gdtb, name: explicit, weight: 0, options: {types: explicit}}
+  - {corpus: discogem, weight: 0}
+training:
+  per_device_train_batch_size: 32
+  per_device_eval_batch_size: 64
+  learning_rate: 2e-4
+  head_learning_rate: 1e-3
+  num_train_epochs: 4
