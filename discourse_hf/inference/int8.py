@@ -43,6 +43,8 @@ class Int8Layers:
             raise ValueError(
                 "--fast takes RoBERTa, BERT and XLM-R encoders with GELU and two or more layers. Leave it out."
             )
+        if model.reads_lower_layers:
+            raise ValueError(f"--fast cannot run a model with pooling: {model.config.pooling}. Leave it out.")
         builder = GraphBuilder(_linear_inputs(model), _weight_limit())
         graph = builder.build(list(self.layers.layers)[: self.depth], encoder.hidden_size, self.layers.heads)
         options = onnxruntime.SessionOptions()

@@ -111,12 +111,13 @@ class DiscourseModel(PreTrainedModel):
         return LAYERS[self.config.encoder_config.model_type](self.encoder)
 
     def frozen_modules(self) -> list[nn.Module]:
-        depth = self.config.frozen_layers
-        return [] if depth is None else self.encoder_layers.below(depth)
+        trained = self.config.trained_layers
+        return [stage for number, stage in enumerate(self.encoder_layers.stages()) if number not in trained]
 
     def freeze(self) -> None:
         """Loading turns every gradient on again, so it calls this too."""
-        for module in self.frozen_modules():
+        heads = [head for head, task in zip(self.heads, self.config.tasks, strict=True) if task.get("frozen_head")]
+        for module in (*self.frozen_modules(), *heads):
             module.requires_grad_(False)
 
     def train(self, mode: bool = True) -> Self:
@@ -126,9 +127,14 @@ class DiscourseModel(PreTrainedModel):
                 module.eval()
         return self
 
-    def run_encoder(self, windows: Windows, states: Tensor | None, start_layer: int) -> Tensor:
+    def run_encoder(self, windows: Windows, states: Tensor | None, start: int, stop: int | None = None) -> Tensor:
         recompute = self.activation_checkpointing and self.training
-        return run_layers(self.encoder_layers, windows, states=states, start=start_layer, recompute=recompute)
+        return run_layers(self.encoder_layers, windows, states=states, start=start, stop=stop, recompute=recompute)
+
+    @property
+    def reads_lower_layers(self) -> bool:
+        """Whether the encoder's result needs more of the lower layers than their last output."""
+        return False
 
     @torch.no_grad()
     def infer(self, inputs: Mapping[str, Any], *, task: str | None, bf16: bool) -> Any:

@@ -9,6 +9,8 @@ from transformers import AutoConfig, PreTrainedConfig
 
 FORMAT_VERSION = 1
 ENCODER_TYPES = ("roberta", "bert", "xlm-roberta", "modernbert")
+# The keys of a task that say how its head trains, not what it is.
+_TRAINING_KEYS = ("class_weights", "loss", "frozen_head")
 
 
 def check_choice(kind: str, value: object, valid: Collection[str]) -> None:
@@ -35,7 +37,7 @@ class DiscourseConfig(PreTrainedConfig):
         *,
         encoder_config: PreTrainedConfig | dict[str, Any] | None = None,
         tasks: Sequence[dict[str, Any]] = (),
-        trainable_layers: int | str = 2,
+        trainable_layers: int | str | Sequence[int] = 2,
         frozen_dropout: bool = False,
         dropout: float = 0.2,
         label_smoothing: float = 0.05,
@@ -51,7 +53,7 @@ class DiscourseConfig(PreTrainedConfig):
             encoder_config = AutoConfig.for_model(**encoder_config)
         self.encoder_config: Any = encoder_config
         self.tasks = [self._checked_task(task) for task in tasks]
-        self.trainable_layers = trainable_layers
+        self.trainable_layers: Any = list(trainable_layers) if isinstance(trainable_layers, tuple) else trainable_layers
         self.frozen_dropout = frozen_dropout
         self.dropout = dropout
         self.label_smoothing = label_smoothing
@@ -82,11 +84,18 @@ class DiscourseConfig(PreTrainedConfig):
         return [task["name"] for task in self.tasks]
 
     @property
+    def trained_layers(self) -> Sequence[int]:
+        """The numbers of the layers that train, from 1; the embeddings are 0."""
+        chosen, depth = self.trainable_layers, int(self.encoder_config.num_hidden_layers)
+        if isinstance(chosen, list):
+            return chosen
+        return range(0 if chosen == "all" else depth + 1 - chosen, depth + 1)
+
+    @property
     def frozen_layers(self) -> int | None:
-        """How many layers lie frozen above the frozen embeddings; None when the whole encoder trains."""
-        if self.trainable_layers == "all":
-            return None
-        return int(self.encoder_config.num_hidden_layers) - int(self.trainable_layers)
+        """How many layers lie below the lowest that trains; None when the embeddings train."""
+        lowest = min(self.trained_layers, default=int(self.encoder_config.num_hidden_layers) + 1)
+        return lowest - 1 if lowest else None
 
     def task_index(self, name: str | None) -> int:
         """The position of a task's head. None means the primary task."""
@@ -106,7 +115,10 @@ class DiscourseConfig(PreTrainedConfig):
                 f"the model's task {task['name']!r} is {known['type']} with the labels {', '.join(known['labels'])}; "
                 f"the new one is {task['type']} with {', '.join(task['labels'])}. Give it another name, for a new head."
             )
-        entry = {key: value for key, value in known.items() if key != "class_weights"}
+        if any(key in task and task[key] != known.get(key) for key in ("head", "clusters")):
+            raise ValueError(f"the model's task {task['name']!r} has another kind of head. Give this one another name.")
+        entry = {key: value for key, value in known.items() if key not in _TRAINING_KEYS}
+        entry |= {key: task[key] for key in _TRAINING_KEYS if key in task}
         if "class_weights" in task:
             weights = dict(zip(task["labels"], task["class_weights"], strict=True))
             entry["class_weights"] = [weights.get(label, 1.0) for label in known["labels"]]
@@ -117,13 +129,20 @@ class DiscourseConfig(PreTrainedConfig):
         raise NotImplementedError
 
     def check_settings(self) -> None:
-        if self.trainable_layers != "all":
-            self.check_counts(trainable_layers=0)
+        if not all(type(number) is int and number >= 0 for number in self._layer_numbers()):
+            raise ValueError(
+                f"trainable_layers is {self.trainable_layers!r}; it must be a whole number, 0 or more, or 'all', or a "
+                "list of layers such as [9, 12]."
+            )
         for name in ("dropout", "label_smoothing"):
             if not 0 <= getattr(self, name) < 1:
                 raise ValueError(f"{name} is {getattr(self, name)!r}; it must be at least 0 and below 1.")
         if len(set(self.task_names)) < len(self.tasks):
             raise ValueError(f"two tasks share a name among {self.task_names}. Give each its own.")
+
+    def check_head(self, task: dict[str, Any]) -> None:
+        if given := [key for key in ("head", "clusters", "loss") if key in task]:
+            raise ValueError(f"the task {task['name']!r} sets {given[0]}, which is for sentence taggers. Remove it.")
 
     def check_counts(self, **minimums: int) -> None:
         for name, minimum in minimums.items():
@@ -131,10 +150,14 @@ class DiscourseConfig(PreTrainedConfig):
             if isinstance(value, bool) or not isinstance(value, int) or value < minimum:
                 raise ValueError(f"{name} is {value!r}; it must be a whole number, {minimum} or more.")
 
+    def _layer_numbers(self) -> list[Any]:
+        chosen = self.trainable_layers
+        return chosen if isinstance(chosen, list) else [] if chosen == "all" else [chosen]
+
     def _check_encoder(self) -> None:
         encoder = self.encoder_config
         check_choice("encoder type", encoder.model_type, ENCODER_TYPES)
-        if (self.frozen_layers or 0) < 0:
+        if any(number > encoder.num_hidden_layers for number in self._layer_numbers()):
             raise ValueError(
                 f"trainable_layers is {self.trainable_layers}; this encoder allows 0 to "
                 f"{encoder.num_hidden_layers}, or 'all'."
@@ -154,4 +177,5 @@ class DiscourseConfig(PreTrainedConfig):
             checked.setdefault("thresholds", [0.5] * len(checked["labels"]))
             if len(checked["thresholds"]) != len(checked["labels"]):
                 raise ValueError(f"the task {task['name']!r} needs one threshold for each label.")
+        self.check_head(checked)
         return checked

@@ -4,14 +4,17 @@ from collections.abc import Sequence
 from typing import Any
 
 from .configuration import DiscourseConfig, check_choice
+from .heads import HEADS, HierarchyHead
+from .losses import DICE_LOSSES
 
+POOLINGS = ("mean", "end", "start", "token_mean", "learned", "sbert_wk")
 AUGMENTATIONS = ("headline", "document", "document_arithmetic", "lead", "learned_position", "sinusoidal_position")
 
 
 class DiscourseTaggerConfig(DiscourseConfig):
     """The defaults are the recommended form; `docs/recipes.md` describes every setting.
 
-    A multilabel task also carries one threshold for each label.
+    A multilabel task also carries one threshold for each label. A task may name its `head`, `clusters` and `loss`.
     """
 
     model_type = "discourse-tagger"
@@ -44,7 +47,35 @@ class DiscourseTaggerConfig(DiscourseConfig):
     def check_settings(self) -> None:
         super().check_settings()
         check_choice("context", self.context, ("window", "sentence"))
-        check_choice("pooling", self.pooling, ("mean", "end"))
+        check_choice("pooling", self.pooling, POOLINGS)
+        if self.pooling == "start" and self.context != "sentence":
+            raise ValueError("pooling: start needs context: sentence, since a window has only one start token.")
+        if self.pooling == "sbert_wk" and (self.trainable_layers not in (0, []) or self.frozen_dropout):
+            raise ValueError(
+                "pooling: sbert_wk reads a frozen encoder. Set trainable_layers: 0, without frozen_dropout."
+            )
         for name in self.augmentations:
             check_choice("augmentation", name, AUGMENTATIONS)
         self.check_counts(window_tokens=8, learned_positions=2, lstm_size=1)
+
+    def check_head(self, task: dict[str, Any]) -> None:
+        head, place = task.get("head", "linear"), f"the task {task['name']!r}"
+        check_choice("head", head, HEADS)
+        if "loss" in task:
+            check_choice("loss", task["loss"], DICE_LOSSES)
+        if head != "linear" and task["type"] != "multiclass":
+            raise ValueError(f"{place} is {task['type']}, and the {head} head needs one label a sentence. Remove head.")
+        own_loss = head in ("crf", "flat_hierarchy")
+        if own_loss + ("loss" in task) + ("class_weights" in task) > 1:
+            raise ValueError(
+                f"{place} can have only one of a Dice loss, class_balance, and the crf or flat_hierarchy head."
+            )
+        if issubclass(HEADS[head], HierarchyHead) != bool(clusters := task.get("clusters", [])):
+            raise ValueError(f"{place}: give both clusters and a hierarchy or flat_hierarchy head, or neither.")
+        if not all(isinstance(cluster, list) and cluster for cluster in clusters):
+            raise ValueError(f"{place}: clusters is a list of lists of labels, as in [[a, b], [c, d]].")
+        listed = [label for cluster in clusters for label in cluster]
+        for label in listed:
+            check_choice(f"label in the clusters of {task['name']}", label, task["labels"])
+            if listed.count(label) > 1:
+                raise ValueError(f"{place} has {label!r} in two clusters. Keep it in one.")

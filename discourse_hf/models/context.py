@@ -2,9 +2,9 @@
 
 import torch
 from torch import Tensor, nn
-from torch.nn.utils.rnn import pack_sequence, unpack_sequence
 
 from .configuration_tagger import DiscourseTaggerConfig
+from .recurrence import recur_each
 
 SINUSOID_WIDTH = 64
 _LEAD_LIMIT = 3.0
@@ -60,7 +60,7 @@ class DocumentContext(nn.Module):
         """From (units, hidden), each document's headline before its sentences, to (sentences, output_size)."""
         documents = [self._positioned(document) for document in units.split([n + 1 for n in sentence_counts])]
         inputs = [self.dropout(self._augmented(*pair)) for pair in zip(documents, has_headline, strict=True)]
-        outputs = unpack_sequence(self.lstm(pack_sequence(inputs, enforce_sorted=False))[0])
+        outputs = recur_each(self.lstm, inputs)
         if self.skip_connection:
             outputs = [torch.cat(pair, dim=-1) for pair in zip(outputs, documents, strict=True)]
         return self.dropout(torch.cat([output[1:] for output in outputs]))

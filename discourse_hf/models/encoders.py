@@ -33,9 +33,9 @@ class EncoderLayers:
         """Layer `index`'s output for `query_states`, which attend over `states`. Usually they are the same."""
         raise NotImplementedError
 
-    def below(self, depth: int) -> list[nn.Module]:
-        """The embeddings and the first `depth` layers."""
-        return [self.encoder] if depth == len(self.layers) else [self.encoder.embeddings, *self.layers[:depth]]
+    def stages(self) -> list[nn.Module]:
+        """All the weights in the order of their use: the embeddings, then each layer."""
+        return [self.encoder.embeddings, *self.layers]
 
 
 class BertLayers(EncoderLayers):
@@ -64,6 +64,10 @@ class ModernBertLayers(EncoderLayers):
     @property
     def layers(self) -> nn.ModuleList:
         return self.encoder.layers
+
+    def stages(self) -> list[nn.Module]:
+        *lower, last = super().stages()
+        return [*lower, nn.ModuleList([last, self.encoder.final_norm])]
 
     def embed(self, input_ids: Tensor, tokens: Rows) -> Tensor:
         return self.encoder.embeddings(input_ids=input_ids)

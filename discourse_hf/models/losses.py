@@ -36,6 +36,30 @@ def binary_cross_entropy(logits: Tensor, labels: Tensor, smoothing: float, weigh
     return cells[known].sum() / known.sum().clamp(min=1)
 
 
+def generalised_dice(overlap: Tensor, size: Tensor, targets: Tensor) -> Tensor:
+    """GDL: each class's 1 - (2 sum(overlap) + N) / (sum(size) + N), weighted by 1 / N_j^2; all are (N, classes).
+
+    N_j is the class's count in the batch, and at least 1. The weights are scaled to sum to 1.
+    """
+    smoothing, weights = max(len(targets), 1), targets.sum(0).clamp(min=1) ** -2
+    return ((1 - (2 * overlap.sum(0) + smoothing) / (size.sum(0) + smoothing)) * weights).sum() / weights.sum()
+
+
+def dice(p: Tensor, y: Tensor) -> Tensor:
+    return generalised_dice(p * y, p + y, y)
+
+
+def squared_dice(p: Tensor, y: Tensor) -> Tensor:
+    return generalised_dice(p * y, p.square() + y.square(), y)
+
+
+def self_adjusting_dice(p: Tensor, y: Tensor) -> Tensor:
+    return dice((1 - p) * p, y)
+
+
+DICE_LOSSES = {loss.__name__: loss for loss in (dice, squared_dice, self_adjusting_dice)}
+
+
 @dataclass(frozen=True)
 class Objective:
     loss: Callable[[Tensor, Tensor, float, Tensor | None], Tensor]
@@ -50,5 +74,22 @@ OBJECTIVES = {
 
 
 def task_loss(task: Mapping[str, Any], logits: Tensor, labels: Tensor, smoothing: float) -> Tensor:
+    objective = OBJECTIVES[task["type"]]
+    if "loss" in task:
+        cells = _cells(labels, logits.shape[-1])
+        known = cells[:, 0] != IGNORE
+        return DICE_LOSSES[task["loss"]](objective.probabilities(logits[known]), cells[known].float())
     weights = logits.new_tensor(task["class_weights"]) if "class_weights" in task else None
-    return OBJECTIVES[task["type"]].loss(logits, labels, smoothing, weights)
+    return objective.loss(logits, labels, smoothing, weights)
+
+
+def _cells(labels: Tensor, classes: int) -> Tensor:
+    if labels.dim() == 2:
+        return labels
+    return functional.one_hot(labels.clamp(min=0), classes).where(labels[:, None] != IGNORE, IGNORE)
+
+
+def without_confident(logits: Tensor, labels: Tensor, threshold: float) -> Tensor:
+    """Training signal annealing: a multiclass label stays only while its probability is below `threshold`."""
+    gold = logits.detach().softmax(-1).gather(1, labels.clamp(min=0)[:, None])[:, 0]
+    return labels.where(gold < threshold, IGNORE)

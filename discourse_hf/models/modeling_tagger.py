@@ -12,10 +12,14 @@ from .base import DiscourseModel
 from .collator import label_tensor, stack_documents
 from .configuration_tagger import DiscourseTaggerConfig
 from .context import DocumentContext
-from .losses import task_loss
+from .heads import HEADS
+from .losses import without_confident
 from .prediction import Predictor
+from .sbert_wk import sbert_wk
 from .sentence_encoder import Windows, weighted_mean
 from .windows import EncodedDocument, encode_documents
+
+_LARGEST_TOKEN_SCORE = 20.0
 
 
 @dataclass
@@ -31,7 +35,7 @@ class TaggerOutput(ModelOutput):
 
 
 class DiscourseTagger(DiscourseModel):
-    """A shared encoder, a BiLSTM over sentences and one linear head for each task.
+    """A shared encoder, a BiLSTM over sentences and one head for each task.
 
     Spangher, May, Shiang and Deng (2021), "Multitask Semi-Supervised Learning for Class-Imbalanced Discourse
     Classification".
@@ -42,9 +46,20 @@ class DiscourseTagger(DiscourseModel):
 
     def build_layers(self) -> None:
         self.context = DocumentContext(self.config)
+        learned = self.config.pooling == "learned"
+        self.token_scores = nn.Linear(self.config.encoder_config.hidden_size, 1, bias=False) if learned else None
 
     def build_head(self, task: Mapping[str, Any]) -> nn.Module:
-        return nn.Linear(self.context.output_size, len(task["labels"]))
+        return HEADS[task.get("head", "linear")](self.context.output_size, task)
+
+    @property
+    def reads_lower_layers(self) -> bool:
+        return self.config.pooling == "sbert_wk"
+
+    def run_encoder(self, windows: Windows, states: Tensor | None, start: int, stop: int | None = None) -> Tensor:
+        if self.reads_lower_layers and states is None:
+            return sbert_wk(self.encoder_layers, windows)
+        return super().run_encoder(windows, states, start, stop)
 
     def encode(self, rows: Sequence[Any]) -> list[EncodedDocument]:
         return encode_documents(rows, self.tokenizer, self.config)
@@ -69,23 +84,34 @@ class DiscourseTagger(DiscourseModel):
         labels: Tensor | None = None,
         states: Tensor | None = None,
         start_layer: int = 0,
+        tsa_threshold: float | None = None,
     ) -> TaggerOutput:
         """Tag a batch made by `DocumentCollator`, with the head of `task` (by default the primary one).
 
         Nothing is padded; `docs/python.md` gives each tensor's shape. With `labels`, the loss is the mean over the
         annotated sentences. `states`, if given, is the output of the first `start_layer` layers, which are skipped.
+        A sentence whose gold label has a probability of `tsa_threshold` or more is left out of the loss.
         """
         windows = Windows(input_ids, token_pieces, window_lengths.tolist(), window_pieces.tolist())
         pieces = self.run_encoder(windows, states, start_layer)
         counts = sentence_counts.tolist()
-        units = weighted_mean(pieces, piece_units, sum(counts) + len(counts), piece_lengths)
+        head: Any = self.heads[self.config.task_index(task)]
         # The layers above the encoder cost little, and a recurrence compounds rounding, so they stay out of autocast.
-        with torch.autocast(units.device.type, enabled=False):
-            embeddings = self.context(units.to(next(self.context.parameters()).dtype), counts, has_headline.tolist())
-            logits = self.heads[self.config.task_index(task)](embeddings).float()
-            smoothing = self.config.label_smoothing
-            loss = None if labels is None else task_loss(self.config.task(task), logits, labels, smoothing)
+        with torch.autocast(pieces.device.type, enabled=False):
+            weights = piece_lengths if self.token_scores is None else self._token_weights(pieces, self.token_scores)
+            units = weighted_mean(pieces, piece_units, sum(counts) + len(counts), weights)
+            embeddings = self.context(units.to(head.weight.dtype), counts, has_headline.tolist())
+            outputs = head(embeddings).float()
+            logits, loss = head.logits(outputs, counts), None
+            if labels is not None:
+                kept = labels if tsa_threshold is None else without_confident(logits, labels, tsa_threshold)
+                loss = head.loss(outputs, kept, counts, self.config.task(task), self.config.label_smoothing)
         return TaggerOutput(loss=loss, logits=logits, sentence_embeddings=embeddings)
+
+    @staticmethod
+    def _token_weights(tokens: Tensor, scorer: nn.Linear) -> Tensor:
+        scores = scorer(tokens.to(scorer.weight.dtype))[:, 0].float()
+        return scores.clamp(-_LARGEST_TOKEN_SCORE, _LARGEST_TOKEN_SCORE).exp()
 
     def predict(self, inputs: Any, *, task: str | None = None, embeddings: bool = False, **options: Any) -> Any:
         """Tag one document or many, as the `discourse-tagging` pipeline does."""

@@ -2,7 +2,7 @@
 
 import torch
 from torch import Tensor, nn
-from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
+from torch.nn.utils.rnn import pack_sequence, pad_sequence, unpack_sequence
 
 # With less of the batch filled than this, padding costs more than the fused kernel saves.
 _LEAST_FILLED = 0.25
@@ -10,13 +10,26 @@ _LEAST_FILLED = 0.25
 
 def recur(lstm: nn.LSTM, values: Tensor, mask: Tensor) -> Tensor:
     """From (sequences, steps, width), padded on the right. Padding changes nothing, and comes out as zeros."""
-    if values.device.type == "cpu" and mask.float().mean() >= _LEAST_FILLED:
-        return recur_padded(lstm, values, mask)
-    packed = pack_padded_sequence(values, mask.sum(1).cpu(), batch_first=True, enforce_sorted=False)
-    return pad_packed_sequence(lstm(packed)[0], batch_first=True)[0]
+    lengths = mask.sum(1).tolist()
+    if _is_worth_padding(lengths, values.device):
+        return _recur_padded(lstm, values, mask)
+    return pad_sequence(recur_each(lstm, list(values[mask].split(lengths))), batch_first=True)
 
 
-def recur_padded(lstm: nn.LSTM, values: Tensor, mask: Tensor) -> Tensor:
+def recur_each(lstm: nn.LSTM, sequences: list[Tensor]) -> list[Tensor]:
+    """From a (steps, width) tensor for each sequence."""
+    lengths = [len(sequence) for sequence in sequences]
+    if not _is_worth_padding(lengths, sequences[0].device):
+        return unpack_sequence(lstm(pack_sequence(sequences, enforce_sorted=False))[0])
+    mask = torch.arange(max(lengths)) < torch.tensor(lengths)[:, None]
+    return list(_recur_padded(lstm, pad_sequence(sequences, batch_first=True), mask)[mask].split(lengths))
+
+
+def _is_worth_padding(lengths: list[int], device: torch.device) -> bool:
+    return device.type == "cpu" and sum(lengths) >= _LEAST_FILLED * len(lengths) * max(lengths)
+
+
+def _recur_padded(lstm: nn.LSTM, values: Tensor, mask: Tensor) -> Tensor:
     """A CPU has a fused kernel for padded batches only. The backward direction reads each sequence reversed in its
     place, so that padding comes last in both."""
     steps, rows = torch.arange(mask.shape[1]), torch.arange(len(mask))[:, None]

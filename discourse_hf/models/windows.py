@@ -22,7 +22,7 @@ class EncodedWindows:
 @dataclass(kw_only=True)
 class EncodedDocument(EncodedWindows):
     """The *units* are the headline (always unit 0, even when empty) and the sentences. A unit is one piece, or
-    several when it is too long for a window."""
+    several when it is too long for a window or is pooled after the last layer."""
 
     sentence_count: int
     has_headline: bool
@@ -71,11 +71,25 @@ def _pack(units: list[list[int]], start_id: int, end_id: int, config: DiscourseT
                 document.token_pieces.append(-1)
                 document.window_lengths.append(1)
                 document.window_pieces.append(0)
-            use_words = config.pooling == "mean" and bool(piece)
             document.input_ids += [*piece, end_id]
-            document.token_pieces += [index] * len(piece) + [-1] if use_words else [-1] * len(piece) + [index]
+            document.token_pieces += [-1] * (len(piece) + 1)
             document.window_lengths[-1] += len(piece) + 1
-            document.window_pieces[-1] += 1
-            document.piece_units.append(unit)
-            document.piece_lengths.append(max(len(piece), 1))
+            groups = _pooled_tokens(len(document.input_ids) - 1, len(piece), config.pooling)
+            for number, group in enumerate(groups, index):
+                document.token_pieces[group.start : group.stop] = [number] * len(group)
+            document.window_pieces[-1] += len(groups)
+            document.piece_units += [unit] * len(groups)
+            document.piece_lengths += [max(len(piece), 1) // len(groups)] * len(groups)
     return document
+
+
+def _pooled_tokens(end: int, length: int, pooling: str) -> list[range]:
+    """The positions that make each piece of a text of `length` tokens, whose end token stands at `end`."""
+    first = end - length
+    if pooling == "start":
+        return [range(first - 1, first)]
+    if pooling == "end" or not length:
+        return [range(end, end + 1)]
+    if pooling in ("token_mean", "learned"):
+        return [range(token, token + 1) for token in range(first, end)]
+    return [range(first, end)]

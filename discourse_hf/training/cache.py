@@ -6,7 +6,7 @@ import logging
 import os
 import uuid
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import islice
+from itertools import islice, takewhile
 from pathlib import Path
 
 import torch
@@ -19,8 +19,8 @@ from tqdm.auto import tqdm
 
 from ..models.base import DiscourseModel
 from ..models.collator import stack_windows
-from ..models.sentence_encoder import Windows, chunk_tokens, run_layers
-from ..models.weights import weights_digest
+from ..models.sentence_encoder import Windows, chunk_tokens
+from ..models.weights import running_digests
 from ..models.windows import EncodedWindows
 
 logger = logging.getLogger(__name__)
@@ -37,11 +37,10 @@ def cache_depth(model: DiscourseModel) -> int:
     """How many layers lie below the lowest that trains, and give the same output every time. 0 means no cache."""
     if model.config.frozen_dropout:
         return 0
-    layers = model.encoder_layers
-    depth = model.config.frozen_layers or 0
-    while depth and any(weight.requires_grad for module in layers.below(depth) for weight in module.parameters()):
-        depth -= 1
-    return depth
+    stages = model.encoder_layers.stages()[: (model.config.frozen_layers or 0) + 1]
+    still = takewhile(lambda stage: not any(weight.requires_grad for weight in stage.parameters()), stages)
+    depth = max(len(list(still)) - 1, 0)
+    return 0 if model.reads_lower_layers and depth < len(model.encoder_layers.layers) else depth
 
 
 class FrozenLayerCache:
@@ -57,22 +56,20 @@ class FrozenLayerCache:
         self.max_bytes = max_bytes
         self.dtype = dtype
         self.depth = cache_depth(model)
-        self._pooled = self.depth == len(model.encoder_layers.layers)
-        weights = [item for module in model.encoder_layers.below(self.depth) for item in module.state_dict().items()]
-        settings = {key: value for key, value in model.config.encoder_config.to_dict().items() if key[0] != "_"}
-        for irrelevant in ("architectures", "dtype", "transformers_version"):
-            settings.pop(irrelevant, None)
-        self._identity = repr((_VERSION, weights_digest(weights), sorted(settings.items()), self.depth, dtype))
+        self._layer_count = len(model.encoder_layers.layers)
+        self._pooled = self.depth == self._layer_count
+        self._identities = _identities(model, self.depth, dtype)
 
-    def path(self, document: EncodedWindows) -> Path:
-        pooling = document.token_pieces if self._pooled else None
-        key = repr((self._identity, document.input_ids, document.window_lengths, pooling))
+    def path(self, document: EncodedWindows, depth: int | None = None) -> Path:
+        depth = depth or self.depth
+        pooling = document.token_pieces if depth == self._layer_count else None
+        key = repr((self._identities[depth], document.input_ids, document.window_lengths, pooling))
         return self.folder / f"{hashlib.sha256(key.encode()).hexdigest()[:40]}.safetensors"
 
-    def load(self, documents: Sequence[EncodedWindows]) -> Tensor | None:
+    def load(self, documents: Sequence[EncodedWindows], depth: int | None = None) -> Tensor | None:
         """The documents' states end to end, or None unless all of them are there."""
         try:
-            return torch.cat([load_file(self.path(document))["states"] for document in documents])
+            return torch.cat([load_file(self.path(document, depth))["states"] for document in documents])
         except (OSError, SafetensorError):
             return None
 
@@ -147,7 +144,8 @@ class FrozenLayerCache:
         ids, pieces = batch["input_ids"].to(device), batch["token_pieces"].to(device)
         windows = Windows(ids, pieces, batch["window_lengths"].tolist(), batch["window_pieces"].tolist())
         with torch.no_grad(), torch.autocast(device.type, self.dtype, enabled=self.dtype != torch.float32):
-            states = run_layers(self.model.encoder_layers, windows, stop=self.depth).to("cpu", self.dtype)
+            lower, start = self._lower_states(list(documents.values()))
+            states = self.model.run_encoder(windows, lower, start, self.depth).to("cpu", self.dtype)
         for path, part in zip(documents, states.split([self._rows(item) for item in documents.values()]), strict=True):
             partial = path.with_suffix(f".{uuid.uuid4().hex}.partial")
             try:
@@ -159,9 +157,26 @@ class FrozenLayerCache:
                 return self._give_up(error)
         return True
 
+    def _lower_states(self, documents: list[EncodedWindows]) -> tuple[Tensor | None, int]:
+        """Where a run that froze fewer layers has left off, and after how many layers."""
+        for depth in [] if self.model.reads_lower_layers else range(self.depth - 1, 0, -1):
+            if (states := self.load(documents, depth)) is not None:
+                return states.to(self.model.device, self.model.dtype), depth
+        return None, 0
+
     def _give_up(self, error: OSError) -> bool:
         logger.warning("Cannot write to %s (%s). Training goes on, slower, without the cache.", self.folder, error)
         return False
+
+
+def _identities(model: DiscourseModel, depth: int, dtype: torch.dtype) -> list[str]:
+    """All but the text that decides the output of the embeddings, and of each layer up to `depth`."""
+    settings = {key: value for key, value in model.config.encoder_config.to_dict().items() if key[0] != "_"}
+    for irrelevant in ("architectures", "dtype", "transformers_version"):
+        settings.pop(irrelevant, None)
+    digests = running_digests(module.state_dict().values() for module in model.encoder_layers.stages()[: depth + 1])
+    kind = "/every layer" * model.reads_lower_layers
+    return [repr((_VERSION, digest, sorted(settings.items()), at, dtype)) + kind for at, digest in enumerate(digests)]
 
 
 def _groups(documents: dict[Path, EncodedWindows], tokens: int) -> Iterator[list[Path]]:

@@ -21,14 +21,27 @@ def encoded(model, count=4, seed=0):
     return encode_documents(make_documents(count, seed), model.tokenizer, model.config)
 
 
-@pytest.mark.parametrize("trainable", [0, 1, 2])
-def test_cached_states_give_the_same_logits(encoder, tmp_path, trainable):
-    model = make_tagger(encoder, trainable_layers=trainable).eval()
+@pytest.mark.parametrize(
+    ("trainable", "pooling"), [(0, "mean"), (1, "mean"), ([2, 4], "mean"), (0, "learned"), (0, "sbert_wk")]
+)
+def test_cached_states_give_the_same_logits(encoder, tmp_path, trainable, pooling):
+    for other in (make_tagger(encoder, trainable_layers=count).eval() for count in (0, 2)):
+        cache_for(other, tmp_path).build(encoded(other))
+    model = make_tagger(encoder, trainable_layers=trainable, pooling=pooling).eval()
     cache, documents = cache_for(model, tmp_path), encoded(model)
     cache.build(documents)
     batch = stack_documents(documents)
     cached = model(**batch, states=cache.load(documents), start_layer=cache.depth)
     torch.testing.assert_close(cached.logits, model(**batch).logits, atol=1e-5, rtol=0)
+
+
+def test_a_higher_cut_goes_on_from_a_lower_one(encoder, tmp_path):
+    lower, higher, calls = *(make_tagger(encoder, trainable_layers=count).eval() for count in (2, 0)), []
+    cache_for(lower, tmp_path).build(encoded(lower))
+    for number, layer in enumerate(higher.encoder_layers.layers, 1):
+        layer.output.register_forward_hook(lambda *_, number=number: calls.append(number))
+    cache_for(higher, tmp_path).build(encoded(higher))
+    assert calls == [3, 4]
 
 
 def test_frozen_layers_run_once_for_each_document(encoder, tmp_path):

@@ -1,0 +1,81 @@
+"""The tagger's heads (appendix F.2.1 of Spangher et al.). Each is one linear map, and a way to read its outputs."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import logsigmoid, one_hot
+
+from .crf import crf_loss, log_marginals
+from .losses import IGNORE, binary_cross_entropy, task_loss
+
+Task = Mapping[str, Any]
+
+
+class LinearHead(nn.Linear):
+    """`outputs` is what calling the head gives, and `counts` each document's number of sentences."""
+
+    def __init__(self, width: int, task: Task, extra_outputs: int = 0) -> None:
+        super().__init__(width, len(task["labels"]) + extra_outputs)
+
+    def logits(self, outputs: Tensor, counts: list[int]) -> Tensor:
+        return outputs
+
+    def loss(self, outputs: Tensor, labels: Tensor, counts: list[int], task: Task, smoothing: float) -> Tensor:
+        return task_loss(task, self.logits(outputs, counts), labels, smoothing)
+
+
+class CrfHead(LinearHead):
+    def __init__(self, width: int, task: Task) -> None:
+        super().__init__(width, task)
+        self.transitions = nn.Parameter(torch.zeros(self.out_features + 1, self.out_features + 1))
+
+    def logits(self, outputs: Tensor, counts: list[int]) -> Tensor:
+        return log_marginals(outputs, counts, self.transitions.float())
+
+    def loss(self, outputs: Tensor, labels: Tensor, counts: list[int], task: Task, smoothing: float) -> Tensor:
+        return crf_loss(outputs, labels, counts, self.transitions.float())
+
+
+class HierarchyHead(LinearHead):
+    """A softmax over the clusters, and one over each cluster's labels. The cross-entropy of their product is the sum
+    of the two levels' own."""
+
+    def __init__(self, width: int, task: Task) -> None:
+        listed = {label for cluster in task["clusters"] for label in cluster}
+        clusters = [*task["clusters"], *([label] for label in task["labels"] if label not in listed)]
+        super().__init__(width, task, len(clusters))
+        owners = {label: index for index, cluster in enumerate(clusters) for label in cluster}
+        self.cluster_of = [owners[label] for label in task["labels"]]
+
+    def levels(self, outputs: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """The labels' outputs, the clusters' outputs, and each label's cluster."""
+        count = len(self.cluster_of)
+        return outputs[:, :count], outputs[:, count:], torch.tensor(self.cluster_of, device=outputs.device)
+
+    def logits(self, outputs: Tensor, counts: list[int]) -> Tensor:
+        labels, clusters, owner = self.levels(outputs)
+        siblings = labels[:, None].masked_fill(owner[:, None] != owner, -torch.inf).logsumexp(-1)
+        return clusters.log_softmax(-1)[:, owner] + labels - siblings
+
+
+class FlatHierarchyHead(HierarchyHead):
+    """Labels and clusters as one multilabel task. A label's score is its probability times its cluster's."""
+
+    def logits(self, outputs: Tensor, counts: list[int]) -> Tensor:
+        labels, clusters, owner = self.levels(outputs)
+        return logsigmoid(labels) + logsigmoid(clusters)[:, owner]
+
+    def loss(self, outputs: Tensor, labels: Tensor, counts: list[int], task: Task, smoothing: float) -> Tensor:
+        (_, clusters, owner), gold = self.levels(outputs), labels.clamp(min=0)
+        targets = torch.cat([one_hot(gold, len(owner)), one_hot(owner[gold], clusters.shape[1])], dim=-1)
+        return binary_cross_entropy(outputs, targets.where(labels[:, None] != IGNORE, IGNORE), smoothing)
+
+
+HEADS: dict[str, type[LinearHead]] = {
+    "linear": LinearHead,
+    "crf": CrfHead,
+    "hierarchy": HierarchyHead,
+    "flat_hierarchy": FlatHierarchyHead,
+}
