@@ -9,18 +9,24 @@ from pathlib import Path
 import typer
 
 from .. import __version__
+from .augment import augment
 from .corpus import corpus
 from .evaluate import evaluate
 from .push import push
 from .relate import relate
+from .report import report
+from .search import search
 from .tag import tag
 from .train import train
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
 app.command()(tag)
 app.command()(relate)
-app.command(context_settings={"allow_extra_args": True, "ignore_unknown_options": True})(train)
+for _command in (train, search):
+    app.command(context_settings={"allow_extra_args": True, "ignore_unknown_options": True})(_command)
+app.command()(augment)
 app.command()(evaluate)
+app.command()(report)
 app.command()(corpus)
 app.command()(push)
 

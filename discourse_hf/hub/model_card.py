@@ -48,6 +48,8 @@ def render_model_card(config: DiscourseConfig, metrics: Mapping[str, Any], *, na
         tags=["discourse_hf", config.model_type],
         eval_results=results or None,
     )
+    augmented = metrics["run"].get("augmented", {})
+    unlabelled = [{"corpus": corpus} for task, corpus in augmented.items() if task not in config.task_names]
     card = ModelCard.from_template(
         data,
         template_path=str(_TEMPLATE),
@@ -55,7 +57,7 @@ def render_model_card(config: DiscourseConfig, metrics: Mapping[str, Any], *, na
         pairs=config.model_type == "discourse-relation",
         tasks=[{**task, "meanings": meanings_of(task)} for task in config.tasks],
         settings={key: getattr(config, key) for key in config.settings()},
-        sources=list(dict.fromkeys(map(_source, config.tasks))),
+        sources=list(dict.fromkeys(map(_source, [*config.tasks, *unlabelled]))),
         scores=scores,
         run=metrics["run"],
     )

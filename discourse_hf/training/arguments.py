@@ -11,6 +11,7 @@ from transformers.trainer_utils import HubStrategy, IntervalStrategy, SaveStrate
 from ..models.configuration import check_choice
 from ..models.precision import has_native_bf16
 from ..threads import use_all_cores
+from .augment.uda import TSA_SCHEDULES
 
 SAMPLINGS = ("proportional", "even")
 
@@ -24,6 +25,11 @@ class MultitaskArguments(TrainingArguments):
     early_stopping_patience: int | None = None
     transfer_epochs: float = 1
     heads_only: bool = False
+    tsa: str | None = None
+    uda_coefficient: float = 1.0
+    uda_temperature: float = 0.8
+    uda_confidence: float = 0.8
+    uda_suppression: float = 1.0
     frozen_cache_gb: float = 20.0
     frozen_cache_dir: str | None = None
 
@@ -67,11 +73,16 @@ class MultitaskArguments(TrainingArguments):
 
     def _check_values(self) -> None:
         check_choice("task_sampling", self.task_sampling, SAMPLINGS)
-        for name in ("learning_rate", "head_learning_rate", "frozen_cache_gb", "weight_decay"):
+        if self.tsa is not None:
+            check_choice("tsa schedule", self.tsa, TSA_SCHEDULES)
+        for name in ("uda_confidence", "uda_suppression"):
+            if not 0 <= getattr(self, name) <= 1:
+                raise ValueError(f"{name} is {getattr(self, name)}; it must be from 0 to 1.")
+        for name in ("learning_rate", "head_learning_rate", "frozen_cache_gb", "weight_decay", "uda_coefficient"):
             if not 0 <= getattr(self, name) < math.inf:
                 raise ValueError(f"{name} is {getattr(self, name)}; it must be 0 or more.")
         counts = ("per_device_train_batch_size", "per_device_eval_batch_size", "gradient_accumulation_steps")
-        for name in (*counts, "num_train_epochs", "transfer_epochs", "early_stopping_patience"):
+        for name in (*counts, "num_train_epochs", "transfer_epochs", "early_stopping_patience", "uda_temperature"):
             if getattr(self, name) is not None and getattr(self, name) <= 0:
                 raise ValueError(f"{name} is {getattr(self, name)}; it must be more than 0.")
         if self.early_stopping_patience and self.eval_strategy == "no":

@@ -1,6 +1,7 @@
 """Tasks' datasets, encoded once and served as batches."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from itertools import chain
 from typing import Any
 
 import torch
@@ -9,20 +10,28 @@ from torch.utils.data import DataLoader, Dataset
 from ..corpora.schema import named_rows
 from ..models.base import DiscourseModel
 from ..models.losses import IGNORE
+from ..models.windows import EncodedWindows
 from .cache import FrozenLayerCache
 from .sampler import Batch, TaskSampler
 
 
 class TaskBatches(Dataset[dict[str, Any]]):
-    """Indexed by `(task, document indices)`; gives the arguments of the model's `forward`."""
+    """Indexed by `(task, document indices)`; gives the arguments of the model's `forward`.
+
+    A task without a head has documents with `copies`. Its batch holds such arguments under `originals` and `copies`,
+    and under `owners` the original of each copy.
+    """
 
     def __init__(self, model: DiscourseModel, datasets: Mapping[str, Any]) -> None:
         self.cache: FrozenLayerCache | None = None
         self.stack = model.stack
-        self.documents, self.targets = {}, {}
+        self.documents, self.targets, self.copies = {}, {}, {}
         for name, dataset in datasets.items():
             rows = named_rows(dataset)
             self.documents[name] = model.encode(rows)
+            if name not in model.config.task_names:
+                self.copies[name] = [model.encode(_aligned_copies(row, name)) for row in rows]
+                continue
             self.targets[name] = [model.targets(row, name) for row in rows]
             if not rows or (self.labels(name) == IGNORE).all():
                 raise ValueError(
@@ -36,7 +45,7 @@ class TaskBatches(Dataset[dict[str, Any]]):
     def use_cache(self, cache: FrozenLayerCache | None, *, progress: bool) -> None:
         self.cache = cache
         if cache is not None:
-            cache.build((document for task in self.documents.values() for document in task), progress=progress)
+            cache.build(chain(*self.documents.values(), *chain(*self.copies.values())), progress=progress)
 
     def __len__(self) -> int:
         return sum(map(len, self.documents.values()))
@@ -44,11 +53,29 @@ class TaskBatches(Dataset[dict[str, Any]]):
     def __getitem__(self, batch: Batch) -> dict[str, Any]:
         task, indices = batch
         documents = [self.documents[task][index] for index in indices]
+        if task in self.copies:
+            copies = [self.copies[task][index] for index in indices]
+            owners = [owner for owner, versions in enumerate(copies) for _ in versions]
+            sides = {"originals": self.inputs(documents), "copies": self.inputs(list(chain(*copies)))}
+            return {**sides, "owners": owners, "task": task}
         targets = {key: torch.cat([self.targets[task][i][key] for i in indices]) for key in self.targets[task][0]}
-        inputs = {**self.stack(documents), **targets, "task": task}
+        return {**self.inputs(documents), **targets, "task": task}
+
+    def inputs(self, documents: Sequence[EncodedWindows]) -> dict[str, Any]:
+        inputs: dict[str, Any] = self.stack(documents)
         if self.cache is not None and (states := self.cache.load(documents)) is not None:
             inputs |= {"states": states, "start_layer": self.cache.depth}
         return inputs
+
+
+def _aligned_copies(row: Mapping[str, Any], task: str) -> list[Mapping[str, Any]]:
+    copies = row.get("copies") or []
+    if {len(copy["sentences"]) for copy in copies} != {len(row["sentences"])}:
+        raise ValueError(
+            f"task {task!r}, document {row.get('id', '(no id)')!r}: it needs one or more copies, each with its own "
+            f"{len(row['sentences'])} sentences."
+        )
+    return copies
 
 
 class TaskLoader(DataLoader[dict[str, Any]]):

@@ -1,15 +1,19 @@
 """A recipe: the encoder, the model's settings, the tasks and the training arguments of one run."""
 
+import math
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from ..corpora.errors import unknown_name
+from ..corpora.labels import label_name
 from ..corpora.loading import BUILDERS, check_corpus
 from ..corpora.schema import UNLABELLED
 from ..corpora.settings import checked, field_types
 from ..models.base import DiscourseModel
+from ..models.configuration import check_choice
 from ..models.kinds import MODELS
+from ..models.losses import DICE_LOSSES
 from .arguments import MultitaskArguments
 from .sampler import check_weights
 
@@ -30,15 +34,48 @@ class TaskRecipe:
     class_balance: float = 0.0
     transfer: bool = False
     meanings: dict[str, str] = field(default_factory=dict)
+    head: str = "linear"
+    clusters: list[list[str]] = field(default_factory=list)
+    loss: str = "cross_entropy"
+    frozen_head: bool = False
+    augmented: str | None = None
+    copies: int | None = None
+    ratio: float | None = None
 
     def __post_init__(self) -> None:
         check_corpus(self.corpus, self.options)
-        if BUILDERS[self.corpus].task_type == UNLABELLED:
-            raise ValueError(f"{self.corpus} has no labels, so it cannot be a task.")
+        self._check_augmentation()
+        check_choice("loss", self.loss, ("cross_entropy", *DICE_LOSSES))
         if self.lengths not in _LENGTH_RULES:
             raise ValueError(unknown_name("value of lengths", self.lengths, _LENGTH_RULES))
         if not 0 <= self.class_balance <= 1:
             raise ValueError(f"class_balance of task {self.name!r} is {self.class_balance}; it must be from 0 to 1.")
+
+    @property
+    def is_unlabelled(self) -> bool:
+        return BUILDERS[self.corpus].task_type == UNLABELLED
+
+    def head_settings(self) -> dict[str, Any]:
+        """What the head's entry in the model's config takes from here. Defaults are left out."""
+        clusters = [[*map(label_name, map(str, c))] if isinstance(c, list) else c for c in self.clusters]
+        given = {"head": self.head, "clusters": clusters, "loss": self.loss, "frozen_head": self.frozen_head}
+        return {key: value for key, value in given.items() if value and value != getattr(TaskRecipe, key, None)}
+
+    def _check_augmentation(self) -> None:
+        place = f"task {self.name!r}"
+        if self.is_unlabelled and not self.augmented:
+            raise ValueError(
+                f"{self.corpus} has no labels, so it is a task only with paraphrases. Make them with discourse-hf "
+                "augment, and name the file under augmented."
+            )
+        if self.is_unlabelled and (self.head_settings() or self.class_balance or self.meanings or self.transfer):
+            raise ValueError(f"{place} has no labels and no head. Remove its keys about them.")
+        if self.augmented and BUILDERS[self.corpus].schema != "documents":
+            raise ValueError(f"{place} holds pairs, and augmented is for documents. Remove it.")
+        if self.copies is not None and (self.copies < 1 or not self.augmented):
+            raise ValueError(f"copies of {place} is {self.copies}; it must be 1 or more, and needs augmented.")
+        if self.ratio is not None and not (self.is_unlabelled and 0 < self.ratio < math.inf):
+            raise ValueError(f"ratio of {place} is {self.ratio}; it must be above 0, and is for unlabelled corpora.")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -84,20 +121,22 @@ def parse_recipe(raw: object, *, name: str) -> Recipe:
     tasks = [_parse_task(task, number) for number, task in enumerate(sections.get("tasks") or [], 1)]
     if not tasks:
         raise ValueError("the recipe has no tasks. Add, for example: tasks: [{corpus: news_discourse}]")
-    if tasks[0].transfer:
-        raise ValueError(f"the first task, {tasks[0].name!r}, is the primary one, so it cannot be a transfer task.")
+    if tasks[0].transfer or tasks[0].is_unlabelled:
+        kind = "a transfer task" if tasks[0].transfer else "unlabelled"
+        raise ValueError(f"the first task, {tasks[0].name!r}, is the primary one, so it cannot be {kind}.")
     schemas = {BUILDERS[task.corpus].schema: task.corpus for task in tasks}
     if len(schemas) > 1:
         raise ValueError(f"{schemas['documents']} labels sentences and {schemas['pairs']} labels pairs. Use one kind.")
     model_class = MODELS[next(iter(schemas))]
     model = checked(sections.get("model") or {}, model_class.config_class.settings(), "model")
-    config = model_class.config_class(tasks=[{"name": task.name, "labels": ["?"]} for task in tasks], **model)
+    config = model_class.config_class(tasks=list(map(_provisional_head, tasks)), **model)
     check_weights({task.name: task.weight for task in tasks})
     low_rank = None
     if sections.get("low_rank") is not None:
         low_rank = LowRank(**checked(sections["low_rank"], field_types(LowRank), "low_rank"))
-        if config.trainable_layers in (0, "all"):
-            raise ValueError("low_rank updates the top layers: set the model's trainable_layers to 1 or more.")
+        layers = config.trainable_layers
+        if layers in (0, "all", []) or (isinstance(layers, list) and 0 in layers):
+            raise ValueError("low_rank updates layers above the embeddings: set trainable_layers to 1 or more.")
     if sections.get("start_from"):
         fixed = [key for key in ("encoder", "low_rank") if sections.get(key)]
         if fixed := fixed + [key for key in model if key not in _RETRAINABLE]:
@@ -115,6 +154,13 @@ def parse_recipe(raw: object, *, name: str) -> Recipe:
         tasks=[task for task in tasks if task.weight],
         training={"output_dir": str(Path("runs", name)), **training},
     )
+
+
+def _provisional_head(task: TaskRecipe) -> dict[str, Any]:
+    """As much of the head's entry as can be checked before the corpus is read."""
+    settings = task.head_settings() | ({"class_weights": []} if task.class_balance else {})
+    listed = [label for cluster in settings.get("clusters", []) if isinstance(cluster, list) for label in cluster]
+    return {"name": task.name, "labels": list(dict.fromkeys(listed)) or ["?"], **settings}
 
 
 def _parse_task(raw: object, number: int) -> TaskRecipe:

@@ -1,6 +1,7 @@
 """Reads a YAML recipe and applies command-line overrides to it."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +13,8 @@ from ..models.kinds import MODELS
 from .recipe import Recipe, parse_recipe, training_keys
 
 _TOP_KEYS = ("encoder", "start_from", "low_rank")
-_PATH_KEYS = ("output_dir", "data_dir", "encoder", "start_from", "frozen_cache_dir", "run_name", "name")
+FILE_KEYS = ("data_dir", "augmented")
+_PATH_KEYS = (*FILE_KEYS, "output_dir", "encoder", "start_from", "frozen_cache_dir", "run_name", "name")
 
 
 class _Loader(yaml.SafeLoader):
@@ -27,21 +29,36 @@ class _Loader(yaml.SafeLoader):
 
 def read_recipe(path: Path, overrides: Sequence[str] = ()) -> Recipe:
     """`overrides` are words such as `--seed 1 --model.pooling end --tasks.gum_rst.weight 0`."""
+    raw = read_raw_recipe(path, overrides)
+    with naming(path):
+        return parse_recipe(raw, name=path.stem)
+
+
+def read_raw_recipe(path: Path, overrides: Sequence[str] = ()) -> dict[str, Any]:
+    """The mapping, unchecked. Its paths no longer depend on where the file lies."""
     if not path.is_file():
         beside = [str(other) for other in path.parent.glob("*.yaml")]
         raise ValueError(
             unknown_name("recipe file", str(path), beside) if beside else f"the recipe {path} does not exist."
         )
-    try:
+    with naming(path):
         raw = yaml.load(decode(path.read_bytes(), str(path)), _Loader)
         if not isinstance(raw, dict):
             raise ValueError("a recipe is a mapping with the keys encoder, model, tasks and training.")
         for task in _tasks(raw):
-            if isinstance(task.get("data_dir"), str):
-                task["data_dir"] = str(path.parent / Path(task["data_dir"]).expanduser())
+            for name in FILE_KEYS:
+                if isinstance(task.get(name), str):
+                    task[name] = str(path.parent / Path(task[name]).expanduser())
         for key, value in _pairs(overrides):
-            _override(raw, key, value)
-        return parse_recipe(raw, name=path.stem)
+            override(raw, key, value)
+        return raw
+
+
+@contextmanager
+def naming(path: Path) -> Iterator[None]:
+    """Errors then begin with the recipe's name."""
+    try:
+        yield
     except yaml.YAMLError as error:
         mark = getattr(error, "problem_mark", None)
         place = f"{path}, line {mark.line + 1}" if mark else path
@@ -73,7 +90,7 @@ def _pairs(words: Sequence[str]) -> Iterator[tuple[list[str], Any]]:
             yield key, text
 
 
-def _override(raw: dict[str, Any], key: list[str], value: Any) -> None:
+def override(raw: dict[str, Any], key: list[str], value: Any) -> None:
     if len(key) == 1 and key[0] not in _TOP_KEYS:
         # A bare key belongs to whichever section has it.
         sections = {

@@ -19,6 +19,7 @@ _CARD_SETTINGS = (
     "task_sampling",
     "heads_only",
 )
+_UDA_SETTINGS = ("uda_coefficient", "uda_temperature", "uda_confidence", "uda_suppression")
 
 
 def flat_metrics(scores: Mapping[str, Mapping[str, Any]], primary: str, prefix: str) -> dict[str, float]:
@@ -58,10 +59,12 @@ def public_name(source: str) -> str:
 def describe_run(trainer: Any) -> dict[str, Any]:
     """The settings and the course of a run. It names no local path, since it goes into the model card."""
     args, state, config = trainer.args, trainer.state, trainer.model.config
+    has_uda = not set(trainer.train_dataset or ()) <= set(config.task_names)
+    settings = (*_CARD_SETTINGS, *("tsa",) * bool(args.tsa), *_UDA_SETTINGS * has_uda)
     return {
         "encoder": public_name(config.encoder_config.name_or_path) or config.encoder_config.model_type,
         "task_weights": trainer.task_weights,
-        "training": {name: getattr(args, name) for name in _CARD_SETTINGS},
+        "training": {name: getattr(args, name) for name in settings},
         "precision": "fp32" if args.mixed_precision == "no" else args.mixed_precision,
         "device": args.device.type,
         "processes": args.world_size,

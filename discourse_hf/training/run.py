@@ -1,6 +1,5 @@
-"""One run, from a recipe to `model/` and `metrics.json`."""
+"""One run, from a recipe to its output folder."""
 
-import gc
 import json
 import logging
 import shutil
@@ -8,25 +7,21 @@ import time
 from pathlib import Path
 from typing import Any
 
-from transformers import set_seed
-
-from .. import __version__
+from ..evaluation.report.files import PREDICTIONS_FILE, write_result
 from ..hub.model_card import render_model_card
-from ..models.base import DiscourseModel
 from ..models.cards import CARD_FILE, is_edited, write_card
 from ..models.uploads import UploadError
 from .arguments import MultitaskArguments
 from .checkpoints import list_checkpoints
-from .low_rank import add_low_rank, merge_low_rank, require_peft
+from .low_rank import merge_low_rank
+from .predictions import collect_predictions
+from .preparation import prepare
 from .recipe import Recipe
-from .reporting import check_best_metric, describe_run, public_name
-from .start import starting_model
-from .task_data import TaskData, load_tasks
-from .trainer import MultitaskTrainer
+from .reporting import describe_run, public_name
 
 logger = logging.getLogger(__name__)
 
-_RESULTS = ("model", "delta", "transfer", "metrics.json")
+_RESULTS = ("model", "delta", "transfer", "metrics.json", PREDICTIONS_FILE)
 
 
 def run_recipe(recipe: Recipe, *, overwrite: bool = False) -> dict[str, Any] | None:
@@ -36,26 +31,12 @@ def run_recipe(recipe: Recipe, *, overwrite: bool = False) -> dict[str, Any] | N
     args = MultitaskArguments(**recipe.training)
     folder = Path(str(args.output_dir))
     earlier = [] if args.resume_from_checkpoint else _earlier_run(folder, overwrite)
-    if recipe.low_rank:
-        require_peft()
-    tasks = load_tasks(recipe.tasks)
-    heads, main = [task.head(recipe.model) for task in tasks], [task for task in tasks if not task.recipe.transfer]
-    check_best_metric(args.metric_for_best_model, [task.head({}) for task in main], heads[0]["name"])
-    if args.do_predict and not _split(main, "test"):
-        raise ValueError("do_predict scores the test split, and no task has one. Remove do_predict.")
-
-    set_seed(args.seed)
-    model = starting_model(recipe, heads)
-    model.config.package_version = __version__
-    if recipe.low_rank:
-        add_low_rank(model, recipe.low_rank)
-    trainer = _trainer(model, args, main)
+    run = prepare(recipe, args)
+    trainer, model = run.trainer, run.trainer.model
     trainer.accelerator.wait_for_everyone()
     if args.should_save:
         _remove(earlier)
-    if transfer := [task for task in tasks if task.recipe.transfer]:
-        _transfer(model, recipe, args, transfer)
-    output = trainer.train(args.resume_from_checkpoint)
+    output = run.train()
 
     delta = merge_low_rank(model, recipe.encoder) if recipe.low_rank else None
     if args.should_save:
@@ -64,10 +45,13 @@ def run_recipe(recipe: Recipe, *, overwrite: bool = False) -> dict[str, Any] | N
             delta.save(folder / "delta", model)
     metrics: dict[str, Any] = {"validation": trainer.score()}
     if args.do_predict:
-        metrics["test"] = trainer.score(_split(main, "test"))
+        metrics["test"] = trainer.score(run.split("test"))
+    wanted = [split for split in ("validation", "test") if trainer.primary_task in metrics.get(split, {})]
+    predictions = collect_predictions(trainer, {split: run.split(split)[trainer.primary_task] for split in wanted})
     metrics["run"] = {
         **describe_run(trainer),
         "task_weights": {task.name: task.weight for task in recipe.tasks},
+        "augmented": {task.name: task.corpus for task in recipe.tasks if task.augmented},
         "start_from": recipe.start_from and public_name(recipe.start_from),
         "low_rank": vars(recipe.low_rank) if recipe.low_rank else None,
         "training_seconds": round(output.metrics["train_runtime"]),
@@ -76,6 +60,7 @@ def run_recipe(recipe: Recipe, *, overwrite: bool = False) -> dict[str, Any] | N
     model.card = render_model_card(model.config, metrics, name=trainer.run_name())
     if args.should_save:
         (folder / "metrics.json").write_text(json.dumps(metrics, indent=2) + "\n", encoding="utf-8")
+        write_result(folder / PREDICTIONS_FILE, predictions)
         for name in ("model", "delta")[: 1 + bool(delta)]:
             write_card(model.card, folder / name)
     if args.push_to_hub:
@@ -86,33 +71,6 @@ def run_recipe(recipe: Recipe, *, overwrite: bool = False) -> dict[str, Any] | N
                 f"{error} The model is whole: publish {folder / 'model'} with discourse-hf push."
             ) from error
     return metrics if args.should_save else None
-
-
-def _trainer(model: DiscourseModel, args: MultitaskArguments, tasks: list[TaskData]) -> MultitaskTrainer:
-    weights = {task.recipe.name: task.recipe.weight for task in tasks}
-    validation = _split(tasks, "validation")
-    return MultitaskTrainer(
-        model, args, train_dataset=_split(tasks, "train"), eval_dataset=validation, task_weights=weights
-    )
-
-
-def _transfer(model: DiscourseModel, recipe: Recipe, args: MultitaskArguments, tasks: list[TaskData]) -> None:
-    """A run of its own before the main one, in transfer/. Resumed after its end, it only restores its weights."""
-    stage = {
-        "output_dir": str(Path(str(args.output_dir), "transfer")),
-        "num_train_epochs": args.transfer_epochs,
-        "metric_for_best_model": "primary_f1",
-        "early_stopping_patience": None,
-        "load_best_model_at_end": False,
-        "push_to_hub": False,
-    }
-    _trainer(model, MultitaskArguments(**{**recipe.training, **stage}), tasks).train(bool(args.resume_from_checkpoint))
-    # Until that trainer's DDP wrapper is collected, its hooks stay on the weights.
-    gc.collect()
-
-
-def _split(tasks: list[TaskData], name: str) -> dict[str, Any]:
-    return {task.recipe.name: task.splits[name] for task in tasks if name in task.splits}
 
 
 def _earlier_run(folder: Path, overwrite: bool) -> list[Path]:

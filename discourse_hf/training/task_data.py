@@ -14,6 +14,7 @@ from ..corpora.loading import Corpus, open_corpus
 from ..corpora.schema import label_names
 from ..models.configuration import check_choice
 from ..models.pairs import subsense
+from .augment.copies import labelled_copies, unlabelled_copies
 from .balance import class_weights
 from .recipe import TaskRecipe
 
@@ -29,7 +30,7 @@ _LENGTH_RULES = {"cut": cut_to_lengths, "match": match_lengths}
 class TaskData:
     recipe: TaskRecipe
     corpus: Corpus
-    splits: dict[str, Dataset]
+    splits: dict[str, Any]
 
     def head(self, settings: dict[str, Any]) -> dict[str, Any]:
         """The task's entry in the config of a model with these `settings`."""
@@ -42,7 +43,14 @@ class TaskData:
             for label in side["meanings"]:
                 check_choice(f"label in the meanings of {self.recipe.name}", label, labels)
         source = {"corpus": self.recipe.corpus, "options": self.recipe.options}
-        return {"name": self.recipe.name, "labels": labels, "type": self.corpus.task_type, **source, **side}
+        return {
+            "name": self.recipe.name,
+            "labels": labels,
+            "type": self.corpus.task_type,
+            **source,
+            **side,
+            **self.recipe.head_settings(),
+        }
 
     def _side_outputs(self, settings: dict[str, Any]) -> dict[str, Any]:
         """What a pair task predicts beside its label. In transfer, the removed connective is always among it."""
@@ -66,7 +74,7 @@ def load_tasks(recipes: list[TaskRecipe]) -> list[TaskData]:
         splits = {str(name): dataset for name, dataset in corpus.splits.items()}
         if "train" not in splits:
             raise ValueError(f"task {recipe.name!r} has no train split, only {', '.join(splits)}. Check its data_dir.")
-        if "validation" not in splits:
+        if "validation" not in splits and not recipe.is_unlabelled:
             splits |= _hold_out(splits["train"], recipe.name)
         if tasks and corpus.task_type != "relation" and recipe.lengths in _LENGTH_RULES:
             before, primary = len(splits["train"]), document_lengths(tasks[0].splits["train"])
@@ -78,6 +86,10 @@ def load_tasks(recipes: list[TaskRecipe]) -> list[TaskData]:
                 before,
                 len(splits["train"]),
             )
+        if recipe.is_unlabelled:
+            splits = {"train": unlabelled_copies(splits["train"], recipe, len(tasks[0].corpus.splits["train"]))}
+        elif recipe.augmented:
+            splits["train"] = labelled_copies(splits["train"], recipe)
         tasks.append(TaskData(recipe=recipe, corpus=corpus, splits=splits))
     return tasks
 

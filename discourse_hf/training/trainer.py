@@ -20,6 +20,8 @@ from ..models.base import DiscourseModel
 from ..models.configuration import check_choice
 from ..models.losses import OBJECTIVES
 from .arguments import MultitaskArguments
+from .augment.consistency import Consistency, check_multiclass, has_copies
+from .augment.uda import tsa_threshold
 from .batches import TaskBatches, TaskLoader
 from .cache import FrozenLayerCache, cache_depth, default_cache_dir
 from .checkpoints import SCHEDULE_FILE, find_checkpoint, is_complete, list_checkpoints
@@ -34,6 +36,8 @@ class MultitaskTrainer(PublishingTrainer):
     `train_dataset`, `eval_dataset` and `task_weights` (alpha, 1 by default) are keyed by the model's task names. The
     first training task is the primary one. A lone dataset stands for the model's first task. Other arguments are
     `Trainer`'s. Evaluations during training also tune the thresholds of multilabel heads.
+
+    A training task under a name that the model lacks is trained by UDA, if its documents have `copies`.
     """
 
     args: MultitaskArguments
@@ -59,13 +63,16 @@ class MultitaskTrainer(PublishingTrainer):
         for unused in ("data_collator", "compute_metrics", "compute_loss_func", "model_init"):
             if kwargs.get(unused) is not None:
                 raise TypeError(f"MultitaskTrainer does not use {unused}. Remove it, or write your own loop.")
-        train, validation = _by_task(train_dataset, model), _by_task(eval_dataset, model)
+        train, validation = _by_task(train_dataset, model, training=True), _by_task(eval_dataset, model)
         for name in task_weights or {}:
             check_choice("task in task_weights", name, list(train))
         self.task_weights = {name: float((task_weights or {}).get(name, 1.0)) for name in train}
         if train:
             check_weights(self.task_weights)
         self.primary_task = next(iter(train), model.config.task_names[0])
+        primary = model.config.task(self.primary_task)
+        if args.tsa:
+            check_multiclass(primary, "tsa")
         if validation and args.eval_strategy != "no":
             check_best_metric(
                 args.metric_for_best_model, [model.config.task(name) for name in validation], self.primary_task
@@ -73,13 +80,18 @@ class MultitaskTrainer(PublishingTrainer):
         train = {name: dataset for name, dataset in train.items() if self.task_weights[name]}
         if args.heads_only:
             model.requires_grad_(False)
-            for name in train:
+            for name in set(train) & set(model.config.task_names):
                 model.heads[model.config.task_index(name)].requires_grad_(True)
+            model.freeze()
         super().__init__(model, args, train_dataset=train or None, eval_dataset=validation or None, **kwargs)
         if args.early_stopping_patience:
             self.add_callback(EarlyStoppingCallback(args.early_stopping_patience))
         self._statistics: dict[str, list[Tensor]] = defaultdict(list)
         self._train_batches, self._eval_batches = TaskBatches(model, train), TaskBatches(model, validation)
+        if self._train_batches.copies:
+            self._consistency = Consistency(model, self.primary_task, self._train_batches.labels(primary["name"]), args)
+        # Each task's scores in the latest evaluation, with their per-class detail.
+        self.latest_scores: dict[str, dict[str, Any]] = {}
 
     def train(self, resume_from_checkpoint: str | bool | None = None, *args: Any, **kwargs: Any) -> TrainOutput:
         """With `resume_from_checkpoint=True`, continue from the newest complete checkpoint, if there is one."""
@@ -111,8 +123,12 @@ class MultitaskTrainer(PublishingTrainer):
     def compute_loss(
         self, model: nn.Module, inputs: dict[str, Any], return_outputs: bool = False, *_: Any, **__: Any
     ) -> Any:
-        outputs = model(**inputs)
-        loss = outputs.loss * self._sampler.loss_scale(inputs["task"])
+        if "copies" in inputs:
+            loss, outputs = self._consistency.loss(model, inputs)
+        else:
+            outputs = model(**inputs, **self._annealing(inputs["task"]))
+            loss = outputs.loss
+        loss = loss * self._sampler.loss_scale(inputs["task"])
         if not loss.isfinite():
             raise FloatingPointError(
                 f"the loss of task {inputs['task']!r} became {loss.item()} at step {self.state.global_step + 1}. "
@@ -149,7 +165,8 @@ class MultitaskTrainer(PublishingTrainer):
         results = self._probabilities(self._batches_for(eval_dataset))
         if self.is_in_train and eval_dataset is None:
             self._tune_thresholds(results)
-        metrics = flat_metrics(self._scores(results), self.primary_task, metric_key_prefix)
+        self.latest_scores = self._scores(results)
+        metrics = flat_metrics(self.latest_scores, self.primary_task, metric_key_prefix)
         self.log(dict(metrics))
         self.control = self.callback_handler.on_evaluate(self.args, self.state, self.control, metrics)
         return metrics
@@ -163,6 +180,17 @@ class MultitaskTrainer(PublishingTrainer):
     def score(self, dataset: Any = None) -> dict[str, dict[str, Any]]:
         """Each task's scores with their per-class detail; on the validation data unless `dataset` is given."""
         return self._scores(self._probabilities(self._batches_for(dataset)))
+
+    def ask_heads(self, dataset: Any) -> dict[str, Tensor]:
+        """Each head's probabilities for the rows of one dataset, which has the primary task's labels."""
+        batches = self._batches_for({self.primary_task: dataset})
+        return {head: self._predicted(batches, self.primary_task, head) for head in self.model.config.task_names}
+
+    def _annealing(self, task: str) -> dict[str, float]:
+        if not self.args.tsa or task != self.primary_task:
+            return {}
+        progress, classes = self.state.global_step / self.state.max_steps, len(self.model.config.task(task)["labels"])
+        return {"tsa_threshold": tsa_threshold(self.args.tsa, progress, classes)}
 
     @cached_property
     def _sampler(self) -> TaskSampler:
@@ -214,22 +242,22 @@ class MultitaskTrainer(PublishingTrainer):
         batches.use_cache(self._new_cache(), progress=not self.args.disable_tqdm)
         return batches
 
-    @torch.no_grad()
     def _probabilities(self, batches: TaskBatches) -> dict[str, tuple[Tensor, Tensor]]:
-        """Each task's probabilities and targets. The batches are dealt out whole, so no document counts twice."""
+        """Each task's probabilities and targets."""
+        return {task: (self._predicted(batches, task, task), batches.labels(task)) for task in batches.documents}
+
+    @torch.no_grad()
+    def _predicted(self, batches: TaskBatches, task: str, head: str) -> Tensor:
+        """The batches are dealt out whole, so no document counts twice."""
         self.model.eval()
-        size, results = self.args.per_device_eval_batch_size, {}
-        for task, documents in batches.documents.items():
-            probabilities = OBJECTIVES[self.model.config.task(task)["type"]].probabilities
-            mine = []
-            for start in range(0, len(documents), size)[self.args.process_index :: self.args.world_size]:
-                inputs = self._prepare_inputs(batches[task, list(range(start, min(start + size, len(documents))))])
-                with self.accelerator.autocast():
-                    mine.append((start, probabilities(self.model(**inputs).logits).cpu().numpy()))
-                self.control = self.callback_handler.on_prediction_step(self.args, self.state, self.control)
-            parts = [torch.from_numpy(part) for _, part in sorted(gather_object(mine), key=lambda item: item[0])]
-            results[task] = (torch.cat(parts), batches.labels(task))
-        return results
+        size, documents, mine = self.args.per_device_eval_batch_size, batches.documents[task], []
+        probabilities = OBJECTIVES[self.model.config.task(head)["type"]].probabilities
+        for start in range(0, len(documents), size)[self.args.process_index :: self.args.world_size]:
+            inputs = self._prepare_inputs(batches.inputs(documents[start : start + size]))
+            with self.accelerator.autocast():
+                mine.append((start, probabilities(self.model(**inputs, task=head).logits).cpu().numpy()))
+            self.control = self.callback_handler.on_prediction_step(self.args, self.state, self.control)
+        return torch.cat([torch.from_numpy(part) for _, part in sorted(gather_object(mine), key=lambda item: item[0])])
 
     def _scores(self, results: dict[str, tuple[Tensor, Tensor]]) -> dict[str, dict[str, Any]]:
         return {task: score(*pair, self.model.config.task(task)) for task, pair in results.items()}
@@ -254,10 +282,11 @@ class MultitaskTrainer(PublishingTrainer):
         self.accelerator.wait_for_everyone()
 
 
-def _by_task(dataset: Any, model: DiscourseModel) -> dict[str, Any]:
+def _by_task(dataset: Any, model: DiscourseModel, *, training: bool = False) -> dict[str, Any]:
     if dataset is None:
         return {}
     datasets = dict(dataset) if isinstance(dataset, Mapping) else {model.config.task_names[0]: dataset}
-    for name in datasets:
-        model.config.task(name)
+    for name, rows in datasets.items():
+        if not (training and has_copies(rows)):
+            model.config.task(name)
     return datasets

@@ -7,7 +7,14 @@ from discourse_hf import MultitaskArguments, MultitaskTrainer
 from ..tiny import SETTINGS, make_documents, make_tagger
 
 
-def make_trainer(encoder, folder, *, model=None, callbacks=None, weights=None, **arguments):
+def unlabelled_documents():
+    return [
+        {**row, "copies": [{"sentences": [f"{word} {text}" for text in row["sentences"]]} for word in ("a", "vote")]}
+        for row in make_documents(5, 3)
+    ]
+
+
+def make_trainer(encoder, folder, *, model=None, callbacks=None, weights=None, unlabelled=None, **arguments):
     """Twelve steps an epoch: eight for the primary task and four for the other."""
     defaults = {
         "num_train_epochs": 2,
@@ -23,7 +30,8 @@ def make_trainer(encoder, folder, *, model=None, callbacks=None, weights=None, *
     return MultitaskTrainer(
         model or make_tagger(encoder),
         args,
-        train_dataset={"role": make_documents(16), "topics": make_documents(7, 1, "topics")},
+        train_dataset={"role": make_documents(16), "topics": make_documents(7, 1, "topics")}
+        | ({"raw": unlabelled} if unlabelled else {}),
         eval_dataset={
             "role": make_documents(5, 2),
             "topics": [{"sentences": ["the city", "people said", "a vote"], "labels": ["city", "said", []]}],

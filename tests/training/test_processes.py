@@ -8,7 +8,7 @@ import torch
 from ..processes import launch, python
 from ..tiny import make_tagger
 from .helpers import make_trainer
-from .worker import SAME_BATCHES, WITH_SAVES, weights_after
+from .worker import SAME_BATCHES, WITH_SAVES, WITH_UDA, weights_after
 
 TWO_GPUS = pytest.mark.skipif(torch.cuda.device_count() < 2, reason="needs two GPUs")
 
@@ -32,6 +32,17 @@ def test_two_processes_make_the_update_of_one(ranks, encoder, tmp_path, steps):
     assert (expected["heads.1.weight"] - make_tagger(encoder).heads[1].weight).abs().max() > 1e-3
     for result in ranks[0]:
         torch.testing.assert_close(result[steps], expected, atol=1e-6 + ranks[1], rtol=0)
+
+
+def test_uda_in_two_processes_makes_the_update_of_one(ranks, encoder, tmp_path):
+    def trained(**arguments):
+        options = {"model": make_tagger(encoder, dropout=0), "gradient_accumulation_steps": 2, **WITH_UDA, **arguments}
+        return weights_after(make_trainer(encoder, tmp_path, **options))
+
+    expected = trained()
+    assert (expected["heads.0.weight"] - trained(uda_coefficient=0)["heads.0.weight"]).abs().max() > 1e-5
+    for result in ranks[0]:
+        torch.testing.assert_close(result["uda"], expected, atol=1e-6 + ranks[1], rtol=0)
 
 
 def test_each_evaluation_document_counts_once(ranks, encoder, tmp_path):

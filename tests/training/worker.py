@@ -9,9 +9,10 @@ import torch
 from transformers import TrainerCallback
 
 from ..tiny import make_tagger
-from .helpers import make_trainer
+from .helpers import make_trainer, unlabelled_documents
 
 SAME_BATCHES = {"optim": "sgd", "weight_decay": 0.1, "eval_strategy": "no", "save_strategy": "no"}
+WITH_UDA = {"unlabelled": unlabelled_documents(), "uda_confidence": 0, "tsa": "log", "max_steps": 6, **SAME_BATCHES}
 WITH_SAVES = {
     "num_train_epochs": 3,
     "eval_strategy": "no",
@@ -39,6 +40,7 @@ def several(encoder, folder, use_cpu):
     for steps in (1, 2):
         options = {"gradient_accumulation_steps": steps, "activation_checkpointing": steps == 2, **SAME_BATCHES}
         results[steps] = weights_after(trainer(f"same{steps}", model=make_tagger(encoder, dropout=0), **options))
+    results["uda"] = weights_after(trainer("uda", model=make_tagger(encoder, dropout=0), **WITH_UDA))
     results["scores"] = trainer("scores", per_device_eval_batch_size=2).score()
     results["unbroken"] = weights_after(trainer("unbroken", **WITH_SAVES))
     results["broken"] = {

@@ -1,0 +1,57 @@
+"""`discourse-hf augment`."""
+
+import os
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from .corpus import DataDir, Options, parse_options
+from .model_options import Device
+
+
+def augment(
+    corpus: Annotated[str, typer.Argument(help="The corpus, such as news_discourse, wikinews or articles.")],
+    output: Annotated[Path, typer.Option("--output", "-o", help="A .jsonl file. One that exists is continued.")],
+    data_dir: DataDir = None,
+    option: Options = None,
+    copies: Annotated[int, typer.Option(min=1, help="Paraphrases of each sentence.")] = 2,
+    documents: Annotated[int | None, typer.Option(min=1, help="Only a fixed sample of this many.")] = None,
+    through: Annotated[str, typer.Option(help="The languages that the copies take in turn.")] = "de,ru",
+    language: Annotated[str, typer.Option(help="The corpus's language.")] = "en",
+    model: Annotated[
+        str, typer.Option(help="A translation model, or a pattern for one in each direction.")
+    ] = "Helsinki-NLP/opus-mt-{source}-{target}",
+    temperature: Annotated[float, typer.Option(help="Higher gives freer paraphrases; 0 does not sample.")] = 0.7,
+    seed: int = 0,
+    batch_size: Annotated[int, typer.Option(min=1, help="Sentences translated at once.")] = 32,
+    device: Device = None,
+) -> None:
+    """Paraphrase a corpus's training documents by back-translation, for a recipe's `augmented` key."""
+    from ..corpora.loading import BUILDERS, check_corpus, load_corpus
+    from ..inference.runtime import choose_device
+    from ..training.augment.back_translation import BackTranslation, back_translate
+    from ..training.augment.copies import fixed_sample
+    from ..training.augment.paraphrases import Paraphrases
+
+    if int(os.environ.get("WORLD_SIZE", 1)) > 1:
+        raise ValueError("augment runs in one process. Start the command without a launcher.")
+    options, languages = parse_options(option), [code.strip() for code in through.split(",") if code.strip()]
+    check_corpus(corpus, options)
+    if BUILDERS[corpus].schema != "documents":
+        raise ValueError(f"{corpus} holds pairs, and augment paraphrases documents. Name another corpus.")
+    settings = BackTranslation(model=model, language=language, through=languages, temperature=temperature, seed=seed)
+    paraphrases, target = Paraphrases.open(output, vars(settings)), choose_device(device)
+    splits = load_corpus(corpus, data_dir, **options)
+    if "train" not in splits:
+        raise ValueError(f"{corpus} has no train split, only {', '.join(splits)}. Check --data-dir.")
+    rows = fixed_sample(splits["train"], documents)
+    counts = back_translate(rows, paraphrases, settings, copies=copies, batch_size=batch_size, device=target)
+    print(
+        f"{output} has {copies} copies of {len(rows):,} documents. Of {counts['new']:,} new paraphrases, "
+        f"{counts['unchanged']:,} came back unchanged, and {counts['failed']:,} failed and repeat their sentence.",
+        file=sys.stderr,
+    )
+    if counts["failed"] > counts["new"] / 4:
+        print("So many failures suggest that the model does not know a language of --through.", file=sys.stderr)

@@ -1,0 +1,55 @@
+"""`discourse-hf report`."""
+
+import json
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from .corpus import Options, parse_options
+from .input_options import Overwrite
+
+
+def report(
+    folders: Annotated[
+        list[Path] | None, typer.Argument(metavar="FOLDER...", help="Runs and searches. The first run is the baseline.")
+    ] = None,
+    output: Annotated[
+        Path, typer.Option("--output", "-o", help="The page. The same figures go to a .json file beside it.")
+    ] = Path("report.html"),
+    split: Annotated[str, typer.Option(help="validation, or test for runs trained with --do_predict.")] = "validation",
+    agreement: Annotated[
+        tuple[Path, Path] | None, typer.Option(metavar="FIRST SECOND", help="Two labellings, for Cohen's kappa.")
+    ] = None,
+    corpus: Annotated[str, typer.Option(help="How the two labellings are read, such as doccano.")] = "table",
+    option: Options = None,
+    overwrite: Overwrite = False,
+) -> None:
+    """Write one HTML page that analyses and compares runs and searches."""
+    from ..corpora.loading import load_corpus
+    from ..evaluation.report.agreement import agreement as agreement_of
+    from ..evaluation.report.content import gather, short_names
+    from ..evaluation.report.files import PREDICTIONS_FILE, SEARCH_FILE
+    from ..evaluation.report.page import render_page, require_charts
+
+    if not (folders or agreement):
+        raise ValueError("name what to report on: discourse-hf report runs/single runs/multitask")
+    if output.suffix.lower() not in (".html", ".htm"):
+        raise ValueError(f"the report is a page, so {output} must end in .html.")
+    figures = output.with_suffix(".json")
+    if figures.name in (PREDICTIONS_FILE, SEARCH_FILE, "metrics.json", "config.json") and figures.exists():
+        raise ValueError(f"the report's figures would replace {figures}. Give --output another name.")
+    for path in (output, figures):
+        if path.exists() and not overwrite:
+            raise ValueError(f"{path} exists. Replace it with --overwrite, or choose another --output.")
+    require_charts()
+    content = {**gather(folders or [], split), "agreement": None}
+    if agreement:
+        labellings = [load_corpus(corpus, path, **parse_options(option)) for path in agreement]
+        content["agreement"] = agreement_of(dict(zip(short_names(agreement), labellings, strict=True)))
+    page = render_page(content)
+    output.parent.mkdir(parents=True, exist_ok=True)
+    output.write_text(page, encoding="utf-8", errors="backslashreplace")
+    figures.write_text(json.dumps(content, indent=1) + "\n", encoding="utf-8")
+    print(f"Wrote {output} and {figures}.", file=sys.stderr)

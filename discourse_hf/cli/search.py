@@ -1,0 +1,66 @@
+"""`discourse-hf search`."""
+
+import contextlib
+import sys
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from .tables import percent, print_table
+
+
+def search(
+    context: typer.Context,
+    recipe: Annotated[Path, typer.Argument(help="A YAML recipe.")],
+    vary: Annotated[
+        list[str] | None, typer.Option(metavar="KEY=A,B", help="Sweep this recipe key, not the task weights.")
+    ] = None,
+    weights: Annotated[
+        str | None, typer.Option(help="An auxiliary task's weights, beside 1 for the primary. Default: 0,0.1,0.3")
+    ] = None,
+    trials: Annotated[
+        int | None, typer.Option(min=1, help="This many trials by Optuna, with pruning. Default: the whole grid.")
+    ] = None,
+    seeds: Annotated[str | None, typer.Option(help="Average each trial over these. Default: the recipe's.")] = None,
+    output_dir: Annotated[
+        Path | None, typer.Option("--output_dir", "--output-dir", help="Default: runs/search_<recipe's name>.")
+    ] = None,
+) -> None:
+    """Search for the task weights, or sweep other keys of a recipe, by validation scores.
+
+    Recipe keys can follow, as for train. The same command continues an interrupted search.
+    """
+    from ..training.recipe_file import read_raw_recipe, read_recipe
+    from ..training.search.runner import run_search
+    from ..training.search.space import Space, parse_values
+
+    if str(recipe).startswith("--"):
+        raise ValueError("the recipe comes first: discourse-hf search RECIPE.yaml --key value")
+    if vary and weights:
+        raise ValueError("--weights is for the search without --vary. Write --vary tasks.NAME.weight=0,0.1 instead.")
+    own_seed = read_recipe(recipe, context.args).training.get("seed", 42)
+    raw, folder = read_raw_recipe(recipe, context.args), output_dir or Path("runs", f"search_{recipe.stem}")
+    chosen_seeds = parse_values(seeds, "--seeds") if seeds else [own_seed]
+    if not all(type(seed) is int for seed in chosen_seeds):
+        raise ValueError(f"--seeds takes whole numbers, as in 0,1,2; got {seeds!r}.")
+    if vary:
+        space = Space.of_keys(recipe, raw, vary)
+    else:
+        space = Space.of_weights(recipe, raw, parse_values(weights or "0,0.1,0.3", "--weights"))
+    with contextlib.redirect_stdout(sys.stderr):
+        found = run_search(space, folder, seeds=chosen_seeds, count=trials)
+    _print(found)
+    print(f"\nThe best recipes are in {folder}. For the rest: discourse-hf report {folder} --output report.html")
+
+
+def _print(found: dict[str, Any]) -> None:
+    whole = sorted((t for t in found["trials"] if not t["pruned"]), key=lambda trial: -trial["objective"])
+    settings = [trial["alphas"] or trial["point"] for trial in whole]
+    rows = [
+        (trial["number"], *map(str, values.values()), percent(trial["micro_f1"]), percent(trial["macro_f1"]))
+        for trial, values in zip(whole, settings, strict=True)
+    ]
+    print_table([("trial", *settings[0], "micro F1", "macro F1"), *rows])
+    if pruned := len(found["trials"]) - len(whole):
+        print(f"Pruned trials: {pruned}")

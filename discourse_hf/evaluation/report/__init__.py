@@ -1,0 +1,1 @@
+"""`discourse-hf report`: the analyses of Spangher et al., from the files that runs and searches leave."""

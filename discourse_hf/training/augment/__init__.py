@@ -1,0 +1,1 @@
+"""Back-translation, and the two ways to train on its paraphrases."""

@@ -1,0 +1,55 @@
+"""A task's training documents with their paraphrased copies."""
+
+import logging
+import random
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from datasets import Dataset
+
+from ..recipe import TaskRecipe
+from .paraphrases import Paraphrases
+
+logger = logging.getLogger(__name__)
+
+
+def fixed_sample(rows: Sequence[Any], count: int | None) -> list[Any]:
+    """Always the same, and a larger sample holds every smaller one."""
+    return random.Random(0).sample(list(rows), len(rows))[:count]
+
+
+def _with_copies(dataset: Dataset, task: TaskRecipe) -> list[tuple[dict[str, Any], list[dict[str, Any]]]]:
+    paraphrases = Paraphrases.read(Path(str(task.augmented)))
+    count = task.copies or paraphrases.copies
+    found = [(row, copies) for row in dataset if (copies := paraphrases.copies_of(row, count))]
+    if not found:
+        raise ValueError(
+            f"{task.augmented} has {max(count, 1)} copies of no training document of {task.name!r}. Lower copies, or "
+            f"make them with: discourse-hf augment {task.corpus} --copies {max(count, 1)} --output {task.augmented}"
+        )
+    logger.warning("%s: %d of %d training documents have %d copies", task.name, len(found), len(dataset), count)
+    return found
+
+
+def labelled_copies(dataset: Dataset, task: TaskRecipe) -> Dataset:
+    """TDA: each copy is one more document, with its original's labels."""
+    added = [
+        {**row, **copy, "id": f"{row['id']}~{number}", "offsets": None}
+        for row, copies in _with_copies(dataset, task)
+        for number, copy in enumerate(copies, 1)
+    ]
+    return Dataset.from_list([*dataset, *added], features=dataset.features)
+
+
+def unlabelled_copies(dataset: Dataset, task: TaskRecipe, labelled: int) -> list[dict[str, Any]]:
+    """UDA: each document holds its `copies`. `labelled` is the primary task's number of documents."""
+    rows = [{**row, "copies": copies} for row, copies in _with_copies(dataset, task)]
+    if task.ratio is None:
+        return rows
+    if (wanted := max(round(task.ratio * labelled), 1)) > len(rows):
+        raise ValueError(
+            f"ratio {task.ratio} asks for {wanted} documents of {task.name!r}, and {task.augmented} has copies of "
+            f"{len(rows)}. Lower ratio, or back-translate more."
+        )
+    return fixed_sample(rows, wanted)

@@ -1,0 +1,82 @@
+"""Translation with any sequence-to-sequence model of the Hub."""
+
+from typing import Any
+
+import torch
+from transformers import AutoModelForSeq2SeqLM, AutoTokenizer, GenerationConfig
+
+# T5's family is told what to do in words.
+_LANGUAGE_NAMES = {"en": "English", "de": "German", "fr": "French", "ro": "Romanian", "es": "Spanish", "ru": "Russian"}
+_LONGEST_INPUT = 128
+_GROWTH, _SLACK = 2.5, 16
+
+
+def load_translation_model(name: str, device: torch.device) -> tuple[Any, Any]:
+    try:
+        model = AutoModelForSeq2SeqLM.from_pretrained(name, dtype=torch.float32)
+        return model.to(device).eval(), AutoTokenizer.from_pretrained(name)
+    except ImportError as error:
+        raise ValueError(f"{name} needs the 'augment' extra. Install it with: pip install sentencepiece") from error
+    except (OSError, ValueError) as error:
+        raise ValueError(
+            f"the translation model {name} could not be loaded ({str(error).splitlines()[0]}). "
+            "Check --through, or name another with --model."
+        ) from error
+
+
+class Translator:
+    """One direction. A temperature of 0 takes the likeliest token; any other samples from all of them."""
+
+    def __init__(self, model: Any, tokenizer: Any, source: str, target: str, *, temperature: float) -> None:
+        self.model, self.tokenizer, self.source = model, tokenizer, source
+        self.prompt = ""
+        names = ("decoder_start_token_id", "bos_token_id", "eos_token_id", "pad_token_id", "bad_words_ids")
+        self.options = {name: getattr(model.generation_config, name) for name in names}
+        self.options |= {"num_beams": 1, "do_sample": temperature > 0}
+        if temperature:
+            self.options |= {"temperature": temperature, "top_k": 0, "top_p": 1.0}
+        if "t5" in model.config.model_type:
+            source, target = (_LANGUAGE_NAMES.get(code, code) for code in (source, target))
+            self.prompt = f"translate {source} to {target}: "
+        elif hasattr(tokenizer, "src_lang") and model.config.model_type != "fsmt":
+            self.options["forced_bos_token_id"] = self._language_token(target)
+            self._language_token(source)
+
+    def _language_token(self, code: str) -> int:
+        known = self.tokenizer.get_vocab()
+        if (token := known.get(f"__{code}__", known.get(code))) is None or token not in self.tokenizer.all_special_ids:
+            raise ValueError(f"the translation model has no language {code!r}. Use its own codes, such as deu_Latn.")
+        return int(token)
+
+    def __call__(self, texts: list[str]) -> list[str]:
+        """A translation is empty where the model gave nothing, did not stop, or lacks the script."""
+        parts = [self._parts(text) for text in texts]
+        done = iter(self._translate([part for text in parts for part in text]))
+        translated = [[next(done) for _ in text] for text in parts]
+        return [" ".join(text) if all(text) else "" for text in translated]
+
+    def _parts(self, text: str) -> list[str]:
+        """A long text is halved at a space until its parts fit."""
+        if len(text) < 2 or len(self.tokenizer(text, verbose=False)["input_ids"]) <= _LONGEST_INPUT:
+            return [text] if text else []
+        middle = space if (space := text.rfind(" ", len(text) // 4, len(text) // 2 + 1)) > 0 else len(text) // 2
+        return [*self._parts(text[:middle]), *self._parts(text[middle:].lstrip())]
+
+    @torch.no_grad()
+    def _translate(self, texts: list[str]) -> list[str]:
+        if not texts:
+            return []
+        if "forced_bos_token_id" in self.options:
+            self.tokenizer.src_lang = self.source
+        prompts = [self.prompt + text for text in texts]
+        inputs = self.tokenizer(prompts, padding=True, return_tensors="pt", split_special_tokens=True)
+        limit = int(_GROWTH * inputs["input_ids"].shape[1]) + _SLACK
+        outputs = self.model.generate(
+            **{name: inputs[name].to(self.model.device) for name in ("input_ids", "attention_mask")},
+            generation_config=GenerationConfig(max_new_tokens=limit, **self.options),
+        )[:, 1:].tolist()
+        end, unknown = self.tokenizer.eos_token_id, self.tokenizer.unk_token_id
+        # A model that forces an end token at the limit has not stopped by itself either.
+        sound = [end in ids[: limit - 1] and ids.count(unknown) <= ids.index(end) / 5 for ids in outputs]
+        decoded = self.tokenizer.batch_decode(outputs, skip_special_tokens=True)
+        return [" ".join(text.split()) if is_sound else "" for text, is_sound in zip(decoded, sound, strict=True)]

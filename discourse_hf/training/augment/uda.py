@@ -1,0 +1,36 @@
+"""Unsupervised data augmentation (Xie et al. 2020), by the formulas in appendix G of Spangher et al."""
+
+import math
+
+from torch import Tensor
+from torch.nn.functional import kl_div
+
+TSA_SCHEDULES = {
+    "linear": lambda progress: progress,
+    "log": lambda progress: 1 - math.exp(-5 * progress),
+    "exp": lambda progress: math.exp(5 * (progress - 1)),
+}
+
+
+def tsa_threshold(schedule: str, progress: float, classes: int) -> float:
+    """Eta: it rises from 1 / K towards 1 as `progress` goes from 0 to 1."""
+    return float(TSA_SCHEDULES[schedule](progress) * (1 - 1 / classes) + 1 / classes)
+
+
+def suppression(class_counts: Tensor, beta: float) -> Tensor:
+    """g(N_c) of Hyun et al. (2020): 1 for the largest class, and nearly beta for a rare one."""
+    return beta ** (1 - class_counts / class_counts.max())
+
+
+def consistency_loss(
+    original: Tensor, augmented: Tensor, *, temperature: float, confidence: float, class_weights: Tensor
+) -> Tensor:
+    """L_con: the mean KL divergence from each sentence's sharpened prediction to the prediction on its paraphrase.
+
+    Both are logits, (sentences, labels). The original's take no gradient. A sentence counts as 0 unless its likeliest
+    class is above `confidence`, and is scaled by that class's weight.
+    """
+    highest, predicted = original.detach().softmax(-1).max(-1)
+    target = (original.detach() / temperature).log_softmax(-1)
+    divergence = kl_div(augmented.log_softmax(-1), target, log_target=True, reduction="none").sum(-1)
+    return (divergence * (highest > confidence) * class_weights[predicted]).sum() / max(len(divergence), 1)

@@ -1,0 +1,84 @@
+"""From a recipe to a trainer that is ready to start."""
+
+import gc
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from transformers import set_seed
+from transformers.trainer_utils import TrainOutput
+
+from .. import __version__
+from ..models.base import DiscourseModel
+from .arguments import MultitaskArguments
+from .low_rank import add_low_rank, require_peft
+from .recipe import Recipe
+from .reporting import check_best_metric
+from .start import starting_model
+from .task_data import TaskData, load_tasks
+from .trainer import MultitaskTrainer
+
+
+@dataclass(frozen=True, kw_only=True)
+class PreparedRun:
+    recipe: Recipe
+    trainer: MultitaskTrainer
+    main: list[TaskData]
+    transfer: list[TaskData]
+
+    def split(self, name: str) -> dict[str, Any]:
+        return _split(self.main, name)
+
+    def train(self) -> TrainOutput:
+        if self.transfer:
+            self._transfer()
+        return self.trainer.train(self.trainer.args.resume_from_checkpoint)
+
+    def _transfer(self) -> None:
+        """A run of its own before the main one, in transfer/. Resumed after its end, it only restores its weights."""
+        args = self.trainer.args
+        stage = {
+            "output_dir": str(Path(str(args.output_dir), "transfer")),
+            "num_train_epochs": args.transfer_epochs,
+            "metric_for_best_model": "primary_f1",
+            "early_stopping_patience": None,
+            "load_best_model_at_end": False,
+            "push_to_hub": False,
+        }
+        arguments = MultitaskArguments(**{**self.recipe.training, **stage})
+        _trainer(self.trainer.model, arguments, self.transfer).train(bool(args.resume_from_checkpoint))
+        # Until that trainer's DDP wrapper is collected, its hooks stay on the weights.
+        gc.collect()
+
+
+def prepare(recipe: Recipe, args: MultitaskArguments) -> PreparedRun:
+    if recipe.low_rank:
+        require_peft()
+    tasks = load_tasks(recipe.tasks)
+    labelled = [task for task in tasks if not task.recipe.is_unlabelled]
+    main = [task for task in tasks if not task.recipe.transfer]
+    evaluated = [task.head({}) for task in labelled if not task.recipe.transfer]
+    check_best_metric(args.metric_for_best_model, evaluated, evaluated[0]["name"])
+    if args.do_predict and not _split(main, "test"):
+        raise ValueError("do_predict scores the test split, and no task has one. Remove do_predict.")
+
+    heads = [task.head(recipe.model) for task in labelled]
+    set_seed(args.seed)
+    model = starting_model(recipe, heads)
+    model.config.package_version = __version__
+    if recipe.low_rank:
+        add_low_rank(model, recipe.low_rank)
+    transfer = [task for task in tasks if task.recipe.transfer]
+    return PreparedRun(recipe=recipe, trainer=_trainer(model, args, main), main=main, transfer=transfer)
+
+
+def _trainer(model: DiscourseModel, args: MultitaskArguments, tasks: list[TaskData]) -> MultitaskTrainer:
+    weights = {task.recipe.name: task.recipe.weight for task in tasks}
+    validation = _split(tasks, "validation")
+    return MultitaskTrainer(
+        model, args, train_dataset=_split(tasks, "train"), eval_dataset=validation, task_weights=weights
+    )
+
+
+def _split(tasks: list[TaskData], name: str) -> dict[str, Any]:
+    return {task.recipe.name: task.splits[name] for task in tasks if name in task.splits}

@@ -1,0 +1,118 @@
+"""Runs a search's trials one after another, and keeps its folder up to date after each."""
+
+import json
+import logging
+import os
+from collections.abc import Iterator, Sequence
+from itertools import islice
+from pathlib import Path
+from statistics import fmean
+from typing import Any
+
+import yaml
+
+from ...evaluation.report.files import SEARCH_FILE, read_result, write_result
+from ..arguments import MultitaskArguments
+from ..recipe_file import FILE_KEYS
+from .findings import MEASURES, findings
+from .proposals import propose, require_optuna
+from .space import Point, Space
+from .trial import ShouldStop, trial_of
+
+logger = logging.getLogger(__name__)
+
+_LARGEST_GRID = 5000
+# These change no result, so a search can go on with others.
+_INCIDENTAL = ("output_dir", "disable_tqdm", "frozen_cache_dir", "frozen_cache_gb", "logging_steps", "report_to")
+
+
+def run_search(space: Space, folder: Path, *, seeds: Sequence[int], count: int | None) -> dict[str, Any]:
+    """The whole grid, or with `count` that many trials of Optuna's choice. Gives what search.json holds."""
+    _check(space, seeds[0], count)
+    settings = {"recipe": _identity(space.raw, folder), "values": space.values, "seeds": list(seeds)}
+    search = _resumed(folder, json.loads(json.dumps(settings, default=str)))
+    trials = search["trials"]
+    for point, should_stop in _points(space, trials, count):
+        trials.append({"number": len(trials) + 1, **_measured(space, point, seeds, should_stop)})
+        scores = " / ".join(f"{100 * trials[-1][key]:.1f}" for key in MEASURES)
+        logger.warning("Trial %d, %s: %s%s", len(trials), point, scores, " (pruned)" * trials[-1]["pruned"])
+        search |= findings(trials)
+        folder.mkdir(parents=True, exist_ok=True)
+        for measure, number in search["best"].items():
+            best = _relocated(space.raw_at(trials[number - 1]["point"], seeds[0]), folder)
+            text = f"# Trial {number}, the best by validation {measure}.\n{yaml.safe_dump(best, sort_keys=False)}"
+            (folder / f"best_{measure.removesuffix('_f1')}.yaml").write_text(text, encoding="utf-8")
+        write_result(folder / SEARCH_FILE, search)
+    return search
+
+
+def _check(space: Space, seed: int, count: int | None) -> None:
+    """A bad value is refused now, not hours later."""
+    if count is not None:
+        require_optuna()
+    elif space.size > _LARGEST_GRID:
+        raise ValueError(f"the grid has {space.size:,} points, and the limit is {_LARGEST_GRID:,}. Use --trials.")
+    first = next(space.grid())
+    changes = [{**first, key: value} for key, values in space.values.items() for value in values]
+    for point in changes if space.size > _LARGEST_GRID else space.grid():
+        MultitaskArguments(**{**space.recipe_at(point, seed).training, "push_to_hub": False})
+
+
+def _points(space: Space, trials: list[dict[str, Any]], count: int | None) -> Iterator[tuple[Point, ShouldStop | None]]:
+    """`trials` grows while this runs."""
+    for point in [*islice(space.references(), count), *(space.grid() if count is None else ())]:
+        if all(point != trial["point"] for trial in trials):
+            yield point, None
+    while len(trials) < min(count or 0, space.size):
+        yield propose(space, trials)
+
+
+def _measured(space: Space, point: Point, seeds: Sequence[int], should_stop: ShouldStop | None) -> dict[str, Any]:
+    """Scores are means over the seeds. Only the first seed can be pruned, and the others are then not run."""
+    runs, curves = [], []
+    for seed in seeds:
+        with trial_of(space.recipe_at(point, seed), None if runs else should_stop) as trial:
+            runs.append(trial.scores)
+            curves.append(trial.curve)
+        if trial.pruned:
+            break
+    return {
+        "point": point,
+        "alphas": space.alphas(point),
+        "pruned": trial.pruned,
+        "objective": fmean(map(max, curves)),
+        **{key: fmean(run[key] for run in runs) for key in MEASURES},
+        "by_seed": {key: [run[key] for run in runs] for key in MEASURES},
+        "per_class": {label: fmean(run["per_class"][label]["f1"] for run in runs) for label in runs[0]["per_class"]},
+        "curve": curves[0],
+    }
+
+
+def _resumed(folder: Path, settings: dict[str, Any]) -> dict[str, Any]:
+    if folder.is_file():
+        raise ValueError(f"{folder} is a file. Name a folder for the search.")
+    if not (folder / SEARCH_FILE).exists():
+        return {**settings, "trials": []}
+    search = read_result(folder / SEARCH_FILE)
+    for key, value in settings.items():
+        if search[key] != value:
+            raise ValueError(
+                f"{folder} holds a search that differs from this one in its {key}. Repeat its command to continue it, "
+                "or choose another --output_dir."
+            )
+    return search
+
+
+def _relocated(raw: dict[str, Any], folder: Path) -> dict[str, Any]:
+    """The recipe as it must stand in `folder`, since its files are found relative to it."""
+    tasks = [
+        task | {key: os.path.relpath(Path(task[key]).resolve(), folder.resolve()) for key in FILE_KEYS if task.get(key)}
+        for task in raw["tasks"]
+    ]
+    training = {key: value for key, value in (raw.get("training") or {}).items() if key != "output_dir"}
+    return {**raw, "tasks": tasks, "training": training}
+
+
+def _identity(raw: dict[str, Any], folder: Path) -> dict[str, Any]:
+    recipe = _relocated(raw, folder)
+    return {**recipe, "training": {key: value for key, value in recipe["training"].items() if key not in _INCIDENTAL}}
