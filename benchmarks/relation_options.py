@@ -10,7 +10,7 @@ from typing import Any
 from results_file import kept, save_results, summary
 
 from discourse_hf.training.recipe_file import read_recipe
-from discourse_hf.training.run import run_recipe
+from discourse_hf.training.search.trial import trial_of
 
 RECIPE = Path(__file__).parent / "recipes" / "relation_options.yaml"
 ROWS = {
@@ -25,9 +25,9 @@ ROWS = {
 }
 
 
-def scores_of(folder: Path, overrides: list[str]) -> dict[str, Any]:
-    metrics: Any = run_recipe(read_recipe(RECIPE, [*overrides, "--output_dir", str(folder)]), overwrite=True)
-    return {"validation": {key: metrics["validation"]["gdtb"][key] for key in ("accuracy", "macro_f1")}}
+def scores_of(overrides: list[str]) -> dict[str, Any]:
+    with trial_of(read_recipe(RECIPE, overrides)) as trial:
+        return {"validation": {key: trial.scores[key] for key in ("accuracy", "macro_f1")}}
 
 
 def main() -> None:
@@ -40,10 +40,7 @@ def main() -> None:
     figures: dict[str, Any] = {"seeds": args.seeds}
     for row in args.rows:
         settings = [*ROWS[row].split(), *overrides]
-        runs = [
-            kept(args.runs / f"{row}-{seed}.json", scores_of, args.runs / "run", [*settings, "--seed", seed])
-            for seed in args.seeds
-        ]
+        runs = [kept(args.runs / f"{row}-{seed}.json", scores_of, [*settings, "--seed", seed]) for seed in args.seeds]
         figures[row] = {"overrides": settings, **summary(runs, ("accuracy", "macro_f1"))}
     save_results("relation_options", figures)
 

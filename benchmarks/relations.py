@@ -2,69 +2,78 @@
 
     python benchmarks/relations.py [--rows baseline vae] [--seeds 0 1 2] [--against-rest CLASS] [recipe overrides]
 
-A finished run is kept and an interrupted one resumed, so the table can be filled over several sittings.
+A finished run is kept, so the table can be filled over several sittings.
 """
 
 import argparse
-import json
 from pathlib import Path
 from typing import Any
 
+import torch
 from results_file import kept, save_results, summary
 
 from discourse_hf import RelationClassifier, load_corpus
 from discourse_hf.corpora.schema import named_rows
 from discourse_hf.evaluation.case_study import case_study
-from discourse_hf.evaluation.corpus_score import score_corpus
+from discourse_hf.evaluation.intervals import bootstrap_intervals
+from discourse_hf.evaluation.scoring import score
 from discourse_hf.training.recipe_file import read_recipe
-from discourse_hf.training.run import run_recipe
+from discourse_hf.training.search.trial import trial_of
 
 RECIPE = Path(__file__).parent.parent / "examples" / "recipes" / "gdtb_all.yaml"
 _NO_TRANSFER, _NO_ATTENTION = "--tasks.explicit.weight 0", "--interactive_attention false"
+# A VAE on the first token alone is cheap enough to have the paper's size. Only attention needs one on every token.
+_FIRST_TOKEN = f"{_NO_ATTENTION} --vae readout --latent_size 384 --lstm_size 256 --filters 128"
 ROWS = {
     "baseline": f"{_NO_TRANSFER} {_NO_ATTENTION} --reanchoring false --vae none",
-    "vae": f"{_NO_TRANSFER} {_NO_ATTENTION} --reanchoring false",
-    "reanchoring": f"{_NO_TRANSFER} {_NO_ATTENTION}",
-    "transfer": _NO_ATTENTION,
+    "vae": f"{_NO_TRANSFER} {_FIRST_TOKEN} --reanchoring false",
+    "reanchoring": f"{_NO_TRANSFER} {_FIRST_TOKEN}",
+    "transfer": _FIRST_TOKEN,
+    "reanchoring_tokens": f"{_NO_TRANSFER} {_NO_ATTENTION}",
     "attention": _NO_TRANSFER,
     "all": "",
 }
+_REPEATED = ("baseline", "reanchoring")
 
 
-def scores_of(folder: Path, overrides: list[str]) -> dict[str, Any]:
-    run_recipe(read_recipe(RECIPE, [*overrides, "--output_dir", str(folder), "--resume_from_checkpoint"]))
-    model = RelationClassifier.from_pretrained(folder / "model")
-    test = score_corpus(model, model.predict, "gdtb", data_dir=None, split="test", task=None, options={})
-    validation = json.loads((folder / "metrics.json").read_text(encoding="utf-8"))["validation"]["gdtb"]
-    return {"validation": validation, "test": test}
+def scores_of(folder: Path, overrides: list[str], keep_model: bool) -> dict[str, Any]:
+    folder.mkdir(parents=True, exist_ok=True)
+    recipe = read_recipe(RECIPE, overrides)
+    with trial_of(recipe) as trial:
+        trainer = trial.trainer
+        if keep_model:
+            trainer.model.save_pretrained(folder / "model")
+        output = trainer.predict(load_corpus("gdtb", **recipe.tasks[0].options)["test"])
+        probabilities, senses = (torch.from_numpy(side["gdtb"]) for side in (output.predictions, output.label_ids))
+        test = score(probabilities, senses, trainer.model.config.task("gdtb"))
+        intervals = bootstrap_intervals(probabilities.argmax(-1), senses)
+        return {"validation": trial.scores, "test": {**test, "intervals": intervals}}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, allow_abbrev=False)
     parser.add_argument("--rows", nargs="+", choices=ROWS, default=list(ROWS))
-    parser.add_argument("--seeds", nargs="+", default=["0"])
+    parser.add_argument("--seeds", nargs="+", default=["0"], help="all for baseline and reanchoring; else the first")
     parser.add_argument("--against-rest", help="one class against the others, in place of four-way")
     parser.add_argument("--runs", type=Path, default=Path("runs"), help="use another folder for other overrides")
     parser.add_argument("--similarity", type=float, default=0.9, help="the case study's cosine threshold")
     args, overrides = parser.parse_known_args()
-    name, options = f"relations_{args.against_rest or 'four_way'}", {"against_rest": args.against_rest}
+    name = f"relations_{args.against_rest or 'four_way'}"
+    studied = () if args.against_rest else ("vae", "reanchoring")
     if args.against_rest:
         overrides += ["--tasks.gdtb.options.against_rest", args.against_rest]
     figures: dict[str, Any] = {"overrides": overrides}
     for row in args.rows:
         runs = {}
-        for seed in args.seeds:
+        for seed in args.seeds[: None if row in _REPEATED else 1]:
             folder, settings = args.runs / name / f"{row}-{seed}", [*ROWS[row].split(), "--seed", seed, *overrides]
-            runs[seed] = kept(folder / "scores.json", scores_of, folder, settings)
+            runs[seed] = kept(folder / "scores.json", scores_of, folder, settings, row in studied and not runs)
         figures[row] = {"summary": summary(list(runs.values()), ("accuracy", "macro_f1")), "seeds": runs}
-    if {"vae", "reanchoring"} <= set(args.rows):
+    if studied and set(studied) <= set(args.rows):
         plain, reanchored = (
-            RelationClassifier.from_pretrained(args.runs / name / f"{row}-{args.seeds[0]}" / "model")
-            for row in ("vae", "reanchoring")
+            RelationClassifier.from_pretrained(args.runs / name / f"{row}-{args.seeds[0]}" / "model") for row in studied
         )
-        figures["case_study"] = case_study(
-            plain, reanchored, named_rows(load_corpus("gdtb", **options)["test"]), args.similarity
-        )
+        figures["case_study"] = case_study(plain, reanchored, named_rows(load_corpus("gdtb")["test"]), args.similarity)
     save_results(name, figures)
 
 
