@@ -1,4 +1,4 @@
-# What relation_options.py varies. One layer trains, so that a run takes a minute.
+# What relation_options.py varies. One layer trains, so that a run takes under a minute.
 encoder: FacebookAI/roberta-base
 model:
   trainable_layers: 1
@@ -12,4 +12,4 @@ training:
   per_device_eval_batch_size: 64
   learning_rate: 2e-4
   head_learning_rate: 1e-3
-  num_train_epochs: 4
+  num_train_epochs: 3
