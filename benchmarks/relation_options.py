@@ -20,7 +20,6 @@ ROWS = {
     "hierarchy": "--hierarchy_weight 0.5",
     "class_balance": "--tasks.gdtb.class_balance 0.5",
     "reanchoring": "--vae readout --reanchoring true",
-    "explicit": "--tasks.explicit.weight 0.5",
     "discogem": "--tasks.discogem.weight 0.5",
 }
 

@@ -5,7 +5,6 @@ model:
   readout: mask
 tasks:
   - corpus: gdtb
-  - {corpus: gdtb, name: explicit, weight: 0, options: {types: explicit}}
   - {corpus: discogem, weight: 0}
 training:
   per_device_train_batch_size: 32

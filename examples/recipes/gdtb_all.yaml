@@ -19,3 +19,4 @@ training:
   learning_rate: 1e-4
   head_learning_rate: 1e-3
   num_train_epochs: 3
+  transfer_epochs: 0.5
