@@ -1,32 +1,44 @@
-"""Score a finished run once on the NewsDiscourse test split, and record it with its card.
+"""Score a finished run once on the test split of its primary corpus, and record it with its card.
 
-python benchmarks/accuracy.py runs/news_multitask
+python benchmarks/accuracy.py runs/news_multitask [runs of the same recipe with other seeds]
 """
 
 import json
 import sys
 import tempfile
 from pathlib import Path
+from typing import Any
 
-from results_file import save_results
+from final_scores import scores_on_test
+from results_file import save_results, summary
 
-from discourse_hf import MultitaskArguments, MultitaskTrainer, load_corpus, load_tagger
+from discourse_hf import MultitaskArguments, MultitaskTrainer
 from discourse_hf.hub.model_card import render_model_card
+from discourse_hf.pretrained.loading import load_any_model
 
 CARDS = Path(__file__).parent.parent / "model_cards"
 
 
-def main(run: Path) -> None:
-    model = load_tagger(run / "model")
-    news = [task for task in model.config.tasks if task["corpus"].startswith("news_discourse")]
+def scored(run: Path) -> tuple[Any, dict[str, Any]]:
+    """The model's config, and the run's metrics with the test scores."""
+    model = load_any_model(run / "model")
+    layers = [task for task in model.config.tasks if task["corpus"].startswith(model.config.tasks[0]["corpus"])]
     with tempfile.TemporaryDirectory() as scratch:
         # The trainer scores through the frozen-layer cache, which runs on one encoder share.
         trainer = MultitaskTrainer(model, MultitaskArguments(output_dir=scratch, eval_strategy="no"))
-        test = trainer.score({task["name"]: load_corpus(task["corpus"])["test"] for task in news})
-    metrics = {"test": test, **json.loads((run / "metrics.json").read_text(encoding="utf-8"))}
-    save_results(run.name, metrics)
-    (CARDS / f"{run.name}.md").write_text(render_model_card(model.config, metrics, name=run.name), encoding="utf-8")
+        test = {task["name"]: scores_on_test(trainer, task) for task in layers}
+    return model.config, {**json.loads((run / "metrics.json").read_text(encoding="utf-8")), "test": test}
+
+
+def main(runs: list[Path]) -> None:
+    (config, metrics), *others = map(scored, runs)
+    name, task, every = runs[0].name, config.task_names[0], [metrics, *(other for _, other in others)]
+    (CARDS / f"{name}.md").write_text(render_model_card(config, metrics, name=name), encoding="utf-8")
+    by_seed = {
+        run["run"]["training"]["seed"]: {split: run[split][task] for split in ("validation", "test")} for run in every
+    }
+    save_results(name, metrics | ({"summary": summary(list(by_seed.values())), "seeds": by_seed} if others else {}))
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+    main([Path(argument) for argument in sys.argv[1:]])

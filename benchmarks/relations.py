@@ -9,14 +9,12 @@ import argparse
 from pathlib import Path
 from typing import Any
 
-import torch
+from final_scores import scores_on_test
 from results_file import kept, save_results, summary
 
 from discourse_hf import RelationClassifier, load_corpus
 from discourse_hf.corpora.schema import named_rows
 from discourse_hf.evaluation.case_study import case_study
-from discourse_hf.evaluation.intervals import bootstrap_intervals
-from discourse_hf.evaluation.scoring import score
 from discourse_hf.training.recipe_file import read_recipe
 from discourse_hf.training.search.trial import trial_of
 
@@ -38,16 +36,11 @@ _REPEATED = ("baseline", "reanchoring")
 
 def scores_of(folder: Path, overrides: list[str], keep_model: bool) -> dict[str, Any]:
     folder.mkdir(parents=True, exist_ok=True)
-    recipe = read_recipe(RECIPE, overrides)
-    with trial_of(recipe) as trial:
-        trainer = trial.trainer
+    with trial_of(read_recipe(RECIPE, overrides)) as trial:
+        model = trial.trainer.model
         if keep_model:
-            trainer.model.save_pretrained(folder / "model")
-        output = trainer.predict(load_corpus("gdtb", **recipe.tasks[0].options)["test"])
-        probabilities, senses = (torch.from_numpy(side["gdtb"]) for side in (output.predictions, output.label_ids))
-        test = score(probabilities, senses, trainer.model.config.task("gdtb"))
-        intervals = bootstrap_intervals(probabilities.argmax(-1), senses)
-        return {"validation": trial.scores, "test": {**test, "intervals": intervals}}
+            model.save_pretrained(folder / "model")
+        return {"validation": trial.scores, "test": scores_on_test(trial.trainer, model.config.task("gdtb"))}
 
 
 def main() -> None:
