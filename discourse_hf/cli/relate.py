@@ -11,6 +11,7 @@ import typer
 
 from . import input_options as reading
 from .model_options import Device, Precision, Task
+from .tables import counted
 
 
 def relate(
@@ -72,5 +73,6 @@ def relate(
         with destination.open(writer, {}, []) as (stream, _):
             for pair, result in zip(tqdm(pairs, total=total - bad, unit="pair", delay=2), results, strict=True):
                 stream.write(encode(writer.pair(pair, result)))
-    print(f"Classified {total - bad:,} pairs." + f" Left out {bad:,} bad records." * bool(bad), file=sys.stderr)
+    left_out = f" Left out {counted(bad, 'bad record')}." * bool(bad)
+    print(f"Classified {counted(total - bad, 'pair')}.{left_out}", file=sys.stderr)
     raise typer.Exit(1 if bad else 0)

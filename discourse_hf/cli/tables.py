@@ -1,10 +1,14 @@
-"""Small tables for the terminal."""
+"""Numbers and small tables for the terminal."""
 
 from collections.abc import Sequence
 
 
 def percent(value: float) -> str:
     return f"{100 * value:.1f}"
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
 
 
 def print_table(rows: Sequence[Sequence[object]]) -> None:

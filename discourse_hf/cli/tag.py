@@ -11,6 +11,7 @@ import typer
 
 from . import input_options as reading
 from .model_options import Device, Fast, Model, Precision, Task
+from .tables import counted
 
 _LARGE_PAGE = 2000
 
@@ -92,7 +93,8 @@ def tag(
         )
 
     earlier = f", after {summary.already_done:,} done earlier" if summary.already_done else ""
-    say(f"Tagged {summary.tagged:,} articles ({summary.sentences:,} sentences) in {summary.seconds:.0f} s{earlier}.")
+    articles, sentences = counted(summary.tagged, "article"), counted(summary.sentences, "sentence")
+    say(f"Tagged {articles} ({sentences}) in {summary.seconds:.0f} s{earlier}.")
     if survey.bad_records and is_first:
         say(f"Left out {survey.bad_records:,} bad records; each is listed above.")
         raise typer.Exit(1)
