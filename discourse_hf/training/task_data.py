@@ -69,6 +69,7 @@ class TaskData:
 
 def load_tasks(recipes: list[TaskRecipe]) -> list[TaskData]:
     tasks: list[TaskData] = []
+    primary: Any = None
     for recipe in recipes:
         corpus = open_corpus(recipe.corpus, recipe.data_dir, **recipe.options)
         splits = {str(name): dataset for name, dataset in corpus.splits.items()}
@@ -76,9 +77,11 @@ def load_tasks(recipes: list[TaskRecipe]) -> list[TaskData]:
             raise ValueError(f"task {recipe.name!r} has no train split, only {', '.join(splits)}. Check its data_dir.")
         if "validation" not in splits and not recipe.is_unlabelled:
             splits |= _hold_out(splits["train"], recipe.name)
-        if tasks and corpus.task_type != "relation" and recipe.lengths in _LENGTH_RULES:
-            before, primary = len(splits["train"]), document_lengths(tasks[0].splits["train"])
-            splits["train"] = _LENGTH_RULES[recipe.lengths](splits["train"], primary, seed=_DATA_SEED)
+        if primary is None:
+            primary = splits["train"]
+        elif corpus.task_type != "relation" and recipe.lengths in _LENGTH_RULES:
+            before, lengths = len(splits["train"]), document_lengths(primary)
+            splits["train"] = _LENGTH_RULES[recipe.lengths](splits["train"], lengths, seed=_DATA_SEED)
             logger.warning(
                 "%s: 'lengths: %s' turns %d training documents into %d",
                 recipe.name,
@@ -87,7 +90,7 @@ def load_tasks(recipes: list[TaskRecipe]) -> list[TaskData]:
                 len(splits["train"]),
             )
         if recipe.is_unlabelled:
-            splits = {"train": unlabelled_copies(splits["train"], recipe, len(tasks[0].corpus.splits["train"]))}
+            splits = {"train": unlabelled_copies(splits["train"], recipe, len(primary))}
         elif recipe.augmented:
             splits["train"] = labelled_copies(splits["train"], recipe)
         tasks.append(TaskData(recipe=recipe, corpus=corpus, splits=splits))

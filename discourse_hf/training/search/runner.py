@@ -21,7 +21,7 @@ from .trial import ShouldStop, trial_of
 
 logger = logging.getLogger(__name__)
 
-_LARGEST_GRID = 5000
+_LARGEST_GRID, _CHECKED_WHOLE = 5000, 200
 # These change no result, so a search can go on with others.
 _INCIDENTAL = ("output_dir", "disable_tqdm", "frozen_cache_dir", "frozen_cache_gb", "logging_steps", "report_to")
 
@@ -54,7 +54,7 @@ def _check(space: Space, seed: int, count: int | None) -> None:
         raise ValueError(f"the grid has {space.size:,} points, and the limit is {_LARGEST_GRID:,}. Use --trials.")
     first = next(space.grid())
     changes = [{**first, key: value} for key, values in space.values.items() for value in values]
-    for point in changes if space.size > _LARGEST_GRID else space.grid():
+    for point in changes if space.size > _CHECKED_WHOLE else space.grid():
         MultitaskArguments(**{**space.recipe_at(point, seed).training, "push_to_hub": False})
 
 
