@@ -14,9 +14,9 @@ tasks:
   - {corpus: gdtb, name: explicit, transfer: true, options: {types: explicit}}
 training:
   seed: 0
-  per_device_train_batch_size: 16
+  per_device_train_batch_size: 32
   per_device_eval_batch_size: 64
-  learning_rate: 1e-4
+  learning_rate: 2e-4
   head_learning_rate: 1e-3
-  num_train_epochs: 3
+  num_train_epochs: 2
   transfer_epochs: 0.5
