@@ -57,7 +57,7 @@ def main() -> None:
         overrides += ["--tasks.gdtb.options.against_rest", args.against_rest]
     figures: dict[str, Any] = {"overrides": overrides}
     for row in args.rows:
-        runs = {}
+        runs: dict[str, Any] = {}
         for seed in args.seeds[: None if row in _REPEATED else 1]:
             folder, settings = args.runs / name / f"{row}-{seed}", [*ROWS[row].split(), "--seed", seed, *overrides]
             runs[seed] = kept(folder / "scores.json", scores_of, folder, settings, row in studied and not runs)

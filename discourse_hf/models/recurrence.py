@@ -36,7 +36,7 @@ def _recur_padded(lstm: nn.LSTM, values: Tensor, mask: Tensor) -> Tensor:
     mirrored = (mask.sum(1, keepdim=True) - 1 - steps).where(mask, steps)
     start = values.new_zeros(1, len(values), lstm.hidden_size)
     forward, backward = (
-        torch.lstm(inputs, (start, start), weights, True, 1, 0.0, lstm.training, False, True)[0]
+        torch.lstm(inputs, (start, start), tuple(weights), True, 1, 0.0, lstm.training, False, True)[0]
         for inputs, weights in zip((values, values[rows, mirrored]), lstm.all_weights, strict=True)
     )
     return torch.cat([forward, backward[rows, mirrored]], dim=-1) * mask[..., None]

@@ -24,8 +24,8 @@ def unify(states: Tensor) -> Tensor:
         inverse_alignment.append(1 / along.mean(-1).clamp(min=_TINY))
         inside = (along * torch.linalg.solve(among + _TINY * torch.eye(len(near)).to(among), along)).sum(-1)
         novelty.append((1 - inside).clamp(min=_TINY).sqrt())
-    weights = sum(normalize(torch.stack(kind, 1), p=1, dim=1) for kind in (inverse_alignment, novelty))
-    return (states * (weights / 2).to(states)[..., None]).sum(1)
+    unaligned, novel = (normalize(torch.stack(kind, 1), p=1, dim=1) for kind in (inverse_alignment, novelty))
+    return (states * ((unaligned + novel) / 2).to(states)[..., None]).sum(1)
 
 
 def importance(states: Tensor) -> Tensor:

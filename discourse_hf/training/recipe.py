@@ -158,7 +158,7 @@ def parse_recipe(raw: object, *, name: str) -> Recipe:
 
 def _provisional_head(task: TaskRecipe) -> dict[str, Any]:
     """As much of the head's entry as can be checked before the corpus is read."""
-    settings = task.head_settings() | ({"class_weights": []} if task.class_balance else {})
+    settings: dict[str, Any] = task.head_settings() | ({"class_weights": []} if task.class_balance else {})
     listed = [label for cluster in settings.get("clusters", []) if isinstance(cluster, list) for label in cluster]
     return {"name": task.name, "labels": list(dict.fromkeys(listed)) or ["?"], **settings}
 

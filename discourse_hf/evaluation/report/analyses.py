@@ -35,7 +35,7 @@ def head_correlations(run: Run) -> dict[str, dict[str, Any]]:
             ranks = [rankdata(side, axis=0) for side in (run.predicted, decided(run.scores[name], head))]
             mine, theirs = (side - side.mean(0) for side in ranks)
             scale = np.outer(np.linalg.norm(mine, axis=0), np.linalg.norm(theirs, axis=0))
-            values = np.where(scale > 0, mine.T @ theirs / np.where(scale > 0, scale, 1), None)
+            values = np.ma.divide(mine.T @ theirs, scale)
             found[name] = {"labels": head["labels"], "values": values.tolist()}
     return found
 

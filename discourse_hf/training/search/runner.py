@@ -69,7 +69,8 @@ def _points(space: Space, trials: list[dict[str, Any]], count: int | None) -> It
 
 def _measured(space: Space, point: Point, seeds: Sequence[int], should_stop: ShouldStop | None) -> dict[str, Any]:
     """Scores are means over the seeds. Only the first seed can be pruned, and the others are then not run."""
-    runs, curves = [], []
+    runs: list[dict[str, Any]] = []
+    curves = []
     for seed in seeds:
         with trial_of(space.recipe_at(point, seed), None if runs else should_stop) as trial:
             runs.append(trial.scores)
