@@ -14,7 +14,6 @@ from discourse_hf.training.search.trial import trial_of
 
 RECIPE = Path(__file__).parent / "recipes" / "relation_options.yaml"
 ROWS = {
-    "first_token": "--readout first",
     "mask": "",
     "connective": "--connective_weight 0.5",
     "hierarchy": "--hierarchy_weight 0.5",

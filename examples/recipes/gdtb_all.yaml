@@ -1,8 +1,8 @@
-# The "+ALL" row of Dou et al. on GDTB, cut down for a CPU: two layers train, and the VAE is a quarter of the paper's
+# The "+ALL" row of Dou et al. on GDTB, cut down for a CPU: one layer trains, and the VAE is a quarter of the paper's
 # size. docs/relations.md derives the other rows from it.
 encoder: FacebookAI/roberta-base
 model:
-  trainable_layers: 2
+  trainable_layers: 1
   vae: tokens
   reanchoring: true
   interactive_attention: true
@@ -18,5 +18,5 @@ training:
   per_device_eval_batch_size: 64
   learning_rate: 2e-4
   head_learning_rate: 1e-3
-  num_train_epochs: 2
+  num_train_epochs: 3
   transfer_epochs: 0.5
