@@ -27,11 +27,11 @@ ROWS = {
     "vae": f"{_NO_TRANSFER} {_FIRST_TOKEN} --reanchoring false",
     "reanchoring": f"{_NO_TRANSFER} {_FIRST_TOKEN}",
     "transfer": _FIRST_TOKEN,
-    "reanchoring_tokens": f"{_NO_TRANSFER} {_NO_ATTENTION}",
     "attention": _NO_TRANSFER,
     "all": "",
 }
 _REPEATED = ("baseline", "reanchoring")
+_SIMILAR_GROUPS = 1000
 
 
 def scores_of(folder: Path, overrides: list[str], keep_model: bool) -> dict[str, Any]:
@@ -43,13 +43,17 @@ def scores_of(folder: Path, overrides: list[str], keep_model: bool) -> dict[str,
         return {"validation": trial.scores, "test": scores_on_test(trial.trainer, model.config.task("gdtb"))}
 
 
+def study(folders: list[Path]) -> dict[str, int]:
+    plain, reanchored = map(RelationClassifier.from_pretrained, folders)
+    return case_study(plain, reanchored, named_rows(load_corpus("gdtb")["test"]), _SIMILAR_GROUPS)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, allow_abbrev=False)
     parser.add_argument("--rows", nargs="+", choices=ROWS, default=list(ROWS))
     parser.add_argument("--seeds", nargs="+", default=["0"], help="all for baseline and reanchoring; else the first")
     parser.add_argument("--against-rest", help="one class against the others, in place of four-way")
     parser.add_argument("--runs", type=Path, default=Path("runs"), help="use another folder for other overrides")
-    parser.add_argument("--similarity", type=float, default=0.9, help="the case study's cosine threshold")
     args, overrides = parser.parse_known_args()
     name = f"relations_{args.against_rest or 'four_way'}"
     studied = () if args.against_rest else ("vae", "reanchoring")
@@ -63,10 +67,8 @@ def main() -> None:
             runs[seed] = kept(folder / "scores.json", scores_of, folder, settings, row in studied and not runs)
         figures[row] = {"summary": summary(list(runs.values()), ("accuracy", "macro_f1")), "seeds": runs}
     if studied and set(studied) <= set(args.rows):
-        plain, reanchored = (
-            RelationClassifier.from_pretrained(args.runs / name / f"{row}-{args.seeds[0]}" / "model") for row in studied
-        )
-        figures["case_study"] = case_study(plain, reanchored, named_rows(load_corpus("gdtb")["test"]), args.similarity)
+        models = [args.runs / name / f"{row}-{args.seeds[0]}" / "model" for row in studied]
+        figures["case_study"] = kept(args.runs / name / "case_study.json", study, models)
     save_results(name, figures)
 
 

@@ -30,5 +30,5 @@ def test_the_case_study_counts_similar_pairs_with_different_relations():
         return SimpleNamespace(predict=lambda *_, **__: results)
 
     rows = [{"labels": [label]} for label in "abaab"]
-    counts = case_study(model("aaaab"), model("abbaa"), rows, 0.9)
+    counts = case_study(model("aaaab"), model("abbaa"), rows, 3)
     assert counts == {"groups": 3, "wrong_with_plain_vae": 2, "saved": 1, "spoiled": 1}
