@@ -3,7 +3,9 @@
 from typing import Any
 
 import torch
-from transformers import AutoModelForSeq2SeqLM, AutoTokenizer, GenerationConfig
+from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
+
+from .sampling import sample_outputs
 
 # T5's family is told what to do in words.
 _LANGUAGE_NAMES = {"en": "English", "de": "German", "fr": "French", "ro": "Romanian", "es": "Spanish", "ru": "Russian"}
@@ -29,17 +31,13 @@ class Translator:
 
     def __init__(self, model: Any, tokenizer: Any, source: str, target: str, *, temperature: float) -> None:
         self.model, self.tokenizer, self.source = model, tokenizer, source
-        self.prompt = ""
-        names = ("decoder_start_token_id", "bos_token_id", "eos_token_id", "pad_token_id", "bad_words_ids")
-        self.options = {name: getattr(model.generation_config, name) for name in names}
-        self.options |= {"num_beams": 1, "do_sample": temperature > 0}
-        if temperature:
-            self.options |= {"temperature": temperature, "top_k": 0, "top_p": 1.0}
+        self.temperature, self.prompt = temperature, ""
+        self.first_token: int | None = None
         if "t5" in model.config.model_type:
             source, target = (_LANGUAGE_NAMES.get(code, code) for code in (source, target))
             self.prompt = f"translate {source} to {target}: "
         elif hasattr(tokenizer, "src_lang") and model.config.model_type != "fsmt":
-            self.options["forced_bos_token_id"] = self._language_token(target)
+            self.first_token = self._language_token(target)
             self._language_token(source)
 
     def _language_token(self, code: str) -> int:
@@ -62,21 +60,19 @@ class Translator:
         middle = space if (space := text.rfind(" ", len(text) // 4, len(text) // 2 + 1)) > 0 else len(text) // 2
         return [*self._parts(text[:middle]), *self._parts(text[middle:].lstrip())]
 
-    @torch.no_grad()
     def _translate(self, texts: list[str]) -> list[str]:
         if not texts:
             return []
-        if "forced_bos_token_id" in self.options:
+        if self.first_token is not None:
             self.tokenizer.src_lang = self.source
         prompts = [self.prompt + text for text in texts]
         inputs = self.tokenizer(prompts, padding=True, return_tensors="pt", split_special_tokens=True)
-        limit = int(_GROWTH * inputs["input_ids"].shape[1]) + _SLACK
-        outputs = self.model.generate(
-            **{name: inputs[name].to(self.model.device) for name in ("input_ids", "attention_mask")},
-            generation_config=GenerationConfig(max_new_tokens=limit, **self.options),
-        )[:, 1:].tolist()
-        end, unknown = self.tokenizer.eos_token_id, self.tokenizer.unk_token_id
-        # A model that forces an end token at the limit has not stopped by itself either.
-        sound = [end in ids[: limit - 1] and ids.count(unknown) <= ids.index(end) / 5 for ids in outputs]
-        decoded = self.tokenizer.batch_decode(outputs, skip_special_tokens=True)
-        return [" ".join(text.split()) if is_sound else "" for text, is_sound in zip(decoded, sound, strict=True)]
+        outputs = sample_outputs(
+            self.model,
+            *(inputs[name].to(self.model.device) for name in ("input_ids", "attention_mask")),
+            temperature=self.temperature,
+            limit=int(_GROWTH * inputs["input_ids"].shape[1]) + _SLACK,
+            first_token=self.first_token,
+        )
+        sound = [ids if ids.count(self.tokenizer.unk_token_id) <= len(ids) / 5 else [] for ids in outputs]
+        return [" ".join(self.tokenizer.decode(ids, skip_special_tokens=True).split()) for ids in sound]
