@@ -13,6 +13,7 @@ from discourse_hf.training.recipe_file import read_recipe
 from discourse_hf.training.search.trial import trial_of
 
 RECIPE = Path(__file__).parent / "recipes" / "relation_options.yaml"
+_TOGETHER = "--connective_weight 0.3 --hierarchy_weight 0.3 --tasks.gdtb.class_balance 0.5"
 ROWS = {
     "mask": "",
     "connective": "--connective_weight 0.5",
@@ -20,6 +21,9 @@ ROWS = {
     "class_balance": "--tasks.gdtb.class_balance 0.5",
     "reanchoring": "--vae readout --reanchoring true",
     "discogem": "--tasks.discogem.weight 0.5",
+    "together": _TOGETHER,
+    "together_explicit": f"{_TOGETHER} --tasks.explicit.weight 0.5",
+    "together_transfer": f"{_TOGETHER} --tasks.explicit.weight 1 --tasks.explicit.transfer true",
 }
 
 

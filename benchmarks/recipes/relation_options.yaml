@@ -6,6 +6,7 @@ model:
 tasks:
   - corpus: gdtb
   - {corpus: discogem, weight: 0}
+  - {corpus: gdtb, name: explicit, weight: 0, options: {types: explicit}}
 training:
   per_device_train_batch_size: 32
   per_device_eval_batch_size: 64
