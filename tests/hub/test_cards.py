@@ -24,6 +24,7 @@ def test_a_taggers_card(cli, encoder, tmp_path, capfd):
     assert listed["role", "test", "macro F1"] == pytest.approx(metrics["test"]["role"]["macro_f1"], abs=1e-4)
     assert len(listed) == 6
     assert all(words in card.text for words in ("- `event`: what happened", "(multilabel, weight 0.5)", "## Limits"))
+    assert "\n\n| task | split |" in card.text
     assert str(tmp_path.parent) not in str(card)
     run_snippet(tmp_path / "run/model")
     assert "Repairs may take a year." in capfd.readouterr().out
