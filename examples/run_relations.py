@@ -10,4 +10,4 @@ from pathlib import Path
 from discourse_hf.cli.main import run_example
 
 if __name__ == "__main__":
-    run_example(Path(__file__), demonstration="demo_relations.yaml", real="gdtb_all.yaml")
+    run_example(Path(__file__), demonstration="demo_relations.yaml", real="gdtb.yaml")

@@ -1,4 +1,4 @@
-# What relation_options.py varies. One layer trains, so that a run takes under a minute.
+# What relation_options.py varies. One layer trains, so that a run takes about a minute.
 encoder: FacebookAI/roberta-base
 model:
   trainable_layers: 1

@@ -10,13 +10,13 @@ from typing import Annotated
 import typer
 
 from . import input_options as reading
-from .model_options import Device, Precision, Task
+from .model_options import Device, Model, Precision, Task
 from .tables import counted
 
 
 def relate(
     inputs: reading.Inputs = None,
-    model: Annotated[str | None, typer.Option(help="A relation model's folder or Hub name.")] = None,
+    model: Model = None,
     output: reading.Output = None,
     output_format: Annotated[
         str | None, typer.Option("--format", help="jsonl or csv. Default: by the output's name.")
@@ -47,7 +47,7 @@ def relate(
     from ..inference.splitters import find_splitter
 
     if not inputs and sys.stdin.isatty():
-        raise ValueError("name the pairs or the articles: discourse-hf relate pairs.csv --model runs/gdtb/model")
+        raise ValueError("name the pairs or the articles: discourse-hf relate pairs.csv")
     destination = Destination(path=output, format=output_format or (None if output else "jsonl"), overwrite=overwrite)
     destination.check()
     if destination.writer_class() not in PAIR_WRITERS:

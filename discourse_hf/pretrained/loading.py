@@ -11,13 +11,12 @@ from ..models.modeling_tagger import DiscourseTagger
 from .delta import DELTA_FILE, load_delta
 
 BUNDLED_TAGGER = Path(__file__).parent / "tagger"
+BUNDLED_RELATIONS = Path(__file__).parent / "relations"
 ENCODER_VARIABLE = "DISCOURSE_HF_ENCODER"
 
 
 def bundled_folder(model_class: type[DiscourseModel]) -> Path:
-    if model_class is not DiscourseTagger:
-        raise ValueError("no relation model is bundled. Train one with examples/run_relations.py, and name its folder.")
-    return BUNDLED_TAGGER
+    return BUNDLED_TAGGER if model_class is DiscourseTagger else BUNDLED_RELATIONS
 
 
 def load_model(model_class: type[DiscourseModel], source: str | os.PathLike[str], **kwargs: Any) -> Any:
@@ -50,7 +49,8 @@ def load_tagger(model: str | os.PathLike[str] | None = None, **kwargs: Any) -> D
 
 
 def load_relation_classifier(model: str | os.PathLike[str] | None = None, **kwargs: Any) -> RelationClassifier:
-    return load_model(RelationClassifier, bundled_folder(RelationClassifier) if model is None else model, **kwargs)
+    """As `load_tagger`, for relation models."""
+    return load_model(RelationClassifier, BUNDLED_RELATIONS if model is None else model, **kwargs)
 
 
 # What `transformers.pipeline` loads each model with.

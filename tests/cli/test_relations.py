@@ -127,4 +127,3 @@ def test_relate_neighbouring_sentences(cli, model, saved_tagger, tmp_path):
         ("Then we ate.", text[11:]),
     ]
     assert "not a trained RelationClassifier" in cli("relate", tmp_path / "a.jsonl", "--model", saved_tagger)[2]
-    assert "no relation model is bundled" in cli("relate", tmp_path / "a.jsonl")[2]

@@ -1,0 +1,41 @@
+import json
+
+import pytest
+from transformers import pipeline
+
+from discourse_hf import RelationClassifier, load_corpus
+from discourse_hf.corpora.schema import named_rows
+from discourse_hf.pretrained.loading import BUNDLED_RELATIONS
+
+from ..processes import ROOT
+
+
+@pytest.fixture(scope="module")
+def relate(roberta):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("DISCOURSE_HF_ENCODER", roberta)
+        yield pipeline("discourse-relation")
+
+
+def test_the_card_names_the_data_and_its_terms():
+    card = (BUNDLED_RELATIONS / "README.md").read_text(encoding="utf-8")
+    assert all(words in card for words in ("GUM", "not the licence of the code", "non-commercial"))
+    assert card == (ROOT / "model_cards/gdtb.md").read_text(encoding="utf-8")
+
+
+def test_the_pipeline_and_the_command_need_no_model(relate, cli, tmp_path):
+    pairs = [
+        {"arg1": "The road was flooded.", "arg2": "We had to turn back."},
+        {"arg1": "She opened the door,", "arg2": "walked in and sat down."},
+    ]
+    assert type(relate.model) is RelationClassifier
+    assert [result["label"] for result in relate(pairs)] == ["contingency", "temporal"]
+    (tmp_path / "pairs.jsonl").write_text("".join(json.dumps(pair) + "\n" for pair in pairs))
+    rows = map(json.loads, cli("relate", tmp_path / "pairs.jsonl")[1].splitlines())
+    assert [row["label"] for row in rows] == ["contingency", "temporal"]
+
+
+def test_it_beats_the_commonest_class_on_some_validation_pairs(relate, real_data):
+    rows = named_rows(load_corpus("gdtb", real_data / "gum")["validation"])[::8]
+    right = sum(result["label"] in row["labels"] for row, result in zip(rows, relate(rows), strict=True))
+    assert right > sum("expansion" in row["labels"] for row in rows)
