@@ -1,6 +1,9 @@
 """Tasks' datasets, encoded once and served as batches."""
 
-from collections.abc import Mapping, Sequence
+import hashlib
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from itertools import chain
 from typing import Any
 
@@ -13,6 +16,30 @@ from ..models.losses import IGNORE
 from ..models.windows import EncodedWindows
 from .cache import FrozenLayerCache
 from .sampler import Batch, TaskSampler
+
+_ENCODED = ContextVar[dict[str, dict[bytes, Sequence[EncodedWindows]]] | None]("encoded", default=None)
+
+
+@contextmanager
+def reusing_tokens() -> Iterator[None]:
+    """Inside this, runs with the same model settings tokenise a dataset only once."""
+    token = _ENCODED.set({})
+    try:
+        yield
+    finally:
+        _ENCODED.reset(token)
+
+
+def _encoded(model: DiscourseModel, rows: Sequence[Any]) -> Sequence[EncodedWindows]:
+    if (kept := _ENCODED.get()) is None:
+        return model.encode(rows)
+    settings = repr((model.tokenizer.name_or_path, {**model.config.to_dict(), "tasks": None}))
+    if settings not in kept:
+        kept.clear()
+    datasets, digest = kept.setdefault(settings, {}), hashlib.sha256(repr(rows).encode()).digest()
+    if digest not in datasets:
+        datasets[digest] = model.encode(rows)
+    return datasets[digest]
 
 
 class TaskBatches(Dataset[dict[str, Any]]):
@@ -28,7 +55,7 @@ class TaskBatches(Dataset[dict[str, Any]]):
         self.documents, self.targets, self.copies = {}, {}, {}
         for name, dataset in datasets.items():
             rows = named_rows(dataset)
-            self.documents[name] = model.encode(rows)
+            self.documents[name] = _encoded(model, rows)
             if name not in model.config.task_names:
                 self.copies[name] = [model.encode(_aligned_copies(row, name)) for row in rows]
                 continue

@@ -51,7 +51,8 @@ class PreparedRun:
         gc.collect()
 
 
-def prepare(recipe: Recipe, args: MultitaskArguments) -> PreparedRun:
+def prepare(recipe: Recipe, args: MultitaskArguments, *, validate_all: bool = True) -> PreparedRun:
+    """Without `validate_all`, only the primary task and the one that picks the best model are evaluated."""
     if recipe.low_rank:
         require_peft()
     tasks = load_tasks(recipe.tasks)
@@ -61,6 +62,9 @@ def prepare(recipe: Recipe, args: MultitaskArguments) -> PreparedRun:
     check_best_metric(args.metric_for_best_model, evaluated, evaluated[0]["name"])
     if args.do_predict and not _split(main, "test"):
         raise ValueError("do_predict scores the test split, and no task has one. Remove do_predict.")
+    for task in () if validate_all else main[1:]:
+        if not str(args.metric_for_best_model).removeprefix("eval_").startswith(f"{task.recipe.name}_"):
+            task.splits.pop("validation", None)
 
     heads = [task.head(recipe.model) for task in labelled]
     set_seed(args.seed)

@@ -4,6 +4,8 @@ import random
 import pytest
 from scipy.optimize import curve_fit
 
+from discourse_hf import DiscourseTagger
+from discourse_hf.training.batches import reusing_tokens
 from discourse_hf.training.recipe_file import read_raw_recipe, read_recipe
 from discourse_hf.training.search import runner
 from discourse_hf.training.search.findings import regression
@@ -59,6 +61,23 @@ def test_a_trial_ends_with_its_best_weights_or_is_pruned(encoder, tmp_path):
         assert (trial.scores["micro_f1"] + trial.scores["macro_f1"]) / 2 == max(trial.curve)
     with trial_of(recipe, lambda step, value: step == 1) as pruned:
         assert (pruned.pruned, pruned.curve) == (True, trial.curve[:2])
+
+
+def test_trials_share_tokens_and_score_only_what_they_need(encoder, tmp_path, monkeypatch):
+    path, encode, calls = write_recipe(encoder, tmp_path, num_train_epochs=1), DiscourseTagger.encode, []
+    monkeypatch.setattr(DiscourseTagger, "encode", lambda *arguments: calls.append(1) or encode(*arguments))
+
+    def measured(*overrides):
+        calls.clear()
+        with trial_of(read_recipe(path, overrides)) as trial:
+            return len(calls), list(trial.trainer.latest_scores), trial.scores
+
+    alone = measured("--seed", "1")
+    with reusing_tokens():
+        assert measured()[:2] == (3, ["role"])
+        assert measured("--seed", "1") == (0, *alone[1:])
+        assert measured("--metric_for_best_model", "topics_micro_f1")[:2] == (1, ["role", "topics"])
+        assert measured("--pooling", "end")[0] == 3
 
 
 def test_optuna_prunes_finds_the_peak_and_resumes_exactly(encoder, tmp_path, monkeypatch):

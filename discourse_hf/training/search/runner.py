@@ -13,6 +13,7 @@ import yaml
 
 from ...evaluation.report.files import SEARCH_FILE, read_result, write_result
 from ..arguments import MultitaskArguments
+from ..batches import reusing_tokens
 from ..recipe_file import FILE_KEYS
 from .findings import MEASURES, findings
 from .proposals import propose, require_optuna
@@ -26,6 +27,7 @@ _LARGEST_GRID, _CHECKED_WHOLE = 5000, 200
 _INCIDENTAL = ("output_dir", "disable_tqdm", "frozen_cache_dir", "frozen_cache_gb", "logging_steps", "report_to")
 
 
+@reusing_tokens()
 def run_search(space: Space, folder: Path, *, seeds: Sequence[int], count: int | None) -> dict[str, Any]:
     """The whole grid, or with `count` that many trials of Optuna's choice. Gives what search.json holds."""
     _check(space, seeds[0], count)

@@ -58,7 +58,7 @@ def trial_of(recipe: Recipe, should_stop: ShouldStop | None = None) -> Iterator[
             raise ValueError("a search runs in one process. Start the command without a launcher.")
         if args.eval_strategy == "no" or not args.metric_for_best_model:
             raise ValueError("a search compares validation scores. Leave eval_strategy and metric_for_best_model on.")
-        run = prepare(recipe, args)
+        run = prepare(recipe, args, validate_all=False)
         run.trainer.pop_callback(EarlyStoppingCallback)
         run.trainer.add_callback(trial := Trial(run.trainer, should_stop))
         run.train()
