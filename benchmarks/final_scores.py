@@ -5,15 +5,21 @@ from typing import Any
 import torch
 
 from discourse_hf import MultitaskTrainer, load_corpus
-from discourse_hf.evaluation.intervals import bootstrap_intervals
-from discourse_hf.evaluation.scoring import score
+from discourse_hf.evaluation.corpus_score import final_scores
+from discourse_hf.evaluation.report.comparison import document_counts
+from discourse_hf.evaluation.report.runs import decided
+from discourse_hf.models.losses import IGNORE, label_cells
 
 
-def scores_on_test(trainer: MultitaskTrainer, task: dict[str, Any]) -> dict[str, Any]:
-    """A relation task's scores come with their bootstrap intervals."""
-    output = trainer.predict({task["name"]: load_corpus(task["corpus"], **task["options"])["test"]})
+def scores_on_test(trainer: MultitaskTrainer, task: dict[str, Any], *, by_document: bool = False) -> dict[str, Any]:
+    """`by_document` adds what a paired bootstrap of a tagger needs."""
+    test = load_corpus(task["corpus"], **task["options"])["test"]
+    output = trainer.predict({task["name"]: test})
     probabilities, gold = (torch.from_numpy(side[task["name"]]) for side in (output.predictions, output.label_ids))
-    scores = score(probabilities, gold, task)
-    if task["type"] == "relation":
-        scores["intervals"] = bootstrap_intervals(probabilities.argmax(-1), gold)
+    scores = final_scores(probabilities, gold, task)
+    if by_document:
+        cells = label_cells(gold, len(task["labels"])).numpy()
+        owners, known = [row["id"] for row in test for _ in row["sentences"]], cells[:, 0] != IGNORE
+        predicted = decided(probabilities.numpy(), task) & known[:, None]
+        scores["by_document"] = document_counts(owners, cells == 1, predicted).tolist()
     return scores

@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Any
 
 import torch
+from torch import Tensor
 from tqdm.auto import tqdm
 
 from ..corpora.errors import unknown_name
@@ -35,8 +36,13 @@ def score_corpus(
     results = predict(tqdm(rows, desc="Scoring", delay=2), task=head["name"])
     items = results if is_pairs else (sentence for result in results for sentence in result)
     probabilities = torch.tensor([list(item["scores"].values()) for item in items])
-    scores = {"corpus": corpus, "split": split, "task": head["name"], **score(probabilities, targets, head)}
-    if is_pairs:
+    return {"corpus": corpus, "split": split, "task": head["name"], **final_scores(probabilities, targets, head)}
+
+
+def final_scores(probabilities: Tensor, targets: Tensor, head: dict[str, Any]) -> dict[str, Any]:
+    """A relation task's scores come with their bootstrap intervals."""
+    scores = score(probabilities, targets, head)
+    if head["type"] == "relation":
         scores["intervals"] = bootstrap_intervals(probabilities.argmax(-1), targets)
     return scores
 

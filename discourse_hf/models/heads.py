@@ -5,10 +5,10 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import logsigmoid, one_hot
+from torch.nn.functional import logsigmoid
 
 from .crf import crf_loss, log_marginals
-from .losses import IGNORE, binary_cross_entropy, task_loss
+from .losses import IGNORE, binary_cross_entropy, label_cells, task_loss
 
 Task = Mapping[str, Any]
 
@@ -68,9 +68,10 @@ class FlatHierarchyHead(HierarchyHead):
         return logsigmoid(labels) + logsigmoid(clusters)[:, owner]
 
     def loss(self, outputs: Tensor, labels: Tensor, counts: list[int], task: Task, smoothing: float) -> Tensor:
-        (_, clusters, owner), gold = self.levels(outputs), labels.clamp(min=0)
-        targets = torch.cat([one_hot(gold, len(owner)), one_hot(owner[gold], clusters.shape[1])], dim=-1)
-        return binary_cross_entropy(outputs, targets.where(labels[:, None] != IGNORE, IGNORE), smoothing)
+        _, clusters, owner = self.levels(outputs)
+        owners = owner[labels.clamp(min=0)].where(labels != IGNORE, IGNORE)
+        targets = torch.cat([label_cells(labels, len(owner)), label_cells(owners, clusters.shape[1])], dim=-1)
+        return binary_cross_entropy(outputs, targets, smoothing)
 
 
 HEADS: dict[str, type[LinearHead]] = {

@@ -76,14 +76,15 @@ OBJECTIVES = {
 def task_loss(task: Mapping[str, Any], logits: Tensor, labels: Tensor, smoothing: float) -> Tensor:
     objective = OBJECTIVES[task["type"]]
     if "loss" in task:
-        cells = _cells(labels, logits.shape[-1])
+        cells = label_cells(labels, logits.shape[-1])
         known = cells[:, 0] != IGNORE
         return DICE_LOSSES[task["loss"]](objective.probabilities(logits[known]), cells[known].float())
     weights = logits.new_tensor(task["class_weights"]) if "class_weights" in task else None
     return objective.loss(logits, labels, smoothing, weights)
 
 
-def _cells(labels: Tensor, classes: int) -> Tensor:
+def label_cells(labels: Tensor, classes: int) -> Tensor:
+    """The labels of either task type as (rows, classes) of 0, 1 and -100."""
     if labels.dim() == 2:
         return labels
     return functional.one_hot(labels.clamp(min=0), classes).where(labels[:, None] != IGNORE, IGNORE)

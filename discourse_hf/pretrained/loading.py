@@ -45,12 +45,12 @@ def load_tagger(model: str | os.PathLike[str] | None = None, **kwargs: Any) -> D
     The bundled tagger needs FacebookAI/roberta-base: from the Hub, its cache, or the folder in
     `$DISCOURSE_HF_ENCODER`. `kwargs` go to `from_pretrained`.
     """
-    return load_model(DiscourseTagger, BUNDLED_TAGGER if model is None else model, **kwargs)
+    return load_model(DiscourseTagger, bundled_folder(DiscourseTagger) if model is None else model, **kwargs)
 
 
 def load_relation_classifier(model: str | os.PathLike[str] | None = None, **kwargs: Any) -> RelationClassifier:
     """As `load_tagger`, for relation models."""
-    return load_model(RelationClassifier, BUNDLED_RELATIONS if model is None else model, **kwargs)
+    return load_model(RelationClassifier, bundled_folder(RelationClassifier) if model is None else model, **kwargs)
 
 
 # What `transformers.pipeline` loads each model with.

@@ -7,6 +7,7 @@ import pytest
 from scipy.stats import bootstrap, spearmanr
 from sklearn.metrics import confusion_matrix, f1_score
 
+from discourse_hf.evaluation.report.comparison import document_counts, paired_bootstrap
 from discourse_hf.evaluation.report.files import write_result
 
 from ..training.helpers import write_recipe
@@ -82,6 +83,16 @@ def test_equal_runs_do_not_differ_and_unlike_ones_are_refused(cli, tmp_path):
         (["-o", tmp_path / "one/metrics.html", "--overwrite"], "would replace"),
     ]:
         assert words in cli("report", tmp_path / "one", "-o", tmp_path / "new.html", *arguments)[2]
+
+
+def test_seeds_that_disagree_widen_the_interval():
+    # Each seed is equally right in every document, so only the seeds can vary.
+    gold, documents = np.eye(2, dtype=bool)[[0] * 40], [str(at // 10) for at in range(40)]
+    right = {n: document_counts(documents, gold, gold == (np.arange(40) % 10 < n)[:, None]) for n in (4, 5, 6, 8)}
+    steady, mixed = (paired_bootstrap([right[a], right[b]], [right[5]], "ab")["micro_f1"] for a, b in ((6, 6), (4, 8)))
+    assert (steady["difference"], mixed["difference"]) == pytest.approx((0.1, 0.1))
+    assert [*steady["interval"], *mixed["interval"]] == pytest.approx([0.1, 0.1, -0.1, 0.3])
+    assert steady["p"] < 0.01 < 0.4 < mixed["p"]
 
 
 def test_a_trained_runs_report_repeats_its_metrics(cli, encoder, tmp_path):
