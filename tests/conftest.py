@@ -16,7 +16,8 @@ os.environ["OMP_NUM_THREADS"] = os.environ["MKL_NUM_THREADS"] = "1"
 _HUB = StandInHub()
 os.environ |= {"HF_ENDPOINT": _HUB.url, "HF_TOKEN": WRITE_TOKEN, "HF_HUB_DISABLE_XET": "1", "HF_HUB_OFFLINE": "0"}
 os.environ |= {"HF_UPDATE_DOWNLOAD_COUNTS": "0", "HF_HUB_DISABLE_TELEMETRY": "1", "NO_PROXY": "127.0.0.1"}
-_REAL_DATA = os.environ.pop("DISCOURSE_HF_DATA", None)
+# Under another name, so that only the tests that ask for the real corpora get them, in pytest's workers too.
+_REAL_DATA = os.environ.setdefault("DISCOURSE_HF_TEST_DATA", os.environ.pop("DISCOURSE_HF_DATA", ""))
 
 from hypothesis import settings  # noqa: E402
 

@@ -3,4 +3,4 @@
 set -euo pipefail
 cd "$(dirname "$0")/.."
 source .ci/setup
-python -m pytest "$@"
+python -m pytest --numprocesses 2 --dist loadfile "$@"
