@@ -47,7 +47,10 @@ class Paraphrases:
         if header.get("format") != _FORMAT["format"]:
             raise ValueError(f"{path} was not written by discourse-hf augment. Name another file.")
         if header.get("format_version") != _FORMAT["format_version"]:
-            raise ValueError(f"{path} was written by a later release. Upgrade the package.")
+            raise ValueError(
+                f"{path}, line 1: format_version is {header.get('format_version')!r}, and this release reads "
+                f"{_FORMAT['format_version']}. Upgrade the package, or restore that line."
+            )
         paraphrases = cls(path, {key: value for key, value in header.items() if key not in _FORMAT})
         for number, record in records[1:]:
             match record:
