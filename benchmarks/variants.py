@@ -1,0 +1,112 @@
+"""The variants of Spangher et al. on news_frozen.yaml, each against a baseline that is trained the same way.
+
+    python benchmarks/variants.py [--rows crf tda] [--seeds 0 1 2]
+
+The paraphrases and the searches must be in runs/; docs/variants.md has their commands. A finished run is kept, and
+the results hold every row that has been run.
+"""
+
+import argparse
+import json
+from dataclasses import dataclass
+from pathlib import Path
+from statistics import fmean
+from typing import Any
+
+from final_scores import scores_on_test
+from results_file import kept, save_results, summary
+
+from discourse_hf.evaluation.report.comparison import paired_bootstrap
+from discourse_hf.evaluation.report.files import SEARCH_FILE, read_result
+from discourse_hf.training.batches import reusing_tokens
+from discourse_hf.training.recipe import parse_recipe
+from discourse_hf.training.recipe_file import read_raw_recipe
+from discourse_hf.training.search.trial import trial_of
+
+RUNS = Path("runs")
+_NEWS, _OTHERS = "--tasks.news_discourse", ("webis_editorials", "gum_rst", "gum_temporal", "casie")
+_ALONE = " ".join(f"--tasks.{task}.weight 0" for task in _OTHERS)
+_CLUSTERS = (
+    "[[main_event,consequence],[previous_event,current_context],"
+    "[historical_event,anecdotal_event,evaluation,expectation]]"
+)
+_SENTENCES = f"{_ALONE} --context sentence"
+_SBERT = f"{_SENTENCES} --encoder sentence-transformers/all-MiniLM-L6-v2"
+_UNLABELLED = {"corpus": "wikinews", "weight": 0.2, "augmented": str(RUNS / "wikinews_copies.jsonl")}
+
+
+@dataclass(frozen=True)
+class Row:
+    settings: str = ""
+    against: str | None = "baseline"
+    uda: bool = False
+    recipe: Path = Path(__file__).parent.parent / "examples" / "recipes" / "news_frozen.yaml"
+
+
+ROWS = {
+    "baseline": Row(_ALONE, against=None),
+    **{loss: Row(f"{_ALONE} {_NEWS}.loss {loss}") for loss in ("dice", "squared_dice", "self_adjusting_dice")},
+    "class_scale": Row(f"{_ALONE} {_NEWS}.class_balance 1"),
+    "crf": Row(f"{_ALONE} {_NEWS}.head crf"),
+    **{h: Row(f"{_ALONE} {_NEWS}.head {h} {_NEWS}.clusters {_CLUSTERS}") for h in ("hierarchy", "flat_hierarchy")},
+    "multitask": Row(),
+    "frozen_heads": Row(" ".join(f"--tasks.{task}.frozen_head true" for task in _OTHERS), against="multitask"),
+    **{best: Row(recipe=RUNS / "weights" / f"{best}.yaml") for best in ("best_micro", "best_macro")},
+    "tda": Row(f"{_ALONE} {_NEWS}.augmented {RUNS / 'news_copies.jsonl'}"),
+    "uda": Row(_ALONE, uda=True),
+    "uda_tsa": Row(f"{_ALONE} --tsa linear", uda=True),
+    "multitask_uda": Row(against="multitask", uda=True),
+    "sentence_end": Row(f"{_SENTENCES} --pooling end"),
+    **{
+        f"sentence_{pooling}": Row(f"{_SENTENCES} --pooling {pooling}", against="sentence_end")
+        for pooling in ("start", "mean", "token_mean", "learned")
+    },
+    "sbert": Row(f"{_SBERT} --pooling token_mean", against="sentence_end"),
+    "sbert_wk": Row(f"{_SBERT} --pooling sbert_wk", against="sbert"),
+    "sbert_layer_5": Row(f"{_SBERT} --pooling token_mean --trainable_layers [5]", against="sbert"),
+}
+
+
+def scores_of(name: str, seed: int) -> dict[str, Any]:
+    row = ROWS[name]
+    raw = read_raw_recipe(row.recipe, [*row.settings.split(), "--seed", str(seed), "--disable_tqdm", "true"])
+    raw["tasks"] += [_UNLABELLED] * row.uda
+    with trial_of(parse_recipe(raw, name=name)) as trial:
+        task = trial.trainer.model.config.task("news_discourse")
+        return {"validation": trial.scores, "test": scores_on_test(trial.trainer, task, by_document=True)}
+
+
+def figures_of(runs: dict[str, Any], baselines: dict[str, Any] | None) -> dict[str, Any]:
+    """Each side's runs by seed."""
+    by_class = [run["test"]["per_class"] for run in runs.values()]
+    figures = {
+        "seeds": list(runs),
+        **summary(list(runs.values())),
+        "test f1 by class": {label: fmean(run[label]["f1"] for run in by_class) for label in by_class[0]},
+    }
+    if baselines:
+        sides = ([run["test"]["by_document"] for run in side.values()] for side in (runs, baselines))
+        figures["test difference"] = paired_bootstrap(*sides, list(by_class[0]))
+    return figures
+
+
+@reusing_tokens()
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--rows", nargs="*", choices=ROWS, default=list(ROWS))
+    parser.add_argument("--seeds", nargs="+", type=int, default=[0, 1, 2])
+    args, runs = parser.parse_args(), {}
+    for name in ROWS:
+        (folder := RUNS / "variants" / name).mkdir(parents=True, exist_ok=True)
+        for seed in args.seeds if name in args.rows else ():
+            kept(folder / f"{seed}.json", scores_of, name, seed)
+        runs[name] = {path.stem: json.loads(path.read_bytes()) for path in sorted(folder.glob("*.json"))}
+    done = {name: row.against for name, row in ROWS.items() if runs[name]}
+    save_results("variants", {n: {"against": a, **figures_of(runs[n], runs.get(a))} for n, a in done.items()})
+    for name in ("weights", "augmentations"):
+        if (path := RUNS / name / SEARCH_FILE).exists():
+            save_results(f"search_{name}", read_result(path))
+
+
+if __name__ == "__main__":
+    main()
