@@ -1,15 +1,20 @@
-"""From a head's probabilities to its scores and its thresholds."""
+"""From a head's probabilities to its scores, its thresholds and its temperature."""
 
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
+from scipy.optimize import minimize_scalar
 from sklearn.metrics import precision_recall_curve
 from torch import Tensor
+from torch.nn.functional import cross_entropy
 
 from ..models.decisions import chosen_labels
 from ..models.losses import IGNORE
 from .metric import DiscourseF1
+
+# A few validation sentences that are all right would drive the temperature to 0.
+_TEMPERATURES = (0.25, 4.0)
 
 
 def _annotated(probabilities: Tensor, targets: Tensor) -> tuple[Tensor, Tensor]:
@@ -48,3 +53,10 @@ def best_thresholds(probabilities: Tensor, targets: Tensor) -> list[float]:
         # Halfway to the next score down, so that rounding cannot move a sentence across the threshold.
         thresholds.append(float(cuts[best] + (cuts[best - 1] if best else 0)) / 2)
     return thresholds
+
+
+def best_temperature(probabilities: Tensor, targets: Tensor) -> float:
+    """Temperature scaling (Guo et al. 2017): the divisor of the logits under which the gold labels are likeliest."""
+    probabilities, targets = _annotated(probabilities, targets)
+    logits = probabilities.double().clamp(min=1e-38).log()
+    return float(minimize_scalar(lambda value: cross_entropy(logits / value, targets).item(), bounds=_TEMPERATURES).x)

@@ -9,8 +9,8 @@ from transformers import AutoConfig, PreTrainedConfig
 
 FORMAT_VERSION = 1
 ENCODER_TYPES = ("roberta", "bert", "xlm-roberta", "modernbert")
-# The keys of a task that say how its head trains, not what it is.
-_TRAINING_KEYS = ("class_weights", "loss", "frozen_head")
+# The keys of a task that belong to one training of its head.
+_TRAINING_KEYS = ("class_weights", "loss", "frozen_head", "temperature")
 
 
 def check_choice(kind: str, value: object, valid: Collection[str]) -> None:

@@ -14,7 +14,8 @@ AUGMENTATIONS = ("headline", "document", "document_arithmetic", "lead", "learned
 class DiscourseTaggerConfig(DiscourseConfig):
     """The defaults are the recommended form; `docs/recipes.md` describes every setting.
 
-    A multilabel task also carries one threshold for each label. A task may name its `head`, `clusters` and `loss`.
+    A multilabel task also carries one threshold for each label, and a calibrated one the `temperature` that divides its
+    logits. A task may name its `head`, `clusters` and `loss`.
     """
 
     model_type = "discourse-tagger"

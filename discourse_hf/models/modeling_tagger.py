@@ -106,6 +106,7 @@ class DiscourseTagger(DiscourseModel):
             if labels is not None:
                 kept = labels if tsa_threshold is None else without_confident(logits, labels, tsa_threshold)
                 loss = head.loss(outputs, kept, counts, self.config.task(task), self.config.label_smoothing)
+        logits = logits / self.config.task(task).get("temperature", 1)
         return TaggerOutput(loss=loss, logits=logits, sentence_embeddings=embeddings)
 
     @staticmethod

@@ -51,6 +51,7 @@ def run_recipe(recipe: Recipe, *, overwrite: bool = False) -> dict[str, Any] | N
     metrics["run"] = {
         **describe_run(trainer),
         "task_weights": {task.name: task.weight for task in recipe.tasks},
+        "class_balance": {task.name: task.class_balance for task in recipe.tasks if task.class_balance},
         "augmented": {task.name: task.corpus for task in recipe.tasks if task.augmented},
         "start_from": recipe.start_from and public_name(recipe.start_from),
         "low_rank": vars(recipe.low_rank) if recipe.low_rank else None,

@@ -15,7 +15,7 @@ from torch import Tensor, nn
 from transformers import EarlyStoppingCallback
 from transformers.trainer_utils import PredictionOutput, TrainOutput
 
-from ..evaluation.scoring import best_thresholds, score
+from ..evaluation.scoring import best_temperature, best_thresholds, score
 from ..models.base import DiscourseModel
 from ..models.configuration import check_choice
 from ..models.losses import OBJECTIVES
@@ -73,6 +73,8 @@ class MultitaskTrainer(PublishingTrainer):
         primary = model.config.task(self.primary_task)
         if args.tsa:
             check_multiclass(primary, "tsa")
+        if args.calibrate and all(model.config.task(name)["type"] != "multiclass" for name in validation):
+            raise ValueError("calibrate needs a multiclass sentence task with validation data. Add one, or remove it.")
         if validation and args.eval_strategy != "no":
             check_best_metric(
                 args.metric_for_best_model, [model.config.task(name) for name in validation], self.primary_task
@@ -109,6 +111,8 @@ class MultitaskTrainer(PublishingTrainer):
             self.model.config.tasks = json.loads(Path(best, "config.json").read_text(encoding="utf-8"))["tasks"]
         elif any(self.model.config.task(name)["type"] == "multilabel" for name in self._eval_batches.documents):
             self._tune_thresholds(self._probabilities(self._eval_batches))
+        if self.args.calibrate:
+            self._calibrate()
         self.renew_card(self.state.best_global_step if best else None)
         return output
 
@@ -266,6 +270,11 @@ class MultitaskTrainer(PublishingTrainer):
         for name, pair in results.items():
             if (task := self.model.config.task(name))["type"] == "multilabel":
                 task["thresholds"] = best_thresholds(*pair)
+
+    def _calibrate(self) -> None:
+        for name, pair in self._probabilities(self._eval_batches).items():
+            if (task := self.model.config.task(name))["type"] == "multiclass":
+                task["temperature"] = round(task.get("temperature", 1) * best_temperature(*pair), 4)
 
     def _save(self, output_dir: str | None = None, state_dict: dict[str, Any] | None = None) -> None:
         # Unlike Trainer's, this writes no training_args.bin: a pickle, which can hold the user's Hub token.

@@ -8,3 +8,4 @@ tasks:
 training:
   seed: 0
   learning_rate: 7e-4
+  calibrate: true

@@ -4,7 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from discourse_hf import DiscourseF1
-from discourse_hf.evaluation.scoring import best_thresholds, score
+from discourse_hf.evaluation.scoring import best_temperature, best_thresholds, score
 
 LABEL_SETS = st.sets(st.integers(0, 2)).map(sorted)
 
@@ -47,3 +47,12 @@ def test_no_threshold_beats_the_tuned_one(rows):
     (tuned,) = best_thresholds(torch.tensor([[p / 10] for p, _ in rows]), torch.tensor([[int(g)] for _, g in rows]))
     best = max(f1((p >= cut, g) for p, g in rows) for cut in range(11))
     assert f1((p / 10 >= tuned, g) for p, g in rows) == pytest.approx(best)
+
+
+@pytest.mark.parametrize("temperature", [0.6, 1.0, 2.0])
+def test_the_temperature_that_made_the_labels_is_found(temperature):
+    generator = torch.Generator().manual_seed(0)
+    logits = 2 * torch.randn(20000, 4, generator=generator)
+    labels = torch.multinomial((logits / temperature).softmax(-1), 1, generator=generator)[:, 0]
+    labels[::7] = -100
+    assert best_temperature(logits.softmax(-1), labels) == pytest.approx(temperature, rel=0.03)

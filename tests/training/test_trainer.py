@@ -142,3 +142,19 @@ def test_a_saved_model_holds_no_pickle_token_or_local_path(encoder, tmp_path):
     files = list((tmp_path / "model").iterdir())
     assert {path.suffix for path in files} == {".json", ".safetensors", ".py"}
     assert not any(secret in path.read_bytes() for path in files for secret in (b"secret-token", bytes(encoder)))
+
+
+def test_calibration_changes_probabilities_and_no_label(encoder, tmp_path):
+    trainer = make_trainer(encoder, tmp_path, calibrate=True)
+    trainer.train()
+    trainer.save_model(tmp_path / "model")
+    model, rows = load_tagger(tmp_path / "model"), make_documents(5, 2)
+    batch = DocumentCollator(model.tokenizer, model.config)(rows)
+    calibrated, temperature = model(**batch).logits, model.config.task("role").pop("temperature")
+    plain = model(**batch).logits
+    torch.testing.assert_close(calibrated * temperature, plain)
+    after, before = (torch.nn.functional.cross_entropy(logits, batch["labels"]) for logits in (calibrated, plain))
+    assert after < before
+    assert "temperature" not in model.config.task("topics")
+    with pytest.raises(ValueError, match="calibrate needs a multiclass"):
+        MultitaskTrainer(model, trainer.args, train_dataset=rows)

@@ -41,9 +41,13 @@ def head_correlations(run: Run) -> dict[str, dict[str, Any]]:
 
 
 def calibration(run: Run) -> dict[str, Any]:
-    """The expected calibration error over ten equal bins: of the chosen label, or for a multilabel task of each."""
+    """Of the chosen label, or for a multilabel task of each."""
     counted = run.predicted if run.has_one_label else np.ones_like(run.predicted)
-    confidence, right = run.scores[run.task][counted], run.gold[counted]
+    return calibration_of(run.scores[run.task][counted], run.gold[counted])
+
+
+def calibration_of(confidence: np.ndarray, right: np.ndarray) -> dict[str, Any]:
+    """The expected calibration error over ten equal bins."""
     places = np.minimum(confidence * _BINS, _BINS - 1).astype(int)
     bins = [
         {

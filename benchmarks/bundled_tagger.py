@@ -1,0 +1,70 @@
+"""The bundled tagger as users meet it: on raw text, by news domain, and how far its probabilities can be trusted.
+
+python benchmarks/bundled_tagger.py
+"""
+
+import tempfile
+from collections.abc import Iterator
+from itertools import accumulate
+from typing import Any
+
+import numpy as np
+import torch
+from news_text import news_articles, raw
+from results_file import save_results
+from torch import Tensor
+
+from discourse_hf import MultitaskArguments, MultitaskTrainer, load_tagger
+from discourse_hf.evaluation.report.analyses import calibration_of
+from discourse_hf.evaluation.scoring import score
+from discourse_hf.models.losses import IGNORE
+
+
+def gold_spans(row: dict[str, Any], text: str) -> Iterator[tuple[int, int]]:
+    """Where the corpus's sentences stand in `text`, without their outer spaces."""
+    sentences = [sentence.strip() for sentence in row["sentences"]]
+    ends = list(accumulate(sentences, lambda end, sentence: text.index(sentence, end) + len(sentence), initial=0))[1:]
+    return ((end - len(sentence), end) for sentence, end in zip(sentences, ends, strict=True))
+
+
+def on_raw_text(model: Any, rows: list[dict[str, Any]], gold: Tensor) -> dict[str, Any]:
+    """Each of the corpus's sentences gets the label of the found sentence that overlaps it most."""
+    articles, probabilities, exact, found = list(map(raw, rows)), [], 0, 0
+    for row, article, sentences in zip(rows, articles, model.predict(articles), strict=True):
+        found += len(sentences)
+        for start, end in gold_spans(row, article["text"]):
+            best = sentences[int(np.argmax([min(s["end"], end) - max(s["start"], start) for s in sentences]))]
+            probabilities.append(list(best["scores"].values()))
+            exact += (best["start"], best["end"]) == (start, end)
+    counts = {"corpus sentences": len(gold), "found sentences": found, "equal sentences": exact}
+    return {**counts, **score(torch.tensor(probabilities), gold, model.config.task(None))}
+
+
+def calibration_error(probabilities: Tensor, gold: Tensor) -> float:
+    confidence, predicted = probabilities[gold != IGNORE].max(-1)
+    return float(calibration_of(confidence.numpy(), (predicted == gold[gold != IGNORE]).numpy())["error"])
+
+
+def main() -> None:
+    model, figures = load_tagger(), {}
+    task = model.config.task(None)
+    for split in ("validation", "test"):
+        rows = news_articles(split)
+        with tempfile.TemporaryDirectory() as scratch:
+            output = MultitaskTrainer(model, MultitaskArguments(output_dir=scratch, eval_strategy="no")).predict(rows)
+        probabilities, gold = (torch.from_numpy(side[task["name"]]) for side in output[:2])
+        figures[split] = {
+            **score(probabilities, gold, task),
+            "calibration error": calibration_error(probabilities, gold),
+            "without temperature": calibration_error((probabilities.log() * task["temperature"]).softmax(-1), gold),
+        }
+    domains = [row["metadata"]["domain"] for row in rows for _ in row["sentences"]]
+    for domain in sorted(set(domains)):
+        inside = [at for at, name in enumerate(domains) if name == domain]
+        articles = sum(row["metadata"]["domain"] == domain for row in rows)
+        figures[f"test, {domain}"] = {"articles": articles, **score(probabilities[inside], gold[inside], task)}
+    save_results("bundled_tagger", {**figures, "test, raw text": on_raw_text(model, rows, gold)})
+
+
+if __name__ == "__main__":
+    main()
