@@ -5,6 +5,8 @@ import os
 import psutil
 import torch
 
+from .launcher import local_process_count
+
 
 def use_all_cores() -> None:
     """`accelerate launch` gives each process one thread, which suits GPUs and leaves a CPU mostly idle. Share this
@@ -14,4 +16,4 @@ def use_all_cores() -> None:
         return
     allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     cores = min(allowed, psutil.cpu_count(logical=False) or allowed)
-    torch.set_num_threads(max(1, cores // int(os.environ.get("LOCAL_WORLD_SIZE", 1))))
+    torch.set_num_threads(max(1, cores // local_process_count()))

@@ -1,12 +1,12 @@
 """`discourse-hf augment`."""
 
-import os
 import sys
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from ..launcher import process_count
 from .corpus import DataDir, Options, parse_options
 from .model_options import Device
 
@@ -35,7 +35,7 @@ def augment(
     from ..training.augment.copies import fixed_sample
     from ..training.augment.paraphrases import Paraphrases
 
-    if int(os.environ.get("WORLD_SIZE", 1)) > 1:
+    if process_count() > 1:
         raise ValueError("augment runs in one process. Start the command without a launcher.")
     options, languages = parse_options(option), [code.strip() for code in through.split(",") if code.strip()]
     check_corpus(corpus, options)

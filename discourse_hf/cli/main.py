@@ -9,6 +9,7 @@ from pathlib import Path
 import typer
 
 from .. import __version__
+from ..launcher import process_rank
 from .augment import augment
 from .corpus import corpus
 from .evaluate import evaluate
@@ -55,7 +56,7 @@ class _Once(logging.Filter):
         message = hash(record.getMessage())
         is_new = message not in self.seen
         self.seen.add(message)
-        return is_new and int(os.environ.get("RANK", 0)) == 0
+        return is_new and process_rank() == 0
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
@@ -91,7 +92,7 @@ def run_example(script: Path, demonstration: str, real: str) -> None:
         # Only the bare demonstration replaces its earlier run: with options, the folder may be someone's work.
         main(["train", str(recipes / demonstration), *(arguments or ["--overwrite"])])
     except SystemExit as end:
-        if not end.code and os.environ.get("RANK", "0") == "0":
+        if not end.code and process_rank() == 0:
             print(
                 "\nThat was a demonstration on a small model-labelled sample; its scores mean nothing. The real recipe:"
             )

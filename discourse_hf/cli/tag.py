@@ -9,6 +9,7 @@ from typing import Annotated
 
 import typer
 
+from ..launcher import process_count, process_rank
 from . import input_options as reading
 from .model_options import Device, Fast, Model, Precision, Task
 from .tables import counted
@@ -53,7 +54,7 @@ def tag(
     from ..inference.splitters import find_splitter
     from ..inference.survey import survey_input
 
-    is_first = os.environ.get("RANK", "0") == "0"
+    is_first = process_rank() == 0
 
     def say(message: object) -> None:
         if is_first:
@@ -61,7 +62,7 @@ def tag(
 
     if not inputs and sys.stdin.isatty():
         raise ValueError("name the articles to tag: discourse-hf tag articles.csv --output roles.csv")
-    if "-" in (inputs or ["-"]) and int(os.environ.get("WORLD_SIZE", 1)) > 1:
+    if "-" in (inputs or ["-"]) and process_count() > 1:
         raise ValueError("several processes cannot share standard input. Save it to a file first.")
     path = None if str(output) == "-" else output
     destination = Destination(path=path, format=output_format, resume=resume, overwrite=overwrite)
@@ -96,5 +97,5 @@ def tag(
     articles, sentences = counted(summary.tagged, "article"), counted(summary.sentences, "sentence")
     say(f"Tagged {articles} ({sentences}) in {summary.seconds:.0f} s{earlier}.")
     if survey.bad_records and is_first:
-        say(f"Left out {survey.bad_records:,} bad records; each is listed above.")
+        say(f"Left out {counted(survey.bad_records, 'bad record')}; each is listed above.")
         raise typer.Exit(1)

@@ -3,8 +3,9 @@
 import html
 from collections.abc import Sequence
 
+from ..models.choices import unknown_name
 from .builder import CorpusBuilder
-from .errors import CorpusError, unknown_name
+from .errors import CorpusError
 from .formats.marks import Mark
 from .projection import coverage
 from .schema import Document

@@ -7,13 +7,14 @@ from typing import Any
 
 from datasets import DatasetDict
 
+from ..models.choices import unknown_name
 from .annotation_tools import Brat, Doccano, LabelStudio
 from .builder import CorpusBuilder, Provenance
 from .casie import Casie
 from .conll16 import Conll16
 from .discogem import DiscoGem
 from .disrpt import Disrpt
-from .errors import CorpusError, unknown_name
+from .errors import CorpusError
 from .gum import Gdtb, GumRst, GumTemporal
 from .hub_dataset import HubDataset
 from .kbp import Kbp

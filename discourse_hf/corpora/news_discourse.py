@@ -3,9 +3,10 @@
 import re
 from collections.abc import Iterator, Sequence
 
+from ..models.choices import unknown_name
 from .builder import CorpusBuilder, Provenance, split_of
 from .download import Download
-from .errors import CorpusError, unknown_name
+from .errors import CorpusError
 from .files import SourceFile
 from .formats.brat import parse_text_bounds
 from .formats.news_article import NewsArticle, parse_news_article

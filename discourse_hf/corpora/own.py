@@ -6,9 +6,10 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, ClassVar
 
-from ..models.splitting import Splitter, split_lines, split_sentences
+from ..models.choices import unknown_name
+from ..models.splitting import SPLITTERS
 from .builder import CorpusBuilder
-from .errors import CorpusError, unknown_name
+from .errors import CorpusError
 from .formats.marks import Mark
 from .labels import label_name
 from .projection import coverage
@@ -16,7 +17,6 @@ from .schema import Document
 from .senses import snake_case
 from .sentences import split_text
 
-SPLITTERS: dict[str, Splitter] = {"english": split_sentences, "lines": split_lines}
 _TYPES = ("multiclass", "multilabel")
 _IGNORE, _NONE = "ignore", "none"
 # A shorter text, such as a caption, may stand in two splits by chance.

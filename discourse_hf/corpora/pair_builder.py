@@ -7,8 +7,9 @@ from typing import ClassVar
 
 from datasets import Features
 
+from ..models.choices import unknown_name
 from .builder import CorpusBuilder
-from .errors import CorpusError, unknown_name
+from .errors import CorpusError
 from .labels import label_name
 from .schema import Pair, pair_features
 from .senses import PDTB3, Hierarchy, sense_at

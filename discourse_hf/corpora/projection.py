@@ -6,7 +6,8 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from itertools import accumulate
 
-from .errors import CorpusError, unknown_name
+from ..models.choices import unknown_name
+from .errors import CorpusError
 
 
 @dataclass(frozen=True)

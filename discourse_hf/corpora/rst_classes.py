@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import accumulate
 
-from .errors import CorpusError, unknown_name
+from ..models.choices import unknown_name
+from .errors import CorpusError
 from .formats.rst_tree import RstTree
 from .labels import label_name
 from .projection import LabelledSpan, ProjectionOptions, squeeze

@@ -10,7 +10,7 @@ from typing import Any
 
 import yaml
 
-from .errors import unknown_name
+from ..models.choices import unknown_name
 
 _WORDS = {
     bool: "true or false",

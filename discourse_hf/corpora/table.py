@@ -4,12 +4,14 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
+from ..models.choices import unknown_name
+from ..models.splitting import SPLITTERS
 from .builder import own_source, split_of_table
-from .errors import CorpusError, unknown_name
+from .errors import CorpusError
 from .files import SourceFile
 from .formats.tables import TABLE_FORMATS
 from .labels import labels_in
-from .own import SPLITTERS, Draft, OwnCorpus, OwnOptions, wanted_column
+from .own import Draft, OwnCorpus, OwnOptions, wanted_column
 from .reading.table_entries import parse_list
 from .schema import split_named
 from .sentences import split_text

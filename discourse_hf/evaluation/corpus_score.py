@@ -7,9 +7,9 @@ import torch
 from torch import Tensor
 from tqdm.auto import tqdm
 
-from ..corpora.errors import unknown_name
 from ..corpora.loading import load_corpus
 from ..corpora.schema import named_rows
+from ..models.choices import unknown_name
 from .intervals import bootstrap_intervals
 from .scoring import score
 

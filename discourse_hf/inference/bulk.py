@@ -1,6 +1,5 @@
 """Tags any number of articles in constant memory, in one process or many."""
 
-import os
 import sys
 import time
 from collections.abc import Callable, Iterable, Iterator
@@ -14,6 +13,7 @@ from tqdm import tqdm
 
 from ..corpora.formats.records import BadRecord
 from ..corpora.reading.entries import Entry
+from ..launcher import process_count, process_rank
 from ..models.prediction import Predictor
 from ..models.sentence_encoder import chunk_tokens
 from .output import Destination, encode
@@ -60,7 +60,7 @@ def tag_all(
     def entries() -> Iterator[Entry]:
         return (entry for entry in read() if isinstance(entry, Entry))
 
-    rank, processes = int(os.environ.get("RANK", 0)), int(os.environ.get("WORLD_SIZE", 1))
+    rank, processes = process_rank(), process_count()
     gather = gather_object if processes > 1 else list
     started, tagged, sentences = time.monotonic(), 0, 0
     characters = 3 * chunk_tokens(predictor.model.device) * _CHARACTERS_PER_TOKEN

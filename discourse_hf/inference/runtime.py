@@ -1,11 +1,10 @@
 """Puts a model on its device, in its number format, for a command that only predicts."""
 
-import os
-
 import torch
 from accelerate import PartialState
 from torch import nn
 
+from ..launcher import process_count
 from ..models.modeling_relation import RelationClassifier
 from ..models.modeling_tagger import DiscourseTagger
 from ..models.precision import uses_bf16
@@ -25,7 +24,7 @@ def choose_device(name: str | None) -> torch.device:
         raise ValueError(f"the device {name!r} is not available here. Leave out --device, or give cpu.") from error
     if device.type == "cpu":
         use_all_cores()
-    if int(os.environ.get("WORLD_SIZE", 1)) > 1:
+    if process_count() > 1:
         return torch.device(PartialState(cpu=device.type == "cpu").device)
     return device
 
@@ -56,7 +55,7 @@ def open_predictor(
 
 
 def open_relation_classifier(model: str | None, *, device: str | None = None) -> RelationClassifier:
-    if int(os.environ.get("WORLD_SIZE", 1)) > 1:
+    if process_count() > 1:
         raise ValueError("a relation model predicts in one process. Start the command without a launcher.")
     return load_relation_classifier(model, dtype=torch.float32).to(choose_device(device)).eval()
 

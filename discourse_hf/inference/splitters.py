@@ -4,16 +4,14 @@ import os
 import pkgutil
 import sys
 
-from ..models.splitting import Splitter, split_lines, split_sentences
-
-_BUILT_IN: dict[str, Splitter] = {"english": split_sentences, "lines": split_lines}
+from ..models.splitting import SPLITTERS, Splitter
 
 
 def find_splitter(name: str) -> Splitter:
     """A built-in splitter, or `module:function`, where the module may lie in the working directory."""
-    if name in _BUILT_IN:
-        return _BUILT_IN[name]
-    problem = f"cannot use the splitter {name!r}. Give {' or '.join(_BUILT_IN)}, or your own as module:function."
+    if name in SPLITTERS:
+        return SPLITTERS[name]
+    problem = f"cannot use the splitter {name!r}. Give {' or '.join(SPLITTERS)}, or your own as module:function."
     if ":" not in name:
         raise ValueError(problem)
     sys.path.append(os.getcwd())

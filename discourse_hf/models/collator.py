@@ -8,7 +8,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from .configuration import check_choice
+from .choices import check_choice
 from .configuration_tagger import DiscourseTaggerConfig
 from .losses import IGNORE
 from .windows import EncodedDocument, EncodedWindows, encode_documents

@@ -1,22 +1,17 @@
 """What the settings of every model here have in common."""
 
 import inspect
-from collections.abc import Collection, Iterable, Sequence
-from difflib import get_close_matches
+from collections.abc import Iterable, Sequence
 from typing import Any, ClassVar
 
 from transformers import AutoConfig, PreTrainedConfig
 
+from .choices import check_choice
+
 FORMAT_VERSION = 1
 ENCODER_TYPES = ("roberta", "bert", "xlm-roberta", "modernbert")
-# The keys of a task that belong to one training of its head.
-_TRAINING_KEYS = ("class_weights", "loss", "frozen_head", "temperature")
-
-
-def check_choice(kind: str, value: object, valid: Collection[str]) -> None:
-    if value not in list(valid):
-        nearest = "".join(f" Did you mean {name!r}?" for name in get_close_matches(str(value), valid, n=1, cutoff=0))
-        raise ValueError(f"unknown {kind} {value!r}.{nearest} Valid: {', '.join(valid)}.")
+# The keys of a task that say how its head trains, not what it is.
+_TRAINING_KEYS = ("class_weights", "loss", "frozen_head")
 
 
 def first_position(encoder_config: Any) -> int:

@@ -3,7 +3,8 @@
 import math
 from typing import Any
 
-from .configuration import DiscourseConfig, check_choice
+from .choices import check_choice
+from .configuration import DiscourseConfig
 
 
 class RelationClassifierConfig(DiscourseConfig):

@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from typing import Any
 
-from .configuration import DiscourseConfig, check_choice
+from .choices import check_choice
+from .configuration import DiscourseConfig
 from .heads import HEADS, HierarchyHead
 from .losses import DICE_LOSSES
 

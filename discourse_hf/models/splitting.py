@@ -59,6 +59,9 @@ def trimmed(text: str, start: int, end: int) -> Span | None:
     return first.start(), end
 
 
+SPLITTERS: dict[str, Splitter] = {"english": split_sentences, "lines": split_lines}
+
+
 def find_sentences(text: str, parts: Iterable[Span | str]) -> list[Span]:
     """Turn a splitter's answer, spans or strings, into checked spans that cover all of the text."""
     spans, position = [], 0

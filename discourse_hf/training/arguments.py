@@ -1,14 +1,14 @@
 """`TrainingArguments` with this package's defaults and a few more settings."""
 
 import math
-import os
 from dataclasses import dataclass
 
 import torch
 from transformers import TrainingArguments
 from transformers.trainer_utils import HubStrategy, IntervalStrategy, SaveStrategy
 
-from ..models.configuration import check_choice
+from ..launcher import process_count
+from ..models.choices import check_choice
 from ..models.precision import has_native_bf16
 from ..threads import use_all_cores
 from .augment.uda import TSA_SCHEDULES
@@ -69,7 +69,7 @@ class MultitaskArguments(TrainingArguments):
             use_all_cores()
         # One process drives one GPU: DataParallel would split the unpadded batch in the middle of a window.
         self._n_gpu = min(self.n_gpu, 1)
-        if (launched := int(os.environ.get("WORLD_SIZE", 1))) > 1 and self.world_size != launched:
+        if (launched := process_count()) > 1 and self.world_size != launched:
             raise ValueError(f"{launched} processes were launched but have not joined up. See docs/training.md.")
 
     def _check_values(self) -> None:

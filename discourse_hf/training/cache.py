@@ -17,6 +17,7 @@ from safetensors.torch import load_file, save
 from torch import Tensor
 from tqdm.auto import tqdm
 
+from ..launcher import local_process_count
 from ..models.base import DiscourseModel
 from ..models.collator import stack_windows
 from ..models.sentence_encoder import Windows, chunk_tokens
@@ -79,7 +80,7 @@ class FrozenLayerCache:
         wanted = self._within_limit({self.path(document): document for document in documents})
         writable = self._make_room(wanted) if state.is_local_main_process else True
         state.wait_for_everyone()
-        sharers = int(os.environ.get("LOCAL_WORLD_SIZE", 1)) if state.num_processes > 1 else 1
+        sharers = local_process_count() if state.num_processes > 1 else 1
         groups = _groups(wanted, chunk_tokens(self.model.device))
         show = progress and state.is_local_main_process
         with tqdm(total=len(wanted), desc="Frozen layers", unit="doc", delay=2, disable=not show) as bar:

@@ -5,13 +5,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from ..corpora.errors import unknown_name
 from ..corpora.labels import label_name
 from ..corpora.loading import BUILDERS, check_corpus
 from ..corpora.schema import UNLABELLED
 from ..corpora.settings import checked, field_types
 from ..models.base import DiscourseModel
-from ..models.configuration import check_choice
+from ..models.choices import check_choice, unknown_name
 from ..models.kinds import MODELS
 from ..models.losses import DICE_LOSSES
 from .arguments import MultitaskArguments

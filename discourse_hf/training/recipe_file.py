@@ -7,8 +7,8 @@ from typing import Any
 
 import yaml
 
-from ..corpora.errors import unknown_name
 from ..corpora.formats.decoding import decode
+from ..models.choices import unknown_name
 from ..models.kinds import MODELS
 from .recipe import Recipe, parse_recipe, training_keys
 

@@ -17,7 +17,7 @@ from transformers.trainer_utils import PredictionOutput, TrainOutput
 
 from ..evaluation.scoring import best_temperature, best_thresholds, score
 from ..models.base import DiscourseModel
-from ..models.configuration import check_choice
+from ..models.choices import check_choice
 from ..models.losses import OBJECTIVES
 from .arguments import MultitaskArguments
 from .augment.consistency import Consistency, check_multiclass, has_copies
@@ -100,6 +100,9 @@ class MultitaskTrainer(PublishingTrainer):
         if self.train_dataset is None:
             raise ValueError("there is nothing to train on. Pass train_dataset={task name: dataset}.")
         checkpoint = self._checkpoint_to_resume(resume_from_checkpoint) if resume_from_checkpoint else None
+        for task in self.model.config.tasks:
+            if not self.args.heads_only or task["name"] in self.train_dataset:
+                task.pop("temperature", None)  # it fitted the weights as they were
         cache = self._new_cache()
         for batches in (self._train_batches, self._eval_batches):
             batches.use_cache(cache, progress=not self.args.disable_tqdm)
@@ -274,7 +277,7 @@ class MultitaskTrainer(PublishingTrainer):
     def _calibrate(self) -> None:
         for name, pair in self._probabilities(self._eval_batches).items():
             if (task := self.model.config.task(name))["type"] == "multiclass":
-                task["temperature"] = round(task.get("temperature", 1) * best_temperature(*pair), 4)
+                task["temperature"] = round(best_temperature(*pair), 4)
 
     def _save(self, output_dir: str | None = None, state_dict: dict[str, Any] | None = None) -> None:
         # Unlike Trainer's, this writes no training_args.bin: a pickle, which can hold the user's Hub token.

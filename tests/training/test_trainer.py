@@ -156,5 +156,8 @@ def test_calibration_changes_probabilities_and_no_label(encoder, tmp_path):
     after, before = (torch.nn.functional.cross_entropy(logits, batch["labels"]) for logits in (calibrated, plain))
     assert after < before
     assert "temperature" not in model.config.task("topics")
+    again = make_trainer(encoder, tmp_path / "again", model=trainer.model, num_train_epochs=1)
+    again.train()
+    assert "temperature" not in again.model.config.task("role")
     with pytest.raises(ValueError, match="calibrate needs a multiclass"):
         MultitaskTrainer(model, trainer.args, train_dataset=rows)

@@ -3,7 +3,8 @@
 import re
 from dataclasses import dataclass, field
 
-from ..errors import CorpusError, unknown_name
+from ...models.choices import unknown_name
+from ..errors import CorpusError
 
 UNIT_LABELS = ("anecdote", "assumption", "common-ground", "statistics", "testimony", "other")
 _STRUCTURE = ("title", "par-sep", "no-unit", "continued")

@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, cast
 
-from ..errors import unknown_name
+from ...models.choices import unknown_name
 from ..files import SourceFile
 from ..formats.tables import TABLE_FORMATS
 

@@ -1,0 +1,21 @@
+"""The wording of "did you mean"."""
+
+from collections.abc import Collection, Iterable
+from difflib import get_close_matches
+
+_MOST_LISTED = 25
+
+
+def unknown_name(kind: str, name: object, valid: Iterable[str]) -> str:
+    """Say that `name` is not a valid `kind`, and offer the nearest one that is."""
+    choices = sorted(valid)
+    if not choices:
+        return f"unknown {kind} {name!r}: there are none to choose from."
+    (nearest,) = get_close_matches(str(name), choices, n=1, cutoff=0)
+    listing = f" Valid: {', '.join(choices)}." if len(choices) <= _MOST_LISTED else ""
+    return f"unknown {kind} {name!r}. Did you mean {nearest!r}?{listing}"
+
+
+def check_choice(kind: str, value: object, valid: Collection[str]) -> None:
+    if value not in list(valid):
+        raise ValueError(unknown_name(kind, value, valid))
