@@ -30,8 +30,9 @@ _CLUSTERS = (
     "[[main_event,consequence],[previous_event,current_context],"
     "[historical_event,anecdotal_event,evaluation,expectation]]"
 )
-_SENTENCES = f"{_ALONE} --context sentence"
-_SBERT = f"{_SENTENCES} --encoder sentence-transformers/all-MiniLM-L6-v2"
+# Two encoders of six layers, since each pooling needs a cache of its own.
+_SENTENCES = f"{_ALONE} --context sentence --encoder distilbert/distilroberta-base"
+_SBERT = f"{_ALONE} --context sentence --encoder sentence-transformers/all-MiniLM-L6-v2"
 _UNLABELLED = {"corpus": "wikinews", "weight": 0.2, "augmented": str(RUNS / "wikinews_copies.jsonl")}
 
 
@@ -56,7 +57,7 @@ ROWS = {
     "uda": Row(_ALONE, uda=True),
     "uda_tsa": Row(f"{_ALONE} --tsa linear", uda=True),
     "multitask_uda": Row(against="multitask", uda=True),
-    "sentence_end": Row(f"{_SENTENCES} --pooling end"),
+    "sentence_end": Row(f"{_SENTENCES} --pooling end", against=None),
     **{
         f"sentence_{pooling}": Row(f"{_SENTENCES} --pooling {pooling}", against="sentence_end")
         for pooling in ("start", "mean", "token_mean", "learned")
