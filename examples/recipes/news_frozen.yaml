@@ -11,6 +11,7 @@ tasks:
   - {corpus: casie, weight: 0.05}
 training:
   seed: 0
+  num_train_epochs: 4
   per_device_train_batch_size: 8
   per_device_eval_batch_size: 32
   head_learning_rate: 3e-3
