@@ -60,7 +60,7 @@ ROWS = {
     "sentence_end": Row(f"{_SENTENCES} --pooling end", against=None),
     **{
         f"sentence_{pooling}": Row(f"{_SENTENCES} --pooling {pooling}", against="sentence_end")
-        for pooling in ("start", "mean", "token_mean", "learned")
+        for pooling in ("start", "token_mean", "learned")
     },
     "sbert": Row(f"{_SBERT} --pooling token_mean", against="sentence_end"),
     "sbert_wk": Row(f"{_SBERT} --pooling sbert_wk", against="sbert"),

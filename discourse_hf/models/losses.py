@@ -12,6 +12,7 @@ from torch import Tensor
 from torch.nn import functional
 
 IGNORE = -100
+_TINY = 1e-8
 
 
 def any_sense_cross_entropy(logits: Tensor, labels: Tensor, smoothing: float, weights: Tensor | None = None) -> Tensor:
@@ -37,12 +38,13 @@ def binary_cross_entropy(logits: Tensor, labels: Tensor, smoothing: float, weigh
 
 
 def generalised_dice(overlap: Tensor, size: Tensor, targets: Tensor) -> Tensor:
-    """GDL: each class's 1 - (2 sum(overlap) + N) / (sum(size) + N), weighted by 1 / N_j^2; all are (N, classes).
+    """GDL of Sudre et al. (2017): 1 - 2 sum(w overlap) / sum(w size), with w = 1 / N_j^2; all are (rows, classes).
 
-    N_j is the class's count in the batch, and at least 1. The weights are scaled to sum to 1.
+    N_j is the class's count in the batch, and at least 1. Spangher et al. print a weighted sum of smoothed ratios
+    instead, under which a model gives every sentence the commonest class.
     """
-    smoothing, weights = max(len(targets), 1), targets.sum(0).clamp(min=1) ** -2
-    return ((1 - (2 * overlap.sum(0) + smoothing) / (size.sum(0) + smoothing)) * weights).sum() / weights.sum()
+    weights = targets.sum(0).clamp(min=1) ** -2
+    return 1 - (2 * (overlap * weights).sum() + _TINY) / ((size * weights).sum() + _TINY)
 
 
 def dice(p: Tensor, y: Tensor) -> Tensor:

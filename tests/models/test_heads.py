@@ -80,7 +80,7 @@ def test_the_hierarchical_heads():
 
 @pytest.mark.parametrize("kind", ["multiclass", "multilabel"])
 @pytest.mark.parametrize("loss", ["dice", "squared_dice", "self_adjusting_dice"])
-def test_dice_losses_by_the_papers_formulas(loss, kind):
+def test_dice_losses_by_their_formulas(loss, kind):
     torch.manual_seed(0)
     logits, gold = torch.randn(5, 3), [0, 0, 1, 0]
     cells = [[int(label == j) for j in range(3)] for label in gold]
@@ -89,8 +89,9 @@ def test_dice_losses_by_the_papers_formulas(loss, kind):
     for ps, ys in zip(zip(*probabilities, strict=True), zip(*cells, strict=True), strict=True):
         ps = [p * (1 - p) for p in ps] if loss == "self_adjusting_dice" else ps
         size = sum(value ** (2 if loss == "squared_dice" else 1) for value in (*ps, *ys))
-        terms.append(1 - (2 * sum(p * y for p, y in zip(ps, ys, strict=True)) + 4) / (size + 4))
-    expected = (terms[0] / 9 + terms[1] + terms[2]) / (1 / 9 + 2)
+        terms.append((sum(p * y for p, y in zip(ps, ys, strict=True)), size))
+    overlap, size = (first / 9 + second + absent for first, second, absent in zip(*terms, strict=True))
+    expected = 1 - 2 * overlap / size
     assert task_loss({"type": kind, "loss": loss}, logits, labels, 0).item() == pytest.approx(expected, rel=1e-5)
 
 
