@@ -38,13 +38,15 @@ def binary_cross_entropy(logits: Tensor, labels: Tensor, smoothing: float, weigh
 
 
 def generalised_dice(overlap: Tensor, size: Tensor, targets: Tensor) -> Tensor:
-    """GDL of Sudre et al. (2017): 1 - 2 sum(w overlap) / sum(w size), with w = 1 / N_j^2; all are (rows, classes).
+    """The mean of 1 - (2 overlap + 1) / (size + 1) over the batch's classes, weighted by 1 / N_j^2.
 
-    N_j is the class's count in the batch, and at least 1. Spangher et al. print a weighted sum of smoothed ratios
-    instead, under which a model gives every sentence the commonest class.
+    All are (rows, classes), and N_j is the class's count in the batch. Spangher et al. smooth with the number of
+    rows, under which a model gives every sentence the commonest class.
     """
-    weights = targets.sum(0).clamp(min=1) ** -2
-    return 1 - (2 * (overlap * weights).sum() + _TINY) / ((size * weights).sum() + _TINY)
+    counts = targets.sum(0)
+    weights = (counts > 0) / counts.clamp(min=1).square()
+    losses = 1 - (2 * overlap.sum(0) + 1) / (size.sum(0) + 1)
+    return (weights * losses).sum() / weights.sum().clamp(min=_TINY)
 
 
 def dice(p: Tensor, y: Tensor) -> Tensor:

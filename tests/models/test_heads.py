@@ -89,9 +89,8 @@ def test_dice_losses_by_their_formulas(loss, kind):
     for ps, ys in zip(zip(*probabilities, strict=True), zip(*cells, strict=True), strict=True):
         ps = [p * (1 - p) for p in ps] if loss == "self_adjusting_dice" else ps
         size = sum(value ** (2 if loss == "squared_dice" else 1) for value in (*ps, *ys))
-        terms.append((sum(p * y for p, y in zip(ps, ys, strict=True)), size))
-    overlap, size = (first / 9 + second + absent for first, second, absent in zip(*terms, strict=True))
-    expected = 1 - 2 * overlap / size
+        terms.append(1 - (2 * sum(p * y for p, y in zip(ps, ys, strict=True)) + 1) / (size + 1))
+    expected = (terms[0] / 9 + terms[1]) / (1 / 9 + 1)  # the classes occur 3, 1 and 0 times
     assert task_loss({"type": kind, "loss": loss}, logits, labels, 0).item() == pytest.approx(expected, rel=1e-5)
 
 
