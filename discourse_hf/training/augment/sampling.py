@@ -36,7 +36,7 @@ def sample_outputs(
             cache=cache,
             use_cache=True,
         )
-        logits, cache = result.logits[:, -1], result.cache
+        logits, cache = result.logits[:, -1].float(), result.cache
         logits[:, banned] = -torch.inf
         tokens = draw(logits, temperature) if step or first_token is None else torch.full_like(rows, first_token)
         going = (~torch.isin(tokens, ends)).nonzero()[:, 0]

@@ -5,6 +5,7 @@ from typing import Any
 import torch
 from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
 
+from ...models.precision import has_native_bf16
 from .sampling import sample_outputs
 
 # T5's family is told what to do in words.
@@ -15,7 +16,8 @@ _GROWTH, _SLACK = 2.5, 16
 
 def load_translation_model(name: str, device: torch.device) -> tuple[Any, Any]:
     try:
-        model = AutoModelForSeq2SeqLM.from_pretrained(name, dtype=torch.float32)
+        dtype = torch.bfloat16 if has_native_bf16(device) else torch.float32
+        model = AutoModelForSeq2SeqLM.from_pretrained(name, dtype=dtype)
         return model.to(device).eval(), AutoTokenizer.from_pretrained(name)
     except ImportError as error:
         raise ValueError(f"{name} needs the 'augment' extra. Install it with: pip install sentencepiece") from error
