@@ -29,6 +29,10 @@ def add_low_rank(model: DiscourseModel, settings: LowRank) -> None:
     peft.inject_adapter_in_model(
         peft.LoraConfig(r=settings.rank, lora_alpha=settings.alpha, target_modules=targets), model.encoder
     )
+    for name in targets:
+        # Otherwise each bf16 input is copied to fp32, and back again by autocast.
+        layer: Any = model.encoder.get_submodule(name)
+        layer.cast_input_dtype_enabled = False
 
 
 def merge_low_rank(model: DiscourseModel, encoder_name: str) -> Delta:
