@@ -6,24 +6,20 @@ The paraphrases and the searches must be in runs/; docs/variants.md has their co
 the results hold every row that has been run.
 """
 
-import argparse
-import json
 from dataclasses import dataclass
 from pathlib import Path
-from statistics import fmean
 from typing import Any
 
 from final_scores import scores_on_test
-from results_file import kept, save_results, summary
+from results_file import save_results
+from seeded_rows import RECIPES, RUNS, run_rows
 
-from discourse_hf.evaluation.report.comparison import paired_bootstrap
 from discourse_hf.evaluation.report.files import SEARCH_FILE, read_result
 from discourse_hf.training.batches import reusing_tokens
 from discourse_hf.training.recipe import parse_recipe
 from discourse_hf.training.recipe_file import read_raw_recipe
 from discourse_hf.training.search.trial import trial_of
 
-RUNS = Path("runs")
 _NEWS, _OTHERS = "--tasks.news_discourse", ("webis_editorials", "gum_rst", "gum_temporal", "casie")
 _ALONE = " ".join(f"--tasks.{task}.weight 0" for task in _OTHERS)
 _CLUSTERS = (
@@ -41,7 +37,7 @@ class Row:
     settings: str = ""
     against: str | None = "baseline"
     uda: bool = False
-    recipe: Path = Path(__file__).parent.parent / "examples" / "recipes" / "news_frozen.yaml"
+    recipe: Path = RECIPES / "news_frozen.yaml"
 
 
 ROWS = {
@@ -77,33 +73,9 @@ def scores_of(name: str, seed: int) -> dict[str, Any]:
         return {"validation": trial.scores, "test": scores_on_test(trial.trainer, task, by_document=True)}
 
 
-def figures_of(runs: dict[str, Any], baselines: dict[str, Any] | None) -> dict[str, Any]:
-    """Each side's runs by seed."""
-    by_class = [run["test"]["per_class"] for run in runs.values()]
-    figures = {
-        "seeds": list(runs),
-        **summary(list(runs.values())),
-        "test f1 by class": {label: fmean(run[label]["f1"] for run in by_class) for label in by_class[0]},
-    }
-    if baselines:
-        sides = ([run["test"]["by_document"] for run in side.values()] for side in (runs, baselines))
-        figures["test difference"] = paired_bootstrap(*sides, list(by_class[0]))
-    return figures
-
-
 @reusing_tokens()
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rows", nargs="*", choices=ROWS, default=list(ROWS))
-    parser.add_argument("--seeds", nargs="+", type=int, default=[0, 1, 2])
-    args, runs = parser.parse_args(), {}
-    for name in ROWS:
-        (folder := RUNS / "variants" / name).mkdir(parents=True, exist_ok=True)
-        for seed in args.seeds if name in args.rows else ():
-            kept(folder / f"{seed}.json", scores_of, name, seed)
-        runs[name] = {path.stem: json.loads(path.read_bytes()) for path in sorted(folder.glob("*.json"))}
-    done = {name: row.against for name, row in ROWS.items() if runs[name]}
-    save_results("variants", {n: {"against": a, **figures_of(runs[n], runs.get(a))} for n, a in done.items()})
+    run_rows("variants", {name: row.against for name, row in ROWS.items()}, scores_of, str(__doc__))
     for name in ("weights", "augmentations"):
         if (path := RUNS / name / SEARCH_FILE).exists():
             save_results(f"search_{name}", read_result(path))

@@ -1,0 +1,40 @@
+"""Runs the rows of a table of taggers over several seeds, and compares each with its baseline."""
+
+import argparse
+import json
+from collections.abc import Callable
+from pathlib import Path
+from statistics import fmean
+from typing import Any
+
+from results_file import kept, save_results, summary
+
+from discourse_hf.evaluation.report.comparison import paired_bootstrap
+
+RUNS = Path("runs")
+RECIPES = Path(__file__).parent.parent / "examples" / "recipes"
+
+
+def figures_of(runs: dict[str, Any], baselines: dict[str, Any] | None) -> dict[str, Any]:
+    """Each side's runs by seed."""
+    figures = {"seeds": list(runs), **summary(list(runs.values()))}
+    if by_class := [run["test"]["per_class"] for run in runs.values() if "test" in run]:
+        figures["test f1 by class"] = {label: fmean(run[label]["f1"] for run in by_class) for label in by_class[0]}
+        if baselines:
+            sides = ([run["test"]["by_document"] for run in side.values()] for side in (runs, baselines))
+            figures["test difference"] = paired_bootstrap(*sides, list(by_class[0]))
+    return figures
+
+
+def run_rows(table: str, against: dict[str, str | None], scores_of: Callable[[str, int], Any], usage: str) -> None:
+    """`against` names each row's baseline. The command line chooses the rows and the seeds to run."""
+    parser = argparse.ArgumentParser(description=usage)
+    parser.add_argument("--rows", nargs="*", choices=against, default=list(against))
+    parser.add_argument("--seeds", nargs="+", type=int, default=[0, 1, 2])
+    args, runs = parser.parse_args(), {}
+    for name in against:
+        (folder := RUNS / table / name).mkdir(parents=True, exist_ok=True)
+        for seed in args.seeds if name in args.rows else ():
+            kept(folder / f"{seed}.json", scores_of, name, seed)
+        runs[name] = {path.stem: json.loads(path.read_bytes()) for path in sorted(folder.glob("*.json"))}
+    save_results(table, {n: {"against": a, **figures_of(runs[n], runs.get(a))} for n, a in against.items() if runs[n]})
