@@ -21,8 +21,8 @@ def figures_of(runs: dict[str, Any], baselines: dict[str, Any] | None) -> dict[s
     if by_class := [run["test"]["per_class"] for run in runs.values() if "test" in run]:
         figures["test f1 by class"] = {label: fmean(run[label]["f1"] for run in by_class) for label in by_class[0]}
         if baselines:
-            sides = ([run["test"]["by_document"] for run in side.values()] for side in (runs, baselines))
-            figures["test difference"] = paired_bootstrap(*sides, list(by_class[0]))
+            ours, theirs = ([run["test"]["by_document"] for run in side.values()] for side in (runs, baselines))
+            figures["test difference"] = paired_bootstrap(ours, theirs, list(by_class[0]))
     return figures
 
 
@@ -37,4 +37,5 @@ def run_rows(table: str, against: dict[str, str | None], scores_of: Callable[[st
         for seed in args.seeds if name in args.rows else ():
             kept(folder / f"{seed}.json", scores_of, name, seed)
         runs[name] = {path.stem: json.loads(path.read_bytes()) for path in sorted(folder.glob("*.json"))}
-    save_results(table, {n: {"against": a, **figures_of(runs[n], runs.get(a))} for n, a in against.items() if runs[n]})
+    done = {name: base for name, base in against.items() if runs[name]}
+    save_results(table, {n: {"against": b, **figures_of(runs[n], runs[b] if b else None)} for n, b in done.items()})
