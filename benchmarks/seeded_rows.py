@@ -26,16 +26,20 @@ def figures_of(runs: dict[str, Any], baselines: dict[str, Any] | None) -> dict[s
     return figures
 
 
-def run_rows(table: str, against: dict[str, str | None], scores_of: Callable[[str, int], Any], usage: str) -> None:
-    """`against` names each row's baseline. The command line chooses the rows and the seeds to run."""
+def run_rows(runs_in: Path, against: dict[str, str | None], scores_of: Callable[[str, int], Any], usage: str) -> None:
+    """`runs_in` keeps each run's scores and names the table; `against` names each row's baseline.
+
+    The command line chooses the rows and the seeds to run.
+    """
     parser = argparse.ArgumentParser(description=usage)
     parser.add_argument("--rows", nargs="*", choices=against, default=list(against))
     parser.add_argument("--seeds", nargs="+", type=int, default=[0, 1, 2])
     args, runs = parser.parse_args(), {}
     for name in against:
-        (folder := RUNS / table / name).mkdir(parents=True, exist_ok=True)
+        (folder := runs_in / name).mkdir(parents=True, exist_ok=True)
         for seed in args.seeds if name in args.rows else ():
             kept(folder / f"{seed}.json", scores_of, name, seed)
         runs[name] = {path.stem: json.loads(path.read_bytes()) for path in sorted(folder.glob("*.json"))}
     done = {name: base for name, base in against.items() if runs[name]}
-    save_results(table, {n: {"against": b, **figures_of(runs[n], runs[b] if b else None)} for n, b in done.items()})
+    figures = {n: {"against": b, **figures_of(runs[n], runs[b] if b else None)} for n, b in done.items()}
+    save_results(runs_in.name, figures)

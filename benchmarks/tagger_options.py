@@ -2,8 +2,8 @@
 
     python benchmarks/tagger_options.py [--rows bundled alone] [--seeds 0 1 2]
 
-Only the final candidates are scored on the test split. A finished run is kept, and the results hold every row that has
-been run.
+Only the final candidates are scored on the test split. A run takes up to hours, so its scores are kept in
+results/tagger_options/: delete its file there to repeat it.
 """
 
 import tempfile
@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from final_scores import scores_on_test
+from results_file import RESULTS
 from seeded_rows import RECIPES, RUNS, run_rows
 
 from discourse_hf import MultitaskArguments, MultitaskTrainer, load_corpus, load_tagger
@@ -57,4 +58,4 @@ def scores_of(name: str, seed: int) -> dict[str, Any]:
 
 
 if __name__ == "__main__":
-    run_rows("tagger_options", {name: row.against for name, row in ROWS.items()}, scores_of, str(__doc__))
+    run_rows(RESULTS / "tagger_options", {name: row.against for name, row in ROWS.items()}, scores_of, str(__doc__))

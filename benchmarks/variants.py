@@ -75,7 +75,7 @@ def scores_of(name: str, seed: int) -> dict[str, Any]:
 
 @reusing_tokens()
 def main() -> None:
-    run_rows("variants", {name: row.against for name, row in ROWS.items()}, scores_of, str(__doc__))
+    run_rows(RUNS / "variants", {name: row.against for name, row in ROWS.items()}, scores_of, str(__doc__))
     for name in ("weights", "augmentations"):
         if (path := RUNS / name / SEARCH_FILE).exists():
             save_results(f"search_{name}", read_result(path))
