@@ -7,7 +7,7 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any
 
-from results_file import kept, save_results, summary
+from results_file import RESULTS, kept, save_results, summary
 
 from discourse_hf.evaluation.report.comparison import paired_bootstrap
 
@@ -29,7 +29,7 @@ def figures_of(runs: dict[str, Any], baselines: dict[str, Any] | None) -> dict[s
 def run_rows(runs_in: Path, against: dict[str, str | None], scores_of: Callable[[str, int], Any], usage: str) -> None:
     """`runs_in` keeps each run's scores and names the table; `against` names each row's baseline.
 
-    The command line chooses the rows and the seeds to run.
+    The command line chooses the rows and the seeds to run. A row without runs keeps the figures it has in results/.
     """
     parser = argparse.ArgumentParser(description=usage)
     parser.add_argument("--rows", nargs="*", choices=against, default=list(against))
@@ -40,6 +40,9 @@ def run_rows(runs_in: Path, against: dict[str, str | None], scores_of: Callable[
         for seed in args.seeds if name in args.rows else ():
             kept(folder / f"{seed}.json", scores_of, name, seed)
         runs[name] = {path.stem: json.loads(path.read_bytes()) for path in sorted(folder.glob("*.json"))}
-    done = {name: base for name, base in against.items() if runs[name]}
-    figures = {n: {"against": b, **figures_of(runs[n], runs[b] if b else None)} for n, b in done.items()}
-    save_results(runs_in.name, figures)
+    table = RESULTS / f"{runs_in.name}.json"
+    figures = json.loads(table.read_bytes()) if table.exists() else {}
+    for name, base in against.items():
+        if runs[name]:
+            figures[name] = {"against": base, **figures_of(runs[name], runs[base] if base else None)}
+    save_results(runs_in.name, {name: figures[name] for name in against if name in figures})

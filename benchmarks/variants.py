@@ -2,8 +2,8 @@
 
     python benchmarks/variants.py [--rows crf tda] [--seeds 0 1 2]
 
-The paraphrases and the searches must be in runs/; docs/variants.md has their commands. A finished run is kept, and
-the results hold every row that has been run.
+The paraphrases and the searches must be in runs/; docs/variants.md has their commands. A finished run is kept
+in runs/variants/.
 """
 
 from dataclasses import dataclass
