@@ -48,7 +48,7 @@ ROWS = {
     **{h: Row(f"{_ALONE} {_NEWS}.head {h} {_NEWS}.clusters {_CLUSTERS}") for h in ("hierarchy", "flat_hierarchy")},
     "multitask": Row(),
     "frozen_heads": Row(" ".join(f"--tasks.{task}.frozen_head true" for task in _OTHERS), against="multitask"),
-    **{best: Row(recipe=RUNS / "weights" / f"{best}.yaml") for best in ("best_micro", "best_macro")},
+    **{best: Row(recipe=RUNS / "grid" / f"{best}.yaml") for best in ("best_micro", "best_macro")},
     "tda": Row(f"{_ALONE} {_NEWS}.augmented {RUNS / 'news_copies.jsonl'}"),
     "uda": Row(_ALONE, uda=True),
     "uda_tsa": Row(f"{_ALONE} --tsa linear", uda=True),
@@ -76,7 +76,7 @@ def scores_of(name: str, seed: int) -> dict[str, Any]:
 @reusing_tokens()
 def main() -> None:
     run_rows(RUNS / "variants", {name: row.against for name, row in ROWS.items()}, scores_of, str(__doc__))
-    for name in ("weights", "augmentations"):
+    for name in ("weights", "grid", "augmentations"):
         if (path := RUNS / name / SEARCH_FILE).exists():
             save_results(f"search_{name}", read_result(path))
 
