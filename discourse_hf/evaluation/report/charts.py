@@ -6,6 +6,7 @@ import warnings
 from collections.abc import Callable, Sequence
 from functools import wraps
 from statistics import fmean
+from textwrap import fill
 from typing import Any
 
 import matplotlib
@@ -109,6 +110,6 @@ def sweep(axes: Axes, search: dict[str, Any], key: str) -> list[str]:
     for number, by_value in enumerate(scores):
         for place, values in enumerate(by_value):
             axes.plot([place] * len(values), values, ".", color=f"C{number}", alpha=0.35)
-    _name_ticks(axes, [str(value) for value, _ in groups])
+    _name_ticks(axes, [fill(str(value), 42) for value, _ in groups])
     axes.set(xlabel=key, ylabel="F1")
     return list(_MEASURES.values())
