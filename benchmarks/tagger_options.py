@@ -19,7 +19,8 @@ from discourse_hf import MultitaskArguments, MultitaskTrainer, load_corpus, load
 from discourse_hf.training.recipe_file import read_recipe
 from discourse_hf.training.run import run_recipe
 
-_ALONE = "--tasks.news_discourse_speech.weight 0 --tasks.webis_editorials.weight 0"
+_MULTITASK = "--token_dropout 0.7"
+_ALONE = f"{_MULTITASK} --tasks.news_discourse_speech.weight 0 --tasks.webis_editorials.weight 0"
 
 
 @dataclass(frozen=True)
@@ -31,11 +32,8 @@ class Row:
 
 ROWS = {
     "alone": Row(_ALONE, against=None, is_final=True),
-    "bundled": Row(is_final=True),
-    "four_layers": Row(f"{_ALONE} --trainable_layers 4 --num_train_epochs 4"),
-    "large": Row(
-        f"{_ALONE} --encoder FacebookAI/roberta-large --trainable_layers 8 --num_train_epochs 3 --learning_rate 4e-4"
-    ),
+    "multitask": Row(_MULTITASK, is_final=True),
+    "four_layers": Row(f"{_ALONE} --trainable_layers 4"),
 }
 
 

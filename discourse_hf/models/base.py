@@ -18,6 +18,7 @@ from .encoders import LAYERS, EncoderLayers
 from .export import export_model
 from .parts import load_encoder, load_tokenizer, refuse_missing
 from .sentence_encoder import Windows, run_layers
+from .token_dropout import TokenDropout
 from .uploads import Repository
 from .windows import EncodedWindows
 
@@ -128,8 +129,19 @@ class DiscourseModel(PreTrainedModel):
         return self
 
     def run_encoder(self, windows: Windows, states: Tensor | None, start: int, stop: int | None = None) -> Tensor:
-        recompute = self.activation_checkpointing and self.training
-        return run_layers(self.encoder_layers, windows, states=states, start=start, stop=stop, recompute=recompute)
+        return run_layers(
+            self.encoder_layers,
+            windows,
+            states=states,
+            start=start,
+            stop=stop,
+            recompute=self.activation_checkpointing and self.training,
+            dropout=self.token_dropout if self.training else None,
+        )
+
+    @property
+    def token_dropout(self) -> TokenDropout | None:
+        return None
 
     @property
     def reads_lower_layers(self) -> bool:

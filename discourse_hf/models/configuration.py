@@ -129,15 +129,18 @@ class DiscourseConfig(PreTrainedConfig):
                 f"trainable_layers is {self.trainable_layers!r}; it must be a whole number, 0 or more, or 'all', or a "
                 "list of layers such as [9, 12]."
             )
-        for name in ("dropout", "label_smoothing"):
-            if not 0 <= getattr(self, name) < 1:
-                raise ValueError(f"{name} is {getattr(self, name)!r}; it must be at least 0 and below 1.")
+        self.check_rates("dropout", "label_smoothing")
         if len(set(self.task_names)) < len(self.tasks):
             raise ValueError(f"two tasks share a name among {self.task_names}. Give each its own.")
 
     def check_head(self, task: dict[str, Any]) -> None:
         if given := [key for key in ("head", "clusters", "loss") if key in task]:
             raise ValueError(f"the task {task['name']!r} sets {given[0]}, which is for sentence taggers. Remove it.")
+
+    def check_rates(self, *names: str) -> None:
+        for name in names:
+            if not 0 <= getattr(self, name) < 1:
+                raise ValueError(f"{name} is {getattr(self, name)!r}; it must be at least 0 and below 1.")
 
     def check_counts(self, **minimums: int) -> None:
         for name, minimum in minimums.items():

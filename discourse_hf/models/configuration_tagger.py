@@ -32,6 +32,7 @@ class DiscourseTaggerConfig(DiscourseConfig):
         learned_positions: int = 40,
         lstm_size: int = 256,
         skip_connection: bool = True,
+        token_dropout: float = 0.0,
         **kwargs: Any,
     ) -> None:
         self.context = context
@@ -41,6 +42,7 @@ class DiscourseTaggerConfig(DiscourseConfig):
         self.learned_positions = learned_positions
         self.lstm_size = lstm_size
         self.skip_connection = skip_connection
+        self.token_dropout = token_dropout
         super().__init__(**kwargs)
 
     def longest_window(self) -> tuple[str, int]:
@@ -56,6 +58,9 @@ class DiscourseTaggerConfig(DiscourseConfig):
             raise ValueError(
                 "pooling: sbert_wk reads a frozen encoder. Set trainable_layers: 0, without frozen_dropout."
             )
+        self.check_rates("token_dropout")
+        if self.token_dropout and (self.pooling != "mean" or self.trainable_layers in (0, [])):
+            raise ValueError("token_dropout needs pooling: mean and a trainable layer. Set token_dropout: 0.")
         for name in self.augmentations:
             check_choice("augmentation", name, AUGMENTATIONS)
         self.check_counts(window_tokens=8, learned_positions=2, lstm_size=1)

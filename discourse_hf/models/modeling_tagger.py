@@ -17,6 +17,7 @@ from .losses import without_confident
 from .prediction import Predictor
 from .sbert_wk import sbert_wk
 from .sentence_encoder import Windows, weighted_mean
+from .token_dropout import TokenDropout
 from .windows import EncodedDocument, encode_documents
 
 _LARGEST_TOKEN_SCORE = 20.0
@@ -55,6 +56,11 @@ class DiscourseTagger(DiscourseModel):
     @property
     def reads_lower_layers(self) -> bool:
         return self.config.pooling == "sbert_wk"
+
+    @property
+    def token_dropout(self) -> TokenDropout | None:
+        rate = self.config.token_dropout
+        return TokenDropout(self.config.frozen_layers or 0, rate) if rate else None
 
     def run_encoder(self, windows: Windows, states: Tensor | None, start: int, stop: int | None = None) -> Tensor:
         if self.reads_lower_layers and states is None:

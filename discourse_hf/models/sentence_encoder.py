@@ -9,6 +9,7 @@ from torch.utils.checkpoint import checkpoint
 
 from .attention import Rows
 from .encoders import EncoderLayers
+from .token_dropout import TokenDropout
 
 
 @dataclass(frozen=True)
@@ -56,6 +57,7 @@ def run_layers(
     start: int = 0,
     stop: int | None = None,
     recompute: bool = False,
+    dropout: TokenDropout | None = None,
 ) -> Tensor:
     """Run the layers `start` to `stop` (exclusive), from `states` or else from the embeddings.
 
@@ -70,15 +72,22 @@ def run_layers(
     for chunk, token_range, _ in windows.chunks(chunk_tokens(windows.input_ids.device)):
         tokens = Rows.of_windows(chunk.lengths, chunk.input_ids.device)
         hidden = encoder.embed(chunk.input_ids, tokens) if states is None else states[token_range]
+        pieces = chunk.token_pieces
         for index in range(start, depth if stop is None else stop):
-            queries = _pooled(hidden, tokens, chunk) if index == depth - 1 else (hidden, tokens)
-            arguments = (index, hidden, tokens, *queries)
+            query_states, queries = hidden, tokens
+            if dropout is not None and index == dropout.layer:
+                kept, queries = dropout.kept(tokens, pieces)
+                query_states, pieces = hidden[kept], pieces[kept]
+            if index == depth - 1:
+                query_states, queries = _pooled(query_states, queries, pieces, chunk.piece_counts)
+            arguments = (index, hidden, tokens, query_states, queries)
             hidden = checkpoint(encoder.run, *arguments, use_reentrant=False) if recompute else encoder.run(*arguments)
+            tokens = queries
         outputs.append(hidden)
     return torch.cat(outputs)
 
 
-def _pooled(hidden: Tensor, tokens: Rows, windows: Windows) -> tuple[Tensor, Rows]:
-    count = sum(windows.piece_counts)
-    positions = weighted_mean(tokens.positions[:, None], windows.token_pieces, count)[:, 0]
-    return weighted_mean(hidden, windows.token_pieces, count).to(hidden.dtype), Rows(windows.piece_counts, positions)
+def _pooled(hidden: Tensor, tokens: Rows, pieces: Tensor, piece_counts: list[int]) -> tuple[Tensor, Rows]:
+    count = sum(piece_counts)
+    positions = weighted_mean(tokens.positions[:, None], pieces, count)[:, 0]
+    return weighted_mean(hidden, pieces, count).to(hidden.dtype), Rows(piece_counts, positions)

@@ -19,7 +19,7 @@ from .sampler import check_weights
 _LENGTH_RULES = ("cut", "match", "keep")
 BUNDLED = "bundled"
 # The settings that shape no weight and no input, and so can differ from those that a model was first trained with.
-_RETRAINABLE = ("trainable_layers", "frozen_dropout", "label_smoothing")
+_RETRAINABLE = ("trainable_layers", "frozen_dropout", "token_dropout", "label_smoothing")
 
 
 @dataclass(frozen=True, kw_only=True)

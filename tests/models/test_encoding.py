@@ -9,6 +9,7 @@ from discourse_hf import DocumentCollator, load_tagger
 from discourse_hf.models import sentence_encoder
 from discourse_hf.models.attention import Rows, attend_by_products, attend_in_turn, attend_padded
 from discourse_hf.models.sentence_encoder import Windows, run_layers
+from discourse_hf.models.token_dropout import TokenDropout
 from discourse_hf.models.windows import encode_documents
 
 from ..tiny import make_documents, make_encoder, make_tagger
@@ -50,6 +51,48 @@ def test_mean_pooling_queries_the_last_layer_with_each_sentences_mean(encoder):
     mask = (torch.arange(len(below) + 3) < len(below)).expand(1, 1, len(below) + 3, -1)
     expected = model.encoder.encoder.layer[3](torch.cat([below, means])[None], attention_mask=mask)[0, -3:]
     torch.testing.assert_close(run_layers(model.encoder_layers, windows), expected, atol=2e-5, rtol=0)
+
+
+def test_token_dropout_equals_the_stock_layers_with_the_dropped_tokens_masked_in_the_last(encoder):
+    model, dropout = make_tagger(encoder).eval(), TokenDropout(layer=2, rate=0.5)
+    windows = windows_of(model, [{"headline": "the city vote", "sentences": ["a storm on Monday.", "people said so."]}])
+    torch.manual_seed(0)
+    kept, _ = dropout.kept(Rows.of_windows(windows.lengths, "cpu"), windows.token_pieces)
+    assert not kept.all()
+    below = stock_states(model, windows, 3)
+    means = torch.stack([below[kept & (windows.token_pieces == piece)].mean(0) for piece in range(3)])
+    mask = torch.cat([kept, torch.zeros(3, dtype=torch.bool)]).expand(1, 1, len(below) + 3, -1)
+    expected = model.encoder.encoder.layer[3](torch.cat([below, means])[None], attention_mask=mask)[0, -3:]
+    torch.manual_seed(0)
+    torch.testing.assert_close(run_layers(model.encoder_layers, windows, dropout=dropout), expected, atol=2e-5, rtol=0)
+
+
+@given(st.integers(0, 1000), st.floats(0, 0.99))
+def test_token_dropout_keeps_its_share_and_a_token_of_every_piece(shared_tagger, seed, rate):
+    windows = windows_of(shared_tagger, [*make_documents(2, seed), {"sentences": ["city " * 2000]}])
+    tokens = Rows.of_windows(windows.lengths, "cpu")
+    torch.manual_seed(seed)
+    kept, rows = TokenDropout(0, rate).kept(tokens, windows.token_pieces)
+    assert set(windows.token_pieces[kept].tolist()) == set(windows.token_pieces.tolist())
+    assert [int(window[0]) for window in rows.positions.split(rows.counts)] == [0] * len(windows.lengths)
+    assert kept.float().mean().item() == pytest.approx(1 - rate, abs=0.07)
+
+
+@pytest.mark.parametrize("layers", [1, 2, "all"])
+def test_token_dropout_acts_only_in_training(any_encoder, layers):
+    plain, thinned = (make_tagger(any_encoder, trainable_layers=layers, dropout=0, token_dropout=r) for r in (0, 0.6))
+    batch = DocumentCollator(plain.tokenizer, plain.config)(make_documents(4))
+    output = thinned(**batch)
+    output.loss.backward()
+    assert all(weight.grad.isfinite().all() for weight in thinned.encoder_layers.layers[-1].parameters())
+    assert not torch.allclose(output.logits, plain(**batch).logits, atol=1e-3)
+    assert torch.equal(thinned.eval()(**batch).logits, plain.eval()(**batch).logits)
+
+
+@pytest.mark.parametrize("settings", [{"pooling": "end"}, {"trainable_layers": 0}])
+def test_token_dropout_is_refused_where_it_could_do_nothing(encoder, settings):
+    with pytest.raises(ValueError, match="token_dropout needs pooling: mean and a trainable layer"):
+        make_tagger(encoder, token_dropout=0.5, **settings)
 
 
 def test_every_encoder_trains_saves_and_ignores_its_batch(any_encoder, tmp_path):
