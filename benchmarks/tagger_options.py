@@ -1,9 +1,9 @@
-"""The bundled recipe over several seeds, beside single-task training and more costly encoders.
+"""The bundled recipe with token dropout over several seeds: alone, with its other tasks, and with the refitted head.
 
-    python benchmarks/tagger_options.py [--rows bundled alone] [--seeds 0 1 2]
+    python benchmarks/tagger_options.py [--rows multitask alone] [--seeds 0 1 2]
 
-Only the final candidates are scored on the test split. A run takes up to hours, so its scores are kept in
-results/tagger_options/: delete its file there to repeat it.
+Only the final candidates are scored on the test split. Each run's scores are kept in results/tagger_options/: delete
+its file there, and its folder in runs/, to repeat it.
 """
 
 import tempfile
@@ -19,38 +19,45 @@ from discourse_hf import MultitaskArguments, MultitaskTrainer, load_corpus, load
 from discourse_hf.training.recipe_file import read_recipe
 from discourse_hf.training.run import run_recipe
 
-_MULTITASK = "--token_dropout 0.7"
-_ALONE = f"{_MULTITASK} --tasks.news_discourse_speech.weight 0 --tasks.webis_editorials.weight 0"
+_EVERY_RUN = "--token_dropout 0.7 --refit_head false --resume_from_checkpoint true"
+_ALONE = "--tasks.news_discourse_speech.weight 0 --tasks.webis_editorials.weight 0"
+SETTINGS = {"alone": _ALONE, "multitask": "", "four_layers": f"{_ALONE} --trainable_layers 4"}
 
 
 @dataclass(frozen=True)
 class Row:
-    settings: str = ""
-    against: str | None = "alone"
-    is_final: bool = False
+    run: str
+    against: str | None = None
+    refits: bool = False
+    is_final: bool = True
 
 
 ROWS = {
-    "alone": Row(_ALONE, against=None, is_final=True),
-    "multitask": Row(_MULTITASK, is_final=True),
-    "four_layers": Row(f"{_ALONE} --trainable_layers 4"),
+    "alone": Row("alone"),
+    "multitask": Row("multitask", against="alone"),
+    "refitted": Row("multitask", against="multitask", refits=True),
+    "four_layers": Row("four_layers", is_final=False),
 }
 
 
-def trained(name: str, seed: int) -> Path:
-    folder = RUNS / "tagger_options" / name / str(seed)
+def trained(run: str, seed: int) -> Path:
+    folder = RUNS / "tagger_options" / run / str(seed)
     if not (folder / "delta").exists():
-        settings = f"{ROWS[name].settings} --seed {seed} --output_dir {folder} --resume_from_checkpoint true"
+        settings = f"{_EVERY_RUN} {SETTINGS[run]} --seed {seed} --output_dir {folder}"
         run_recipe(read_recipe(RECIPES / "news_bundled.yaml", settings.split()))
     return folder / "delta"
 
 
 def scores_of(name: str, seed: int) -> dict[str, Any]:
-    model = load_tagger(trained(name, seed))
+    row, validation = ROWS[name], load_corpus("news_discourse")["validation"]
+    model = load_tagger(trained(row.run, seed))
     with tempfile.TemporaryDirectory() as scratch:
-        trainer = MultitaskTrainer(model, MultitaskArguments(output_dir=scratch, eval_strategy="no"))
-        scores = {"validation": trainer.score(load_corpus("news_discourse")["validation"])["news_discourse"]}
-        if ROWS[name].is_final:
+        trainer = MultitaskTrainer(model, MultitaskArguments(output_dir=scratch), eval_dataset=validation)
+        if row.refits:
+            trainer.refit_head()
+        # Only a dataset that is passed goes through the frozen-layer cache.
+        scores = {"validation": trainer.score(None if row.refits else validation)["news_discourse"]}
+        if row.is_final:
             scores["test"] = scores_on_test(trainer, model.config.task(None), by_document=True)
     return scores
 
