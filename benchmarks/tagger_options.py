@@ -1,9 +1,8 @@
-"""The bundled recipe with token dropout over several seeds: alone, with its other tasks, and with the refitted head.
+"""The bundled recipe over several seeds: alone, with its other tasks, and with the refitted head.
 
     python benchmarks/tagger_options.py [--rows multitask alone] [--seeds 0 1 2]
 
-Only the final candidates are scored on the test split. Each run's scores are kept in results/tagger_options/: delete
-its file there, and its folder in runs/, to repeat it.
+Each run's scores are kept in results/tagger_options/: delete its file there, and its folder in runs/, to repeat it.
 """
 
 import tempfile
@@ -21,7 +20,7 @@ from discourse_hf.training.run import run_recipe
 
 _EVERY_RUN = "--token_dropout 0.7 --refit_head false --resume_from_checkpoint true"
 _ALONE = "--tasks.news_discourse_speech.weight 0 --tasks.webis_editorials.weight 0"
-SETTINGS = {"alone": _ALONE, "multitask": "", "four_layers": f"{_ALONE} --trainable_layers 4"}
+SETTINGS = {"alone": _ALONE, "multitask": ""}
 
 
 @dataclass(frozen=True)
@@ -29,14 +28,12 @@ class Row:
     run: str
     against: str | None = None
     refits: bool = False
-    is_final: bool = True
 
 
 ROWS = {
     "alone": Row("alone"),
     "multitask": Row("multitask", against="alone"),
     "refitted": Row("multitask", against="multitask", refits=True),
-    "four_layers": Row("four_layers", is_final=False),
 }
 
 
@@ -56,10 +53,10 @@ def scores_of(name: str, seed: int) -> dict[str, Any]:
         if row.refits:
             trainer.refit_head()
         # Only a dataset that is passed goes through the frozen-layer cache.
-        scores = {"validation": trainer.score(None if row.refits else validation)["news_discourse"]}
-        if row.is_final:
-            scores["test"] = scores_on_test(trainer, model.config.task(None), by_document=True)
-    return scores
+        return {
+            "validation": trainer.score(None if row.refits else validation)["news_discourse"],
+            "test": scores_on_test(trainer, model.config.task(None), by_document=True),
+        }
 
 
 if __name__ == "__main__":
