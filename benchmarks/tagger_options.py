@@ -18,7 +18,7 @@ from discourse_hf import MultitaskArguments, MultitaskTrainer, load_corpus, load
 from discourse_hf.training.recipe_file import read_recipe
 from discourse_hf.training.run import run_recipe
 
-_EVERY_RUN = "--token_dropout 0.7 --refit_head false --resume_from_checkpoint true"
+_EVERY_RUN = "--refit_head false --resume_from_checkpoint true"
 _ALONE = "--tasks.news_discourse_speech.weight 0 --tasks.webis_editorials.weight 0"
 SETTINGS = {"alone": _ALONE, "multitask": ""}
 
