@@ -68,6 +68,6 @@ def refit(head: nn.Linear, embeddings: Tensor, labels: list[Tensor], task: Mappi
     best = min(held_out, key=lambda penalty: cross_entropy(held_out[penalty], targets, weights).item())
     change = correction(logits, features, targets, weights, best)
     slope = change[:-1].T / scale
-    head.weight += slope.to(head.weight)
-    head.bias += (change[-1] - slope @ centre).to(head.bias)
+    head.weight.add_(slope.to(head.weight))
+    head.bias.add_((change[-1] - slope @ centre).to(head.bias))
     return held_out[best].softmax(-1)

@@ -6,7 +6,7 @@ import yaml
 
 from discourse_hf import load_tagger
 
-from ..tiny import ROLE, make_documents
+from ..tiny import ROLE, make_documents, make_tagger
 
 TEXT = "The city storm. People said awful."
 
@@ -41,6 +41,19 @@ def test_a_known_name_trains_its_head_on_in_the_same_order(cli, saved_tagger, tm
     old, new = load_tagger(saved_tagger), load_tagger(tmp_path / "run/model")
     assert (new.config.task(None)["labels"], new.config.trainable_layers) == (ROLE["labels"], 1)
     assert 0 < (new.heads[0].weight - old.heads[0].weight).abs().max() < 1e-3
+
+
+@pytest.mark.parametrize(("settings", "rate"), [({}, 0), ({"trainable_layers": 0}, 0), ({"token_dropout": 0.2}, 0.2)])
+def test_token_dropout_is_not_inherited(cli, encoder, tmp_path, settings, rate):
+    make_tagger(encoder, token_dropout=0.7).save_pretrained(tmp_path / "start")
+    assert cli("train", recipe_from(tmp_path / "start", tmp_path, model=settings))[0] == 0
+    assert load_tagger(tmp_path / "run/model").config.token_dropout == rate
+
+
+def test_a_changed_setting_is_checked_against_the_models_own(cli, encoder, tmp_path):
+    make_tagger(encoder, pooling="end").save_pretrained(tmp_path / "start")
+    status, _, errors = cli("train", recipe_from(tmp_path / "start", tmp_path, model={"token_dropout": 0.5}))
+    assert (status, "token_dropout needs pooling: mean" in errors) == (2, True)
 
 
 @pytest.mark.parametrize(
