@@ -46,18 +46,18 @@ def calibration_error(probabilities: Tensor, gold: Tensor) -> float:
 
 
 def main() -> None:
-    model, rows = load_tagger(), news_articles("test")
+    model, figures = load_tagger(), {}
     task = model.config.task(None)
-    with tempfile.TemporaryDirectory() as scratch:
-        output = MultitaskTrainer(model, MultitaskArguments(output_dir=scratch, eval_strategy="no")).predict(rows)
-    probabilities, gold = (torch.from_numpy(side[task["name"]]) for side in output[:2])
-    figures = {
-        "test": {
+    for split in ("validation", "test"):
+        rows = news_articles(split)
+        with tempfile.TemporaryDirectory() as scratch:
+            output = MultitaskTrainer(model, MultitaskArguments(output_dir=scratch, eval_strategy="no")).predict(rows)
+        probabilities, gold = (torch.from_numpy(side[task["name"]]) for side in output[:2])
+        figures[split] = {
             **score(probabilities, gold, task),
             "calibration error": calibration_error(probabilities, gold),
             "without temperature": calibration_error((probabilities.log() * task["temperature"]).softmax(-1), gold),
         }
-    }
     domains = [row["metadata"]["domain"] for row in rows for _ in row["sentences"]]
     for domain in sorted(set(domains)):
         inside = [at for at, name in enumerate(domains) if name == domain]

@@ -1,4 +1,4 @@
-"""The bundled recipe over several seeds: alone, with its other tasks, and with the refitted head.
+"""The bundled recipe with token dropout, over several seeds: alone, and with its other tasks.
 
     python benchmarks/tagger_options.py [--rows multitask alone] [--seeds 0 1 2]
 
@@ -6,7 +6,6 @@ Each run's scores are kept in results/tagger_options/: delete its file there, an
 """
 
 import tempfile
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -18,46 +17,29 @@ from discourse_hf import MultitaskArguments, MultitaskTrainer, load_corpus, load
 from discourse_hf.training.recipe_file import read_recipe
 from discourse_hf.training.run import run_recipe
 
-_EVERY_RUN = "--refit_head false --resume_from_checkpoint true"
+_EVERY_RUN = "--token_dropout 0.7 --resume_from_checkpoint true"
 _ALONE = "--tasks.news_discourse_speech.weight 0 --tasks.webis_editorials.weight 0"
 SETTINGS = {"alone": _ALONE, "multitask": ""}
+AGAINST = {"alone": None, "multitask": "alone"}
 
 
-@dataclass(frozen=True)
-class Row:
-    run: str
-    against: str | None = None
-    refits: bool = False
-
-
-ROWS = {
-    "alone": Row("alone"),
-    "multitask": Row("multitask", against="alone"),
-    "refitted": Row("multitask", against="multitask", refits=True),
-}
-
-
-def trained(run: str, seed: int) -> Path:
-    folder = RUNS / "tagger_options" / run / str(seed)
+def trained(name: str, seed: int) -> Path:
+    folder = RUNS / "tagger_options" / name / str(seed)
     if not (folder / "delta").exists():
-        settings = f"{_EVERY_RUN} {SETTINGS[run]} --seed {seed} --output_dir {folder}"
+        settings = f"{_EVERY_RUN} {SETTINGS[name]} --seed {seed} --output_dir {folder}"
         run_recipe(read_recipe(RECIPES / "news_bundled.yaml", settings.split()))
     return folder / "delta"
 
 
 def scores_of(name: str, seed: int) -> dict[str, Any]:
-    row, validation = ROWS[name], load_corpus("news_discourse")["validation"]
-    model = load_tagger(trained(row.run, seed))
+    model = load_tagger(trained(name, seed))
     with tempfile.TemporaryDirectory() as scratch:
-        trainer = MultitaskTrainer(model, MultitaskArguments(output_dir=scratch), eval_dataset=validation)
-        if row.refits:
-            trainer.refit_head()
-        # Only a dataset that is passed goes through the frozen-layer cache.
+        trainer = MultitaskTrainer(model, MultitaskArguments(output_dir=scratch, eval_strategy="no"))
         return {
-            "validation": trainer.score(None if row.refits else validation)["news_discourse"],
+            "validation": trainer.score(load_corpus("news_discourse")["validation"])["news_discourse"],
             "test": scores_on_test(trainer, model.config.task(None), by_document=True),
         }
 
 
 if __name__ == "__main__":
-    run_rows(RESULTS / "tagger_options", {name: row.against for name, row in ROWS.items()}, scores_of, str(__doc__))
+    run_rows(RESULTS / "tagger_options", AGAINST, scores_of, str(__doc__))

@@ -1,6 +1,5 @@
 """Scores a saved model on one split of a corpus."""
 
-import logging
 from pathlib import Path
 from typing import Any
 
@@ -13,8 +12,6 @@ from ..corpora.schema import named_rows
 from ..models.choices import unknown_name
 from .intervals import bootstrap_intervals
 from .scoring import score
-
-logger = logging.getLogger(__name__)
 
 
 def score_corpus(
@@ -34,8 +31,6 @@ def score_corpus(
     splits = load_corpus(corpus, data_dir, **{**trained_with, **options})
     if split not in splits:
         raise ValueError(unknown_name(f"split of {corpus}", split, splits))
-    if split == "validation" and head.get("refitted") and head.get("corpus") == corpus:
-        logger.warning("This head was refitted on its validation split, so these scores are too high. Score test.")
     rows, is_pairs = named_rows(splits[split]), head["type"] == "relation"
     targets = torch.cat([model.targets(row, head["name"])["labels"] for row in rows])
     results = predict(tqdm(rows, desc="Scoring", delay=2), task=head["name"])

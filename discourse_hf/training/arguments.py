@@ -25,7 +25,6 @@ class MultitaskArguments(TrainingArguments):
     early_stopping_patience: int | None = None
     transfer_epochs: float = 1
     heads_only: bool = False
-    refit_head: bool = False
     calibrate: bool = False
     tsa: str | None = None
     uda_coefficient: float = 1.0

@@ -15,8 +15,7 @@ def collect_predictions(trainer: MultitaskTrainer, splits: Mapping[str, Any]) ->
     }
     items = {}
     for split, dataset in splits.items():
-        answers = trainer.ask_heads(None if split == "validation" else dataset)
-        by_head = {name: rows.double().round(decimals=6).tolist() for name, rows in answers.items()}
+        by_head = {name: rows.double().round(decimals=6).tolist() for name, rows in trainer.ask_heads(dataset).items()}
         items[split] = [
             {**unit, "scores": {name: rows[at] for name, rows in by_head.items()}}
             for at, unit in enumerate(_units(dataset))

@@ -60,11 +60,7 @@ def describe_run(trainer: Any) -> dict[str, Any]:
     """The settings and the course of a run. It names no local path, since it goes into the model card."""
     args, state, config = trainer.args, trainer.state, trainer.model.config
     has_uda = not set(trainer.train_dataset or ()) <= set(config.task_names)
-    settings = (
-        *_CARD_SETTINGS,
-        *(name for name in ("tsa", "refit_head") if getattr(args, name)),
-        *_UDA_SETTINGS * has_uda,
-    )
+    settings = (*_CARD_SETTINGS, *("tsa",) * bool(args.tsa), *_UDA_SETTINGS * has_uda)
     return {
         "encoder": public_name(config.encoder_config.name_or_path) or config.encoder_config.model_type,
         "task_weights": trainer.task_weights,

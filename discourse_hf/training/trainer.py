@@ -4,7 +4,7 @@ import copy
 import json
 import shutil
 from collections import defaultdict
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -18,7 +18,7 @@ from transformers.trainer_utils import PredictionOutput, TrainOutput
 from ..evaluation.scoring import best_temperature, best_thresholds, score
 from ..models.base import DiscourseModel
 from ..models.choices import check_choice
-from ..models.losses import IGNORE, OBJECTIVES
+from ..models.losses import OBJECTIVES
 from .arguments import MultitaskArguments
 from .augment.consistency import Consistency, check_multiclass, has_copies
 from .augment.uda import tsa_threshold
@@ -26,7 +26,6 @@ from .batches import TaskBatches, TaskLoader
 from .cache import FrozenLayerCache, cache_depth, default_cache_dir
 from .checkpoints import SCHEDULE_FILE, find_checkpoint, is_complete, list_checkpoints
 from .publishing import PublishingTrainer
-from .refit import check_refit, refit
 from .reporting import check_best_metric, flat_metrics
 from .sampler import TaskSampler, check_weights
 
@@ -93,10 +92,6 @@ class MultitaskTrainer(PublishingTrainer):
         self._train_batches, self._eval_batches = TaskBatches(model, train), TaskBatches(model, validation)
         if self._train_batches.copies:
             self._consistency = Consistency(model, self.primary_task, self._train_batches.labels(primary["name"]), args)
-        if args.refit_head:
-            self._validation_labels()
-        # After `refit_head`, the primary task's cross-validated probabilities on its validation split.
-        self._held_out: Tensor | None = None
         # Each task's scores in the latest evaluation, with their per-class detail.
         self.latest_scores: dict[str, dict[str, Any]] = {}
 
@@ -108,7 +103,6 @@ class MultitaskTrainer(PublishingTrainer):
         for task in self.model.config.tasks:
             if not self.args.heads_only or task["name"] in self.train_dataset:
                 task.pop("temperature", None)  # it fitted the weights as they were
-        self._held_out = None
         cache = self._new_cache()
         for batches in (self._train_batches, self._eval_batches):
             batches.use_cache(cache, progress=not self.args.disable_tqdm)
@@ -120,24 +114,10 @@ class MultitaskTrainer(PublishingTrainer):
             self.model.config.tasks = json.loads(Path(best, "config.json").read_text(encoding="utf-8"))["tasks"]
         elif any(self.model.config.task(name)["type"] == "multilabel" for name in self._eval_batches.documents):
             self._tune_thresholds(self._probabilities(self._eval_batches))
-        if self.args.refit_head:
-            self.refit_head()
         if self.args.calibrate:
             self._calibrate()
         self.renew_card(self.state.best_global_step if best else None)
         return output
-
-    def refit_head(self) -> None:
-        """Let the primary head learn from the validation split. This trainer then scores that split, and calibrates
-        on it, by cross-validation."""
-        name, labels, batches = self.primary_task, self._validation_labels(), self._eval_batches
-        batches.use_cache(self._new_cache(), progress=not self.args.disable_tqdm)
-        embeddings = self._outputs(batches, name, name, lambda output: output.sentence_embeddings.float())
-        head: Any = self.model.heads[self.model.config.task_index(name)]
-        task = self.model.config.task(name)
-        self._held_out = refit(head, embeddings, labels, task)
-        task.pop("temperature", None)
-        task["refitted"] = True
 
     def get_train_dataloader(self) -> TaskLoader:
         return TaskLoader(self._train_batches, self._sampler, workers=self.args.dataloader_num_workers)
@@ -208,9 +188,9 @@ class MultitaskTrainer(PublishingTrainer):
         """Each task's scores with their per-class detail; on the validation data unless `dataset` is given."""
         return self._scores(self._probabilities(self._batches_for(dataset)))
 
-    def ask_heads(self, dataset: Any = None) -> dict[str, Tensor]:
-        """Each head's probabilities for the primary task's validation rows, or for a `dataset` with its labels."""
-        batches = self._batches_for(None if dataset is None else {self.primary_task: dataset})
+    def ask_heads(self, dataset: Any) -> dict[str, Tensor]:
+        """Each head's probabilities for the rows of one dataset, which has the primary task's labels."""
+        batches = self._batches_for({self.primary_task: dataset})
         return {head: self._predicted(batches, self.primary_task, head) for head in self.model.config.task_names}
 
     def _annealing(self, task: str) -> dict[str, float]:
@@ -273,21 +253,16 @@ class MultitaskTrainer(PublishingTrainer):
         """Each task's probabilities and targets."""
         return {task: (self._predicted(batches, task, task), batches.labels(task)) for task in batches.documents}
 
-    def _predicted(self, batches: TaskBatches, task: str, head: str) -> Tensor:
-        entry = self.model.config.task(head)
-        if self._held_out is not None and batches is self._eval_batches and task == head == self.primary_task:
-            return (self._held_out.log() / entry.get("temperature", 1)).softmax(-1)
-        return self._outputs(batches, task, head, lambda output: OBJECTIVES[entry["type"]].probabilities(output.logits))
-
     @torch.no_grad()
-    def _outputs(self, batches: TaskBatches, task: str, head: str, read: Callable[[Any], Tensor]) -> Tensor:
+    def _predicted(self, batches: TaskBatches, task: str, head: str) -> Tensor:
         """The batches are dealt out whole, so no document counts twice."""
         self.model.eval()
         size, documents, mine = self.args.per_device_eval_batch_size, batches.documents[task], []
+        probabilities = OBJECTIVES[self.model.config.task(head)["type"]].probabilities
         for start in range(0, len(documents), size)[self.args.process_index :: self.args.world_size]:
             inputs = self._prepare_inputs(batches.inputs(documents[start : start + size]))
             with self.accelerator.autocast():
-                mine.append((start, read(self.model(**inputs, task=head)).cpu().numpy()))
+                mine.append((start, probabilities(self.model(**inputs, task=head).logits).cpu().numpy()))
             self.control = self.callback_handler.on_prediction_step(self.args, self.state, self.control)
         return torch.cat([torch.from_numpy(part) for _, part in sorted(gather_object(mine), key=lambda item: item[0])])
 
@@ -298,12 +273,6 @@ class MultitaskTrainer(PublishingTrainer):
         for name, pair in results.items():
             if (task := self.model.config.task(name))["type"] == "multilabel":
                 task["thresholds"] = best_thresholds(*pair)
-
-    def _validation_labels(self) -> list[Tensor]:
-        """The primary task's, by document, if its head can be refitted on them."""
-        labels = [targets["labels"] for targets in self._eval_batches.targets.get(self.primary_task, [])]
-        check_refit(self.model.config.task(self.primary_task), sum(bool((row != IGNORE).any()) for row in labels))
-        return labels
 
     def _calibrate(self) -> None:
         for name, pair in self._probabilities(self._eval_batches).items():

@@ -1,8 +1,6 @@
 # The bundled tagger. The run's delta/ folder is what the package ships.
 encoder: FacebookAI/roberta-base
 low_rank: {rank: 32, alpha: 64}
-model:
-  token_dropout: 0.7
 tasks:
   - {corpus: news_discourse, weight: 0.76, class_balance: 0.4}
   - {corpus: news_discourse_speech, weight: 0.1, lengths: keep}
@@ -10,5 +8,4 @@ tasks:
 training:
   seed: 0
   learning_rate: 7e-4
-  refit_head: true
   calibrate: true
