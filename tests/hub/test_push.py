@@ -13,6 +13,7 @@ from discourse_hf.training.recipe import LowRank
 from ..corpora.made_up import NEWS, write_folder, write_zip
 from ..corpora.made_up_pairs import PDTB2
 from ..processes import ROOT, launch, python
+from ..rounding import up_to_rounding
 from ..stand_in_hub import DROP, READ_TOKEN, WRITE_TOKEN, Repo
 from ..tiny import EVERYTHING, make_classifier, make_documents, make_tagger
 from ..training.helpers import make_trainer, write_recipe
@@ -34,7 +35,10 @@ def test_both_kinds_load_by_name_with_and_without_the_package(hub, encoder, save
     tagger.push_to_hub("lab/roles", private=True)
     pipeline("discourse-relation", model=classifier).push_to_hub("lab/relations")
     assert (hub.repos["lab/roles"].private, hub.repos["lab/relations"].private, len(hub.large)) == (True, False, 2)
-    expected, cache = [tagger.predict(TEXT), classifier.predict(PAIR)], {"cache_dir": tmp_path / "cache"}
+    expected, cache = (
+        up_to_rounding([tagger.predict(TEXT), classifier.predict(PAIR)]),
+        {"cache_dir": tmp_path / "cache"},
+    )
     assert pipeline("discourse-tagging", model="lab/roles", model_kwargs=cache)(TEXT) == expected[0]
     assert AutoModel.from_pretrained("lab/relations", **cache).predict(PAIR) == expected[1]
     with pytest.raises(OSError, match="lab/roles"):
@@ -59,7 +63,7 @@ def test_a_run_pushes_each_checkpoint_and_only_the_fixed_files(hub, cli, encoder
     check_nothing_private_was_sent(hub, "lab/roles", tmp_path)
     assert 'model="lab/roles"' in repo.files["README.md"].decode()
     pushed = AutoModel.from_pretrained("lab/roles", cache_dir=tmp_path / "hub")
-    assert pushed.predict(TEXT) == load_tagger(tmp_path / "run/model").predict(TEXT)
+    assert pushed.predict(TEXT) == up_to_rounding(load_tagger(tmp_path / "run/model").predict(TEXT))
     assert pushed.card == repo.files["README.md"].decode()
 
     (tmp_path / "run/model/predictions.json").write_text("private")

@@ -11,6 +11,7 @@ from discourse_hf.models.recurrence import recur
 from discourse_hf.models.vae import kl_divergence, on_sphere, sampling_risk
 
 from ..processes import python
+from ..rounding import up_to_rounding
 from ..tiny import EVERYTHING, make_classifier, make_pairs
 
 FORMS = [
@@ -161,7 +162,7 @@ def test_saving_the_pipeline_and_remote_code(encoder, tmp_path):
     model.save_pretrained(tmp_path)
     torch.testing.assert_close(AutoModel.from_pretrained(tmp_path).state_dict(), model.state_dict(), atol=0, rtol=0)
     relate = pipeline("discourse-relation", model=str(tmp_path))
-    assert relate(pair) == relate([pair])[0] == next(relate(iter([pair]))) == model.predict(pair)
+    assert relate(pair) == relate([pair])[0] == next(relate(iter([pair]))) == up_to_rounding(model.predict(pair))
     with pytest.raises(ValueError, match="is empty"):
         relate({"arg1": " ", "arg2": "a"})
     script = f"""

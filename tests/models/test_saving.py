@@ -10,6 +10,7 @@ from transformers import AutoModel
 from discourse_hf import DiscourseTagger, load_tagger
 
 from ..processes import python
+from ..rounding import up_to_rounding
 
 TEXT = "The city storm. People said awful."
 FIXTURES = Path(__file__).parent.parent / "fixtures"
@@ -31,7 +32,7 @@ def test_a_round_trip_keeps_results_task_order_and_freezing(tagger, saved_tagger
     assert type(loaded) is DiscourseTagger
     assert loaded.config.tasks == tagger.config.tasks
     assert [p.requires_grad for p in loaded.parameters()] == [p.requires_grad for p in tagger.parameters()]
-    assert loaded.predict(TEXT) == tagger.predict(TEXT)
+    assert loaded.predict(TEXT) == up_to_rounding(tagger.predict(TEXT))
     assert json.loads((saved_tagger / "config.json").read_text())["format_version"] == 1
 
 

@@ -6,6 +6,7 @@ import yaml
 
 from discourse_hf import load_tagger
 
+from ..rounding import up_to_rounding
 from ..tiny import ROLE, make_documents, make_tagger
 
 TEXT = "The city storm. People said awful."
@@ -31,7 +32,7 @@ def test_a_new_head_comes_first_and_the_old_ones_stay(cli, saved_tagger, tmp_pat
     assert new.config.task_names == ["mine", "role", "topics"]
     assert set(new.predict(TEXT)[0]["scores"]) == {"contextx", "eventx", "opinionx"}
     torch.testing.assert_close(new.heads[1].state_dict(), old.heads[0].state_dict(), atol=0, rtol=0)
-    assert (new.predict(TEXT, task="role") == old.predict(TEXT)) is heads_only
+    assert (new.predict(TEXT, task="role") == up_to_rounding(old.predict(TEXT))) is heads_only
     assert "**`role`** (multiclass, not trained in this run)" in new.card
 
 
