@@ -1,4 +1,4 @@
-"""The bundled recipe with token dropout, over several seeds: alone, and with its other tasks.
+"""The bundled recipe with token dropout, over several seeds: alone, with its other tasks, and on a large encoder.
 
     python benchmarks/tagger_options.py [--rows multitask alone] [--seeds 0 1 2]
 
@@ -19,8 +19,9 @@ from discourse_hf.training.run import run_recipe
 
 _EVERY_RUN = "--token_dropout 0.7 --resume_from_checkpoint true"
 _ALONE = "--tasks.news_discourse_speech.weight 0 --tasks.webis_editorials.weight 0"
-SETTINGS = {"alone": _ALONE, "multitask": ""}
-AGAINST = {"alone": None, "multitask": "alone"}
+_LARGE = "--encoder FacebookAI/roberta-large --trainable_layers 8 --learning_rate 4e-4 --num_train_epochs 3"
+SETTINGS = {"alone": _ALONE, "multitask": "", "large": f"{_ALONE} {_LARGE}"}
+AGAINST = {"alone": None, "multitask": "alone", "large": "alone"}
 
 
 def trained(name: str, seed: int) -> Path:
