@@ -1,6 +1,6 @@
-"""The bundled recipe with token dropout, over several seeds: alone, with its other tasks, and on a large encoder.
+"""Taggers with token dropout, over several seeds: the bundled recipe alone, with its other tasks, and the large recipe.
 
-    python benchmarks/tagger_options.py [--rows multitask alone] [--seeds 0 1 2]
+    python benchmarks/tagger_options.py [--rows alone multitask large] [--seeds 0 1 2]
 
 Each run's scores are kept in results/tagger_options/: delete its file there, and its folder in runs/, to repeat it.
 """
@@ -19,16 +19,16 @@ from discourse_hf.training.run import run_recipe
 
 _EVERY_RUN = "--token_dropout 0.7 --resume_from_checkpoint true"
 _ALONE = "--tasks.news_discourse_speech.weight 0 --tasks.webis_editorials.weight 0"
-_LARGE = "--encoder FacebookAI/roberta-large --trainable_layers 8 --learning_rate 4e-4 --num_train_epochs 3"
-SETTINGS = {"alone": _ALONE, "multitask": "", "large": f"{_ALONE} {_LARGE}"}
+ROWS = {"alone": ("news_bundled", _ALONE), "multitask": ("news_bundled", ""), "large": ("news_large", "")}
 AGAINST = {"alone": None, "multitask": "alone", "large": "alone"}
 
 
 def trained(name: str, seed: int) -> Path:
     folder = RUNS / "tagger_options" / name / str(seed)
     if not (folder / "delta").exists():
-        settings = f"{_EVERY_RUN} {SETTINGS[name]} --seed {seed} --output_dir {folder}"
-        run_recipe(read_recipe(RECIPES / "news_bundled.yaml", settings.split()))
+        recipe, changes = ROWS[name]
+        settings = f"{_EVERY_RUN} {changes} --seed {seed} --output_dir {folder}"
+        run_recipe(read_recipe(RECIPES / f"{recipe}.yaml", settings.split()))
     return folder / "delta"
 
 
