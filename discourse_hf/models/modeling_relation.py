@@ -26,6 +26,7 @@ class RelationOutput(ModelOutput):
     """`logits` is (pairs, labels) and `pair_embeddings` (pairs, hidden): the encoder's state at the readout token.
 
     `loss` is the sum of `losses`. `statistics` holds the VAE's reconstruction error, KL and active units.
+    `task_logits` has the logits of each head that `tasks` names.
     """
 
     loss: Tensor | None = None
@@ -33,6 +34,7 @@ class RelationOutput(ModelOutput):
     pair_embeddings: Tensor | None = None
     losses: dict[str, Tensor] | None = None
     statistics: dict[str, Tensor] | None = None
+    task_logits: dict[str, Tensor] | None = None
 
 
 class RelationClassifier(DiscourseModel):
@@ -106,6 +108,7 @@ class RelationClassifier(DiscourseModel):
         subsenses: Tensor | None = None,
         states: Tensor | None = None,
         start_layer: int = 0,
+        tasks: Sequence[str] = (),
     ) -> RelationOutput:
         """Classify a batch made by `PairCollator`. The logits are computed before any target is looked at."""
         counts = window_pieces.tolist()
@@ -122,7 +125,9 @@ class RelationClassifier(DiscourseModel):
             hidden = self.mlp(self._features(tokens, roles))
             logits = head.labels(hidden).float()
             if labels is None:
-                return RelationOutput(logits=logits, pair_embeddings=readout)
+                heads: Any = {name: self.heads[self.config.task_index(name)] for name in tasks}
+                by_task = {name: other.labels(hidden).float() for name, other in heads.items()}
+                return RelationOutput(logits=logits, pair_embeddings=readout, task_logits=by_task or None)
 
             config = self.config
             losses = {"classification": task_loss(config.task(task), logits, labels, config.label_smoothing)}

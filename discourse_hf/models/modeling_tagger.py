@@ -28,11 +28,13 @@ class TaggerOutput(ModelOutput):
     """One row for each sentence of the batch, in order; headlines have none. Split by `sentence_counts`.
 
     `logits` is (sentences, labels). `sentence_embeddings` is (sentences, width): what the heads read.
+    `task_logits` has the logits of each head that `tasks` names.
     """
 
     loss: Tensor | None = None
     logits: Tensor | None = None
     sentence_embeddings: Tensor | None = None
+    task_logits: dict[str, Tensor] | None = None
 
 
 class DiscourseTagger(DiscourseModel):
@@ -91,12 +93,14 @@ class DiscourseTagger(DiscourseModel):
         states: Tensor | None = None,
         start_layer: int = 0,
         tsa_threshold: float | None = None,
+        tasks: Sequence[str] = (),
     ) -> TaggerOutput:
         """Tag a batch made by `DocumentCollator`, with the head of `task` (by default the primary one).
 
         Nothing is padded; `docs/python.md` gives each tensor's shape. With `labels`, the loss is the mean over the
         annotated sentences. `states`, if given, is the output of the first `start_layer` layers, which are skipped.
         A sentence whose gold label has a probability of `tsa_threshold` or more is left out of the loss.
+        `tasks` names heads to read from the same pass through the encoder.
         """
         windows = Windows(input_ids, token_pieces, window_lengths.tolist(), window_pieces.tolist())
         pieces = self.run_encoder(windows, states, start_layer)
@@ -112,8 +116,20 @@ class DiscourseTagger(DiscourseModel):
             if labels is not None:
                 kept = labels if tsa_threshold is None else without_confident(logits, labels, tsa_threshold)
                 loss = head.loss(outputs, kept, counts, self.config.task(task), self.config.label_smoothing)
-        logits = logits / self.config.task(task).get("temperature", 1)
-        return TaggerOutput(loss=loss, logits=logits, sentence_embeddings=embeddings)
+            by_task = {name: self._calibrated(self._logits(embeddings, counts, name), name) for name in tasks}
+        return TaggerOutput(
+            loss=loss,
+            logits=self._calibrated(logits, task),
+            sentence_embeddings=embeddings,
+            task_logits=by_task or None,
+        )
+
+    def _logits(self, embeddings: Tensor, counts: list[int], task: str) -> Tensor:
+        head: Any = self.heads[self.config.task_index(task)]
+        return head.logits(head(embeddings).float(), counts)
+
+    def _calibrated(self, logits: Tensor, task: str | None) -> Tensor:
+        return logits / self.config.task(task).get("temperature", 1)
 
     @staticmethod
     def _token_weights(tokens: Tensor, scorer: nn.Linear) -> Tensor:
