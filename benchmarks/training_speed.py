@@ -14,7 +14,7 @@ from results_file import save_results
 from straightforward import ENCODER, StraightforwardTagger
 
 from discourse_hf import DiscourseTagger, MultitaskArguments, MultitaskTrainer
-from discourse_hf.corpora.news_discourse import ROLES
+from discourse_hf.corpora.published.news_discourse import ROLES
 
 LABELS = list(ROLES.values())
 

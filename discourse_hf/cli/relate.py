@@ -38,13 +38,13 @@ def relate(
     """Classify the relation in each pair of a table, or between each two neighbouring sentences of your articles."""
     from tqdm import tqdm
 
-    from ..corpora.formats.records import BadRecord
-    from ..corpora.reading.columns import ColumnChoice
-    from ..corpora.reading.inputs import find_inputs
-    from ..corpora.reading.stream import ReadOptions
     from ..inference.output import Destination, encode
     from ..inference.relations import PAIR_WRITERS, read_pairs
     from ..inference.splitters import find_splitter
+    from ..reading.columns import ColumnChoice
+    from ..reading.inputs import find_inputs
+    from ..reading.stream import ReadOptions
+    from ..reading.tables.records import BadRecord
 
     if not inputs and sys.stdin.isatty():
         raise ValueError("name the pairs or the articles: discourse-hf relate pairs.csv")

@@ -47,12 +47,12 @@ def tag(
     Reads .txt, .md, JSON, JSON Lines, CSV, TSV (all also gzipped), .xlsx and Parquet. The exit status is 1 if some
     records could not be used, and 2 if the command is wrong.
     """
-    from ..corpora.reading.columns import ColumnChoice
-    from ..corpora.reading.inputs import find_inputs
-    from ..corpora.reading.stream import ReadOptions, read_entries
     from ..inference.output import WRITERS, Destination
     from ..inference.splitters import find_splitter
     from ..inference.survey import survey_input
+    from ..reading.columns import ColumnChoice
+    from ..reading.inputs import find_inputs
+    from ..reading.stream import ReadOptions, read_entries
 
     is_first = process_rank() == 0
 

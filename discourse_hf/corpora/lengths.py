@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from datasets import Dataset
 
-from .errors import CorpusError
+from ..reading.errors import CorpusError
 from .schema import SENTENCE_COLUMNS
 
 # How many of NewsDiscourse's training articles have each number of sentences.

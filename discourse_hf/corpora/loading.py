@@ -8,26 +8,26 @@ from typing import Any
 from datasets import DatasetDict
 
 from ..models.choices import unknown_name
-from .annotation_tools import Brat, Doccano, LabelStudio
-from .builder import CorpusBuilder, Provenance
-from .casie import Casie
-from .conll16 import Conll16
-from .discogem import DiscoGem
-from .disrpt import Disrpt
-from .errors import CorpusError
-from .gum import Gdtb, GumRst, GumTemporal
-from .hub_dataset import HubDataset
-from .kbp import Kbp
-from .news_discourse import NewsDiscourse, NewsDiscourseSpeech
-from .pair_table import PairTable
-from .pdtb import Pdtb2, Pdtb3
-from .pdtb_temporal import PdtbTemporal
-from .rst import Rst, RstDt
+from ..reading.errors import CorpusError
+from .base.builder import CorpusBuilder, Provenance
+from .own.annotation_tools import Brat, Doccano, LabelStudio
+from .own.hub_dataset import HubDataset
+from .own.pair_table import PairTable
+from .own.table import Table
+from .published.casie import Casie
+from .published.conll16 import Conll16
+from .published.discogem import DiscoGem
+from .published.disrpt import Disrpt
+from .published.gum import Gdtb, GumRst, GumTemporal
+from .published.kbp import Kbp
+from .published.news_discourse import NewsDiscourse, NewsDiscourseSpeech
+from .published.pdtb import Pdtb2, Pdtb3
+from .published.pdtb_temporal import PdtbTemporal
+from .published.rst import Rst, RstDt
+from .published.unlabelled import AllTheNews, Articles, Wikinews
+from .published.van_dijk import Vd1, Vd3
+from .published.webis_editorials import WebisEditorials
 from .settings import checked, field_types
-from .table import Table
-from .unlabelled import AllTheNews, Articles, Wikinews
-from .van_dijk import Vd1, Vd3
-from .webis_editorials import WebisEditorials
 
 logger = logging.getLogger(__name__)
 

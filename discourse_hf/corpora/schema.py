@@ -7,7 +7,7 @@ from typing import Any
 from datasets import ClassLabel, Dataset, Features, List, Value
 
 from ..models.choices import unknown_name
-from .errors import CorpusError
+from ..reading.errors import CorpusError
 
 SPLITS = ("train", "validation", "test")
 SPLIT_NAMES = {**{name: name for name in SPLITS}, "training": "train", "dev": "validation", "val": "validation"}

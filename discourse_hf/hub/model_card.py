@@ -7,9 +7,9 @@ from typing import Any
 from huggingface_hub import ModelCard, ModelCardData
 from huggingface_hub.repocard_data import EvalResult
 
-from ..corpora.builder import Provenance, own_source
+from ..corpora.base.builder import Provenance, own_source
+from ..corpora.labelling.meanings import meanings_of
 from ..corpora.loading import BUILDERS
-from ..corpora.meanings import meanings_of
 from ..models.cards import stamped
 from ..models.configuration import DiscourseConfig
 

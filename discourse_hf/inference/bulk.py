@@ -11,11 +11,11 @@ from typing import Any
 from accelerate.utils import gather_object
 from tqdm import tqdm
 
-from ..corpora.formats.records import BadRecord
-from ..corpora.reading.entries import Entry
 from ..launcher import process_count, process_rank
 from ..models.prediction import Predictor
 from ..models.sentence_encoder import chunk_tokens
+from ..reading.entries import Entry
+from ..reading.tables.records import BadRecord
 from .output import Destination, encode
 from .survey import Survey
 from .writers import Writer

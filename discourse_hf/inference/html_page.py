@@ -9,10 +9,10 @@ from typing import IO, Any
 
 import jinja2
 
-from ..corpora.meanings import meanings_of
-from ..corpora.reading.entries import Entry, as_text
+from ..corpora.labelling.meanings import meanings_of
 from ..models.articles import Sentences
 from ..models.splitting import split_paragraphs
+from ..reading.entries import Entry, as_text
 from .writers import Writer, labels_of
 
 _HUES = (2, 28, 52, 208, 268, 322, 128, 176)

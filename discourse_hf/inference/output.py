@@ -9,8 +9,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any
 
-from ..corpora.reading.entries import Entry
 from ..models.choices import unknown_name
+from ..reading.entries import Entry
 from .html_page import HtmlWriter
 from .writers import CsvWriter, JsonLinesWriter, TextWriter, Writer
 

@@ -4,13 +4,13 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import pairwise
 from typing import Any
 
-from ..corpora.formats.records import BadRecord, NoHeaderError, Record
-from ..corpora.formats.tables import TABLE_FORMATS, read_table
-from ..corpora.reading.columns import find_named
-from ..corpora.reading.entries import as_json_value, as_text
-from ..corpora.reading.inputs import InputFile
-from ..corpora.reading.stream import ReadOptions, read_entries
 from ..models.splitting import Splitter
+from ..reading.columns import find_named
+from ..reading.entries import as_json_value, as_text
+from ..reading.inputs import InputFile
+from ..reading.stream import ReadOptions, read_entries
+from ..reading.tables.formats import TABLE_FORMATS, read_table
+from ..reading.tables.records import BadRecord, NoHeaderError, Record
 from .writers import CsvWriter, JsonLinesWriter, Writer, csv_rows, one_line_json, rounded
 
 

@@ -4,8 +4,8 @@ import hashlib
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
-from ..corpora.formats.records import BadRecord
-from ..corpora.reading.entries import Entry
+from ..reading.entries import Entry
+from ..reading.tables.records import BadRecord
 
 # Bad records are held back until a file proves to have a text column: otherwise one message says it all.
 _MOST_HELD = 10_000

@@ -7,8 +7,8 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import IO, Any, ClassVar
 
-from ..corpora.reading.entries import Entry, as_text
 from ..models.articles import Sentences
+from ..reading.entries import Entry, as_text
 
 _DECIMALS = 4
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from ..corpora.labels import label_name
+from ..corpora.labelling.labels import label_name
 from ..corpora.loading import BUILDERS, check_corpus
 from ..corpora.schema import UNLABELLED
 from ..corpora.settings import checked, field_types

@@ -7,9 +7,9 @@ from typing import Any
 
 import yaml
 
-from ..corpora.formats.decoding import decode
 from ..models.choices import unknown_name
 from ..models.kinds import MODELS
+from ..reading.decoding import decode
 from .recipe import Recipe, parse_recipe, training_keys
 
 _TOP_KEYS = ("encoder", "start_from", "low_rank")

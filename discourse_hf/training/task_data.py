@@ -8,7 +8,7 @@ from typing import Any
 
 from datasets import Dataset
 
-from ..corpora.labels import label_name
+from ..corpora.labelling.labels import label_name
 from ..corpora.lengths import cut_to_lengths, document_lengths, match_lengths
 from ..corpora.loading import Corpus, open_corpus
 from ..corpora.schema import label_names

@@ -6,12 +6,12 @@ from pathlib import Path
 import pytest
 
 from discourse_hf import load_corpus
-from discourse_hf.corpora import builder
-from discourse_hf.corpora.download import Download, locate
-from discourse_hf.corpora.errors import CorpusError
-from discourse_hf.corpora.files import sha256_of
+from discourse_hf.corpora.base import builder
+from discourse_hf.corpora.base.download import Download, locate
 from discourse_hf.corpora.loading import open_corpus
 from discourse_hf.corpora.schema import label_names, named_rows
+from discourse_hf.reading.errors import CorpusError
+from discourse_hf.reading.sources import sha256_of
 
 from .made_up import ANNOTATION, ARTICLE, GUM, NEWS, RS4, SENTENCES, write_folder, write_zip
 

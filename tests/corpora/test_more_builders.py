@@ -7,8 +7,8 @@ from statistics import fmean
 import pytest
 
 from discourse_hf import load_corpus
-from discourse_hf.corpora.errors import CorpusError
 from discourse_hf.corpora.schema import label_names, named_rows
+from discourse_hf.reading.errors import CorpusError
 from discourse_hf.training.recipe_file import read_recipe
 
 from ..processes import ROOT

@@ -7,9 +7,9 @@ import openpyxl
 import pytest
 
 from discourse_hf import load_corpus
-from discourse_hf.corpora.errors import CorpusError
-from discourse_hf.corpora.labels import label_name
+from discourse_hf.corpora.labelling.labels import label_name
 from discourse_hf.corpora.schema import label_names, named_rows
+from discourse_hf.reading.errors import CorpusError
 
 from .made_up import write_folder
 

@@ -3,10 +3,10 @@ import json
 import pytest
 
 from discourse_hf import load_corpus
-from discourse_hf.corpora.errors import CorpusError
 from discourse_hf.corpora.loading import open_corpus
 from discourse_hf.corpora.schema import label_names, named_rows
 from discourse_hf.corpora.statistics import describe
+from discourse_hf.reading.errors import CorpusError
 
 from .made_up import GUM, pdtb_row, write_folder
 from .made_up_pairs import PDTB2

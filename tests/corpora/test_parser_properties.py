@@ -6,7 +6,6 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from discourse_hf.corpora.errors import CorpusError
 from discourse_hf.corpora.formats import nuggets, pdtb2
 from discourse_hf.corpora.formats.brat import parse_text_bounds
 from discourse_hf.corpora.formats.conll16 import parse_conll16
@@ -17,9 +16,10 @@ from discourse_hf.corpora.formats.news_article import parse_news_article
 from discourse_hf.corpora.formats.pdtb3 import parse_pdtb3
 from discourse_hf.corpora.formats.rs3 import parse_rs3
 from discourse_hf.corpora.formats.webis import parse_editorial
-from discourse_hf.corpora.labels import label_name
-from discourse_hf.corpora.projection import coverage
-from discourse_hf.corpora.rst import sentence_groups
+from discourse_hf.corpora.labelling.labels import label_name
+from discourse_hf.corpora.labelling.projection import coverage
+from discourse_hf.corpora.published.rst import sentence_groups
+from discourse_hf.reading.errors import CorpusError
 
 from .made_up import ANNOTATION, ARTICLE, RS4, TOKENS, conllu, pdtb_row
 from .made_up_pairs import PDTB2

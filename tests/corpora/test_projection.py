@@ -1,7 +1,7 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from discourse_hf.corpora.projection import LabelledSpan, project
+from discourse_hf.corpora.labelling.projection import LabelledSpan, project
 
 
 @given(st.lists(st.integers(1, 5), min_size=1, max_size=6), st.data())

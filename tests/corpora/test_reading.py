@@ -8,17 +8,17 @@ import openpyxl
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from discourse_hf.corpora.reading import stream as reading
 from hypothesis import given
 from hypothesis import strategies as st
 
-from discourse_hf.corpora.formats import json_records
-from discourse_hf.corpora.formats.delimited import read_delimited
-from discourse_hf.corpora.formats.records import BadRecord
-from discourse_hf.corpora.reading import stream as reading
-from discourse_hf.corpora.reading.columns import ColumnChoice
-from discourse_hf.corpora.reading.inputs import find_inputs
-from discourse_hf.corpora.reading.stream import ReadOptions, read_entries
 from discourse_hf.models.splitting import split_sentences
+from discourse_hf.reading.columns import ColumnChoice
+from discourse_hf.reading.inputs import find_inputs
+from discourse_hf.reading.stream import ReadOptions, read_entries
+from discourse_hf.reading.tables import json_records
+from discourse_hf.reading.tables.delimited import read_delimited
+from discourse_hf.reading.tables.records import BadRecord
 
 HEADER = ["id", "title", "body"]
 ROWS = [

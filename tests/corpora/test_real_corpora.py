@@ -3,10 +3,10 @@ import json
 import pytest
 
 from discourse_hf import load_corpus
-from discourse_hf.corpora.files import list_files
 from discourse_hf.corpora.formats.dis import parse_dis
 from discourse_hf.corpora.formats.rs3 import parse_rs3
 from discourse_hf.corpora.lengths import NEWS_LENGTHS, document_lengths
+from discourse_hf.reading.sources import list_files
 
 from .made_up import write_folder
 

@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from ..errors import CorpusError
+from ...reading.errors import CorpusError
 
 _TEXT_BOUND = re.compile(r"(T\w+)\t(\S+) (\d{1,9} \d{1,9}(?:;\d{1,9} \d{1,9})*)\t(.*)")
 

@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
-from ..errors import CorpusError
+from ...reading.errors import CorpusError
 from .pdtb2 import Pdtb2Relation
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import conllu
 from conllu.exceptions import ParseException
 
-from ..errors import CorpusError
+from ...reading.errors import CorpusError
 
 
 @dataclass(frozen=True)

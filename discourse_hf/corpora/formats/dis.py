@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass, field
 
-from ..errors import CorpusError
+from ...reading.errors import CorpusError
 from .rst_tree import RstSpan, RstTree, check_depth, cover
 
 # A unit's text has unescaped brackets, so it is taken as one token. Two RST-DT files hold a stray //TT_ERR.

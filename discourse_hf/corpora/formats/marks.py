@@ -3,7 +3,7 @@
 import html
 from dataclasses import dataclass
 
-from ..errors import CorpusError
+from ...reading.errors import CorpusError
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass, field
 
-from ..errors import CorpusError
+from ...reading.errors import CorpusError
 
 
 @dataclass

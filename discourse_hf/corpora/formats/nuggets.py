@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from ..errors import CorpusError
+from ...reading.errors import CorpusError
 from .brat import parse_event_attribute, parse_text_bounds
 from .marks import Mark
 from .xml import parse_xml

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from ..errors import CorpusError
+from ...reading.errors import CorpusError
 from .pdtb3 import parse_spans
 
 # The .pipe column of each field that is read, under its name in the CSV.

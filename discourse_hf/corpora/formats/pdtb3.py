@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from ..errors import CorpusError
+from ...reading.errors import CorpusError
 
 _TYPE, _SENSES, _ARG1, _ARG2, _ADJUDICATION = 0, (8, 9, 11, 12), 14, 20, 27
 _CONNECTIVE_SPANS, _CONNECTIVE = 1, 7

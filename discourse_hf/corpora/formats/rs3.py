@@ -3,7 +3,7 @@
 from collections import defaultdict
 from xml.etree.ElementTree import Element
 
-from ..errors import CorpusError
+from ...reading.errors import CorpusError
 from .rst_tree import RstSpan, RstTree, check_depth, cover
 from .xml import parse_xml
 

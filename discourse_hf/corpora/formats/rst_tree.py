@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from ..errors import CorpusError
+from ...reading.errors import CorpusError
 
 MAX_DEPTH = 1000
 

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass, field
 
 from ...models.choices import unknown_name
-from ..errors import CorpusError
+from ...reading.errors import CorpusError
 
 UNIT_LABELS = ("anecdote", "assumption", "common-ground", "statistics", "testimony", "other")
 _STRUCTURE = ("title", "par-sep", "no-unit", "continued")

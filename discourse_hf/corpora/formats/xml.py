@@ -4,7 +4,7 @@ from xml.etree.ElementTree import Element, ParseError
 
 from defusedxml import DefusedXmlException, ElementTree
 
-from ..errors import CorpusError
+from ...reading.errors import CorpusError
 
 
 def parse_xml(text: str, source: str) -> Element:

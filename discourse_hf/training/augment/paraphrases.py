@@ -11,8 +11,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from ...corpora.formats.decoding import decode
 from ...models.windows import normalise
+from ...reading.decoding import decode
 
 logger = logging.getLogger(__name__)
 

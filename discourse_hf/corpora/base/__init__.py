@@ -1,0 +1,1 @@
+"""The builder classes, and downloads."""

@@ -1,0 +1,177 @@
+"""The base of every corpus builder."""
+
+import dataclasses
+import hashlib
+import json
+import os
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any, ClassVar
+
+import datasets
+
+from ...models import articles, splitting
+from ...reading.errors import CorpusError
+from ...reading.sources import SourceFile, list_files, sha256_of
+from ..schema import SPLIT_NAMES, SPLITS, Document, Pair, document_features
+from .download import Download, locate
+
+_REPORT_FILE = "report.json"
+_MOST_NOTES = 20
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Provenance:
+    """Where a corpus comes from. `folder` is its name under `$DISCOURSE_HF_DATA`. The text of a `licensed` corpus
+    must not be published."""
+
+    title: str
+    credit: str
+    homepage: str
+    terms: str
+    folder: str
+    downloads: tuple[Download, ...] = ()
+    licensed: bool = False
+
+
+def own_source(title: str, folder: str) -> Provenance:
+    """For a format, where the package cannot know whose data it holds."""
+    return Provenance(title=title, credit="See its source", homepage="", terms="Those of its source.", folder=folder)
+
+
+def from_ldc(title: str, credit: str, catalogue: str, folder: str) -> Provenance:
+    return Provenance(
+        title=title,
+        credit=credit,
+        homepage=f"https://catalog.ldc.upenn.edu/{catalogue}",
+        terms=f"Licensed by the Linguistic Data Consortium ({catalogue}); not to be shared.",
+        folder=folder,
+        licensed=True,
+    )
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class NoOptions:
+    pass
+
+
+class CorpusBuilder(datasets.GeneratorBasedBuilder):
+    """A `datasets` builder whose cache entry is named after its files, its options and the readers' code.
+
+    A subclass sets the class attributes and writes `labels`, `wants` and `read`.
+    """
+
+    provenance: ClassVar[Provenance]
+    schema: ClassVar[str] = "documents"
+    task_type: ClassVar[str]
+    options_class: ClassVar[type] = NoOptions
+    layout: ClassVar[str]
+
+    def __init__(self, name: str, location: Path, options: Any) -> None:
+        self.location = location
+        self.options = options
+        self.files = self.find_files()
+        self._skipped: Counter[str] = Counter()
+        self._notes: list[str] = []
+        super().__init__(dataset_name=name, hash=self._digest())
+
+    @classmethod
+    def locate(cls, data_dir: str | os.PathLike[str] | None, options: Any) -> Path:
+        source = cls.provenance
+        wanted = cls.layout + (f" ({source.homepage})" if source.homepage else "")
+        return locate(source.folder, source.downloads, data_dir, wanted=wanted)
+
+    def find_files(self) -> list[SourceFile]:
+        if not (files := [file for file in list_files(self.location) if self.wants(file)]):
+            raise self._nothing_found()
+        return files
+
+    def labels(self) -> Sequence[str]:
+        raise NotImplementedError
+
+    def wants(self, file: SourceFile) -> bool:
+        raise NotImplementedError
+
+    def read(self) -> Iterator[tuple[str, Document | Pair]]:
+        """Yield each row with the name of its split."""
+        raise NotImplementedError
+
+    def features(self) -> datasets.Features:
+        return document_features(self.labels())
+
+    def skip(self, reason: str, count: int = 1) -> None:
+        """Count something that is left out."""
+        if count:
+            self._skipped[reason] += count
+
+    def note(self, message: str) -> None:
+        """Remark on something that is kept."""
+        self._notes.append(message)
+
+    def report(self) -> tuple[dict[str, int], list[str]]:
+        """The counts of `skip` and the first notes, whether or not the corpus came from the cache."""
+        skipped, notes = json.loads((Path(self.cache_dir) / _REPORT_FILE).read_text(encoding="utf-8"))
+        return skipped, notes[:_MOST_NOTES] + [f"{len(notes) - _MOST_NOTES} more remarks"] * (len(notes) > _MOST_NOTES)
+
+    def contents(self) -> object:
+        """What, beside the code and the options, decides the result."""
+        digests = [sha256_of(path) for path in dict.fromkeys(file.container for file in self.files)]
+        return digests, [str(file.path) for file in self.files]
+
+    def _digest(self) -> str:
+        package = Path(__file__).parents[2]
+        code = [path for folder in ("corpora", "reading") for path in sorted((package / folder).rglob("*.py"))]
+        code += [Path(splitting.__file__), Path(articles.__file__)]
+        identity = (list(map(sha256_of, code)), version("nupunkt"), self.contents(), self.options)
+        return hashlib.sha256(repr(identity).encode()).hexdigest()[:32]
+
+    def _info(self) -> datasets.DatasetInfo:
+        source = self.provenance
+        return datasets.DatasetInfo(
+            description=source.title,
+            citation=source.credit,
+            homepage=source.homepage,
+            license=source.terms,
+            features=self.features(),
+        )
+
+    def _split_generators(self, dl_manager: datasets.DownloadManager) -> list[datasets.SplitGenerator]:
+        # Reading happens here because `datasets` hides errors from `_generate_examples` behind a generic one.
+        found: dict[str, tuple[str, Document | Pair]] = {}
+        for split, document in self.read():
+            # An archive beside its unpacked copy gives every document twice, which is harmless.
+            if found.setdefault(document.id, (split, document)) != (split, document):
+                raise CorpusError(
+                    f"{self.location} holds the document {document.id!r} twice, with different contents or in "
+                    "different splits. Keep one copy."
+                )
+        if not found and self._skipped:
+            reasons = "; ".join(f"{count} {reason}" for reason, count in self._skipped.most_common(3))
+            raise CorpusError(f"nothing in {self.location} can be used: it holds {reasons}.")
+        if not found:
+            raise self._nothing_found()
+        (Path(self._output_dir) / _REPORT_FILE).write_text(json.dumps([self._skipped, self._notes]), encoding="utf-8")
+        by_split = {name: [found[key][1] for key in sorted(found) if found[key][0] == name] for name in SPLITS}
+        return [datasets.SplitGenerator(name, {"documents": rows}) for name, rows in by_split.items() if rows]
+
+    def _nothing_found(self) -> CorpusError:
+        return CorpusError(f"{self.location} holds no {self.provenance.title} {self.schema}. Expected {self.layout}.")
+
+    def _generate_examples(self, documents: list[Document | Pair]) -> Iterator[tuple[str, dict[str, Any]]]:
+        for document in documents:
+            yield document.id, dataclasses.asdict(document)
+
+
+def split_of(file: SourceFile) -> str:
+    """The split named by the nearest enclosing folder (`train 2`, `training`, `en-dev`...), else `train`."""
+    words = (word for part in reversed(file.path.parent.parts) for word in re.split("[ -]", part.lower()))
+    return next((SPLIT_NAMES[word] for word in words if word in SPLIT_NAMES), "train")
+
+
+def split_of_table(file: SourceFile) -> str:
+    """The split that ends the file's name (`test.csv`, `roles_dev.jsonl`), else its folder's."""
+    last = re.split(r"[\W_]+", re.sub(r"-\d+-of-\d+$", "", file.path.stem.lower()))[-1]
+    return SPLIT_NAMES.get(last) or split_of(file)

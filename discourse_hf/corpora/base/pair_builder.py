@@ -1,0 +1,124 @@
+"""The base of every corpus of relations between two spans."""
+
+import dataclasses
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from typing import ClassVar
+
+from datasets import Features
+
+from ...models.choices import unknown_name
+from ...reading.errors import CorpusError
+from ..labelling.labels import label_name
+from ..labelling.senses import PDTB3, Hierarchy, sense_at
+from ..schema import Pair, pair_features
+from .builder import CorpusBuilder
+
+RELATION_TYPES = ("implicit", "explicit", "altlex", "altlexc", "entrel", "norel", "hypophora")
+REST = "other"
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class PairOptions:
+    """`types` is `all`, or relation types separated by commas. `against_rest` makes one class face all the others."""
+
+    types: str | list[str] = "implicit"
+    level: int = 1
+    against_rest: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.level not in (1, 2):
+            raise CorpusError(f"level is {self.level!r}; it must be 1 or 2.")
+        for name in self.wanted_types:
+            if name not in (*RELATION_TYPES, "all"):
+                raise CorpusError(unknown_name("relation type", name, (*RELATION_TYPES, "all")))
+
+    @property
+    def wanted_types(self) -> list[str]:
+        names = self.types.split(",") if isinstance(self.types, str) else self.types
+        return [str(name).strip().lower() for name in names]
+
+
+class PairBuilder(CorpusBuilder):
+    """A subclass yields its relations with their senses as written; this class selects and labels them."""
+
+    schema = "pairs"
+    task_type = "relation"
+    options_class: ClassVar[type] = PairOptions
+    hierarchy: ClassVar[Hierarchy] = PDTB3
+
+    def relations(self) -> Iterator[tuple[str, Pair]]:
+        raise NotImplementedError
+
+    def classes(self) -> Sequence[str]:
+        return self.hierarchy.labels(self.options.level)
+
+    def class_of(self, sense: str) -> str | None:
+        return sense_at(sense, self.options.level)
+
+    def features(self) -> Features:
+        return pair_features(self.labels())
+
+    def labels(self) -> Sequence[str]:
+        if (chosen := self.options.against_rest) is None:
+            return self.classes()
+        if chosen not in self.classes() or chosen == REST:
+            raise CorpusError(unknown_name("class for against_rest", chosen, set(self.classes()) - {REST}))
+        return [chosen, REST]
+
+    def is_wanted(self, pair: Pair) -> bool:
+        """A relation whose file gives no type is always wanted."""
+        return not pair.type or not {"all", pair.type}.isdisjoint(self.options.wanted_types)
+
+    def read(self) -> Iterator[tuple[str, Pair]]:
+        classes = self.classes()
+        for split, pair in self.relations():
+            if not self.is_wanted(pair):
+                continue
+            found = [self.class_of(sense) for sense in pair.senses]
+            labels = list(dict.fromkeys(label for label in found if label and label in classes))
+            if not (pair.arg1.strip() and pair.arg2.strip()):
+                self.skip("relations with an empty argument")
+            elif not (pair.arg1 + pair.arg2).replace("<*>", "").strip("_ "):
+                self.skip("relations whose text is masked with underscores")
+            elif not labels:
+                self.skip(f"relations with no sense among the labels ({', '.join(pair.senses) or 'none given'})")
+            else:
+                for sense in (sense for sense, label in zip(pair.senses, found, strict=True) if label not in classes):
+                    self.skip(f"further senses that are not among the labels ({sense})")
+                if chosen := self.options.against_rest:
+                    labels = [chosen if chosen in labels else REST]
+                yield split, dataclasses.replace(pair, labels=labels)
+
+
+class OpenPairBuilder(PairBuilder):
+    """For formats that hold PDTB senses in one corpus, and labels of their own in another."""
+
+    def parse(self) -> Iterator[tuple[str, Pair]]:
+        raise NotImplementedError
+
+    @cached_property
+    def _parsed(self) -> list[tuple[str, Pair]]:
+        return list(self.parse())
+
+    @cached_property
+    def _senses(self) -> list[str]:
+        return [sense for _, pair in self._parsed if self.is_wanted(pair) for sense in pair.senses]
+
+    @cached_property
+    def has_pdtb_senses(self) -> bool:
+        """Where a few are not PDTB senses, they are mistakes or types such as EntRel, and are reported."""
+        return sum(sense_at(sense, 1) is not None for sense in self._senses) > 0.9 * len(self._senses)
+
+    def relations(self) -> Iterator[tuple[str, Pair]]:
+        return iter(self._parsed)
+
+    def class_of(self, sense: str) -> str | None:
+        return super().class_of(sense) if self.has_pdtb_senses else label_name(sense)
+
+    def classes(self) -> Sequence[str]:
+        if self.has_pdtb_senses and self.options.level == 1:
+            return super().classes()
+        if self.options.level != 1 and not self.has_pdtb_senses:
+            raise CorpusError(f"{self.location} has no PDTB senses, so it has no second level. Leave out level.")
+        return sorted({label for sense in self._senses if (label := self.class_of(sense))})

@@ -1,0 +1,24 @@
+"""Sentences for the corpora that mark none."""
+
+import re
+from dataclasses import dataclass
+from itertools import accumulate, pairwise
+
+from ...models.splitting import Span, Splitter, find_sentences, split_sentences
+
+_BLANK_LINE = re.compile(r"\n[^\S\n]*+\n")
+
+
+@dataclass(frozen=True)
+class SplitText:
+    sentences: list[str]
+    offsets: list[Span]
+    paragraph: list[int]
+
+
+def split_text(text: str, splitter: Splitter = split_sentences) -> SplitText:
+    """White space inside a sentence is made plain. A blank line starts a paragraph."""
+    spans = find_sentences(text, splitter(text))
+    breaks = (bool(_BLANK_LINE.search(text, left[1], right[0])) for left, right in pairwise(spans))
+    paragraph = list(accumulate(breaks, initial=0))[: len(spans)]
+    return SplitText([" ".join(text[start:end].split()) for start, end in spans], spans, paragraph)

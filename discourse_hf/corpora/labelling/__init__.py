@@ -1,0 +1,1 @@
+"""What labels mean, and how annotations of spans become labels of sentences."""

@@ -1,0 +1,67 @@
+"""From relations between spans to labels on sentences (appendix B.2 of Spangher et al.)."""
+
+from bisect import bisect_right
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from itertools import accumulate
+
+from ...models.choices import unknown_name
+from ...reading.errors import CorpusError
+
+
+@dataclass(frozen=True)
+class LabelledSpan:
+    """One side of a relation: the positions `start` to `end` (exclusive), and one position in its head unit."""
+
+    label: str
+    start: int
+    end: int
+    head: int
+
+
+# Each rule gets the sentences that hold the span's first, last and head positions.
+RULES: dict[str, Callable[[int, int, int], Iterable[int]]] = {
+    "contained": lambda first, last, head: [first] if first == last else [],
+    "overlap": lambda first, last, head: range(first, last + 1),
+    "head": lambda first, last, head: [head],
+}
+
+
+@dataclass(frozen=True, kw_only=True)
+class ProjectionOptions:
+    projection: str = "contained"
+
+    def __post_init__(self) -> None:
+        if self.projection not in RULES:
+            raise CorpusError(unknown_name("projection", self.projection, RULES))
+
+
+def project(spans: Iterable[LabelledSpan], sentence_lengths: Sequence[int], rule: str) -> list[set[str]]:
+    """The labels of each sentence, where the sentences follow each other from position 0 without gaps."""
+    ends = list(accumulate(sentence_lengths))
+    labels: list[set[str]] = [set() for _ in ends]
+    for span in spans:
+        for index in RULES[rule](*(bisect_right(ends, position) for position in (span.start, span.end - 1, span.head))):
+            labels[index].add(span.label)
+    return labels
+
+
+def coverage(
+    marks: Iterable[tuple[str, int, int]], sentences: Sequence[tuple[int, int]]
+) -> tuple[list[Counter[str]], int]:
+    """How many of each sentence's characters each label marks, and the number of marks that touch no sentence."""
+    ends, outside = [end for _, end in sentences], 0
+    covered: list[Counter[str]] = [Counter() for _ in sentences]
+    for label, start, end in marks:
+        index = first = bisect_right(ends, start)
+        while index < len(sentences) and max(start, sentences[index][0]) < end:
+            covered[index][label] += min(end, ends[index]) - max(start, sentences[index][0])
+            index += 1
+        outside += index == first
+    return covered, outside
+
+
+def squeeze(text: str) -> str:
+    """Drop white space and byte-order marks, so that layers tokenised in different ways share their positions."""
+    return "".join(text.replace("\ufeff", "").split())

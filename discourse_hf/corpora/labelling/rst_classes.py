@@ -1,0 +1,103 @@
+"""The RST relation classes of Spangher et al. (Tables 6 and 7), and where a tree's relations fall among them."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import accumulate
+
+from ...models.choices import unknown_name
+from ...reading.errors import CorpusError
+from ..formats.rst_tree import RstTree
+from .labels import label_name
+from .projection import LabelledSpan, ProjectionOptions, squeeze
+
+TABLE_6 = (
+    "elaboration",
+    "joint",
+    "topic_change",
+    "attribution",
+    "contrast",
+    "explanation",
+    "background",
+    "evaluation",
+    "summary",
+    "cause",
+    "topic_comment",
+    "temporal",
+)
+CLASS_SETS = {"table6": TABLE_6, "table7": (*TABLE_6, "comparison", "manner_means", "condition", "enablement")}
+
+# Table 7 has no class for same-unit or for the organisation of a text, so those give no label.
+_GUM: dict[str | None, tuple[str, ...]] = {
+    "attribution": ("attribution-positive", "attribution-negative"),
+    "background": ("context-background", "context-circumstance"),
+    "cause": ("causal-cause", "causal-result"),
+    "condition": ("contingency-condition",),
+    "contrast": ("adversative-antithesis", "adversative-concession", "adversative-contrast"),
+    "elaboration": ("elaboration-additional", "elaboration-attribute"),
+    "enablement": ("purpose-attribute", "purpose-goal"),
+    "evaluation": ("evaluation-comment",),
+    "explanation": ("explanation-evidence", "explanation-justify", "explanation-motivation"),
+    "joint": ("joint-disjunction", "joint-list"),
+    "manner_means": ("mode-manner", "mode-means"),
+    "summary": ("restatement-partial", "restatement-repetition"),
+    "temporal": ("joint-sequence",),
+    "topic_change": ("joint-other",),
+    "topic_comment": ("topic-question", "topic-solutionhood"),
+    None: ("same-unit", "organization-heading", "organization-phatic", "organization-preparation"),
+}
+_TABLE_7: dict[str | None, str] = {
+    "attribution": "attribution",
+    "background": "background circumstance",
+    "cause": "cause result consequence cause-result",
+    "comparison": "comparison preference analogy proportion",
+    "condition": "condition hypothetical contingency otherwise",
+    "contrast": "contrast concession antithesis",
+    "elaboration": "elaboration elaboration-additional elaboration-general-specific elaboration-set-member example "
+    "definition elaboration-object-attribute elaboration-part-whole elaboration-process-step",
+    "enablement": "purpose enablement",
+    "evaluation": "evaluation interpretation conclusion comment",
+    "explanation": "evidence reason explanation-argumentative",
+    "joint": "list disjunction",
+    "manner_means": "manner mean means",
+    "summary": "summary restatement statement-response",
+    "temporal": "temporal-before temporal-after temporal-same-time sequence inverted-sequence",
+    "topic_change": "topic-shift topic-drift",
+    "topic_comment": "topic-comment problem-solution comment-topic rhetorical-question question-answer",
+    None: "textualorganization",
+}
+_CLASSES = {relation: name for name in _TABLE_7 for relation in (*_TABLE_7[name].split(), *_GUM.get(name, ()))}
+OWN_NAMES = "own"
+
+
+@dataclass(frozen=True, kw_only=True)
+class RstOptions(ProjectionOptions):
+    classes: str = "table6"
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.classes not in (*CLASS_SETS, OWN_NAMES):
+            raise CorpusError(unknown_name("class set", self.classes, (*CLASS_SETS, OWN_NAMES)))
+
+
+def relation_class(relation: str, source: str, classes: str) -> str | None:
+    # RST-DT's endings mark embedding, nuclearity or negation; rstWeb's mark the kind of relation.
+    name = re.sub(r"(?:-[ens]){1,3}$|_[mr]$", "", relation.lower())
+    if classes == OWN_NAMES:
+        return label_name(name) or None
+    if name not in _CLASSES:
+        raise CorpusError(
+            f"{source}: {unknown_name('relation', relation, _CLASSES)} To keep the trees' names, set classes: own."
+        )
+    return _CLASSES[name]
+
+
+def tree_spans(tree: RstTree, source: str, classes: str) -> Iterator[LabelledSpan]:
+    """In the positions of the units' text without white space."""
+    lengths = [len(squeeze(unit)) for unit in tree.units]
+    if 0 in lengths:
+        raise CorpusError(f"{source}: segment {lengths.index(0) + 1} has no text. Remove it.")
+    starts = [0, *accumulate(lengths)]
+    for relation, span in tree.spans:
+        if label := relation_class(relation, source, classes):
+            yield LabelledSpan(label, starts[span.first], starts[span.last + 1], starts[span.head])

@@ -1,0 +1,1 @@
+"""Builders for corpora that users make: tables, exports of annotation tools, and Hub datasets."""

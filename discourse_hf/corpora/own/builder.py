@@ -1,0 +1,180 @@
+"""The base of every reader of a user's own sentence labels: what happens to them after they are found."""
+
+import hashlib
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, ClassVar
+
+from ...models.choices import unknown_name
+from ...models.splitting import SPLITTERS
+from ...reading.errors import CorpusError
+from ..base.builder import CorpusBuilder
+from ..base.sentences import split_text
+from ..formats.marks import Mark
+from ..labelling.labels import label_name
+from ..labelling.projection import coverage
+from ..labelling.senses import snake_case
+from ..schema import Document
+
+_TYPES = ("multiclass", "multilabel")
+_IGNORE, _NONE = "ignore", "none"
+# A shorter text, such as a caption, may stand in two splits by chance.
+_SHORTEST_COPY = 100
+
+
+@dataclass(frozen=True, kw_only=True)
+class OwnOptions:
+    task_type: str = "multiclass"
+    labels: list[str] | None = None
+    label_map: dict[str, str | None] = field(default_factory=dict)
+    unmarked: str | None = None
+    splitter: str = "english"
+
+    def __post_init__(self) -> None:
+        for name, valid in (("task_type", _TYPES), ("splitter", SPLITTERS)):
+            if getattr(self, name) not in valid:
+                raise CorpusError(unknown_name(name, getattr(self, name), valid))
+        if any(isinstance(name, bool) for name in (*(self.labels or ()), *self.label_map, *self.label_map.values())):
+            raise CorpusError("YAML reads yes, no, true and false as truth values. Put such a label in quotes.")
+
+
+@dataclass(kw_only=True)
+class Draft:
+    """A document as written. Each sentence has its place, and its labels or None where it has no entry."""
+
+    id: str
+    split: str
+    place: str
+    headline: str = ""
+    sentences: list[str] = field(default_factory=list)
+    labels: list[list[str] | None] = field(default_factory=list)
+    places: list[str] = field(default_factory=list)
+    paragraph: list[int] | None = None
+    offsets: list[tuple[int, int]] | None = None
+
+
+class OwnCorpus(CorpusBuilder):
+    """A subclass writes `drafts`. One with a fixed schema also sets `schema_labels` and `spellings`."""
+
+    options_class: ClassVar[type] = OwnOptions
+    schema_labels: ClassVar[tuple[str, ...]] = ()
+    spellings: ClassVar[dict[str, str | None]] = {}
+
+    def drafts(self) -> Iterable[Draft]:
+        raise NotImplementedError
+
+    @property
+    def task_type(self) -> str:  # type: ignore[override]
+        return str(self.options.task_type)
+
+    def labels(self) -> Sequence[str]:
+        found = {label for draft in self._checked for labels in draft.labels for label in labels or ()}
+        return self._declared or sorted(found)
+
+    def contents(self) -> object:
+        return hashlib.sha256(repr((self._checked, self._skipped, self._notes)).encode()).hexdigest()
+
+    def read(self) -> Iterator[tuple[str, Document]]:
+        for draft in self._checked:
+            names = ("id", "headline", "sentences", "labels", "paragraph", "offsets")
+            yield draft.split, Document(**{name: getattr(draft, name) for name in names})
+
+    def from_marks(self, draft: Draft, text: str, marks: Sequence[Mark]) -> Draft:
+        """Fill a draft from raw text. A sentence gets the label of each mark that touches it, the largest first."""
+        for mark in marks:
+            if not mark.fits(text):
+                raise mark.misfit(text)
+        split = split_text(text, SPLITTERS[self.options.splitter])
+        pieces = [(mark.label, *span) for mark in marks for span in mark.spans]
+        covered, outside = coverage(pieces, split.offsets)
+        self.skip("spans that hold no text", outside)
+        draft.sentences, draft.paragraph, draft.offsets = split.sentences, split.paragraph, split.offsets
+        place_of = {mark.label: mark.place for mark in reversed(marks)}
+        for counts in covered:
+            labels = [label for label, _ in counts.most_common() if self._renamed(label)]
+            if self.task_type == "multiclass" and len(set(map(self._renamed, labels))) > 1:
+                self.skip("lesser labels of sentences that have several (task_type: multilabel keeps them)")
+                del labels[1:]
+            # In a document that someone has been through, a sentence without a span has none of the labels.
+            is_negative = marks and self.task_type == "multilabel" and self.options.unmarked is None
+            draft.labels.append(labels or list(counts) or ([] if is_negative else None))
+            draft.places.append(place_of[labels[0]] if labels else draft.place)
+        return draft
+
+    @cached_property
+    def _declared(self) -> list[str]:
+        return list(dict.fromkeys(map(label_name, self.options.labels or self.schema_labels)))
+
+    @cached_property
+    def _mapping(self) -> dict[str, str | None]:
+        own = {label_name(old): label_name(new) or None for old, new in self.options.label_map.items()}
+        return {**self.spellings, **own}
+
+    def _renamed(self, written: str) -> str | None:
+        return self._mapping.get(name := label_name(written), name or None)
+
+    @cached_property
+    def _checked(self) -> list[Draft]:
+        found = list(self.drafts())
+        drafts = [draft for draft in found if draft.sentences]
+        self.skip("documents without text", len(found) - len(drafts))
+        for draft in drafts:
+            draft.labels = [self._sentence_labels(*pair) for pair in zip(draft.labels, draft.places, strict=True)]
+        entries = [labels for draft in drafts for labels in draft.labels]
+        if drafts and not any(entries):
+            raise CorpusError(f"{drafts[0].place}: no sentence here or below has a label. Check label_column.")
+        if unmarked := entries.count(None):
+            self.note(f"{unmarked} of {len(entries)} sentences have no label; they are neither learnt nor scored")
+        self._check_copies(drafts)
+        self._check_unseen(drafts)
+        return drafts
+
+    def _sentence_labels(self, written: list[str] | None, place: str) -> list[str] | None:
+        multilabel, unmarked = self.task_type == "multilabel", self.options.unmarked
+        if written is None or not (written or multilabel):
+            if unmarked in (None, _IGNORE):
+                return None
+            written = [] if multilabel and unmarked == _NONE else [unmarked]
+        renamed = list(map(self._renamed, written))
+        self.skip("labels that are mapped to nothing", renamed.count(None))
+        labels = list(dict.fromkeys(filter(None, renamed)))
+        for label in labels:
+            if self._declared and label not in self._declared:
+                raise CorpusError(f"{place}: {unknown_name('label', label, self._declared)} label_map can rename it.")
+        if len(labels) > 1 and not multilabel:
+            raise CorpusError(
+                f"{place}: {len(labels)} labels ({', '.join(labels[:5])}). Give one, or set task_type: multilabel. "
+                "If that is one label's name, change label_separators."
+            )
+        return labels if labels or multilabel else None
+
+    def _check_copies(self, drafts: list[Draft]) -> None:
+        by_id, by_text = dict[str, Draft](), dict[str, Draft]()
+        for draft in drafts:
+            if (first := by_id.setdefault(draft.id, draft)) is not draft:
+                where = f"in {first.split} and in {draft.split}" if first.split != draft.split else "twice"
+                raise CorpusError(
+                    f"{draft.place}: the id {draft.id!r} is also on {first.place}, so the document stands {where}. "
+                    "Keep one, or give each its own id."
+                )
+            text = "".join("".join(draft.sentences).split())
+            if len(text) >= _SHORTEST_COPY and (first := by_text.setdefault(text, draft)).split != draft.split:
+                self.note(f"{draft.place} ({draft.split}) has the same text as {first.place} ({first.split})")
+
+    def _check_unseen(self, drafts: list[Draft]) -> None:
+        seen = {name for draft in drafts if draft.split == "train" for labels in draft.labels for name in labels or ()}
+        reported: set[str] = set()
+        for draft in drafts if seen else ():
+            for labels, place in zip(draft.labels, draft.places, strict=True):
+                for label in sorted(set(labels or ()) - seen - reported):
+                    message = f"{place}: the label {label!r} is in {draft.split} but not in train"
+                    if not self._declared:
+                        raise CorpusError(f"{message}. Correct it, rename it in label_map, or list it in labels.")
+                    self.note(message)
+                    reported.add(label)
+
+
+def wanted_column(chosen: Any, usual: Sequence[str]) -> Sequence[str]:
+    """The names to look for: the one chosen in an option, or else the usual ones."""
+    return usual if chosen is None else [snake_case(chosen)]

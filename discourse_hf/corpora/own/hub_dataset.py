@@ -1,0 +1,61 @@
+"""A dataset on the Hugging Face Hub, or in a folder that `datasets` opens, read as a table."""
+
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import datasets
+
+from ...reading.errors import CorpusError
+from ...reading.sources import SourceFile
+from ..base.builder import own_source
+from ..base.rows import complete_rows, named_row
+from ..schema import named_labels, split_named
+from .builder import Draft
+from .table import Table, TableOptions
+
+
+@dataclass(frozen=True, kw_only=True)
+class HubOptions(TableOptions):
+    dataset: str | None = None
+    config: str | None = None
+    revision: str | None = None
+
+
+class HubDataset(Table):
+    provenance = own_source("own dataset", "hub_dataset")
+    options_class = HubOptions
+    layout = "a dataset with a column of sentences and one of labels"
+
+    @classmethod
+    def locate(cls, data_dir: str | os.PathLike[str] | None, options: Any) -> Path:
+        # Options are saved with the model, so a local path must not be one.
+        if (data_dir is None) == (options.dataset is None) or os.path.exists(options.dataset or ""):
+            raise CorpusError("hub_dataset takes a name on the Hub as the option dataset, or a folder as data_dir.")
+        return Path(options.dataset) if data_dir is None else Path(data_dir).expanduser()
+
+    def find_files(self) -> list[SourceFile]:
+        return []
+
+    def drafts(self) -> Iterator[Draft]:
+        source = self.options.dataset or str(self.location.resolve())
+        try:
+            splits = datasets.load_dataset(source, self.options.config, revision=self.options.revision)
+        except Exception as error:  # `datasets` and the libraries below it have many exception classes
+            raise CorpusError(
+                f"could not load the dataset {source} ({error.__cause__ or error}). Check its name and config, and "
+                "for a private one run `hf auth login`."
+            ) from error
+        for name, dataset in splits.items():
+            rows = [
+                named_row(f"{source}, {name}, row {number}", _decoded(row, dataset.features))
+                for number, row in enumerate(dataset, 1)
+            ]
+            split = split_named(name, source, otherwise="train")
+            yield from self.table_drafts(complete_rows(rows, self.needed()), name, split)
+
+
+def _decoded(row: dict[str, Any], features: datasets.Features) -> dict[str, Any]:
+    return {column: named_labels(value, features[column]) for column, value in row.items()}

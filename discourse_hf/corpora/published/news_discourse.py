@@ -1,0 +1,107 @@
+"""NewsDiscourse (the paper's VD2): a role for each sentence, and the separate Speech layer."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from ...models.choices import unknown_name
+from ...reading.errors import CorpusError
+from ...reading.sources import SourceFile
+from ..base.builder import CorpusBuilder, Provenance, split_of
+from ..base.download import Download
+from ..formats.brat import parse_text_bounds
+from ..formats.news_article import NewsArticle, parse_news_article
+from ..schema import Document
+
+# The corpus's guidelines make a previous event specific and the current context general. The multitask paper's
+# prose swaps the two names; its Table 2 agrees with this mapping.
+ROLES = {
+    "Main": "main_event",
+    "Main_Consequence": "consequence",
+    "Cause_Specific": "previous_event",
+    "Cause_General": "current_context",
+    "Distant_Historical": "historical_event",
+    "Distant_Anecdotal": "anecdotal_event",
+    "Distant_Evaluation": "evaluation",
+    "Distant_Expectations_Consequences": "expectation",
+    "NA": "error",
+}
+_SPEECH = "Speech"
+_DOMAINS = {"B": "business", "C": "crime", "D": "disaster", "P": "politics"}
+_OUTLETS = ("reuters", "xinhua", "nyt")
+_ADDRESS = "https://raw.githubusercontent.com/prafulla77/Discourse_Profiling/2005fe337d782bc98061bea6e66c11e7b7861915"
+_CHECKSUMS = {
+    "train.zip": "9255df5e832c54a75802640e45d9b0f20329e60f03d8b0b16b2daccbb0aac518",
+    "validation.zip": "f4d38c26f105de54b57c37528e32afa7fffce991ddbbb97e6a7f7869031630da",
+    "test.zip": "bc969e6d4fe83f1e66799cb700058650f45156d7cb7acac27bc2857ec5e7b0a7",
+}
+
+
+class NewsDiscourse(CorpusBuilder):
+    provenance = Provenance(
+        title="NewsDiscourse",
+        credit="Choubey, Lee, Huang and Wang (ACL 2020)",
+        homepage="https://github.com/prafulla77/Discourse_Profiling",
+        terms="No licence is stated; released for research. Cite the authors.",
+        folder="news_discourse",
+        downloads=tuple(Download(name, f"{_ADDRESS}/data/{name}", digest) for name, digest in _CHECKSUMS.items()),
+    )
+    task_type = "multiclass"
+    layout = "train.zip, validation.zip and test.zip, or their NAME.txt and NAME.ann files"
+
+    def labels(self) -> Sequence[str]:
+        return list(ROLES.values())
+
+    def wants(self, file: SourceFile) -> bool:
+        return file.path.suffix in (".txt", ".ann") and not file.path.stem.upper().startswith(("README", "LICEN"))
+
+    def sentence_labels(self, marks: set[str]) -> list[str] | None:
+        return [ROLES[mark] for mark in marks - {_SPEECH}] or None
+
+    def read(self) -> Iterator[tuple[str, Document]]:
+        by_path = {file.path: file for file in self.files}
+        for file in self.files:
+            partner = file.path.with_suffix(".ann" if file.path.suffix == ".txt" else ".txt")
+            if partner not in by_path:
+                raise CorpusError(f"{file} has no {partner.name} beside it. Restore that file or remove this one.")
+            if file.path.suffix == ".txt":
+                yield split_of(file), self._document(file, by_path[partner])
+
+    def _document(self, text: SourceFile, annotation: SourceFile) -> Document:
+        article = parse_news_article(text.read_text(), str(text))
+        split, name, folder = split_of(text), text.path.stem, text.path.parent.name.lower()
+        # File names repeat across domain folders. The validation files have none, and start with its initial.
+        in_domain_folder = folder in (*_DOMAINS.values(), "kbp")
+        domain = folder if in_domain_folder else _DOMAINS.get(name[0], "")
+        return Document(
+            id=f"{split}/{folder}/{name}" if folder.split(" ")[0] != split else f"{split}/{name}",
+            headline=article.headline,
+            sentences=list(article.sentences.values()),
+            labels=[self.sentence_labels(marks) for marks in self._marks(article, annotation)],
+            paragraph=article.paragraph,
+            offsets=article.offsets,
+            metadata={"domain": domain, "outlet": next((o for o in _OUTLETS if o in name.lower()), "")},
+        )
+
+    def _marks(self, article: NewsArticle, annotation: SourceFile) -> list[set[str]]:
+        marks: dict[str, set[str]] = {marker: set() for marker in article.sentences}
+        for bound in parse_text_bounds(annotation.read_text(), str(annotation)):
+            place, marker = f"{annotation}, line {bound.line}", bound.text.strip()
+            if bound.label != _SPEECH and bound.label not in ROLES:
+                raise CorpusError(f"{place}: {unknown_name('label', bound.label, [*ROLES, _SPEECH])}")
+            if not re.fullmatch(r"S\d+", marker):
+                self.skip("stray marks that are not on a sentence's number")
+                continue
+            if marker not in marks:
+                raise CorpusError(f"{place}: the article has no sentence {marker}. Use the .txt that was annotated.")
+            marks[marker].add(bound.label)
+            if len(marks[marker] - {_SPEECH}) > 1:
+                raise CorpusError(f"{place}: {marker} has a second role. Keep one.")
+        return list(marks.values())
+
+
+class NewsDiscourseSpeech(NewsDiscourse):
+    def labels(self) -> Sequence[str]:
+        return ["not_speech", "speech"]
+
+    def sentence_labels(self, marks: set[str]) -> list[str] | None:
+        return ["speech" if _SPEECH in marks else "not_speech"] if marks else None

@@ -1,0 +1,64 @@
+"""VD1 and VD3: Van Dijk's schema over tables or brat. Neither corpus's own files are public."""
+
+from collections.abc import Iterator
+from typing import ClassVar
+
+from ...reading.sources import SourceFile
+from ..base.builder import Provenance
+from ..labelling.labels import label_name
+from ..own.annotation_tools import Brat
+from ..own.builder import Draft
+from ..own.table import Table, TableOptions
+
+_VAN_DIJK = (
+    "lede",
+    "main_event",
+    "consequence",
+    "circumstances",
+    "previous_event",
+    "historical_event",
+    "expectation",
+    "evaluation",
+    "verbal_reaction",
+)
+
+
+def _on_ace(title: str, credit: str) -> Provenance:
+    terms = "Its texts are from ACE, licensed by the Linguistic Data Consortium; not to be shared."
+    return Provenance(title=title, credit=credit, homepage="", terms=terms, folder=title.lower(), licensed=True)
+
+
+class Vd1(Table, Brat):
+    provenance = _on_ace("VD1", "Yarlott and colleagues (2018)")
+    options_class = TableOptions
+    layout = "the annotations from their authors, as a table or a brat folder"
+    schema_labels: ClassVar[tuple[str, ...]] = _VAN_DIJK
+    spellings: ClassVar[dict[str, str | None]] = {
+        **{f"{label}s": label for label in _VAN_DIJK},
+        "lead": "lede",
+        "circumstance": "circumstances",
+        "history": "historical_event",
+    }
+
+    def wants(self, file: SourceFile) -> bool:
+        return Table.wants(self, file) or Brat.wants(self, file)
+
+    def drafts(self) -> Iterator[Draft]:
+        return map(_headline_apart, (*Table.drafts(self), *Brat.drafts(self)))
+
+
+class Vd3(Vd1):
+    provenance = _on_ace("VD3", "Spangher, May, Shiang and Deng (EMNLP 2021)")
+    schema_labels = (*_VAN_DIJK, "explanation", "secondary_event")
+    spellings: ClassVar = {**Vd1.spellings, "explanations": "explanation", "secondary_events": "secondary_event"}
+
+
+def _headline_apart(draft: Draft) -> Draft:
+    """Text labelled `headline` is the document's headline, and not one of its sentences."""
+    is_title = [list(map(label_name, labels or ())) == ["headline"] for labels in draft.labels]
+    titles = [sentence for sentence, title in zip(draft.sentences, is_title, strict=True) if title]
+    draft.headline = " ".join(titles) or draft.headline
+    for name in ("sentences", "labels", "places", "paragraph", "offsets"):
+        if (column := getattr(draft, name)) is not None:
+            setattr(draft, name, [value for value, title in zip(column, is_title, strict=True) if not title])
+    return draft

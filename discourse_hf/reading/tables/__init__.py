@@ -1,0 +1,1 @@
+"""Readers of tables. Each gives the same records."""
