@@ -3,8 +3,8 @@
 from transformers import AutoConfig, AutoModel
 from transformers.pipelines import PIPELINE_REGISTRY
 
-from .models.kinds import MODELS
 from .models.pipelines import DiscourseRelationPipeline, DiscourseTaggingPipeline
+from .models.registry import MODELS
 from .pretrained.loading import BUNDLED_RELATIONS, BUNDLED_TAGGER, RelationLoader, TaggerLoader
 
 

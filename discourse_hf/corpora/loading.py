@@ -7,7 +7,7 @@ from typing import Any
 
 from datasets import DatasetDict
 
-from ..models.choices import unknown_name
+from ..models.suggestions import unknown_name
 from ..reading.errors import CorpusError
 from .base.builder import CorpusBuilder, Provenance
 from .own.annotation_tools import Brat, Doccano, LabelStudio

@@ -6,7 +6,7 @@ from typing import Any
 
 from datasets import ClassLabel, Dataset, Features, List, Value
 
-from ..models.choices import unknown_name
+from ..models.suggestions import unknown_name
 from ..reading.errors import CorpusError
 
 SPLITS = ("train", "validation", "test")

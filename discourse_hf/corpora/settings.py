@@ -10,7 +10,7 @@ from typing import Any
 
 import yaml
 
-from ..models.choices import unknown_name
+from ..models.suggestions import unknown_name
 
 _WORDS = {
     bool: "true or false",

@@ -9,7 +9,7 @@ from tqdm.auto import tqdm
 
 from ..corpora.loading import load_corpus
 from ..corpora.schema import named_rows
-from ..models.choices import unknown_name
+from ..models.suggestions import unknown_name
 from .intervals import bootstrap_intervals
 from .scoring import score
 

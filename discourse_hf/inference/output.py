@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any
 
-from ..models.choices import unknown_name
+from ..models.suggestions import unknown_name
 from ..reading.entries import Entry
 from .html_page import HtmlWriter
 from .writers import CsvWriter, JsonLinesWriter, TextWriter, Writer

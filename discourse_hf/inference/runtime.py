@@ -5,12 +5,12 @@ from accelerate import PartialState
 from torch import nn
 
 from ..launcher import process_count
+from ..models.digests import weights_digest
 from ..models.modeling_relation import RelationClassifier
 from ..models.modeling_tagger import DiscourseTagger
 from ..models.precision import uses_bf16
 from ..models.prediction import Predictor
 from ..models.splitting import Splitter
-from ..models.weights import weights_digest
 from ..pretrained.loading import load_relation_classifier, load_tagger
 from ..threads import use_all_cores
 

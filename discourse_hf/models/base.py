@@ -14,9 +14,9 @@ from transformers.utils import cached_file
 
 from .cards import CARD_FILE, read_card, write_card
 from .configuration import DiscourseConfig
+from .encoder_loading import load_encoder, load_tokenizer, refuse_missing
 from .encoders import LAYERS, EncoderLayers
 from .export import export_model
-from .parts import load_encoder, load_tokenizer, refuse_missing
 from .sentence_encoder import Windows, run_layers
 from .token_dropout import TokenDropout
 from .uploads import Repository

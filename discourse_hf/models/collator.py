@@ -8,9 +8,9 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from .choices import check_choice
 from .configuration_tagger import DiscourseTaggerConfig
 from .losses import IGNORE
+from .suggestions import check_choice
 from .windows import EncodedDocument, EncodedWindows, encode_documents
 
 

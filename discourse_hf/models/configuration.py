@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 
 from transformers import AutoConfig, PreTrainedConfig
 
-from .choices import check_choice
+from .suggestions import check_choice
 
 FORMAT_VERSION = 1
 ENCODER_TYPES = ("roberta", "bert", "xlm-roberta", "modernbert")

@@ -3,8 +3,8 @@
 import math
 from typing import Any
 
-from .choices import check_choice
 from .configuration import DiscourseConfig
+from .suggestions import check_choice
 
 
 class RelationClassifierConfig(DiscourseConfig):

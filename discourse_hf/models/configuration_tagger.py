@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from typing import Any
 
-from .choices import check_choice
 from .configuration import DiscourseConfig
 from .heads import HEADS, HierarchyHead
 from .losses import DICE_LOSSES
+from .suggestions import check_choice
 
 POOLINGS = ("mean", "end", "start", "token_mean", "learned", "sbert_wk")
 AUGMENTATIONS = ("headline", "document", "document_arithmetic", "lead", "learned_position", "sinusoidal_position")

@@ -11,7 +11,7 @@ from transformers.utils import ModelOutput
 from .base import DiscourseModel
 from .collator import label_tensor, stack_documents
 from .configuration_tagger import DiscourseTaggerConfig
-from .context import DocumentContext
+from .document_context import DocumentContext
 from .heads import HEADS
 from .losses import without_confident
 from .prediction import Predictor

@@ -5,7 +5,7 @@ from typing import Any, ClassVar
 
 from transformers import Pipeline
 
-from .choices import check_choice
+from .suggestions import check_choice
 
 
 class DiscoursePipeline(Pipeline):

@@ -2,7 +2,7 @@
 
 import torch
 
-from .choices import check_choice
+from .suggestions import check_choice
 
 PRECISIONS = ("auto", "fp32", "bf16")
 

@@ -11,9 +11,9 @@ from torch import Tensor, nn
 
 from ..models.base import DiscourseModel
 from ..models.cards import CARD_FILE, read_card, write_card
+from ..models.digests import weights_digest
+from ..models.encoder_loading import load_encoder
 from ..models.encoders import LAYERS
-from ..models.parts import load_encoder
-from ..models.weights import weights_digest
 
 DELTA_FILE = "delta.safetensors"
 _UP, _DOWN = ".low_rank_up", ".low_rank_down"

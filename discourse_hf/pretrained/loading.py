@@ -5,9 +5,9 @@ from pathlib import Path
 from typing import Any
 
 from ..models.base import DiscourseModel
-from ..models.kinds import MODELS
 from ..models.modeling_relation import RelationClassifier
 from ..models.modeling_tagger import DiscourseTagger
+from ..models.registry import MODELS
 from .delta import DELTA_FILE, load_delta
 
 BUNDLED_TAGGER = Path(__file__).parent / "tagger"

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from ..models.articles import Article
-from ..models.choices import unknown_name
+from ..models.suggestions import unknown_name
 from .columns import ColumnChoice, find_named, plain
 from .entries import Entry, as_json_value, as_text
 from .tables.records import BadRecord, NoHeaderError, Record

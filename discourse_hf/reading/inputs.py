@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, cast
 
-from ..models.choices import unknown_name
+from ..models.suggestions import unknown_name
 from .sources import SourceFile
 from .tables.formats import TABLE_FORMATS
 

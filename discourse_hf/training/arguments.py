@@ -8,8 +8,8 @@ from transformers import TrainingArguments
 from transformers.trainer_utils import HubStrategy, IntervalStrategy, SaveStrategy
 
 from ..launcher import process_count
-from ..models.choices import check_choice
 from ..models.precision import has_native_bf16
+from ..models.suggestions import check_choice
 from ..threads import use_all_cores
 from .augment.uda import TSA_SCHEDULES
 

@@ -20,8 +20,8 @@ from tqdm.auto import tqdm
 from ..launcher import local_process_count
 from ..models.base import DiscourseModel
 from ..models.collator import stack_windows
+from ..models.digests import running_digests
 from ..models.sentence_encoder import Windows, chunk_tokens
-from ..models.weights import running_digests
 from ..models.windows import EncodedWindows
 
 logger = logging.getLogger(__name__)

@@ -10,9 +10,9 @@ from ..corpora.loading import BUILDERS, check_corpus
 from ..corpora.schema import UNLABELLED
 from ..corpora.settings import checked, field_types
 from ..models.base import DiscourseModel
-from ..models.choices import check_choice, unknown_name
-from ..models.kinds import MODELS
 from ..models.losses import DICE_LOSSES
+from ..models.registry import MODELS
+from ..models.suggestions import check_choice, unknown_name
 from .arguments import MultitaskArguments
 from .sampler import check_weights
 

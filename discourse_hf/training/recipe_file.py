@@ -7,8 +7,8 @@ from typing import Any
 
 import yaml
 
-from ..models.choices import unknown_name
-from ..models.kinds import MODELS
+from ..models.registry import MODELS
+from ..models.suggestions import unknown_name
 from ..reading.decoding import decode
 from .recipe import Recipe, parse_recipe, training_keys
 

@@ -8,7 +8,7 @@ from typing import Any
 import torch
 
 from ..evaluation.metric import ERROR_LABEL
-from ..models.choices import check_choice
+from ..models.suggestions import check_choice
 
 _CARD_SETTINGS = (
     "seed",

@@ -12,8 +12,8 @@ from ..corpora.labelling.labels import label_name
 from ..corpora.lengths import cut_to_lengths, document_lengths, match_lengths
 from ..corpora.loading import Corpus, open_corpus
 from ..corpora.schema import label_names
-from ..models.choices import check_choice
 from ..models.pairs import subsense
+from ..models.suggestions import check_choice
 from .augment.copies import labelled_copies, unlabelled_copies
 from .balance import class_weights
 from .recipe import TaskRecipe

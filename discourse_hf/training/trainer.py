@@ -17,8 +17,8 @@ from transformers.trainer_utils import PredictionOutput, TrainOutput
 
 from ..evaluation.scoring import best_temperature, best_thresholds, score
 from ..models.base import DiscourseModel
-from ..models.choices import check_choice
 from ..models.losses import OBJECTIVES
+from ..models.suggestions import check_choice
 from .arguments import MultitaskArguments
 from .augment.consistency import Consistency, check_multiclass, has_copies
 from .augment.uda import tsa_threshold

@@ -6,7 +6,7 @@ import torch
 
 from discourse_hf import DiscourseTagger, DocumentCollator
 from discourse_hf.models.configuration_tagger import AUGMENTATIONS
-from discourse_hf.models.context import document_arithmetic, sinusoidal_positions
+from discourse_hf.models.document_context import document_arithmetic, sinusoidal_positions
 from discourse_hf.models.precision import uses_bf16
 
 from ..tiny import ROLE, make_documents, make_tagger

@@ -7,7 +7,7 @@ from typing import ClassVar
 
 from datasets import Features
 
-from ...models.choices import unknown_name
+from ...models.suggestions import unknown_name
 from ...reading.errors import CorpusError
 from ..labelling.labels import label_name
 from ..labelling.senses import PDTB3, Hierarchy, sense_at

@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass, field
 
-from ...models.choices import unknown_name
+from ...models.suggestions import unknown_name
 from ...reading.errors import CorpusError
 
 UNIT_LABELS = ("anecdote", "assumption", "common-ground", "statistics", "testimony", "other")

@@ -3,7 +3,7 @@
 import html
 from collections.abc import Sequence
 
-from ...models.choices import unknown_name
+from ...models.suggestions import unknown_name
 from ...reading.errors import CorpusError
 from ..base.builder import CorpusBuilder
 from ..base.sentences import split_text

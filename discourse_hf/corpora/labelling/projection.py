@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from itertools import accumulate
 
-from ...models.choices import unknown_name
+from ...models.suggestions import unknown_name
 from ...reading.errors import CorpusError
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import accumulate
 
-from ...models.choices import unknown_name
+from ...models.suggestions import unknown_name
 from ...reading.errors import CorpusError
 from ..formats.rst_tree import RstTree
 from .labels import label_name

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, ClassVar
 
-from ...models.choices import unknown_name
 from ...models.splitting import SPLITTERS
+from ...models.suggestions import unknown_name
 from ...reading.errors import CorpusError
 from ..base.builder import CorpusBuilder
 from ..base.sentences import split_text

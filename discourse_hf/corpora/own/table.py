@@ -4,8 +4,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
-from ...models.choices import unknown_name
 from ...models.splitting import SPLITTERS
+from ...models.suggestions import unknown_name
 from ...reading.articles import parse_list
 from ...reading.errors import CorpusError
 from ...reading.sources import SourceFile

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from ...models.choices import unknown_name
+from ...models.suggestions import unknown_name
 from ...reading.errors import CorpusError
 from ...reading.sources import SourceFile
 from ..base.builder import CorpusBuilder, Provenance, split_of

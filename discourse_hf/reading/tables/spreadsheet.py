@@ -11,7 +11,7 @@ from typing import IO, Any
 import openpyxl
 from openpyxl.utils.escape import unescape
 
-from ...models.choices import unknown_name
+from ...models.suggestions import unknown_name
 from ..errors import CorpusError
 from .records import HEADER_SEARCH_ROWS, BadRecord, HeaderScore, NoHeaderError, Record, find_header, rows_to_records
 
