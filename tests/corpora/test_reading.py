@@ -8,11 +8,11 @@ import openpyxl
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from discourse_hf.corpora.reading import stream as reading
 from hypothesis import given
 from hypothesis import strategies as st
 
 from discourse_hf.models.splitting import split_sentences
+from discourse_hf.reading import stream as reading
 from discourse_hf.reading.columns import ColumnChoice
 from discourse_hf.reading.inputs import find_inputs
 from discourse_hf.reading.stream import ReadOptions, read_entries
