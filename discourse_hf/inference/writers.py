@@ -9,6 +9,7 @@ from typing import IO, Any, ClassVar
 
 from ..models.articles import Sentences
 from ..reading.entries import Entry, as_text
+from ..terminal import printable
 
 _DECIMALS = 4
 
@@ -140,20 +141,15 @@ class TextWriter(Writer):
 
     def article(self, entry: Entry, sentences: Sentences) -> str:
         title = " | ".join(filter(None, map(as_text, (entry.id, entry.headline, *entry.kept.values()))))
-        lines = [self._styled(_printable(title), "1")]
+        lines = [self._styled(printable(title, one_line=True), "1")]
         width = max(map(len, self.task["labels"]))
         for sentence in sentences:
             labels = labels_of(sentence)
             score = f"{min(sentence['scores'][label] for label in labels):.2f}" if labels else "    "
             colour = self._COLOURS[self.task["labels"].index(labels[0]) % len(self._COLOURS)] if labels else 245
-            name = self._styled(_printable("+".join(labels) or "-").ljust(width), f"1;38;5;{colour}")
-            lines.append(f"  {name} {score}  {_printable(sentence['text'])}")
+            name = self._styled(printable("+".join(labels) or "-", one_line=True).ljust(width), f"1;38;5;{colour}")
+            lines.append(f"  {name} {score}  {printable(sentence['text'], one_line=True)}")
         return "\n".join(lines) + "\n\n"
 
     def _styled(self, text: str, style: str) -> str:
         return f"\x1b[{style}m{text}\x1b[0m" if self.terminal else text
-
-
-def _printable(text: str) -> str:
-    """On one line, and without the control characters through which an article could steer the terminal."""
-    return re.sub(r"[\x00-\x1f\x7f-\x9f]", "\ufffd", " ".join(text.split()))

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import datasets
 
+from ...atomic import atomic_write
 from ...reading.errors import CorpusError
 from ...reading.sources import sha256_of
 
@@ -52,6 +53,5 @@ def _fetch(download: Download, target: Path, folder: str) -> None:
         fetched.unlink()
         raise CorpusError(f"{download.url} has the checksum {found}, not {download.sha256}. {by_hand}")
     target.mkdir(parents=True, exist_ok=True)
-    partial = target / f".{download.file_name}.{os.getpid()}"
-    shutil.copyfile(fetched, partial)
-    partial.replace(target / download.file_name)
+    with atomic_write(target / download.file_name) as partial:
+        shutil.copyfile(fetched, partial)
