@@ -12,6 +12,7 @@ from .. import __version__
 from ..launcher import process_rank
 from .augment import augment
 from .corpus import corpus
+from .distil import distil
 from .evaluate import evaluate
 from .push import push
 from .relate import relate
@@ -23,7 +24,7 @@ from .train import train
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
 app.command()(tag)
 app.command()(relate)
-for _command in (train, search):
+for _command in (train, distil, search):
     app.command(context_settings={"allow_extra_args": True, "ignore_unknown_options": True})(_command)
 app.command()(augment)
 app.command()(evaluate)

@@ -8,6 +8,7 @@ from huggingface_hub import DatasetCard, DatasetCardData
 from ..corpora.loading import Corpus
 from ..corpora.statistics import describe
 from ..models.cards import CARD_FILE, stamped
+from .markdown import code_span
 
 MANIFEST_FILE = "discourse_hf.json"
 EXPORT_VERSION = 1
@@ -28,7 +29,7 @@ def export_corpus(corpus: Corpus, name: str, folder: Path) -> None:
         configs=[{"config_name": "default", "data_files": files}],
     )
     card = DatasetCard.from_template(
-        data, template_path=str(_TEMPLATE), name=name, source=corpus.provenance, counts=describe(corpus)
+        data, template_path=str(_TEMPLATE), name=name, source=corpus.provenance, counts=describe(corpus), code=code_span
     )
     (folder / CARD_FILE).write_text(stamped(str(card)), encoding="utf-8")
     # Written last, so that it marks a whole export; and apart from the card, so that an edit cannot lift the licence.

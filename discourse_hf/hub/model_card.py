@@ -12,6 +12,7 @@ from ..corpora.labelling.meanings import meanings_of
 from ..corpora.loading import BUILDERS
 from ..models.cards import stamped
 from ..models.configuration import DiscourseConfig
+from .markdown import code_span, plain_text
 
 _TEMPLATE = Path(__file__).with_name("model_card.md.jinja")
 
@@ -20,6 +21,11 @@ def _source(task: Mapping[str, Any]) -> Provenance:
     if name := task.get("options", {}).get("dataset"):
         return own_source(name, "")
     return BUILDERS[task["corpus"]].provenance if task.get("corpus") in BUILDERS else own_source("own data", "")
+
+
+def _text_sources(distillation: Mapping[str, Any]) -> Mapping[str, str]:
+    source = _source(distillation)
+    return distillation["sources"] or {source.title: f"{source.credit}. {source.terms}"}
 
 
 def render_model_card(config: DiscourseConfig, metrics: Mapping[str, Any], *, name: str) -> str:
@@ -50,6 +56,7 @@ def render_model_card(config: DiscourseConfig, metrics: Mapping[str, Any], *, na
     )
     augmented = metrics["run"].get("augmented", {})
     unlabelled = [{"corpus": corpus} for task, corpus in augmented.items() if task not in config.task_names]
+    distillation = metrics["run"].get("distillation")
     card = ModelCard.from_template(
         data,
         template_path=str(_TEMPLATE),
@@ -58,6 +65,10 @@ def render_model_card(config: DiscourseConfig, metrics: Mapping[str, Any], *, na
         tasks=[{**task, "meanings": meanings_of(task)} for task in config.tasks],
         settings={key: getattr(config, key) for key in config.settings()},
         sources=list(dict.fromkeys(map(_source, [*config.tasks, *unlabelled]))),
+        distillation=distillation,
+        unlabelled_text=_text_sources(distillation) if distillation else {},
+        code=code_span,
+        plain=plain_text,
         scores=scores,
         run=metrics["run"],
     )

@@ -1,16 +1,26 @@
 """Attention inside windows that lie end to end, without padding."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import torch
 from torch import Tensor
 from torch.nn.functional import pad, scaled_dot_product_attention
-from torch.nn.utils.rnn import pad_sequence
 
 # oneDNN compiles a kernel for each shape of a bf16 product, so lengths are rounded up to a multiple of this.
 _LENGTH_STEP = 32
 # Beyond this many keys, a whole matrix of scores takes too much memory.
 _MOST_KEYS = 1024
+
+
+@dataclass(frozen=True)
+class Padding:
+    """Rows as a padded batch. `sources` (windows, longest) names the row in each place, `filled` says which places
+    are real, and `places` (rows,) is each row's index among the flattened places."""
+
+    sources: Tensor
+    filled: Tensor
+    places: Tensor
 
 
 @dataclass(frozen=True)
@@ -23,6 +33,16 @@ class Rows:
     @classmethod
     def of_windows(cls, lengths: list[int], device: torch.device) -> "Rows":
         return cls(lengths, torch.cat([torch.arange(length) for length in lengths]).to(device))
+
+    @cached_property
+    def padding(self) -> Padding:
+        """Built on the host, once for all layers: indexing by a mask on a GPU makes the host wait for it."""
+        counts, steps = torch.tensor(self.counts)[:, None], torch.arange(max(self.counts))
+        filled = steps < counts
+        sources = (counts.cumsum(0) - counts + steps).where(filled, 0)
+        return Padding(
+            *(part.to(self.positions.device) for part in (sources, filled, filled.flatten().nonzero()[:, 0]))
+        )
 
 
 def attend(query: Tensor, key: Tensor, value: Tensor, queries: Rows, keys: Rows, reach: int | None = None) -> Tensor:
@@ -61,13 +81,13 @@ def attend_by_products(query: Tensor, key: Tensor, value: Tensor) -> Tensor:
 
 
 def attend_padded(query: Tensor, key: Tensor, value: Tensor, queries: Rows, keys: Rows, reach: int | None) -> Tensor:
-    q, k, v, q_at, k_at = (pad_sequence(list(parts), True) for parts in _split(query, key, value, queries, keys))
-    mask = _filled(keys.counts, key.device)[:, None, :]
+    asking, answering = queries.padding.sources, keys.padding.sources
+    mask = keys.padding.filled[:, None, :]
     if reach is not None:
-        mask = mask & ((q_at[:, :, None] - k_at[:, None, :]).abs() <= reach)
-    q, k, v = (tensor.transpose(1, 2) for tensor in (q, k, v))
+        mask = mask & ((queries.positions[asking][:, :, None] - keys.positions[answering][:, None, :]).abs() <= reach)
+    q, k, v = (rows.transpose(1, 2) for rows in (query[asking], key[answering], value[answering]))
     output = scaled_dot_product_attention(q, k, v, attn_mask=mask[:, None])
-    return output.transpose(1, 2)[_filled(queries.counts, query.device)]
+    return output.transpose(1, 2).flatten(0, 1)[queries.padding.places]
 
 
 def _split(query: Tensor, key: Tensor, value: Tensor, queries: Rows, keys: Rows) -> list[tuple[Tensor, ...]]:
@@ -78,7 +98,3 @@ def _split(query: Tensor, key: Tensor, value: Tensor, queries: Rows, keys: Rows)
         queries.positions.split(queries.counts),
         keys.positions.split(keys.counts),
     ]
-
-
-def _filled(counts: list[int], device: torch.device) -> Tensor:
-    return torch.arange(max(counts), device=device) < torch.tensor(counts, device=device)[:, None]

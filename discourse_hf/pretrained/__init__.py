@@ -1,1 +1,1 @@
-"""The bundled tagger, and the compact format in which it is stored."""
+"""The bundled models, and the compact formats in which they are stored."""

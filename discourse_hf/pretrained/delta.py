@@ -1,19 +1,17 @@
 """A model stored as its difference from a base encoder: low-rank updates, and the layers above the encoder."""
 
-import json
 from dataclasses import dataclass
 from pathlib import Path
 
 import torch
-from safetensors import SafetensorError, safe_open
 from safetensors.torch import save_file
 from torch import Tensor, nn
 
 from ..models.base import DiscourseModel
-from ..models.cards import CARD_FILE, read_card, write_card
 from ..models.digests import weights_digest
 from ..models.encoder_loading import load_encoder
 from ..models.encoders import LAYERS
+from .folders import read_tensors, restore_card, save_description
 
 DELTA_FILE = "delta.safetensors"
 _UP, _DOWN = ".low_rank_up", ".low_rank_down"
@@ -43,12 +41,7 @@ class Delta:
             weight.data = weight + (up.float() @ down.float()).to(weight.device)
 
     def save(self, folder: Path, model: DiscourseModel) -> None:
-        folder.mkdir(parents=True, exist_ok=True)
-        if model.card:
-            write_card(model.card, folder)
-        settings = json.loads(model.config.to_json_string())
-        settings.pop("auto_map", None)
-        (folder / "config.json").write_text(json.dumps(settings, indent=2) + "\n", encoding="utf-8")
+        save_description(model, folder)
         tensors = dict(self.weights)
         for name, (up, down) in self.updates.items():
             tensors |= {name + _UP: up, name + _DOWN: down}
@@ -58,12 +51,7 @@ class Delta:
 
     @classmethod
     def read(cls, path: Path) -> "Delta":
-        try:
-            with safe_open(path, "pt") as file:
-                metadata, names = file.metadata(), file.keys()
-                tensors = {name: file.get_tensor(name) for name in names}
-        except SafetensorError as error:
-            raise ValueError(f"{path} is damaged ({error}). Copy or install it again.") from error
+        tensors, metadata = read_tensors(path)
         layers = [name.removesuffix(_UP) for name in tensors if name.endswith(_UP)]
         updates = {name: (tensors.pop(name + _UP), tensors.pop(name + _DOWN)) for name in layers}
         return cls(
@@ -84,6 +72,6 @@ def load_delta(model_class: type[DiscourseModel], folder: Path, *, encoder: str 
         )
     model = model_class(config, module)
     model.tokenizer = tokenizer
-    model.card = read_card(folder / CARD_FILE) if (folder / CARD_FILE).is_file() else None
+    restore_card(model, folder)
     delta.apply(model)
     return model.eval()

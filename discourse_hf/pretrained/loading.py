@@ -9,7 +9,10 @@ from ..models.modeling_relation import RelationClassifier
 from ..models.modeling_tagger import DiscourseTagger
 from ..models.registry import MODELS
 from .delta import DELTA_FILE, load_delta
+from .eight_bit import EIGHT_BIT_FILE, load_eight_bit
 
+SMALL = "small"
+SMALL_TAGGER = Path(__file__).parent / SMALL
 BUNDLED_TAGGER = Path(__file__).parent / "tagger"
 BUNDLED_RELATIONS = Path(__file__).parent / "relations"
 ENCODER_VARIABLE = "DISCOURSE_HF_ENCODER"
@@ -19,16 +22,32 @@ def bundled_folder(model_class: type[DiscourseModel]) -> Path:
     return BUNDLED_TAGGER if model_class is DiscourseTagger else BUNDLED_RELATIONS
 
 
-def load_model(model_class: type[DiscourseModel], source: str | os.PathLike[str], **kwargs: Any) -> Any:
-    if not Path(source, DELTA_FILE).is_file():
-        if Path(source, "model", "config.json").is_file() and not Path(source, "config.json").exists():
-            raise ValueError(f"{source} is the folder of a run. Its model is {Path(source, 'model')}.")
+def _located(model_class: type[DiscourseModel], source: str | os.PathLike[str] | None) -> str | os.PathLike[str]:
+    """None means the default model, and `small` the small tagger unless a folder has that name."""
+    if source is None:
+        return bundled_folder(model_class)
+    if source != SMALL or os.path.isdir(SMALL):
+        return source
+    if model_class is not DiscourseTagger:
+        raise ValueError(f"{SMALL!r} is a tagger, and there is no small relation model. Use the bundled one.")
+    return SMALL_TAGGER
+
+
+def load_model(model_class: type[DiscourseModel], source: str | os.PathLike[str] | None, **kwargs: Any) -> Any:
+    source = _located(model_class, source)
+    folder = Path(source)
+    if not any((folder / name).is_file() for name in (DELTA_FILE, EIGHT_BIT_FILE)):
+        if (folder / "model" / "config.json").is_file() and not (folder / "config.json").exists():
+            raise ValueError(f"{source} is the folder of a run. Its model is {folder / 'model'}.")
         return model_class.from_pretrained(source, **kwargs)
     if kwargs.get("device_map") is not None:
         raise ValueError(f"{source} is merged on loading and takes no device_map. Pass device instead.")
     model_class.check_kind(source, {})
-    encoder = os.environ.get(ENCODER_VARIABLE) if Path(source).parent == BUNDLED_TAGGER.parent else None
-    model = load_delta(model_class, Path(source), encoder=encoder)
+    if (folder / EIGHT_BIT_FILE).is_file():
+        model = load_eight_bit(model_class, folder)
+    else:
+        encoder = os.environ.get(ENCODER_VARIABLE) if folder.parent == BUNDLED_TAGGER.parent else None
+        model = load_delta(model_class, folder, encoder=encoder)
     return model if kwargs.get("dtype") in (None, "auto") else model.to(kwargs["dtype"])
 
 
@@ -40,17 +59,18 @@ def load_any_model(folder: Path) -> DiscourseModel:
 
 
 def load_tagger(model: str | os.PathLike[str] | None = None, **kwargs: Any) -> DiscourseTagger:
-    """The bundled tagger, or the one in a folder (whole, or a run's `delta/`) or on the Hub.
+    """The default tagger, the `"small"` one, or the one in a folder (a run's `model/`, `delta/` or `eight_bit/`) or
+    on the Hub.
 
-    The bundled tagger needs FacebookAI/roberta-base: from the Hub, its cache, or the folder in
-    `$DISCOURSE_HF_ENCODER`. `kwargs` go to `from_pretrained`.
+    The small tagger needs no download. The default needs FacebookAI/roberta-base: from the Hub, its cache, or the
+    folder in `$DISCOURSE_HF_ENCODER`. `kwargs` go to `from_pretrained`.
     """
-    return load_model(DiscourseTagger, bundled_folder(DiscourseTagger) if model is None else model, **kwargs)
+    return load_model(DiscourseTagger, model, **kwargs)
 
 
 def load_relation_classifier(model: str | os.PathLike[str] | None = None, **kwargs: Any) -> RelationClassifier:
     """As `load_tagger`, for relation models."""
-    return load_model(RelationClassifier, bundled_folder(RelationClassifier) if model is None else model, **kwargs)
+    return load_model(RelationClassifier, model, **kwargs)
 
 
 # What `transformers.pipeline` loads each model with.

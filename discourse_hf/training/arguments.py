@@ -31,6 +31,8 @@ class MultitaskArguments(TrainingArguments):
     uda_temperature: float = 0.8
     uda_confidence: float = 0.8
     uda_suppression: float = 1.0
+    distil_class_balance: float = 0.0
+    distil_side_weight: float = 0.3
     frozen_cache_gb: float = 20.0
     frozen_cache_dir: str | None = None
 
@@ -76,10 +78,11 @@ class MultitaskArguments(TrainingArguments):
         check_choice("task_sampling", self.task_sampling, SAMPLINGS)
         if self.tsa is not None:
             check_choice("tsa schedule", self.tsa, TSA_SCHEDULES)
-        for name in ("uda_confidence", "uda_suppression"):
+        for name in ("uda_confidence", "uda_suppression", "distil_class_balance"):
             if not 0 <= getattr(self, name) <= 1:
                 raise ValueError(f"{name} is {getattr(self, name)}; it must be from 0 to 1.")
-        for name in ("learning_rate", "head_learning_rate", "frozen_cache_gb", "weight_decay", "uda_coefficient"):
+        rates = ("learning_rate", "head_learning_rate", "weight_decay", "uda_coefficient", "distil_side_weight")
+        for name in (*rates, "frozen_cache_gb"):
             if not 0 <= getattr(self, name) < math.inf:
                 raise ValueError(f"{name} is {getattr(self, name)}; it must be 0 or more.")
         counts = ("per_device_train_batch_size", "per_device_eval_batch_size", "gradient_accumulation_steps")

@@ -30,6 +30,11 @@ def reusing_tokens() -> Iterator[None]:
         _ENCODED.reset(token)
 
 
+def needs_no_head(dataset: Any) -> bool:
+    """Whether the rows train other tasks' heads: through their paraphrased copies, or their teachers' probabilities."""
+    return len(dataset) > 0 and isinstance(dataset[0], Mapping) and bool({"copies", "soft_labels"} & set(dataset[0]))
+
+
 def _encoded(model: DiscourseModel, rows: Sequence[Any]) -> Sequence[EncodedWindows]:
     if (kept := _ENCODED.get()) is None:
         return model.encode(rows)
@@ -46,18 +51,23 @@ class TaskBatches(Dataset[dict[str, Any]]):
     """Indexed by `(task, document indices)`; gives the arguments of the model's `forward`.
 
     A task without a head has documents with `copies`. Its batch holds such arguments under `originals` and `copies`,
-    and under `owners` the original of each copy.
+    and under `owners` the original of each copy. Or its rows have `soft_labels`, probabilities by head, and its batch
+    holds those, with the arguments under `text`.
     """
 
     def __init__(self, model: DiscourseModel, datasets: Mapping[str, Any]) -> None:
         self.cache: FrozenLayerCache | None = None
         self.stack = model.stack
         self.documents, self.targets, self.copies = {}, {}, {}
+        self.soft_labels: dict[str, list[dict[str, torch.Tensor]]] = {}
         for name, dataset in datasets.items():
             rows = named_rows(dataset)
             self.documents[name] = _encoded(model, rows)
             if name not in model.config.task_names:
-                self.copies[name] = [model.encode(_aligned_copies(row, name)) for row in rows]
+                if "soft_labels" in rows[0]:
+                    self.soft_labels[name] = [row["soft_labels"] for row in rows]
+                else:
+                    self.copies[name] = [model.encode(_aligned_copies(row, name)) for row in rows]
                 continue
             self.targets[name] = [model.targets(row, name) for row in rows]
             if not rows or (self.labels(name) == IGNORE).all():
@@ -85,14 +95,23 @@ class TaskBatches(Dataset[dict[str, Any]]):
             owners = [owner for owner, versions in enumerate(copies) for _ in versions]
             sides = {"originals": self.inputs(documents), "copies": self.inputs(list(chain(*copies)))}
             return {**sides, "owners": owners, "task": task}
-        targets = {key: torch.cat([self.targets[task][i][key] for i in indices]) for key in self.targets[task][0]}
-        return {**self.inputs(documents), **targets, "task": task}
+        if task in self.soft_labels:
+            return {
+                "text": self.inputs(documents),
+                "soft_labels": _joined(self.soft_labels[task], indices),
+                "task": task,
+            }
+        return {**self.inputs(documents), **_joined(self.targets[task], indices), "task": task}
 
     def inputs(self, documents: Sequence[EncodedWindows]) -> dict[str, Any]:
         inputs: dict[str, Any] = self.stack(documents)
         if self.cache is not None and (states := self.cache.load(documents)) is not None:
             inputs |= {"states": states, "start_layer": self.cache.depth}
         return inputs
+
+
+def _joined(targets: Sequence[Mapping[str, torch.Tensor]], indices: list[int]) -> dict[str, torch.Tensor]:
+    return {key: torch.cat([targets[index][key] for index in indices]) for key in targets[0]}
 
 
 def _aligned_copies(row: Mapping[str, Any], task: str) -> list[Mapping[str, Any]]:

@@ -4,7 +4,6 @@ import contextlib
 import hashlib
 import logging
 import os
-import uuid
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice, takewhile
 from pathlib import Path
@@ -17,6 +16,7 @@ from safetensors.torch import load_file, save
 from torch import Tensor
 from tqdm.auto import tqdm
 
+from ..atomic import atomic_write
 from ..launcher import local_process_count
 from ..models.base import DiscourseModel
 from ..models.collator import stack_windows
@@ -121,7 +121,8 @@ class FrozenLayerCache:
             return self._give_up(error)
         room = self.max_bytes - sum(map(self._bytes, wanted.values()))
         others = []
-        for path in self.folder.glob("[0-9a-f]" * 40 + ".*"):
+        # Entries, and the hidden halves of entries that a killed run left.
+        for path in (path for start in ("", ".") for path in self.folder.glob(start + "[0-9a-f]" * 40 + ".*")):
             with contextlib.suppress(OSError):  # another run may be tidying too
                 if path in wanted:
                     os.utime(path)
@@ -148,13 +149,10 @@ class FrozenLayerCache:
             lower, start = self._lower_states(list(documents.values()))
             states = self.model.run_encoder(windows, lower, start, self.depth).to("cpu", self.dtype)
         for path, part in zip(documents, states.split([self._rows(item) for item in documents.values()]), strict=True):
-            partial = path.with_suffix(f".{uuid.uuid4().hex}.partial")
             try:
-                partial.write_bytes(save({"states": part.clone()}))
-                partial.replace(path)
+                with atomic_write(path) as partial:
+                    partial.write_bytes(save({"states": part.clone()}))
             except OSError as error:
-                with contextlib.suppress(OSError):
-                    partial.unlink()
                 return self._give_up(error)
         return True
 

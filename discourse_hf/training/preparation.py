@@ -11,9 +11,11 @@ from transformers.trainer_utils import TrainOutput
 from .. import __version__
 from ..models.base import DiscourseModel
 from .arguments import MultitaskArguments
+from .distil.lessons import Lessons, further_heads, load_teachers, prepare_lessons
+from .distil.settings import TASK
 from .low_rank import add_low_rank, require_peft
 from .recipe import Recipe
-from .reporting import check_best_metric
+from .reporting import check_best_metric, public_name
 from .start import starting_model
 from .task_data import TaskData, load_tasks
 from .trainer import MultitaskTrainer
@@ -67,21 +69,33 @@ def prepare(recipe: Recipe, args: MultitaskArguments, *, validate_all: bool = Tr
             task.splits.pop("validation", None)
 
     heads = [task.head(recipe.model) for task in labelled]
+    teachers = load_teachers(recipe.distil, recipe.model_class) if recipe.distil else {}
     set_seed(args.seed)
-    model = starting_model(recipe, heads)
+    model = starting_model(recipe, heads + further_heads(teachers, heads))
     model.config.package_version = __version__
     if recipe.low_rank:
         add_low_rank(model, recipe.low_rank)
     transfer = [task for task in tasks if task.recipe.transfer]
-    return PreparedRun(recipe=recipe, trainer=_trainer(model, args, main), main=main, transfer=transfer)
-
-
-def _trainer(model: DiscourseModel, args: MultitaskArguments, tasks: list[TaskData]) -> MultitaskTrainer:
-    weights = {task.recipe.name: task.recipe.weight for task in tasks}
-    validation = _split(tasks, "validation")
-    return MultitaskTrainer(
-        model, args, train_dataset=_split(tasks, "train"), eval_dataset=validation, task_weights=weights
+    lessons = prepare_lessons(recipe.distil, teachers, model, tasks, args) if recipe.distil else None
+    trainer = _trainer(model, args, main, lessons)
+    trainer.origins.update(
+        class_balance={task.name: task.class_balance for task in recipe.tasks if task.class_balance},
+        augmented={task.name: task.corpus for task in recipe.tasks if task.augmented},
+        start_from=recipe.start_from and public_name(recipe.start_from),
+        low_rank=vars(recipe.low_rank) if recipe.low_rank else None,
+        distillation=lessons.record if lessons else None,
     )
+    return PreparedRun(recipe=recipe, trainer=trainer, main=main, transfer=transfer)
+
+
+def _trainer(
+    model: DiscourseModel, args: MultitaskArguments, tasks: list[TaskData], lessons: Lessons | None = None
+) -> MultitaskTrainer:
+    weights = {task.recipe.name: task.recipe.weight for task in tasks}
+    train, validation = _split(tasks, "train"), _split(tasks, "validation")
+    if lessons:
+        train[TASK], weights[TASK] = lessons.rows, lessons.weight
+    return MultitaskTrainer(model, args, train_dataset=train, eval_dataset=validation, task_weights=weights)
 
 
 def _split(tasks: list[TaskData], name: str) -> dict[str, Any]:

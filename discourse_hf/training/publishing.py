@@ -1,6 +1,7 @@
 """The part of the trainer that gives a model its card and sends it to the Hub."""
 
 from collections.abc import Callable
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +19,11 @@ class PublishingTrainer(Trainer):
     """Replaces `Trainer`'s uploads, which send the whole output folder and ignore a refusal."""
 
     hub_model_id: str | None
+
+    @cached_property
+    def origins(self) -> dict[str, Any]:
+        """What the card should say of the model's data and teachers, beyond what the trainer can see."""
+        return {}
 
     def run_name(self) -> str:
         return (self.args.hub_model_id or Path(str(self.args.output_dir)).resolve().name).split("/")[-1]

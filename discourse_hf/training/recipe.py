@@ -14,16 +14,17 @@ from ..models.losses import DICE_LOSSES
 from ..models.registry import MODELS
 from ..models.suggestions import check_choice, unknown_name
 from .arguments import MultitaskArguments
+from .distil.settings import TASK, DistilRecipe
+from .excerpts import Excerpts
 from .sampler import check_weights
 
 _LENGTH_RULES = ("cut", "match", "keep")
-BUNDLED = "bundled"
 # The settings that shape no weight and no input, and so can differ from those that a model was first trained with.
 _RETRAINABLE = ("trainable_layers", "frozen_dropout", "token_dropout", "label_smoothing")
 
 
 @dataclass(frozen=True, kw_only=True)
-class TaskRecipe:
+class TaskRecipe(Excerpts):
     corpus: str
     name: str
     weight: float = 1.0
@@ -42,7 +43,12 @@ class TaskRecipe:
     ratio: float | None = None
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         check_corpus(self.corpus, self.options)
+        if self.makes_excerpts and (self.is_unlabelled or BUILDERS[self.corpus].schema != "documents"):
+            raise ValueError(
+                f"without_headline and openings are for labelled documents. Remove them from {self.name!r}."
+            )
         self._check_augmentation()
         check_choice("loss", self.loss, ("cross_entropy", *DICE_LOSSES))
         if self.lengths not in _LENGTH_RULES:
@@ -98,6 +104,8 @@ class Recipe:
     low_rank: LowRank | None
     tasks: list[TaskRecipe]
     training: dict[str, Any]
+    distil: DistilRecipe | None = None
+    eight_bit: bool = False
 
 
 _SECTIONS = {
@@ -105,7 +113,9 @@ _SECTIONS = {
     "start_from": str | None,
     "model": dict | None,
     "low_rank": dict | None,
+    "eight_bit": bool,
     "tasks": list,
+    "distil": dict | None,
     "training": dict | None,
 }
 
@@ -136,6 +146,8 @@ def parse_recipe(raw: object, *, name: str) -> Recipe:
         layers = config.trainable_layers
         if layers in (0, "all", []) or (isinstance(layers, list) and 0 in layers):
             raise ValueError("low_rank updates layers above the embeddings: set trainable_layers to 1 or more.")
+        if sections.get("eight_bit"):
+            raise ValueError("low_rank and eight_bit are two ways to store a model in less room. Keep one.")
     if sections.get("start_from"):
         fixed = [key for key in ("encoder", "low_rank") if sections.get(key)]
         if fixed := fixed + [key for key in model if key not in _RETRAINABLE]:
@@ -152,7 +164,21 @@ def parse_recipe(raw: object, *, name: str) -> Recipe:
         low_rank=low_rank,
         tasks=[task for task in tasks if task.weight],
         training={"output_dir": str(Path("runs", name)), **training},
+        distil=None if sections.get("distil") is None else _parse_distil(sections["distil"], tasks),
+        eight_bit=sections.get("eight_bit", False),
     )
+
+
+def _parse_distil(raw: object, tasks: list[TaskRecipe]) -> DistilRecipe:
+    distil = DistilRecipe(**checked(raw, field_types(DistilRecipe), "distil"))
+    if any(task.name == TASK for task in tasks):
+        raise ValueError(f"the teachers' labels train under the name {TASK!r}. Give your task another.")
+    if BUILDERS[tasks[0].corpus].schema == "pairs":
+        if distil.fast or distil.makes_excerpts:
+            raise ValueError("fast, without_headline and openings in distil are for taggers. Remove them.")
+    elif BUILDERS[distil.corpus].schema == "pairs":
+        raise ValueError(f"{distil.corpus} holds pairs, and a tagger learns from documents. Name another corpus.")
+    return distil
 
 
 def _provisional_head(task: TaskRecipe) -> dict[str, Any]:

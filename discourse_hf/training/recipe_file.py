@@ -12,9 +12,9 @@ from ..models.suggestions import unknown_name
 from ..reading.decoding import decode
 from .recipe import Recipe, parse_recipe, training_keys
 
-_TOP_KEYS = ("encoder", "start_from", "low_rank")
+_TOP_KEYS = ("encoder", "start_from", "low_rank", "eight_bit")
 FILE_KEYS = ("data_dir", "augmented")
-_PATH_KEYS = (*FILE_KEYS, "output_dir", "encoder", "start_from", "frozen_cache_dir", "run_name", "name")
+_PATH_KEYS = (*FILE_KEYS, "output_dir", "encoder", "start_from", "frozen_cache_dir", "labels_dir", "run_name", "name")
 
 
 class _Loader(yaml.SafeLoader):
@@ -45,10 +45,10 @@ def read_raw_recipe(path: Path, overrides: Sequence[str] = ()) -> dict[str, Any]
         raw = yaml.load(decode(path.read_bytes(), str(path)), _Loader)
         if not isinstance(raw, dict):
             raise ValueError("a recipe is a mapping with the keys encoder, model, tasks and training.")
-        for task in _tasks(raw):
+        for section in (*_tasks(raw), raw.get("distil")):
             for name in FILE_KEYS:
-                if isinstance(task.get(name), str):
-                    task[name] = str(path.parent / Path(task[name]).expanduser())
+                if isinstance(section, dict) and isinstance(section.get(name), str):
+                    section[name] = str(path.parent / Path(section[name]).expanduser())
         for key, value in _pairs(overrides):
             override(raw, key, value)
         return raw

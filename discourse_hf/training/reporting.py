@@ -21,6 +21,8 @@ _CARD_SETTINGS = (
 )
 _UDA_SETTINGS = ("uda_coefficient", "uda_temperature", "uda_confidence", "uda_suppression")
 
+_DISTIL_SETTINGS = ("distil_class_balance", "distil_side_weight")
+
 
 def flat_metrics(scores: Mapping[str, Mapping[str, Any]], primary: str, prefix: str) -> dict[str, float]:
     metrics = {
@@ -56,13 +58,19 @@ def public_name(source: str) -> str:
     return Path(source).resolve().name if os.path.isdir(source) else source
 
 
+def encoder_name(config: Any) -> str:
+    return public_name(config.encoder_config.name_or_path) or str(config.encoder_config.model_type)
+
+
 def describe_run(trainer: Any) -> dict[str, Any]:
     """The settings and the course of a run. It names no local path, since it goes into the model card."""
     args, state, config = trainer.args, trainer.state, trainer.model.config
-    has_uda = not set(trainer.train_dataset or ()) <= set(config.task_names)
-    settings = (*_CARD_SETTINGS, *("tsa",) * bool(args.tsa), *_UDA_SETTINGS * has_uda)
+    settings = [*_CARD_SETTINGS, "tsa"] if args.tsa else [*_CARD_SETTINGS]
+    for name, rows in (trainer.train_dataset or {}).items():
+        if name not in config.task_names:
+            settings += _DISTIL_SETTINGS if "soft_labels" in rows[0] else _UDA_SETTINGS
     return {
-        "encoder": public_name(config.encoder_config.name_or_path) or config.encoder_config.model_type,
+        "encoder": encoder_name(config),
         "task_weights": trainer.task_weights,
         "training": {name: getattr(args, name) for name in settings},
         "precision": "fp32" if args.mixed_precision == "no" else args.mixed_precision,
@@ -72,4 +80,5 @@ def describe_run(trainer: Any) -> dict[str, Any]:
         "steps": state.global_step,
         "best_step": state.best_global_step,
         "evaluations": [entry for entry in state.log_history if "eval_primary_f1" in entry],
+        **trainer.origins,
     }

@@ -11,17 +11,18 @@ from ..evaluation.report.files import PREDICTIONS_FILE, write_result
 from ..hub.model_card import render_model_card
 from ..models.cards import CARD_FILE, is_edited, write_card
 from ..models.uploads import UploadError
+from ..pretrained.eight_bit import round_to_eight_bits, save_eight_bit
 from .arguments import MultitaskArguments
 from .checkpoints import list_checkpoints
 from .low_rank import merge_low_rank
 from .predictions import collect_predictions
 from .preparation import prepare
 from .recipe import Recipe
-from .reporting import describe_run, public_name
+from .reporting import describe_run
 
 logger = logging.getLogger(__name__)
 
-_RESULTS = ("model", "delta", "transfer", "metrics.json", PREDICTIONS_FILE)
+_RESULTS = ("model", "delta", "eight_bit", "transfer", "metrics.json", PREDICTIONS_FILE)
 
 
 def run_recipe(recipe: Recipe, *, overwrite: bool = False) -> dict[str, Any] | None:
@@ -39,10 +40,15 @@ def run_recipe(recipe: Recipe, *, overwrite: bool = False) -> dict[str, Any] | N
     output = run.train()
 
     delta = merge_low_rank(model, recipe.encoder) if recipe.low_rank else None
+    rounded = round_to_eight_bits(model) if recipe.eight_bit else None
+    if rounded:
+        trainer.drop_cache()
     if args.should_save:
         model.save_pretrained(folder / "model")
         if delta:
             delta.save(folder / "delta", model)
+        if rounded:
+            save_eight_bit(rounded, folder / "eight_bit", model)
     metrics: dict[str, Any] = {"validation": trainer.score()}
     if args.do_predict:
         metrics["test"] = trainer.score(run.split("test"))
@@ -51,10 +57,7 @@ def run_recipe(recipe: Recipe, *, overwrite: bool = False) -> dict[str, Any] | N
     metrics["run"] = {
         **describe_run(trainer),
         "task_weights": {task.name: task.weight for task in recipe.tasks},
-        "class_balance": {task.name: task.class_balance for task in recipe.tasks if task.class_balance},
-        "augmented": {task.name: task.corpus for task in recipe.tasks if task.augmented},
-        "start_from": recipe.start_from and public_name(recipe.start_from),
-        "low_rank": vars(recipe.low_rank) if recipe.low_rank else None,
+        "eight_bit": recipe.eight_bit,
         "training_seconds": round(output.metrics["train_runtime"]),
         "total_seconds": round(time.monotonic() - started),
     }
@@ -62,8 +65,9 @@ def run_recipe(recipe: Recipe, *, overwrite: bool = False) -> dict[str, Any] | N
     if args.should_save:
         (folder / "metrics.json").write_text(json.dumps(metrics, indent=2) + "\n", encoding="utf-8")
         write_result(folder / PREDICTIONS_FILE, predictions)
-        for name in ("model", "delta")[: 1 + bool(delta)]:
-            write_card(model.card, folder / name)
+        for name, was_saved in (("model", True), ("delta", delta), ("eight_bit", rounded)):
+            if was_saved:
+                write_card(model.card, folder / name)
     if args.push_to_hub:
         try:
             logger.warning("Pushed: %s", trainer.push_to_hub())

@@ -5,15 +5,21 @@ from typing import Any
 import torch
 
 from ..models.base import DiscourseModel
-from ..pretrained.loading import bundled_folder, load_model
-from .recipe import BUNDLED, Recipe
+from ..pretrained.loading import load_model
+from .recipe import Recipe
+
+BUNDLED = "bundled"
+
+
+def trained_model(model_class: type[DiscourseModel], name: str) -> DiscourseModel:
+    """The model that a recipe names."""
+    return load_model(model_class, None if name == BUNDLED else name, dtype=torch.float32)
 
 
 def starting_model(recipe: Recipe, heads: list[dict[str, Any]]) -> DiscourseModel:
     if recipe.start_from is None:
         return recipe.model_class.from_encoder(recipe.encoder, tasks=heads, **recipe.model)
-    source = bundled_folder(recipe.model_class) if recipe.start_from == BUNDLED else recipe.start_from
-    model: DiscourseModel = load_model(recipe.model_class, source, dtype=torch.float32)
+    model = trained_model(recipe.model_class, recipe.start_from)
     settings = type(model.config)(encoder_config=model.config.encoder_config, **recipe.model)
     # Token dropout suits the run that chose it, and not, say, one that trains no layer.
     for key in {*recipe.model, "token_dropout"} & set(settings.settings()):

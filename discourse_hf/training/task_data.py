@@ -28,9 +28,12 @@ _LENGTH_RULES = {"cut": cut_to_lengths, "match": match_lengths}
 
 @dataclass(frozen=True, kw_only=True)
 class TaskData:
+    """`originals` is the training split before any document of it is cut, copied or shortened."""
+
     recipe: TaskRecipe
     corpus: Corpus
     splits: dict[str, Any]
+    originals: Dataset
 
     def head(self, settings: dict[str, Any]) -> dict[str, Any]:
         """The task's entry in the config of a model with these `settings`."""
@@ -77,6 +80,7 @@ def load_tasks(recipes: list[TaskRecipe]) -> list[TaskData]:
             raise ValueError(f"task {recipe.name!r} has no train split, only {', '.join(splits)}. Check its data_dir.")
         if "validation" not in splits and not recipe.is_unlabelled:
             splits |= _hold_out(splits["train"], recipe.name)
+        originals = splits["train"]
         if primary is None:
             primary = splits["train"]
         elif corpus.task_type != "relation" and recipe.lengths in _LENGTH_RULES:
@@ -93,7 +97,9 @@ def load_tasks(recipes: list[TaskRecipe]) -> list[TaskData]:
             splits = {"train": unlabelled_copies(splits["train"], recipe, len(primary))}
         elif recipe.augmented:
             splits["train"] = labelled_copies(splits["train"], recipe)
-        tasks.append(TaskData(recipe=recipe, corpus=corpus, splits=splits))
+        if recipe.makes_excerpts:
+            splits["train"] = Dataset.from_list(recipe.with_excerpts(splits["train"]), splits["train"].features)
+        tasks.append(TaskData(recipe=recipe, corpus=corpus, splits=splits, originals=originals))
     return tasks
 
 

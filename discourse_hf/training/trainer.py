@@ -20,11 +20,12 @@ from ..models.base import DiscourseModel
 from ..models.losses import OBJECTIVES
 from ..models.suggestions import check_choice
 from .arguments import MultitaskArguments
-from .augment.consistency import Consistency, check_multiclass, has_copies
+from .augment.consistency import Consistency, check_multiclass
 from .augment.uda import tsa_threshold
-from .batches import TaskBatches, TaskLoader
+from .batches import TaskBatches, TaskLoader, needs_no_head
 from .cache import FrozenLayerCache, cache_depth, default_cache_dir
 from .checkpoints import SCHEDULE_FILE, find_checkpoint, is_complete, list_checkpoints
+from .distil.loss import SoftLabelLoss
 from .publishing import PublishingTrainer
 from .reporting import check_best_metric, flat_metrics
 from .sampler import TaskSampler, check_weights
@@ -37,7 +38,8 @@ class MultitaskTrainer(PublishingTrainer):
     first training task is the primary one. A lone dataset stands for the model's first task. Other arguments are
     `Trainer`'s. Evaluations during training also tune the thresholds of multilabel heads.
 
-    A training task under a name that the model lacks is trained by UDA, if its documents have `copies`.
+    A training task under a name that the model lacks is trained by UDA, if its documents have `copies`, or by
+    distillation, if its rows have `soft_labels`.
     """
 
     args: MultitaskArguments
@@ -92,6 +94,10 @@ class MultitaskTrainer(PublishingTrainer):
         self._train_batches, self._eval_batches = TaskBatches(model, train), TaskBatches(model, validation)
         if self._train_batches.copies:
             self._consistency = Consistency(model, self.primary_task, self._train_batches.labels(primary["name"]), args)
+        self._soft_losses = {
+            name: SoftLabelLoss(model, self.primary_task, labels, args)
+            for name, labels in self._train_batches.soft_labels.items()
+        }
         # Each task's scores in the latest evaluation, with their per-class detail.
         self.latest_scores: dict[str, dict[str, Any]] = {}
 
@@ -132,6 +138,8 @@ class MultitaskTrainer(PublishingTrainer):
     ) -> Any:
         if "copies" in inputs:
             loss, outputs = self._consistency.loss(model, inputs)
+        elif "soft_labels" in inputs:
+            loss, outputs = self._soft_losses[inputs["task"]].loss(model, inputs)
         else:
             outputs = model(**inputs, **self._annealing(inputs["task"]))
             loss = outputs.loss
@@ -192,6 +200,11 @@ class MultitaskTrainer(PublishingTrainer):
         """Each head's probabilities for the rows of one dataset, which has the primary task's labels."""
         batches = self._batches_for({self.primary_task: dataset})
         return {head: self._predicted(batches, self.primary_task, head) for head in self.model.config.task_names}
+
+    def drop_cache(self) -> None:
+        """For when the frozen layers' weights have changed since training began."""
+        for batches in (self._train_batches, self._eval_batches):
+            batches.use_cache(None, progress=False)
 
     def _annealing(self, task: str) -> dict[str, float]:
         if not self.args.tsa or task != self.primary_task:
@@ -299,6 +312,6 @@ def _by_task(dataset: Any, model: DiscourseModel, *, training: bool = False) -> 
         return {}
     datasets = dict(dataset) if isinstance(dataset, Mapping) else {model.config.task_names[0]: dataset}
     for name, rows in datasets.items():
-        if not (training and has_copies(rows)):
+        if not (training and needs_no_head(rows)):
             model.config.task(name)
     return datasets

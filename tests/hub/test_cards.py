@@ -3,6 +3,11 @@ import re
 
 import pytest
 from huggingface_hub import ModelCard
+from hypothesis import given
+from hypothesis import strategies as st
+from markdown_it import MarkdownIt
+
+from discourse_hf.hub.markdown import code_span, plain_text
 
 from ..processes import ROOT
 from ..training.helpers import write_recipe
@@ -28,6 +33,14 @@ def test_a_taggers_card(cli, encoder, tmp_path, capfd):
     assert str(tmp_path.parent) not in str(card)
     run_snippet(tmp_path / "run/model")
     assert "Repairs may take a year." in capfd.readouterr().out
+
+
+@given(st.lists(st.sampled_from(["`", "``", "<h1>", "a", "_", "*", " ", "[b](c)", "\\", "&amp;", "|"]), min_size=1))
+def test_a_label_stays_text_in_markdown(parts):
+    label = " ".join(("".join(parts) + "x").split())
+    for form, kind in ((code_span, "code_inline"), (plain_text, "text")):
+        tokens = MarkdownIt().parseInline(form(label))[0].children
+        assert [(token.type, token.content) for token in tokens] == [(kind, label)]
 
 
 def test_a_relation_classifiers_card(cli, encoder, tmp_path, capfd):

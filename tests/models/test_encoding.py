@@ -116,6 +116,16 @@ def test_the_gpu_form_of_attention_equals_the_cpu_form(reach):
     torch.testing.assert_close(*(torch.autograd.grad(result.square().sum(), inputs) for result in results))
 
 
+def test_padded_attention_builds_its_indices_once_and_never_indexes_by_a_mask():
+    rows, inputs = Rows.of_windows([3, 9, 5], "cpu"), [torch.randn(17, 2, 4) for _ in range(3)]
+    attend_padded(*inputs, rows, rows, 2)
+    with torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CPU]) as later_layer:
+        attend_padded(*inputs, rows, rows, 2)
+    operations = {event.name for event in later_layer.events()}
+    assert "aten::index" in operations
+    assert not operations & {"aten::nonzero", "aten::cumsum"}
+
+
 def test_a_long_document_passes_through_the_encoder_in_bounded_chunks(tagger, monkeypatch):
     batch = DocumentCollator(tagger.tokenizer, tagger.config)([{"sentences": ["the city said storm."] * 200}])
     whole, sizes = tagger(**batch).logits, []

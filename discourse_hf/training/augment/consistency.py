@@ -12,10 +12,6 @@ from ..arguments import MultitaskArguments
 from .uda import consistency_loss, suppression
 
 
-def has_copies(dataset: Any) -> bool:
-    return len(dataset) > 0 and isinstance(dataset[0], Mapping) and "copies" in dataset[0]
-
-
 def check_multiclass(task: Mapping[str, Any], method: str) -> None:
     if task["type"] != "multiclass":
         raise ValueError(

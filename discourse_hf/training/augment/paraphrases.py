@@ -11,6 +11,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from ...atomic import atomic_write
 from ...models.windows import normalise
 from ...reading.decoding import decode
 
@@ -75,10 +76,9 @@ class Paraphrases:
 
     def rewrite(self) -> None:
         """In the form that `add` continues, whatever an editor or a kill has done to the file."""
-        partial = self.path.with_name(f"{self.path.name}.partial")
         self.path.parent.mkdir(parents=True, exist_ok=True)
-        partial.write_text(json.dumps(_FORMAT | self.settings) + "\n" + _lines(self.found.items()), encoding="ascii")
-        partial.replace(self.path)
+        with atomic_write(self.path) as partial:
+            partial.write_text(json.dumps(_FORMAT | self.settings) + "\n" + _lines(self.found.items()), "ascii")
 
     def add(self, new: dict[tuple[str, int], str]) -> None:
         with self.path.open("a", encoding="ascii") as file:

@@ -108,12 +108,14 @@ def _resumed(folder: Path, settings: dict[str, Any]) -> dict[str, Any]:
 
 def _relocated(raw: dict[str, Any], folder: Path) -> dict[str, Any]:
     """The recipe as it must stand in `folder`, since its files are found relative to it."""
-    tasks = [
-        task | {key: os.path.relpath(Path(task[key]).resolve(), folder.resolve()) for key in FILE_KEYS if task.get(key)}
-        for task in raw["tasks"]
-    ]
+
+    def moved(section: dict[str, Any]) -> dict[str, Any]:
+        files = {key: Path(section[key]).resolve() for key in FILE_KEYS if section.get(key)}
+        return section | {key: os.path.relpath(path, folder.resolve()) for key, path in files.items()}
+
+    distil = {"distil": moved(raw["distil"])} if raw.get("distil") else {}
     training = {key: value for key, value in (raw.get("training") or {}).items() if key != "output_dir"}
-    return {**raw, "tasks": tasks, "training": training}
+    return {**raw, "tasks": list(map(moved, raw["tasks"])), **distil, "training": training}
 
 
 def _identity(raw: dict[str, Any], folder: Path) -> dict[str, Any]:

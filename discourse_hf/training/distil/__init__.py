@@ -1,0 +1,1 @@
+"""Distillation: teachers label unlabelled text once, and a student learns from their probabilities."""

@@ -1,0 +1,122 @@
+"""From a recipe's `distil` section to the model-labelled rows that the student trains on."""
+
+import logging
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import torch
+from huggingface_hub.constants import HF_HOME
+from torch import Tensor
+
+from ...corpora.loading import BUILDERS, load_corpus
+from ...models.base import DiscourseModel
+from ..arguments import MultitaskArguments
+from ..reporting import encoder_name, public_name
+from ..start import trained_model
+from ..task_data import TaskData
+from .settings import DistilRecipe
+from .teacher import Teacher
+from .text import Row, most_similar, neighbouring_pairs, without_overlap
+
+logger = logging.getLogger(__name__)
+
+# What a head is, apart from how it was trained and what it predicts on the side.
+_HEAD_KEYS = ("name", "labels", "type", "thresholds", "corpus", "options", "meanings")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Lessons:
+    """`rows` have `soft_labels`; `record` says where those came from, for metrics.json and the card."""
+
+    rows: Sequence[Row]
+    weight: float
+    record: dict[str, Any]
+
+
+def load_teachers(recipe: DistilRecipe, model_class: type[DiscourseModel]) -> dict[str, DiscourseModel]:
+    return {name: trained_model(model_class, name) for name in recipe.teachers}
+
+
+def further_heads(teachers: Mapping[str, DiscourseModel], heads: Sequence[Mapping[str, Any]]) -> list[dict[str, Any]]:
+    """The teachers' heads that no annotated corpus of the recipe gives the student."""
+    found = {task["name"]: task for teacher in reversed(list(teachers.values())) for task in teacher.config.tasks}
+    for head in heads:
+        found.pop(head["name"], None)
+    return [{key: task[key] for key in _HEAD_KEYS if key in task} for task in found.values()]
+
+
+def prepare_lessons(
+    recipe: DistilRecipe,
+    teachers: Mapping[str, DiscourseModel],
+    student: DiscourseModel,
+    tasks: Sequence[TaskData],
+    args: MultitaskArguments,
+) -> Lessons:
+    orders = _label_orders(teachers, student)
+    rows, counts = _chosen_text(recipe, tasks)
+    store = Path(recipe.labels_dir or Path(HF_HOME, "discourse_hf", "teacher_labels")).expanduser()
+    answers, names = [], []
+    for name, model in teachers.items():
+        teacher = Teacher(model.to("cpu" if recipe.fast else args.device), store, fast=recipe.fast)
+        labels = teacher.label(rows, progress=not args.disable_tqdm)
+        answers.append([{head: row[head][:, order] for head, order in orders[name].items()} for row in labels])
+        names.append({"name": public_name(name), "encoder": encoder_name(model.config), "digest": teacher.folder.name})
+        model.cpu()
+    taught: list[Row] = [{**row, "soft_labels": _mean(given)} for row, *given in zip(rows, *answers, strict=True)]
+    taught = recipe.with_excerpts(taught) if recipe.makes_excerpts else taught
+    # By default an epoch passes over the text once.
+    weight = recipe.weight or tasks[0].recipe.weight * len(taught) / len(tasks[0].splits["train"])
+    text = {"corpus": recipe.corpus, "sources": recipe.sources, **counts}
+    record = {"teachers": names, "heads": list(taught[0]["soft_labels"]), "weight": weight, **text}
+    return Lessons(rows=taught, weight=weight, record=record)
+
+
+def _mean(answers: Sequence[Mapping[str, Tensor]]) -> dict[str, Tensor]:
+    """Each head's mean over the teachers that have it."""
+    heads = dict.fromkeys(head for answer in answers for head in answer)
+    return {head: torch.stack([answer[head] for answer in answers if head in answer]).mean(0) for head in heads}
+
+
+def _label_orders(teachers: Mapping[str, DiscourseModel], student: DiscourseModel) -> dict[str, dict[str, list[int]]]:
+    """By teacher and head, where each of the student's labels stands among the teacher's."""
+    orders: dict[str, dict[str, list[int]]] = {name: {} for name in teachers}
+    for name, teacher in teachers.items():
+        if (primary := student.config.task_names[0]) not in teacher.config.task_names:
+            raise ValueError(
+                f"the teacher {name} has no head for the first task, {primary!r}. Give that task the name of one of "
+                f"its heads: {', '.join(teacher.config.task_names)}."
+            )
+        for theirs in teacher.config.tasks:
+            ours = student.config.task(theirs["name"])
+            if (ours["type"], set(ours["labels"])) != (theirs["type"], set(theirs["labels"])):
+                raise ValueError(
+                    f"the head {ours['name']!r} of the teacher {name} is {theirs['type']} with the labels "
+                    f"{', '.join(theirs['labels'])}; the student's is {ours['type']} with {', '.join(ours['labels'])}. "
+                    "Use the corpus and the options that the teacher was trained on."
+                )
+            orders[name][ours["name"]] = [theirs["labels"].index(label) for label in ours["labels"]]
+    return orders
+
+
+def _chosen_text(recipe: DistilRecipe, tasks: Sequence[TaskData]) -> tuple[list[Row], dict[str, Any]]:
+    splits = load_corpus(recipe.corpus, recipe.data_dir, **recipe.options)
+    pairs = tasks[0].corpus.task_type == "relation"
+    if "train" not in splits:
+        raise ValueError(f"the text in distil has no train split, only {', '.join(splits)}. Check its data_dir.")
+    columns = ["id", "arg1", "arg2"] if BUILDERS[recipe.corpus].schema == "pairs" else ["id", "headline", "sentences"]
+    found: list[Row] = splits["train"].select_columns(columns).to_list()
+    if pairs and "sentences" in columns:
+        found = neighbouring_pairs(found)
+    held_out = (row for task in tasks for name, split in task.splits.items() if name != "train" for row in split)
+    rows, unit = without_overlap(found, held_out), "pairs" if pairs else "documents"
+    overlapping = len(found) - len(rows)
+    logger.warning(
+        "distil: left out %d of %d %s, which overlap a validation or test split", overlapping, len(found), unit
+    )
+    if not rows:
+        raise ValueError(f"no {unit} are left for the teachers to label. Name other text under data_dir in distil.")
+    if recipe.sample and recipe.sample < len(rows):
+        rows = most_similar(rows, list(tasks[0].originals), recipe.sample)
+    return rows, {"unit": unit, "found": len(found), "overlapping": overlapping, "labelled": len(rows)}

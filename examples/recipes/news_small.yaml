@@ -1,0 +1,37 @@
+# The small bundled tagger. The run's eight_bit/ folder is what the package ships.
+#     discourse-hf distil examples/recipes/news_small.yaml --distil.data_dir YOUR_ARTICLES
+encoder: sentence-transformers/all-MiniLM-L6-v2
+eight_bit: true
+model:
+  trainable_layers: 5
+  token_dropout: 0.5
+  lstm_size: 128
+  dropout: 0.1
+tasks:
+  - {corpus: news_discourse, class_balance: 0.4, without_headline: 0.1, openings: 0.2}
+  - {corpus: news_discourse_speech, weight: 0.05, lengths: keep}
+  - {corpus: webis_editorials, weight: 0.1}
+distil:
+  teachers: [bundled]
+  fast: true
+  sample: 3000
+  weight: 3
+  without_headline: 0.1
+  openings: 0.15
+  # What the bundled weights learnt from. With other text, name its sources here instead.
+  sources:
+    AllSides articles: Baly, Da San Martino, Glass and Nakov, EMNLP 2020. No terms are stated for the publishers' texts.
+    Reuters-21578, Distribution 1.0: Lewis 1997; Reuters Ltd. and Carnegie Group. For research purposes only.
+    BBC news: Greene and Cunningham, ICML 2006. Treated as for research only.
+    Wikinews: Wikinews contributors, collected by van Atteveldt. CC BY 2.5.
+    BASIL: Fan et al., EMNLP 2019. No terms are stated.
+    NTREX-128 and WMT21: Federmann, Kocmi and Xin 2022, CC BY-SA 4.0; Akhbardeh et al. 2021, no terms stated.
+training:
+  seed: 0
+  per_device_train_batch_size: 4
+  learning_rate: 2e-4
+  head_learning_rate: 1e-3
+  warmup_steps: 0.05
+  num_train_epochs: 5
+  distil_class_balance: 0.25
+  calibrate: true

@@ -1,0 +1,213 @@
+import json
+import math
+import random
+
+import pytest
+import torch
+import yaml
+from hypothesis import given
+from hypothesis import strategies as st
+
+from discourse_hf import DiscourseTagger, load_tagger
+from discourse_hf.pretrained.loading import load_relation_classifier
+from discourse_hf.training.distil import teacher as teaching
+from discourse_hf.training.distil.loss import soft_loss
+from discourse_hf.training.distil.teacher import Teacher
+from discourse_hf.training.distil.text import OVERLAP_WORDS, most_similar, without_overlap
+from discourse_hf.training.excerpts import Excerpts
+
+from ..processes import launch
+from ..tiny import RELATION_SIZES, ROLE, SETTINGS, TOPICS, make_classifier, make_documents, make_pairs, make_tagger
+from .helpers import write_recipe
+
+TEXT = [row for row in make_documents(60, 5) if len(row["sentences"]) > 2]
+
+
+def write_lines(path, rows):
+    path.write_text("".join(json.dumps(row) + "\n" for row in rows))
+
+
+def distil_recipe(encoder, folder, teachers, *, tasks=2, text=TEXT, **distil):
+    recipe = yaml.safe_load((path := write_recipe(encoder, folder, disable_tqdm=True)).read_text())
+    write_lines(folder / "text.jsonl", ({key: row[key] for key in ("id", "headline", "sentences")} for row in text))
+    section = {"teachers": list(map(str, teachers)), "data_dir": "text.jsonl", "labels_dir": str(folder / "labels")}
+    path.write_text(yaml.safe_dump({**recipe, "tasks": recipe["tasks"][:tasks], "distil": section | distil}))
+    return path
+
+
+def convinced(encoder, folder, label, labels=ROLE["labels"]):
+    """A teacher that gives every sentence one role, and the topic `city`."""
+    model = DiscourseTagger.from_encoder(encoder, tasks=[{**ROLE, "labels": labels}, TOPICS], **SETTINGS)
+    with torch.no_grad():
+        model.heads[0].bias[labels.index(label)] = 9
+        model.heads[1].bias.copy_(torch.tensor([9, -9]))
+    model.save_pretrained(folder)
+    return folder
+
+
+def test_the_student_learns_the_mean_of_its_teachers_on_every_head(cli, encoder, tmp_path):
+    teachers = [
+        convinced(encoder, tmp_path / "first", "opinion"),
+        convinced(encoder, tmp_path / "second", "event", ["context", "opinion", "event"]),
+    ]
+    recipe = distil_recipe(encoder, tmp_path, teachers, tasks=1, weight=15, sources={"Town <b>paper": "CC0"})
+    assert cli("distil", recipe, "--head_learning_rate", 0.02, "--load_best_model_at_end", "false")[0] == 0
+    student = load_tagger(tmp_path / "run/model")
+    roles, topics = (student.predict(make_documents(1, 9)[0], task=task)[0] for task in ("role", "topics"))
+    assert roles["scores"] == pytest.approx({"event": 0.5, "opinion": 0.5, "context": 0}, abs=0.12)
+    assert topics["labels"] == ["city"]
+    for words in ("`first`", "`second`", "are model-labelled", r"| Town \<b\>paper | CC0 |", "from the teachers alone"):
+        assert words in student.card
+    assert str(tmp_path) not in student.card
+
+
+def test_held_out_text_is_left_out_and_counted(cli, encoder, saved_tagger, tmp_path):
+    copies = [{**row, "id": f"copy{row['id']}"} for row in make_documents(24)[2:4]]  # one validates, the other tests
+    recipe = distil_recipe(encoder, tmp_path, [saved_tagger], text=TEXT + copies, sample=10, openings=0.5)
+    status, _, errors = cli("distil", recipe, "--eight_bit")
+    assert (status, f"left out 2 of {len(TEXT) + 2} documents" in errors) == (0, True)
+    record = json.loads((tmp_path / "run/metrics.json").read_text())["run"]["distillation"]
+    assert (record["overlapping"], record["labelled"]) == (2, 10)
+    assert load_tagger(tmp_path / "run/eight_bit").card == load_tagger(tmp_path / "run/model").card
+
+
+def test_a_relation_model_learns_from_neighbouring_sentences(cli, encoder, tmp_path):
+    teacher = make_classifier(encoder)
+    teacher.heads[0].labels.bias.data[2] = 9
+    teacher.save_pretrained(tmp_path / "teacher")
+    path = distil_recipe(encoder, tmp_path, [tmp_path / "teacher"])
+    write_lines(
+        tmp_path / "pairs.jsonl",
+        ({"arg1": p["arg1"], "arg2": p["arg2"], "label": p["labels"][0]} for p in make_pairs(20)),
+    )
+    task = {"corpus": "pair_table", "name": "relation", "data_dir": "pairs.jsonl"}
+    path.write_text(yaml.safe_dump({**yaml.safe_load(path.read_text()), "model": RELATION_SIZES, "tasks": [task]}))
+    assert cli("distil", path, "--head_learning_rate", 0.01)[0] == 0
+    student = load_relation_classifier(tmp_path / "run/model")
+    assert {result["label"] for result in student.predict(make_pairs(8, 1))} == {"opinion"}
+    assert f"{sum(len(row['sentences']) - 1 for row in TEXT)} pairs whose labels are model-labelled" in student.card
+
+
+def test_two_processes_label_the_text_between_them(encoder, saved_tagger, tmp_path, monkeypatch):
+    long = [{**row, "headline": "the city " * 900} for row in TEXT[:14]]
+    launch(
+        2, "-m", "discourse_hf", "distil", distil_recipe(encoder, tmp_path, [saved_tagger], text=long), "--max_steps", 4
+    )
+    assert len(list((tmp_path / "labels").glob("*/*"))) > 2
+    expected = Teacher(load_tagger(saved_tagger), tmp_path / "other").label(long)
+    monkeypatch.delattr(Teacher, "_probabilities")
+    torch.testing.assert_close(
+        Teacher(load_tagger(saved_tagger), tmp_path / "labels").label(long), expected, atol=0.02, rtol=0
+    )
+    assert "14 documents" in load_tagger(tmp_path / "run/model").card
+
+
+def test_stored_labels_are_what_the_teacher_predicts(tagger, tmp_path, monkeypatch):
+    monkeypatch.setattr(teaching, "has_native_bf16", lambda device: False)
+    tagger.config.tasks[0]["temperature"] = 0.3
+    for row, labels in zip(TEXT, Teacher(tagger, tmp_path).label(TEXT), strict=True):
+        for task in ("role", "topics"):
+            expected = [list(result["scores"].values()) for result in tagger.predict(row, task=task, precision="fp32")]
+            torch.testing.assert_close(labels[task], torch.tensor(expected), atol=1e-3, rtol=0)
+
+
+def test_labelling_continues_where_it_was_cut_off(encoder, tagger, tmp_path, monkeypatch):
+    monkeypatch.setattr(teaching, "_CHARACTERS_AT_ONCE", 300)
+    whole, seen, limit = Teacher(tagger, tmp_path / "whole").label(TEXT), [], 20
+    run = Teacher._probabilities
+
+    def counting(self, rows):
+        if len(seen) > limit:
+            raise KeyboardInterrupt
+        seen.extend(rows)
+        return run(self, rows)
+
+    monkeypatch.setattr(Teacher, "_probabilities", counting)
+    with pytest.raises(KeyboardInterrupt):
+        Teacher(tagger, tmp_path / "cut").label(TEXT)
+    limit = math.inf
+    torch.testing.assert_close(Teacher(tagger, tmp_path / "cut").label(TEXT), whole, atol=0, rtol=0)
+    assert len(seen) == len(set(seen)) == len(TEXT)
+
+    next((tmp_path / "cut").glob("*/*")).write_bytes(b"torn")
+    torch.testing.assert_close(Teacher(tagger, tmp_path / "cut").label(TEXT), whole, atol=0, rtol=0)
+    assert len(TEXT) < len(seen) < len(TEXT) + 10
+
+    seen.clear()
+    other = make_tagger(encoder)
+    other.context.lstm.bias_hh_l0.data += 1
+    Teacher(other, tmp_path / "cut").label(TEXT)
+    assert len(seen) == len(TEXT)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        (["--tasks.role.name", "kind"], "no head for the first task, 'kind'"),
+        (
+            ["--tasks.role.data_dir", "topics.jsonl", "--tasks.role.options", "{task_type: multilabel}"],
+            "the student's is multilabel",
+        ),
+        (["--distil.teachers", "[]"], "names of its teachers"),
+        (["--distil.sample", "0"], "sample in distil is 0"),
+        (["--distil.corpus", "gdtb"], "gdtb holds pairs"),
+        (["--distil.teacher", "x"], "Did you mean 'teachers'"),
+    ],
+)
+def test_a_wrong_recipe_is_refused_before_labelling(
+    cli, encoder, saved_tagger, tmp_path, monkeypatch, options, message
+):
+    monkeypatch.chdir(tmp_path)
+    status, _, errors = cli("distil", distil_recipe(encoder, tmp_path, [saved_tagger]), *options)
+    assert (status, message in errors, (tmp_path / "labels").exists()) == (2, True, False)
+
+
+def test_distil_needs_its_section(cli, encoder, tmp_path):
+    status, _, errors = cli("distil", write_recipe(encoder, tmp_path))
+    assert (status, "names no teacher" in errors) == (2, True)
+
+
+def test_the_soft_loss_is_the_expected_weighted_loss():
+    logits, targets, weights = [0.3, -1.0], [0.25, 0.75], [2.0, 0.5]
+    tensors = (torch.tensor([logits] * 3), torch.tensor([targets] * 3), torch.tensor(weights))
+    total, sigmoids = sum(map(math.exp, logits)), [1 / (1 + math.exp(-z)) for z in logits]
+    multiclass = -sum(w * p * (z - math.log(total)) for w, p, z in zip(weights, targets, logits, strict=True))
+    cells = [
+        -w * p * math.log(q) - (1 - p) * math.log(1 - q) for w, p, q in zip(weights, targets, sigmoids, strict=True)
+    ]
+    assert soft_loss({"type": "multiclass"}, *tensors).item() == pytest.approx(multiclass)
+    assert soft_loss({"type": "multilabel"}, *tensors).item() == pytest.approx(sum(cells) / 2)
+
+
+@given(st.integers(0, 20), st.integers(1, 20), st.integers(0, 20))
+def test_a_long_shared_run_is_found_however_it_is_split(start, length, cut):
+    words = [f"word{number}" for number in range(40)]
+    shared = ["New", *(word.upper() + "," for word in words[start : start + length]), "end."]
+    row = {"sentences": [" ".join(shared[:cut]), " ".join(shared[cut:])]}
+    held_out = [{"arg1": " ".join(words[:9]), "arg2": " ".join(words[9:])}]
+    assert without_overlap([row], held_out) == ([] if length >= OVERLAP_WORDS else [row])
+
+
+def test_each_topic_of_the_examples_gets_its_share_of_the_sample():
+    rows = [{"sentences": [text]} for text in ("vote a", "vote b", "vote c d", "cake", "flood e f", "flood g h i")]
+    examples = [{"sentences": ["vote"]}, {"sentences": ["flood"]}]
+    assert most_similar(rows, examples, 4) == [rows[index] for index in (0, 4, 1, 5)]
+    assert len(most_similar(rows, examples, 99)) == len(rows)
+
+
+def test_excerpts_keep_the_labels_of_their_sentences():
+    rows = [
+        {**row, "headline": "Storm", "soft_labels": {"a": torch.arange(len(row["labels"]))}}
+        for row in make_documents(400)
+    ]
+    result = Excerpts(without_headline=0.25, openings=0.5).with_excerpts(rows)
+    whole, openings, by_id = result[:400], result[400:], {row["id"]: row for row in rows}
+    assert [row["sentences"] for row in whole] == [row["sentences"] for row in rows]
+    assert (sum(not row["headline"] for row in whole), len(openings)) == pytest.approx((100, 200), abs=30)
+    assert {row["headline"] for row in openings} == {"", "Storm"}
+    for row in openings:
+        original, count = by_id[row["id"].removesuffix("~opening")], len(row["sentences"])
+        assert (row["sentences"], row["labels"]) == (original["sentences"][:count], original["labels"][:count])
+        assert row["soft_labels"]["a"].tolist() == list(range(count))
+    random.Random(0).shuffle(rows)
+    assert {row["id"] for row in Excerpts(openings=0.5).with_excerpts(rows)} == {row["id"] for row in result}
