@@ -59,7 +59,7 @@ class FrozenLayerCache:
         self.depth = cache_depth(model)
         self._layer_count = len(model.encoder_layers.layers)
         self._pooled = self.depth == self._layer_count
-        self._identities = _identities(model, self.depth, dtype)
+        self._identities = frozen_identities(model, self.depth, dtype)
 
     def path(self, document: EncodedWindows, depth: int | None = None) -> Path:
         depth = depth or self.depth
@@ -142,12 +142,10 @@ class FrozenLayerCache:
             return False
 
     def _write(self, documents: dict[Path, EncodedWindows]) -> bool:
-        device, batch = self.model.device, stack_windows(list(documents.values()))
-        ids, pieces = batch["input_ids"].to(device), batch["token_pieces"].to(device)
-        windows = Windows(ids, pieces, batch["window_lengths"].tolist(), batch["window_pieces"].tolist())
-        with torch.no_grad(), torch.autocast(device.type, self.dtype, enabled=self.dtype != torch.float32):
-            lower, start = self._lower_states(list(documents.values()))
-            states = self.model.run_encoder(windows, lower, start, self.depth).to("cpu", self.dtype)
+        items = list(documents.values())
+        states = frozen_states(self.model, items, self.depth, self.dtype, *self._lower_states(items)).to(
+            "cpu", self.dtype
+        )
         for path, part in zip(documents, states.split([self._rows(item) for item in documents.values()]), strict=True):
             try:
                 with atomic_write(path) as partial:
@@ -168,7 +166,24 @@ class FrozenLayerCache:
         return False
 
 
-def _identities(model: DiscourseModel, depth: int, dtype: torch.dtype) -> list[str]:
+@torch.no_grad()
+def frozen_states(
+    model: DiscourseModel,
+    documents: Sequence[EncodedWindows],
+    depth: int,
+    dtype: torch.dtype,
+    lower: Tensor | None = None,
+    start: int = 0,
+) -> Tensor:
+    """The output of the first `depth` layers. `lower`, if given, is that of the first `start`."""
+    device, batch = model.device, stack_windows(documents)
+    ids, pieces = batch["input_ids"].to(device), batch["token_pieces"].to(device)
+    windows = Windows(ids, pieces, batch["window_lengths"].tolist(), batch["window_pieces"].tolist())
+    with torch.autocast(device.type, dtype, enabled=dtype != torch.float32):
+        return model.run_encoder(windows, lower, start, depth)
+
+
+def frozen_identities(model: DiscourseModel, depth: int, dtype: torch.dtype) -> list[str]:
     """All but the text that decides the output of the embeddings, and of each layer up to `depth`."""
     settings = {key: value for key, value in model.config.encoder_config.to_dict().items() if key[0] != "_"}
     for irrelevant in ("architectures", "dtype", "transformers_version"):

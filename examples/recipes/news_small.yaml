@@ -5,6 +5,7 @@ eight_bit: true
 model:
   trainable_layers: 5
   token_dropout: 0.5
+  window_tokens: 256
   lstm_size: 128
   dropout: 0.1
 tasks:

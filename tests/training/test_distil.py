@@ -12,7 +12,7 @@ from discourse_hf import DiscourseTagger, load_tagger
 from discourse_hf.pretrained.loading import load_relation_classifier
 from discourse_hf.training.distil import teacher as teaching
 from discourse_hf.training.distil.loss import soft_loss
-from discourse_hf.training.distil.teacher import Teacher
+from discourse_hf.training.distil.teacher import Teacher, label
 from discourse_hf.training.distil.text import OVERLAP_WORDS, most_similar, without_overlap
 from discourse_hf.training.excerpts import Excerpts
 
@@ -27,6 +27,10 @@ def write_lines(path, rows):
     path.write_text("".join(json.dumps(row) + "\n" for row in rows))
 
 
+def labelled(model, store, rows):
+    return label([Teacher(model, store)], rows)[0]
+
+
 def distil_recipe(encoder, folder, teachers, *, tasks=2, text=TEXT, **distil):
     recipe = yaml.safe_load((path := write_recipe(encoder, folder, disable_tqdm=True)).read_text())
     write_lines(folder / "text.jsonl", ({key: row[key] for key in ("id", "headline", "sentences")} for row in text))
@@ -35,11 +39,11 @@ def distil_recipe(encoder, folder, teachers, *, tasks=2, text=TEXT, **distil):
     return path
 
 
-def convinced(encoder, folder, label, labels=ROLE["labels"]):
+def convinced(encoder, folder, role, labels=ROLE["labels"]):
     """A teacher that gives every sentence one role, and the topic `city`."""
     model = DiscourseTagger.from_encoder(encoder, tasks=[{**ROLE, "labels": labels}, TOPICS], **SETTINGS)
     with torch.no_grad():
-        model.heads[0].bias[labels.index(label)] = 9
+        model.heads[0].bias[labels.index(role)] = 9
         model.heads[1].bias.copy_(torch.tensor([9, -9]))
     model.save_pretrained(folder)
     return folder
@@ -94,10 +98,10 @@ def test_two_processes_label_the_text_between_them(encoder, saved_tagger, tmp_pa
         2, "-m", "discourse_hf", "distil", distil_recipe(encoder, tmp_path, [saved_tagger], text=long), "--max_steps", 4
     )
     assert len(list((tmp_path / "labels").glob("*/*"))) > 2
-    expected = Teacher(load_tagger(saved_tagger), tmp_path / "other").label(long)
-    monkeypatch.delattr(Teacher, "_probabilities")
+    expected = labelled(load_tagger(saved_tagger), tmp_path / "other", long)
+    monkeypatch.delattr(Teacher, "probabilities")
     torch.testing.assert_close(
-        Teacher(load_tagger(saved_tagger), tmp_path / "labels").label(long), expected, atol=0.02, rtol=0
+        labelled(load_tagger(saved_tagger), tmp_path / "labels", long), expected, atol=0.02, rtol=0
     )
     assert "14 documents" in load_tagger(tmp_path / "run/model").card
 
@@ -105,38 +109,51 @@ def test_two_processes_label_the_text_between_them(encoder, saved_tagger, tmp_pa
 def test_stored_labels_are_what_the_teacher_predicts(tagger, tmp_path, monkeypatch):
     monkeypatch.setattr(teaching, "has_native_bf16", lambda device: False)
     tagger.config.tasks[0]["temperature"] = 0.3
-    for row, labels in zip(TEXT, Teacher(tagger, tmp_path).label(TEXT), strict=True):
+    for row, labels in zip(TEXT, labelled(tagger, tmp_path, TEXT), strict=True):
         for task in ("role", "topics"):
             expected = [list(result["scores"].values()) for result in tagger.predict(row, task=task, precision="fp32")]
             torch.testing.assert_close(labels[task], torch.tensor(expected), atol=1e-3, rtol=0)
 
 
+def test_teachers_with_the_same_frozen_layers_run_them_once(encoder, tmp_path):
+    models, calls = [make_tagger(encoder) for _ in range(3)], []
+    models[1].encoder.encoder.layer[-1].output.dense.weight.data *= 9
+    models[2].encoder.encoder.layer[0].output.dense.weight.data *= 9
+    alone = [labelled(model, tmp_path / "alone", TEXT[:3]) for model in models]
+    for number, model in enumerate(models):
+        model.encoder.embeddings.register_forward_hook(lambda *_, number=number: calls.append(number))
+    together = label([Teacher(model, tmp_path / "together") for model in models], TEXT[:3])
+    assert calls == [0, 2]
+    torch.testing.assert_close(together, alone, atol=0, rtol=0)
+    assert not torch.equal(alone[0][0]["role"], alone[1][0]["role"])
+
+
 def test_labelling_continues_where_it_was_cut_off(encoder, tagger, tmp_path, monkeypatch):
     monkeypatch.setattr(teaching, "_CHARACTERS_AT_ONCE", 300)
-    whole, seen, limit = Teacher(tagger, tmp_path / "whole").label(TEXT), [], 20
-    run = Teacher._probabilities
+    whole, seen, limit = labelled(tagger, tmp_path / "whole", TEXT), [], 20
+    run = Teacher.probabilities
 
-    def counting(self, rows):
+    def counting(self, rows, shared):
         if len(seen) > limit:
             raise KeyboardInterrupt
         seen.extend(rows)
-        return run(self, rows)
+        return run(self, rows, shared)
 
-    monkeypatch.setattr(Teacher, "_probabilities", counting)
+    monkeypatch.setattr(Teacher, "probabilities", counting)
     with pytest.raises(KeyboardInterrupt):
-        Teacher(tagger, tmp_path / "cut").label(TEXT)
+        labelled(tagger, tmp_path / "cut", TEXT)
     limit = math.inf
-    torch.testing.assert_close(Teacher(tagger, tmp_path / "cut").label(TEXT), whole, atol=0, rtol=0)
+    torch.testing.assert_close(labelled(tagger, tmp_path / "cut", TEXT), whole, atol=0, rtol=0)
     assert len(seen) == len(set(seen)) == len(TEXT)
 
     next((tmp_path / "cut").glob("*/*")).write_bytes(b"torn")
-    torch.testing.assert_close(Teacher(tagger, tmp_path / "cut").label(TEXT), whole, atol=0, rtol=0)
+    torch.testing.assert_close(labelled(tagger, tmp_path / "cut", TEXT), whole, atol=0, rtol=0)
     assert len(TEXT) < len(seen) < len(TEXT) + 10
 
     seen.clear()
     other = make_tagger(encoder)
     other.context.lstm.bias_hh_l0.data += 1
-    Teacher(other, tmp_path / "cut").label(TEXT)
+    labelled(other, tmp_path / "cut", TEXT)
     assert len(seen) == len(TEXT)
 
 

@@ -17,7 +17,7 @@ from ..reporting import encoder_name, public_name
 from ..start import trained_model
 from ..task_data import TaskData
 from .settings import DistilRecipe
-from .teacher import Teacher
+from .teacher import Teacher, label
 from .text import Row, most_similar, neighbouring_pairs, without_overlap
 
 logger = logging.getLogger(__name__)
@@ -57,13 +57,16 @@ def prepare_lessons(
     orders = _label_orders(teachers, student)
     rows, counts = _chosen_text(recipe, tasks)
     store = Path(recipe.labels_dir or Path(HF_HOME, "discourse_hf", "teacher_labels")).expanduser()
-    answers, names = [], []
-    for name, model in teachers.items():
-        teacher = Teacher(model.to("cpu" if recipe.fast else args.device), store, fast=recipe.fast)
-        labels = teacher.label(rows, progress=not args.disable_tqdm)
-        answers.append([{head: row[head][:, order] for head, order in orders[name].items()} for row in labels])
-        names.append({"name": public_name(name), "encoder": encoder_name(model.config), "digest": teacher.folder.name})
-        model.cpu()
+    device = "cpu" if recipe.fast else args.device
+    panel = {name: Teacher(model.to(device), store, fast=recipe.fast) for name, model in teachers.items()}
+    answers = [
+        [{head: row[head][:, order] for head, order in orders[name].items()} for row in labels]
+        for name, labels in zip(panel, label(list(panel.values()), rows, progress=not args.disable_tqdm), strict=True)
+    ]
+    names = [
+        {"name": public_name(name), "encoder": encoder_name(teacher.model.config), "digest": teacher.folder.name}
+        for name, teacher in panel.items()
+    ]
     taught: list[Row] = [{**row, "soft_labels": _mean(given)} for row, *given in zip(rows, *answers, strict=True)]
     taught = recipe.with_excerpts(taught) if recipe.makes_excerpts else taught
     # By default an epoch passes over the text once.
@@ -96,7 +99,7 @@ def _label_orders(teachers: Mapping[str, DiscourseModel], student: DiscourseMode
                     f"{', '.join(theirs['labels'])}; the student's is {ours['type']} with {', '.join(ours['labels'])}. "
                     "Use the corpus and the options that the teacher was trained on."
                 )
-            orders[name][ours["name"]] = [theirs["labels"].index(label) for label in ours["labels"]]
+            orders[name][ours["name"]] = [*map(theirs["labels"].index, ours["labels"])]
     return orders
 
 

@@ -1,4 +1,4 @@
-"""A trained model that labels text with all of its heads."""
+"""Trained models that label text with all of their heads."""
 
 import hashlib
 from collections.abc import Iterator, Sequence
@@ -17,6 +17,7 @@ from ...models.base import DiscourseModel
 from ...models.digests import weights_digest
 from ...models.losses import OBJECTIVES
 from ...models.precision import has_native_bf16
+from ..cache import cache_depth, frozen_identities, frozen_states
 from .store import read_labels, text_key, write_labels
 from .text import Row, texts_in
 
@@ -25,47 +26,65 @@ _CHARACTERS_AT_ONCE = 30_000
 
 
 class Teacher:
-    """`fast` runs a tagger's encoder in int8."""
+    """`fast` runs a tagger's encoder in int8. `stored` has what it has labelled so far, by `text_key`."""
 
     def __init__(self, model: Any, store: Path, *, fast: bool = False) -> None:
         self.model: DiscourseModel = model.eval()
         heads = [(task["name"], task["labels"], task.get("temperature")) for task in model.config.tasks]
         identity = repr((weights_digest(model.state_dict().items()), heads, fast))
         self.folder = store / hashlib.sha256(identity.encode()).hexdigest()[:16]
-        self.lower_layers = Int8Layers(model) if fast else None
-
-    def label(self, rows: Sequence[Row], *, progress: bool = True) -> list[dict[str, Tensor]]:
-        """Each row's probabilities by head. Every process must call this with the same rows; they share out those
-        that are not stored yet, and each machine keeps all of the results."""
-        state, keys, found = PartialState(), list(map(text_key, rows)), read_labels(self.folder)
-        lacking = set(gather_object([key for key in keys if key not in found]))
-        missing = {key: row for key, row in zip(keys, rows, strict=True) if key in lacking}
-        groups, show = _groups(missing), progress and state.is_local_main_process
-        with tqdm(
-            desc="Labelling", total=len(rows), initial=len(rows) - len(missing), delay=2, disable=not show
-        ) as bar:
-            while turn := list(islice(groups, state.num_processes)):
-                mine = [self._probabilities(group) for group in turn[state.process_index :: state.num_processes]]
-                for arrays in gather_object(mine):
-                    labels = {key: torch.from_numpy(array) for key, array in arrays.items()}
-                    if state.is_local_main_process:
-                        write_labels(self.folder, labels)
-                    found |= labels
-                    bar.update(len(labels))
-        names, widths = self.model.config.task_names, [len(task["labels"]) for task in self.model.config.tasks]
-        return [dict(zip(names, found[key].float().split(widths, dim=1), strict=True)) for key in keys]
+        self.stored = read_labels(self.folder)
+        self.int8 = Int8Layers(model) if fast else None
+        self.dtype = torch.bfloat16 if has_native_bf16(model.device) and not fast else torch.float32
+        self.frozen_depth = cache_depth(model)
+        self.frozen_identity = frozen_identities(model, self.frozen_depth, self.dtype)[-1]
 
     @torch.no_grad()
-    def _probabilities(self, rows: dict[str, Row]) -> dict[str, Any]:
+    def probabilities(self, rows: dict[str, Row], shared: dict[str, Tensor]) -> dict[str, Any]:
+        """`shared` keeps the output of frozen layers, for the next teacher that has the same ones."""
         model, config = self.model, self.model.config
-        inputs: dict[str, Any] = model.stack(model.encode(list(rows.values())))
-        inputs |= {"tasks": config.task_names, **(self.lower_layers(inputs) if self.lower_layers else {})}
-        bf16 = has_native_bf16(model.device) and self.lower_layers is None
-        logits = model.infer(inputs, task=None, bf16=bf16).task_logits
+        encoded = model.encode(list(rows.values()))
+        inputs: dict[str, Any] = {**model.stack(encoded), "tasks": config.task_names}
+        if self.int8:
+            inputs |= self.int8(inputs)
+        elif self.frozen_depth:
+            if (key := repr((self.frozen_identity, encoded))) not in shared:
+                shared[key] = frozen_states(model, encoded, self.frozen_depth, self.dtype)
+            inputs |= {"states": shared[key], "start_layer": self.frozen_depth}
+        logits = model.infer(inputs, task=None, bf16=self.dtype == torch.bfloat16).task_logits
         joined = torch.cat([OBJECTIVES[task["type"]].probabilities(logits[task["name"]]) for task in config.tasks], 1)
         counts = [len(row["sentences"]) if "sentences" in row else 1 for row in rows.values()]
         # Rounded as they are stored, so that a resumed run learns from the same numbers.
         return {key: part.numpy() for key, part in zip(rows, joined.half().cpu().split(counts), strict=True)}
+
+    def by_head(self, key: str) -> dict[str, Tensor]:
+        widths = [len(task["labels"]) for task in self.model.config.tasks]
+        return dict(zip(self.model.config.task_names, self.stored[key].float().split(widths, dim=1), strict=True))
+
+
+def label(teachers: Sequence[Teacher], rows: Sequence[Row], *, progress: bool = True) -> list[list[dict[str, Tensor]]]:
+    """For each teacher, each row's probabilities by head. Every process must call this with the same rows; they share
+    out those that are not stored yet, and each machine keeps all of the results."""
+    state, by_key = PartialState(), {text_key(row): row for row in rows}
+    lacking = [set(gather_object([key for key in by_key if key not in teacher.stored])) for teacher in teachers]
+    missing = {key: row for key, row in by_key.items() if any(key in keys for keys in lacking)}
+    groups, show = _groups(missing), progress and state.is_local_main_process
+    with tqdm(
+        desc="Labelling", total=len(by_key), initial=len(by_key) - len(missing), delay=2, disable=not show
+    ) as bar:
+        while turn := list(islice(groups, state.num_processes)):
+            mine, shared = [], dict[str, Tensor]()
+            for group in turn[state.process_index :: state.num_processes]:
+                for number, keys in enumerate(lacking):
+                    if wanted := {key: row for key, row in group.items() if key in keys}:
+                        mine.append((number, teachers[number].probabilities(wanted, shared)))
+            for number, arrays in gather_object(mine):
+                labels = {key: torch.from_numpy(array) for key, array in arrays.items()}
+                teachers[number].stored |= labels
+                if state.is_local_main_process:
+                    write_labels(teachers[number].folder, labels)
+            bar.update(sum(map(len, turn)))
+    return [[teacher.by_head(key) for key in map(text_key, rows)] for teacher in teachers]
 
 
 def _groups(rows: dict[str, Row]) -> Iterator[dict[str, Row]]:
