@@ -1,11 +1,10 @@
 """Cohen's kappa between two labellings of one corpus."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
-from sklearn.metrics import cohen_kappa_score
-
 from ...corpora.schema import named_rows
+from ..kappa import kappa
 
 Place = tuple[str, int]
 
@@ -20,11 +19,6 @@ def _units(splits: Mapping[str, Any]) -> dict[Place, tuple[str, list[str]]]:
             if labels is not None:
                 units[row["id"], number + 1] = (" ".join(text.split()), sorted(labels))
     return units
-
-
-def _kappa(first: Sequence[Any], second: Sequence[Any]) -> float | None:
-    """Undefined where both give one and the same label throughout."""
-    return float(cohen_kappa_score(first, second)) if len({*first, *second}) > 1 else None
 
 
 def agreement(labellings: Mapping[str, Mapping[str, Any]]) -> dict[str, Any]:
@@ -46,6 +40,6 @@ def agreement(labellings: Mapping[str, Mapping[str, Any]]) -> dict[str, Any]:
         "shared": len(shared),
         "only_in_one": len(first) + len(second) - 2 * len(shared),
         "same": sum(map(list.__eq__, *sides)) / len(shared),
-        "kappa": _kappa(*([repr(given) for given in side] for side in sides)),
-        "per_class": {label: _kappa(*([label in given for given in side] for side in sides)) for label in labels},
+        "kappa": kappa(*([repr(given) for given in side] for side in sides)),
+        "per_class": {label: kappa(*([label in given for given in side] for side in sides)) for label in labels},
     }

@@ -1,48 +1,18 @@
-"""The report's charts, each as the address of an SVG image that holds the image itself."""
+"""The report's charts."""
 
-import base64
-import io
-import warnings
-from collections.abc import Callable, Sequence
-from functools import wraps
+from collections.abc import Sequence
 from statistics import fmean
 from textwrap import fill
 from typing import Any
 
-import matplotlib
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
 
-_STYLE: Any = {
-    # A label with dollar signs is text, and the browser draws it, in any script.
-    "text.parse_math": False,
-    "svg.fonttype": "none",
-    "svg.hashsalt": "report",
-    "font.size": 10,
-    "axes.spines.top": False,
-    "axes.spines.right": False,
-    "legend.frameon": False,
-}
+from .svg import chart
+
 _MEASURES = {"micro_f1": "micro F1", "macro_f1": "macro F1"}
 
 Runs = Sequence[dict[str, Any]]
-
-
-def _chart(draw: Callable[..., Sequence[str]]) -> Callable[..., str]:
-    """`draw` returns the names of its first lines or groups of bars, for the legend."""
-
-    @wraps(draw)
-    def image(*arguments: Any) -> str:
-        with matplotlib.rc_context(_STYLE), warnings.catch_warnings(), io.BytesIO() as file:
-            warnings.filterwarnings("ignore", "Glyph .* missing")
-            axes = Figure(figsize=(5.6, 3.4)).subplots()
-            names = draw(axes, *arguments)
-            axes.legend((axes.containers or axes.lines)[: len(names)], names, loc="lower left", bbox_to_anchor=(0, 1))
-            axes.figure.get_figure(root=True).savefig(file, format="svg", bbox_inches="tight", metadata={"Date": None})
-            return f"data:image/svg+xml;base64,{base64.b64encode(file.getvalue()).decode()}"
-
-    return image
 
 
 def _name_ticks(axes: Axes, names: Sequence[str]) -> None:
@@ -54,7 +24,7 @@ def _by_support(runs: Runs) -> dict[str, int]:
     return dict(sorted(supports.items(), key=lambda item: item[1]))
 
 
-@_chart
+@chart
 def f1_by_support(axes: Axes, runs: Runs) -> list[str]:
     supports = _by_support(runs)
     for run in runs:
@@ -64,7 +34,7 @@ def f1_by_support(axes: Axes, runs: Runs) -> list[str]:
     return [run["name"] for run in runs]
 
 
-@_chart
+@chart
 def class_counts(axes: Axes, runs: Runs) -> list[str]:
     supports, width = _by_support(runs), 0.8 / (len(runs) + 1)
     places = np.arange(len(supports)) - 0.4 + width / 2
@@ -77,7 +47,7 @@ def class_counts(axes: Axes, runs: Runs) -> list[str]:
     return ["true", *(run["name"] for run in runs)]
 
 
-@_chart
+@chart
 def learning_curves(axes: Axes, runs: Runs) -> list[str]:
     for key, style in zip(_MEASURES, ("o-", "x--"), strict=True):
         for number, curve in enumerate(run["learning_curve"] for run in runs):
@@ -86,7 +56,7 @@ def learning_curves(axes: Axes, runs: Runs) -> list[str]:
     return [run["name"] for run in runs]
 
 
-@_chart
+@chart
 def reliability(axes: Axes, runs: Runs) -> list[str]:
     for bins in (run["calibration"]["bins"] for run in runs):
         axes.plot([row["confidence"] for row in bins], [row["right"] for row in bins], "o-")
@@ -95,7 +65,7 @@ def reliability(axes: Axes, runs: Runs) -> list[str]:
     return [f"{run['name']}, error {100 * run['calibration']['error']:.1f}" for run in runs]
 
 
-@_chart
+@chart
 def sweep(axes: Axes, search: dict[str, Any], key: str) -> list[str]:
     """A line through the mean at each value, and a dot for each run."""
     whole = [trial for trial in search["trials"] if not trial["pruned"]]

@@ -20,8 +20,12 @@ def _shade(share: float) -> str:
 
 
 def render_page(content: dict[str, Any]) -> str:
+    return render(Path(__file__).with_name("page.html.jinja"), **content, charts=require_charts())
+
+
+def render(template: Path, /, **content: Any) -> str:
     environment = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(Path(__file__).parent),
+        loader=jinja2.FileSystemLoader(template.parent),
         autoescape=True,
         trim_blocks=True,
         undefined=jinja2.StrictUndefined,
@@ -31,4 +35,4 @@ def render_page(content: dict[str, Any]) -> str:
         "signed": lambda value: f"{100 * value:+.1f}",
         "shade": _shade,
     }
-    return environment.get_template("page.html.jinja").render(**content, charts=require_charts())
+    return environment.get_template(template.name).render(**content)
