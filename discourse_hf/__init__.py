@@ -6,6 +6,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from .analysis.frames import to_frame
+    from .analysis.notebook import show
+    from .analysis.sampling import sample
+    from .analysis.shares import shares
     from .corpora.loading import load_corpus
     from .evaluation.metric import DiscourseF1
     from .models.collator import DocumentCollator
@@ -31,6 +35,10 @@ __all__ = [
     "RelationClassifierConfig",
     "load_corpus",
     "load_tagger",
+    "sample",
+    "shares",
+    "show",
+    "to_frame",
 ]
 
 _MODULES = {
@@ -45,6 +53,10 @@ _MODULES = {
     "RelationClassifierConfig": "models.configuration_relation",
     "load_corpus": "corpora.loading",
     "load_tagger": "pretrained.loading",
+    "sample": "analysis.sampling",
+    "shares": "analysis.shares",
+    "show": "analysis.notebook",
+    "to_frame": "analysis.frames",
 }
 
 

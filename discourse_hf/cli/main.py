@@ -10,6 +10,7 @@ import typer
 
 from .. import __version__
 from ..launcher import process_rank
+from ..terminal import printable
 from .augment import augment
 from .corpus import corpus
 from .distil import distil
@@ -17,13 +18,17 @@ from .evaluate import evaluate
 from .push import push
 from .relate import relate
 from .report import report
+from .sample import sample
 from .search import search
+from .shares import shares
 from .tag import tag
 from .train import train
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
 app.command()(tag)
 app.command()(relate)
+app.command()(sample)
+app.command()(shares)
 for _command in (train, distil, search):
     app.command(context_settings={"allow_extra_args": True, "ignore_unknown_options": True})(_command)
 app.command()(augment)
@@ -60,16 +65,22 @@ class _Once(logging.Filter):
         return is_new and process_rank() == 0
 
 
+class _Printable(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        return printable(super().format(record))
+
+
 def main(arguments: Sequence[str] | None = None) -> None:
     logger, handler = logging.getLogger("discourse_hf"), logging.StreamHandler()
     handler.addFilter(_Once())
+    handler.setFormatter(_Printable())
     logger.addHandler(handler)
     try:
         app(arguments, prog_name="discourse-hf")
     except (ValueError, OSError, FloatingPointError) as error:
         if os.environ.get("DISCOURSE_HF_DEBUG"):
             raise
-        print(f"error: {error}", file=sys.stderr)
+        print(printable(f"error: {error}"), file=sys.stderr)
         sys.exit(1 if isinstance(error, FloatingPointError) else 2)
     finally:
         logger.removeHandler(handler)

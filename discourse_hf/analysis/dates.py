@@ -1,0 +1,80 @@
+"""Dates as archives write them, and the periods that they fall in."""
+
+import logging
+import re
+from collections.abc import Callable, Mapping
+from datetime import date, datetime
+
+logger = logging.getLogger(__name__)
+
+# Each period's name sorts in the order of time.
+PERIODS: dict[str, Callable[[date], str]] = {
+    "year": lambda day: f"{day.year}",
+    "quarter": lambda day: f"{day.year}-Q{(day.month + 2) // 3}",
+    "month": lambda day: f"{day.year}-{day.month:02}",
+    "week": lambda day: "{}-W{:02}".format(*day.isocalendar()),
+}
+_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+_MONTH = re.compile(rf"(?<![a-z])({'|'.join(_MONTHS)})(?:uary|ruary|ch|il|e|y|ust|t|tember|ober|ember)?(?![a-z])")
+_TIME = re.compile(r"[t\s,]+\d{1,2}:\d\d(:\d\d(\.\d+)?)?\s*([ap]\.?m\.?)?\s*(z|utc|gmt)?([+-]\d\d:?(\d\d)?)?")
+_YEAR_FIRST = re.compile(r"([12]\d{3})(?:[-/.](\d\d?)(?:[-/.](\d\d?))?|(\d\d)(\d\d)(?:t?\d{6}z?)?)?")
+_YEAR_LAST = re.compile(r"(\d\d?)[-/.] ?(\d\d?)[-/.] ?([12]\d{3})")
+_FORMAT_HINT = "Name the format, as in --date-format %d/%m/%Y."
+
+
+def periods_of(cells: Mapping[str, str], period: str, date_format: str | None = None) -> dict[str, str]:
+    """`cells` maps each date as written to a place where it stands. A date counts in its own time zone."""
+    texts = {cell: _TIME.sub("", cell.lower()).strip() for cell in cells}
+    pairs = {cell: (int(m[1]), int(m[2])) for cell, text in texts.items() if (m := _YEAR_LAST.fullmatch(text))}
+    # One date such as 25/03/2024 settles the order for the whole column.
+    proofs = {first > 12: cell for cell, (first, second) in pairs.items() if (first > 12) != (second > 12)}
+    orders = list(proofs) if len(proofs) == 1 else [True, False]
+    if date_format is None and len(proofs) == 1 and period != "year":
+        logger.warning("dates are read with the %s first, as in %s", "day" if orders[0] else "month", *proofs.values())
+    found = {}
+    for cell, place in cells.items():
+        spans = [_formatted(cell, date_format)] if date_format else [_span(texts[cell], order) for order in orders]
+        names = [{PERIODS[period](day) for day in span} for span in spans if span]
+        if not names:
+            fix = f"It does not fit --date-format {date_format}." if date_format else f"Correct it. Or: {_FORMAT_HINT}"
+            raise ValueError(f"{place}: {cell!r:.60} cannot be read as a date. {fix}")
+        if len(names[0]) > 1:
+            raise ValueError(f"{place}: {cell!r} does not give the {period}. Group by a longer period.")
+        if names[0] != names[-1]:
+            raise ValueError(f"{place}: {cell!r} could have the day or the month first. {_FORMAT_HINT}")
+        (found[cell],) = names[0]
+    return found
+
+
+def first_day(name: str) -> date:
+    """Of a period, by its name."""
+    year, _, part = name.partition("-")
+    if part.startswith("W"):
+        return date.fromisocalendar(int(year), int(part[1:]), 1)
+    return date(int(year), 3 * int(part[1:]) - 2 if part.startswith("Q") else int(part or 1), 1)
+
+
+def _formatted(cell: str, date_format: str) -> list[date]:
+    try:
+        return [datetime.strptime(cell, date_format).date()]
+    except (ValueError, re.error):
+        # A workbook's real dates stand beside those that were left as text.
+        return _span(cell[:10], True) if re.match(r"\d{4}-\d\d-\d\d(T|$)", cell) and "%Y-" not in date_format else []
+
+
+def _span(text: str, day_first: bool) -> list[date]:
+    """An early and a late day that the text could mean; none if it is no date."""
+    numbers = re.findall(r"\d+", text)
+    years, days = [n for n in numbers if len(n) == 4], [n for n in numbers if len(n) != 4]
+    if match := _YEAR_FIRST.fullmatch(text):
+        parts = list(filter(None, match.groups()))
+    elif match := _YEAR_LAST.fullmatch(text):
+        parts = [match[3], match[2], match[1]] if day_first else [match[3], match[1], match[2]]
+    elif len(months := _MONTH.findall(text)) == 1 and len(years) == 1 and len(days) < 2:
+        parts = [years[0], _MONTHS.index(months[0]) + 1, *days]
+    else:
+        return []
+    try:
+        return [date(*map(int, [*parts, *rest[len(parts) - 1 :]])) for rest in ((1, 1), (12, 28))]
+    except (ValueError, OverflowError):
+        return []

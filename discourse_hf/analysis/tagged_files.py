@@ -1,0 +1,126 @@
+"""Any machine-readable output of `tag`, a piece at a time, with the columns of its CSV."""
+
+import csv
+import json
+import re
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.csv
+import pyarrow.parquet
+
+from ..reading.columns import plain
+from ..reading.tables.records import NoHeaderError, Record
+from .cells import text_of, unguarded
+from .frames import sentence_columns
+from .heads import heads_in
+from .sources import Source, file_records, format_of, opened
+
+# Above this size a file that begins as `tag` writes it is taken to be so throughout, and is read many times faster.
+_LARGE_BYTES = _BLOCK_BYTES = 4 * 2**20
+_ROWS, _ARTICLES = 20_000, 500
+_ID = re.compile(rb'\{"id": ?("(?:[^"\\]|\\.)*+"|\d+),')
+_USUAL = ("id", "sentence", "sentences", "text", "start", "end", "label", "labels", "score", "headline")
+
+
+def read_pieces(source: Source, ids: Collection[str] | None = None) -> Iterator[pd.DataFrame]:
+    """A piece's index holds each row's place, or its number. With `ids`, other articles may be passed over."""
+    if isinstance(source, pd.DataFrame):
+        numbered = source.rename(columns=str).set_axis(pd.RangeIndex(1, len(source) + 1))
+        yield from (numbered.iloc[start : start + _ROWS] for start in range(0, len(source), _ROWS))
+        return
+    path = Path(source)
+    kind = format_of(path)
+    try:
+        yield from _parquet(path) if kind == "parquet" else _text_or_workbook(path, kind, ids)
+    except pa.ArrowException as error:
+        raise ValueError(f"{path} is not as discourse-hf tag wrote it ({error!s:.200}). Copy it again.") from error
+    except NoHeaderError as error:
+        yield pd.DataFrame(columns=error.columns, index=[1])
+
+
+def _text_or_workbook(path: Path, kind: str, ids: Collection[str] | None) -> Iterator[pd.DataFrame]:
+    with opened(path) as stream:
+        start = stream.read(_LARGE_BYTES + 1)
+    header = start.partition(b"\n")[0].decode("utf-8-sig", "replace") if len(start) > _LARGE_BYTES else ""
+    if kind == "csv" and header.replace('"', "").startswith("id,sentence,text,"):
+        return _large_csv(path, next(csv.reader([header.strip()])))
+    is_lines = kind == "json" and header.startswith('{"id":')
+    return _from_records(_lines(path, ids) if is_lines else file_records(path, _score))
+
+
+def _score(cells: Sequence[str]) -> int:
+    names = set(map(plain, cells))
+    return len(names & set(_USUAL)) if "id" in names else 0
+
+
+def _lines(path: Path, ids: Collection[str] | None) -> Iterator[Record]:
+    with opened(path) as stream:
+        for number, line in enumerate(stream, 1):
+            try:
+                start = None if ids is None else _ID.match(line)
+                if not line.isspace() and not (start and ids and text_of(json.loads(start[1])) not in ids):
+                    yield Record(f"{path}, line {number}", dict(json.loads(line)))
+            except (ValueError, TypeError, RecursionError) as error:
+                raise ValueError(
+                    f"{path}, line {number}: not a tagged article ({error}). If tagging was interrupted, finish it "
+                    "with --resume."
+                ) from error
+
+
+def _from_records(records: Iterator[Record]) -> Iterator[pd.DataFrame]:
+    while batch := list(islice(records, _ARTICLES)):
+        if isinstance(batch[0].values.get("sentences"), list):
+            yield _from_articles(batch)
+            continue
+        batch += islice(records, _ROWS)
+        frame = pd.DataFrame([record.values for record in batch], [record.place for record in batch], dtype=object)
+        yield frame.rename(columns={name: plain(name) for name in frame if plain(name) in {*_USUAL} - {*frame}})
+
+
+def _from_articles(batch: Sequence[Record]) -> pd.DataFrame:
+    if (frame := _flattened(batch)) is None:
+        first = next((record for record in batch if record.values.get("sentences")), batch[0])
+        fault = next((record for record in (first, *batch) if _flattened([first, record]) is None), first)
+        raise ValueError(
+            f"{fault.place}: the sentences lack the labels and scores that discourse-hf tag writes, or have other "
+            "ones than those above. Give the output of one model and task."
+        )
+    return frame.set_axis([record.place for record in batch for _ in record.values["sentences"] or [None]])
+
+
+def _flattened(batch: Sequence[Record]) -> pd.DataFrame | None:
+    try:
+        return pd.DataFrame(sentence_columns([record.values for record in batch]))
+    except (KeyError, TypeError, AttributeError, ValueError):
+        return None
+
+
+def _large_csv(path: Path, columns: list[str]) -> Iterator[pd.DataFrame]:
+    numeric = {"sentence", *(name for head in heads_in(columns) for name in head.score_columns)}
+    types = {name: pa.float64() if name in numeric else pa.string() for name in columns}
+    with pyarrow.csv.open_csv(
+        path,
+        pyarrow.csv.ReadOptions(block_size=_BLOCK_BYTES, use_threads=False),
+        pyarrow.csv.ParseOptions(newlines_in_values=True),
+        pyarrow.csv.ConvertOptions(column_types=types, null_values=[""]),
+    ) as reader:
+        for frame in _numbered(reader, first=2):
+            for name in types.keys() - numeric:
+                if (guarded := frame[name].str.startswith("'")).any():
+                    frame.loc[guarded, name] = frame.loc[guarded, name].map(unguarded)
+            yield frame
+
+
+def _parquet(path: Path) -> Iterator[pd.DataFrame]:
+    with pyarrow.parquet.ParquetFile(path, buffer_size=2**20, pre_buffer=False) as file:
+        yield from _numbered(file.iter_batches(_ROWS, use_threads=False), first=1)
+
+
+def _numbered(batches: Iterable[Any], first: int) -> Iterator[pd.DataFrame]:
+    for batch in batches:
+        yield batch.to_pandas(use_threads=False).set_axis(pd.RangeIndex(first, first := first + len(batch)))

@@ -1,0 +1,106 @@
+import openpyxl
+import pandas as pd
+import pytest
+
+from discourse_hf import sample, shares, to_frame
+from discourse_hf.analysis.cells import article_key
+from discourse_hf.analysis.checked import read_checked
+
+from .archives import make_archive
+
+ARCHIVE = make_archive(40, ids=["007", "1234567890123456789", "1234567890123456780", "2024-01-02", "=x"])
+FRAME = to_frame(ARCHIVE.articles)
+CHECKED = ARCHIVE.coded(sample(FRAME, 36, by="outlet"))
+
+
+def test_a_file_of_the_first_format_still_opens(tmp_path):
+    rest = 'Dam opens,{key},outlet,Post,15,multiclass,"[""main_event"", ""evaluation""]"'.format(key=article_key("a1"))
+    (tmp_path / "check.csv").write_text(
+        "id,sentence,text,checked_label,headline,article_key,drawn_by,stratum,stratum_articles,task_type,choices\n"
+        f"a1,2,It was late.,,{rest}\na1,1,'- The dam opened.,Main event,{rest}\n"
+    )
+    file = read_checked(tmp_path / "check.csv")
+    assert article_key("a1") == "a9f6566910330ed1b"
+    assert (file.labels, file.multilabel, file.drawn_by) == (["main_event", "evaluation"], False, ("outlet",))
+    sentences, labels = ["- The dam opened.", "It was late."], [["main_event"], None]
+    assert list(file.documents()) == [{"id": "a1", "headline": "Dam opens", "sentences": sentences, "labels": labels}]
+
+
+def test_sorted_retyped_and_saved_by_excel_with_its_ids_mangled(tmp_path):
+    mangled = {"007": "7", "1234567890123456789": "1,23457E+18", "1234567890123456780": "1,23457E+18", "=x": "#NAME?"}
+    typed = CHECKED["checked_label"].str.replace("_", " ").str.capitalize() + " "
+    saved = CHECKED.assign(checked_label=typed, id=CHECKED["id"].replace(mangled), notes="").sort_values(
+        "checked_label"
+    )
+    saved.rename(columns=str.title).to_csv(tmp_path / "check.csv", sep=";", encoding="cp1252", index=False)
+    pd.testing.assert_frame_equal(shares(FRAME, checked=tmp_path / "check.csv"), shares(FRAME, checked=CHECKED))
+    assert len({document["id"] for document in read_checked(tmp_path / "check.csv").documents()}) == 36
+
+
+def test_a_half_done_workbook_reports_and_leaves_out_its_partly_checked_article(tmp_path, caplog):
+    path = tmp_path / "check.xlsx"
+    ids = sample(FRAME, 36, by="outlet", output=path)["id"]
+    whole = CHECKED[ids.isin(ids.unique()[:14])]
+    workbook = openpyxl.load_workbook(path)
+    for row in range(len(whole) + 2):
+        workbook["sentences"].cell(row + 2, 4, CHECKED["checked_label"][row])
+    workbook.save(path)
+    pd.testing.assert_frame_equal(shares(FRAME, checked=path), shares(FRAME, checked=whole))
+    assert f"partly checked articles do not correct the shares (1): {ids.unique()[14]!r} (2 of" in caplog.text
+    assert "not checked yet: 21 of 36" in caplog.text
+
+
+def test_deleted_rows_make_an_article_partly_checked(caplog):
+    shares(FRAME, checked=CHECKED.iloc[:-1])
+    assert "partly checked articles do not correct the shares (1)" in caplog.text
+
+
+def test_a_file_made_by_hand_is_taken_as_a_simple_random_sample(caplog):
+    checked = ARCHIVE.coded(sample(FRAME, 20))
+    bare = checked[["id", "sentence", "checked_label"]]
+    pd.testing.assert_frame_equal(shares(FRAME, checked=bare), shares(FRAME, checked=checked))
+    assert "taken to be a simple random sample" in caplog.text
+    with pytest.raises(ValueError, match="row 1: unknown label 'lede'"):
+        shares(FRAME, checked=bare.assign(checked_label="Lede"))
+
+
+def test_multilabel_cells():
+    drawn = sample(to_frame(make_archive(1, multilabel=True).articles), 1).head(5)
+    cells = ["Evaluation; main event", "None", "", "NA", "evaluation|evaluation"]
+    (document,) = read_checked(drawn.assign(checked_label=cells)).documents()
+    assert document["labels"] == [["evaluation", "main_event"], [], None, None, ["evaluation"]]
+
+
+@pytest.mark.parametrize(
+    ("column", "cell", "message"),
+    [
+        ("checked_label", "Main evnt", "check.csv, line 4: unknown label 'Main evnt'. Did you mean 'main_event'"),
+        ("checked_label", "none", "line 4: unknown label 'none'"),
+        ("checked_label", "evaluation, main event", "line 4: .* is 2 labels"),
+        ("sentence", "1", "line 4: sentence 1 of .* is also on .*line 2"),
+        ("sentence", "2.5", "line 4: the sentence's number"),
+        ("sentence", "99", "line 4: the frame has no sentence 99"),
+        ("article_key", "b", "line 4: the frame has no article"),
+        ("drawn_by", "date", "differ in drawn_by"),
+    ],
+)
+def test_a_wrong_cell_is_refused_with_its_row(tmp_path, column, cell, message):
+    checked = CHECKED.astype(str)
+    checked.loc[2, column] = cell
+    checked.to_csv(tmp_path / "check.csv", index=False)
+    with pytest.raises(ValueError, match=message):
+        shares(FRAME, checked=tmp_path / "check.csv")
+
+
+@pytest.mark.parametrize(
+    ("checked", "message"),
+    [
+        (CHECKED.assign(checked_label=None), "no sentence has been checked"),
+        (FRAME, "has no column checked_label"),
+        (CHECKED.assign(text=CHECKED["text"].to_numpy()[::-1]), "sort all of its columns together"),
+        ([CHECKED, CHECKED.assign(drawn_by="")], "drawn with different --by"),
+    ],
+)
+def test_a_wrong_file_is_refused(checked, message):
+    with pytest.raises(ValueError, match=message):
+        shares(FRAME, checked=checked)
