@@ -11,6 +11,7 @@ from ..models.suggestions import unknown_name
 from ..reading.errors import CorpusError
 from .base.builder import CorpusBuilder, Provenance
 from .own.annotation_tools import Brat, Doccano, LabelStudio
+from .own.checked import Checked
 from .own.hub_dataset import HubDataset
 from .own.pair_table import PairTable
 from .own.table import Table
@@ -45,6 +46,7 @@ BUILDERS: dict[str, type[CorpusBuilder]] = {
     "vd1": Vd1,
     "vd3": Vd3,
     "table": Table,
+    "checked": Checked,
     "hub_dataset": HubDataset,
     "brat": Brat,
     "doccano": Doccano,
