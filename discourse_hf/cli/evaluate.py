@@ -2,6 +2,8 @@
 
 import json
 from functools import partial
+from itertools import zip_longest
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
@@ -12,12 +14,15 @@ from .tables import percent, print_table
 
 
 def evaluate(
-    corpus: Annotated[str, typer.Option(help="The corpus, such as news_discourse.")],
+    corpus: Annotated[str | None, typer.Option(help="The corpus, such as news_discourse.")] = None,
     model: Model = None,
     data_dir: DataDir = None,
-    split: Annotated[str, typer.Option(help="train, validation or test.")] = "test",
+    checked: Annotated[
+        Path | None, typer.Option(help="A sample that a person has checked, in place of a corpus.")
+    ] = None,
+    split: Annotated[str | None, typer.Option(help="train, validation or test. Default: test.")] = None,
     task: Annotated[
-        str | None, typer.Option(help="The head to score. Default: the one trained on this corpus.")
+        str | None, typer.Option(help="The head to score. Default: the one for this corpus, or for its labels.")
     ] = None,
     option: Options = None,
     as_json: AsJson = False,
@@ -25,12 +30,14 @@ def evaluate(
     precision: Precision = "auto",
     device: Device = None,
 ) -> None:
-    """Score a model on a corpus."""
+    """Score a model on a corpus, or on a checked sample."""
+    if (corpus is None) == (checked is None) or (checked and data_dir):
+        raise ValueError("say what to score on: either --corpus NAME, perhaps with --data-dir, or --checked FILE.")
     from ..corpora.loading import BUILDERS, check_corpus
-    from ..evaluation.corpus_score import score_corpus
+    from ..evaluation.corpus_score import CHECKED, score_corpus
     from ..inference.runtime import open_predictor, open_relation_classifier
 
-    options = parse_options(option)
+    corpus, data_dir, options = corpus or CHECKED, checked or data_dir, parse_options(option)
     check_corpus(corpus, options)
     predict: Any
     if BUILDERS[corpus].schema == "documents":
@@ -50,6 +57,11 @@ def evaluate(
     totals = [
         (key.replace("_f1", "").replace("_", " "), "", "", percent(scores[key]), "") for key in scores if "f1" in key
     ]
-    print_table([(f"{corpus}, {split}", "precision", "recall", "F1", "support"), *rows, *totals])
+    title = f"{corpus}, {scores['task'] if corpus == CHECKED else scores['split']}"
+    table = [(title, "precision", "recall", "F1", "support"), *rows, *totals]
+    if by_label := scores.get("per_class_intervals"):
+        spans = [" to ".join(map(percent, span)) if span else "" for span in by_label.values()]
+        table = [(*row, cell) for row, cell in zip_longest(table, ["95% interval of F1", *spans], fillvalue="")]
+    print_table(table)
     for name, (low, high) in scores.get("intervals", {}).items():
         print(f"{name.replace('_f1', ' F1')} {percent(scores[name])}, 95% interval {percent(low)} to {percent(high)}")

@@ -7,11 +7,13 @@ import torch
 from torch import Tensor
 from tqdm.auto import tqdm
 
-from ..corpora.loading import load_corpus
-from ..corpora.schema import named_rows
+from ..corpora.loading import open_corpus
+from ..corpora.schema import label_names, named_rows
 from ..models.suggestions import unknown_name
-from .intervals import bootstrap_intervals
+from .intervals import bootstrap_intervals, clustered_intervals
 from .scoring import score
+
+CHECKED = "checked"
 
 
 def score_corpus(
@@ -20,15 +22,20 @@ def score_corpus(
     corpus: str,
     *,
     data_dir: Path | None,
-    split: str,
+    split: str | None,
     task: str | None,
     options: dict[str, Any],
 ) -> dict[str, Any]:
     """`predict` is the model's `predict` or stands in for it. The corpus is read with the options that the head was
-    trained with, unless `options` says otherwise."""
-    head = model.config.task(task or _head_for(corpus, model.config.tasks))
-    trained_with = head.get("options", {}) if head.get("corpus") == corpus else {}
-    splits = load_corpus(corpus, data_dir, **{**trained_with, **options})
+    trained with, unless `options` says otherwise. A checked sample is scored whole, by the head that has its labels."""
+    if corpus == CHECKED:
+        opened = open_corpus(corpus, data_dir, **options)
+        head = _head_with(label_names(opened.splits["train"]), opened.task_type, model.config, task)
+    else:
+        head = model.config.task(task or _head_for(corpus, model.config.tasks))
+        trained_with = head.get("options", {}) if head.get("corpus") == corpus else {}
+        opened = open_corpus(corpus, data_dir, **{**trained_with, **options})
+    splits, split = opened.splits, split or ("train" if corpus == CHECKED else "test")
     if split not in splits:
         raise ValueError(unknown_name(f"split of {corpus}", split, splits))
     rows, is_pairs = named_rows(splits[split]), head["type"] == "relation"
@@ -36,7 +43,10 @@ def score_corpus(
     results = predict(tqdm(rows, desc="Scoring", delay=2), task=head["name"])
     items = results if is_pairs else (sentence for result in results for sentence in result)
     probabilities = torch.tensor([list(item["scores"].values()) for item in items])
-    return {"corpus": corpus, "split": split, "task": head["name"], **final_scores(probabilities, targets, head)}
+    scores = final_scores(probabilities, targets, head)
+    if not is_pairs:
+        scores |= clustered_intervals(probabilities, targets, head, [len(row["sentences"]) for row in rows])
+    return {"corpus": corpus, "split": split, "task": head["name"], **scores}
 
 
 def final_scores(probabilities: Tensor, targets: Tensor, head: dict[str, Any]) -> dict[str, Any]:
@@ -45,6 +55,16 @@ def final_scores(probabilities: Tensor, targets: Tensor, head: dict[str, Any]) -
     if head["type"] == "relation":
         scores["intervals"] = bootstrap_intervals(probabilities.argmax(-1), targets)
     return scores
+
+
+def _head_with(labels: list[str], kind: str, config: Any, task: str | None) -> dict[str, Any]:
+    """Of several that fit, the first of those with the fewest other labels."""
+    heads = [config.task(task)] if task else config.tasks
+    fitting = [head for head in heads if head["type"] == kind and {*labels} <= {*head["labels"]}]
+    if not fitting:
+        listed = "; ".join(f"{head['name']} is {head['type']} with {', '.join(head['labels'])}" for head in heads)
+        raise ValueError(f"the sample is {kind} with {', '.join(labels)}, and {listed}. Choose another model or task.")
+    return dict(min(fitting, key=lambda head: len(head["labels"])))
 
 
 def _head_for(corpus: str, tasks: list[dict[str, Any]]) -> str:

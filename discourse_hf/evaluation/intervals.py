@@ -1,8 +1,13 @@
-"""How far a relation classifier's scores could move with another sample of pairs."""
+"""How far a model's scores could move with another sample of pairs or of documents."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 from torch import Tensor
 
+from ..models.decisions import chosen_labels
+from ..models.losses import IGNORE
 from .scoring import credited_senses
 
 _RESAMPLES = 2000
@@ -22,4 +27,35 @@ def bootstrap_intervals(predicted: Tensor, senses: Tensor) -> dict[str, list[flo
         "accuracy": right.sum(1) / len(gold),
         "macro_f1": (2 * right / sizes.clip(1)).sum(1) / (sizes > 0).sum(1),
     }
-    return {name: np.percentile(values, [2.5, 97.5]).tolist() for name, values in samples.items()}
+    return {name: _middle(values) for name, values in samples.items()}
+
+
+def clustered_intervals(
+    probabilities: Tensor, targets: Tensor, task: Mapping[str, Any], lengths: Sequence[int]
+) -> dict[str, Any]:
+    """95% percentile intervals of a tagger's micro, macro and per-class F1, resampling whole documents with a fixed
+    seed. `lengths` gives each document's number of sentences. One annotated document gives no intervals."""
+    labels, entries = task["labels"], targets.numpy().reshape(len(targets), -1)
+    gold = entries == (1 if task["type"] == "multilabel" else np.arange(len(labels)))
+    predicted = np.zeros_like(gold)
+    for row, scores in zip(predicted, probabilities.tolist(), strict=True):
+        row[chosen_labels(scores, task)] = True
+    known = entries[:, 0] != IGNORE
+    documents, owners = np.unique(np.repeat(np.arange(len(lengths)), lengths)[known], return_inverse=True)
+    if len(documents) < 2:
+        return {}
+    counts = np.zeros((len(documents), 2, len(labels)))
+    np.add.at(counts, owners, np.stack([2 * (gold & predicted), gold.astype(int) + predicted], 1)[known])
+    generator = np.random.default_rng(0)
+    sums = [counts[generator.integers(len(counts), size=len(counts))].sum(0) for _ in range(_RESAMPLES)]
+    right, sizes = np.stack(sums, 1)
+    f1, occurs = right / sizes.clip(1), sizes > 0
+    samples = {"micro_f1": right.sum(1) / sizes.sum(1).clip(1), "macro_f1": f1.sum(1) / occurs.sum(1).clip(1)}
+    return {
+        "intervals": {name: _middle(values) for name, values in samples.items()},
+        "per_class_intervals": {label: _middle(f1[occurs[:, i], i]) for i, label in enumerate(labels)},
+    }
+
+
+def _middle(values: np.ndarray) -> list[float]:
+    return np.percentile(values, [2.5, 97.5]).tolist() if len(values) else []

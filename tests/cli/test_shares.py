@@ -1,0 +1,108 @@
+import io
+import json
+
+import pandas as pd
+import pytest
+import yaml
+
+from discourse_hf import load_corpus, load_tagger, sample, shares, to_frame
+
+from ..analysis.archives import make_archive
+from ..processes import python
+from ..tiny import make_documents
+
+
+@pytest.fixture
+def roles(tmp_path):
+    archive = make_archive(200)
+    path = archive.write(tmp_path / "roles.csv")
+    archive.coded(sample(path, 30, by="outlet")).to_csv(tmp_path / "done.csv", index=False)
+    return path
+
+
+def test_shares_go_to_a_file_or_a_pipe_and_findings_are_printed(cli, roles, tmp_path):
+    options = ["--by", "outlet", "--checked", tmp_path / "done.csv", "--compare", "Post,Herald"]
+    status, printed, _ = cli("shares", roles, *options, "--output", tmp_path / "shares.csv")
+    table = shares(roles, by="outlet", checked=tmp_path / "done.csv", compare="Post,Herald")
+    assert status == 0
+    assert f"{table.attrs['differences'][2]['low']:+.4f}" in printed
+    assert f"{table.attrs['agreement'][0]['kappa']:.3f}" in printed
+    assert "For Herald, with 15 checked" in printed
+    _, piped, errors = cli("shares", roles, *options)
+    assert printed in errors
+    for source in (tmp_path / "shares.csv", io.StringIO(piped)):
+        pd.testing.assert_frame_equal(pd.read_csv(source), table, atol=1e-6)
+
+
+def test_a_coders_work_and_the_input_are_never_replaced_unasked(cli, roles, tmp_path):
+    done = tmp_path / "done.csv"
+    before = done.read_bytes()
+    for arguments, message in (
+        (["sample", roles, "--articles", 5, "-o", done], "Replace it with --overwrite"),
+        (["shares", roles, "--checked", done, "-o", done, "--overwrite"], "is also an input"),
+        (["shares", roles, "--confidence", 95], "such as 0.95"),
+        (["shares", tmp_path / "none.csv"], "does not exist"),
+    ):
+        status, _, errors = cli(*arguments)
+        assert (status, message in errors, done.read_bytes()) == (2, True, before)
+
+
+def test_no_escape_byte_reaches_the_terminal(cli, tmp_path):
+    path = tmp_path / "roles.csv"
+    to_frame(make_archive(4).articles).assign(outlet="\x1b[2J", **{"\x1b[1m": 1}).to_csv(path, index=False)
+    for column in ("outlet", "nope"):
+        errors = cli("shares", path, "--by", column, "-o", tmp_path / "shares.csv", "--overwrite")[2]
+        assert ("\x1b" in errors, "\ufffd[" in errors) == (False, True)
+
+
+def test_neither_command_imports_torch(roles, tmp_path):
+    pytest.importorskip("matplotlib")
+    script = """import contextlib, sys
+sys.argv[0] = "discourse-hf"
+from discourse_hf.cli.main import main
+for command in ("sample roles.csv --articles 5 -o a.xlsx", "shares roles.csv --checked done.csv -o a.html"):
+    with contextlib.suppress(SystemExit):
+        main(command.split())
+assert not {"torch", "transformers", "datasets"} & set(sys.modules)"""
+    python("-c", script, cwd=tmp_path)
+    assert {path.name for path in tmp_path.glob("a.*")} == {"a.xlsx", "a.html"}
+
+
+@pytest.mark.parametrize("task", ["role", "topics"])
+def test_a_sorted_half_done_sample_scores_and_trains_a_model(cli, saved_tagger, tmp_path, task):
+    documents = {row["id"]: row for row in make_documents(30, task=task)}
+    articles, roles, check = (tmp_path / name for name in ("articles.jsonl", "roles.csv", "check.xlsx"))
+    articles.write_text("\n".join(map(json.dumps, documents.values())))
+    model = ["--model", saved_tagger, "--precision", "fp32"]
+    assert cli("tag", articles, *model, "--task", task, "-o", roles)[0] == 0
+    assert cli("sample", roles, "--articles", 24, "-o", check)[0] == 0
+    rows = pd.read_excel(check)
+    typed = [", ".join(documents[row.id]["labels"][row.sentence - 1]).title() or "none" for row in rows.itertuples()]
+    rows["checked_label"] = pd.Series(typed[:50])
+    rows.sort_values("text").to_excel(check, index=False)
+
+    for row in load_corpus("checked", check)["train"]:
+        assert [row[key] for key in ("headline", "sentences")] == [
+            documents[row["id"]][key] for key in ("headline", "sentences")
+        ]
+    scores = json.loads(cli("evaluate", *model, "--checked", check, "--json")[1])
+    (agreement,) = shares(roles, checked=check).attrs["agreement"]
+    assert (scores["task"], scores["support"]) == (task, 50)
+    assert [scores["micro_f1"], scores["macro_f1"]] == pytest.approx([agreement["micro_f1"], agreement["macro_f1"]])
+    low, high = scores["intervals"]["micro_f1"]
+    assert low < scores["micro_f1"] < high
+    assert (
+        f"{100 * low:.1f} to {100 * high:.1f}" in cli("evaluate", *model, "--corpus", "checked", "--data-dir", check)[1]
+    )
+    assert (
+        "Choose another model" in cli("evaluate", *model, "--checked", check, "--task", *{"role", "topics"} - {task})[2]
+    )
+
+    training = {"output_dir": str(tmp_path / "run"), "frozen_cache_gb": 0, "num_train_epochs": 1, "bf16": False}
+    tasks = [{"corpus": "checked", "name": task, "data_dir": "check.xlsx"}]
+    recipe = tmp_path / "recipe.yaml"
+    recipe.write_text(yaml.safe_dump({"start_from": str(saved_tagger), "tasks": tasks, "training": training}))
+    assert cli("train", recipe)[0] == 0
+    old, new = load_tagger(saved_tagger), load_tagger(tmp_path / "run/model")
+    assert new.config.task(None)["labels"] == old.config.task(task)["labels"]
+    assert not new.heads[0].weight.equal(old.heads[old.config.task_index(task)].weight)
