@@ -32,6 +32,12 @@ def make_encoder(folder, model_type="roberta"):
     extra = {"hidden_dropout_prob": 0.0}
     if model_type == "modernbert":
         extra = {"local_attention": 8, "cls_token_id": 0, "sep_token_id": 2}
+    if model_type == "distilbert":
+        extra = {"hidden_dim": 48}
+    if model_type in ("albert", "electra"):
+        extra["embedding_size"] = 16
+    if model_type == "deberta-v2":
+        extra |= {"relative_attention": True, "pos_att_type": ["p2c", "c2p"], "norm_rel_ebd": "layer_norm"}
     config = AutoConfig.for_model(
         model_type, max_position_embeddings=514, initializer_range=0.1, **sizes, **ids, **extra
     )

@@ -2,8 +2,9 @@
 
 import contextlib
 import sys
+from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -20,8 +21,8 @@ def train(context: typer.Context, recipe: RecipeFile, overwrite: Overwrite = Fal
     """Train a model from a recipe.
 
     Any key of the recipe can follow it as an option: --output_dir runs/mine --learning_rate 5e-5 --encoder NAME
-    --model.context sentence --tasks.gum_rst.weight 0. Add --do_predict to score the test split too, and
-    --resume_from_checkpoint to continue a run.
+    --model.context sentence --tasks.gum_rst.weight 0. Add --do_predict to score the test split too, --folds 5 to
+    cross-validate first, and --resume_from_checkpoint to continue a run.
     """
     train_and_report(read_given_recipe(recipe, context), overwrite)
 
@@ -41,10 +42,26 @@ def train_and_report(recipe: "Recipe", overwrite: bool) -> None:
     with contextlib.redirect_stdout(sys.stderr):
         metrics = run_recipe(recipe, overwrite=overwrite)
     if metrics is not None:
-        rows = [
-            (task, split, percent(scores["micro_f1"]), percent(scores["macro_f1"]))
-            for split in ("validation", "test")
-            for task, scores in metrics.get(split, {}).items()
-        ]
-        print_table([("task", "split", "micro F1", "macro F1"), *rows])
+        print_table([("task", "split", "micro F1", "macro F1"), *_score_rows(metrics, recipe.tasks[0].name)])
         print(f"\nThe model is in {Path(recipe.training['output_dir'], 'model')}")
+
+
+def _score_rows(metrics: dict[str, Any], primary: str) -> Iterator[tuple[str, ...]]:
+    def row(name: str, split: str, scores: dict[str, Any]) -> tuple[str, ...]:
+        return name, split, percent(scores["micro_f1"]), percent(scores["macro_f1"])
+
+    def baselines(split: str, by_name: dict[str, Any]) -> Iterator[tuple[str, ...]]:
+        return (row(f"  baseline: {name}", split, scores) for name, scores in by_name.items())
+
+    for split in ("validation", "test"):
+        for task, scores in metrics.get(split, {}).items():
+            yield row(task, split, scores)
+            if split == "validation" and task in metrics.get("before", {}):
+                yield row("  the starting model", split, metrics["before"][task])
+            if task == primary:
+                yield from baselines(split, metrics["baselines"][split])
+    if folds := metrics.get("cross_validation"):
+        spreads = (f"{percent(folds['mean'][key])} ± {percent(folds['sd'][key])}" for key in ("micro_f1", "macro_f1"))
+        yield primary, f"mean of {len(folds['folds'])} folds", *spreads
+        yield row(primary, "pooled folds", folds["pooled"])
+        yield from baselines("pooled folds", folds["baselines"])

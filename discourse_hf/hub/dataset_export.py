@@ -25,6 +25,7 @@ def export_corpus(corpus: Corpus, name: str, folder: Path) -> None:
     data = DatasetCardData(
         pretty_name=name,
         license="other",
+        license_name="terms-of-the-source",
         tags=["discourse_hf"],
         configs=[{"config_name": "default", "data_files": files}],
     )

@@ -51,6 +51,7 @@ def render_model_card(config: DiscourseConfig, metrics: Mapping[str, Any], *, na
         base_model=encoder if "/" in encoder else None,
         library_name="transformers",
         license="other",
+        license_name="terms-of-the-training-data",
         tags=["discourse_hf", config.model_type],
         eval_results=results or None,
     )
@@ -70,6 +71,7 @@ def render_model_card(config: DiscourseConfig, metrics: Mapping[str, Any], *, na
         code=code_span,
         plain=plain_text,
         scores=scores,
+        folds=metrics.get("cross_validation"),
         run=metrics["run"],
     )
     return stamped(str(card))

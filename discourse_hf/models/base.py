@@ -14,10 +14,11 @@ from transformers.utils import cached_file
 
 from .cards import CARD_FILE, read_card, write_card
 from .configuration import DiscourseConfig
-from .encoder_loading import load_encoder, load_tokenizer, refuse_missing
-from .encoders import LAYERS, EncoderLayers
+from .encoder_loading import damaged_weights, load_encoder, load_tokenizer, refuse_missing
+from .encoders import LAYERS, EncoderLayers, StockLayers
 from .export import export_model
 from .sentence_encoder import Windows, run_layers
+from .stock_encoder import build_options
 from .token_dropout import TokenDropout
 from .uploads import Repository
 from .windows import EncodedWindows
@@ -46,7 +47,7 @@ class DiscourseModel(PreTrainedModel):
                 ".from_encoder('FacebookAI/roberta-base', tasks=[{'name': ..., 'labels': [...]}])."
             )
         if encoder is None:
-            options = LAYERS[config.encoder_config.model_type].build_options
+            options = build_options(config.encoder_config)
             encoder = AutoModel.from_config(config.encoder_config, dtype=torch.get_default_dtype(), **options)
         self.encoder: Any = encoder
         self.build_layers()
@@ -82,7 +83,7 @@ class DiscourseModel(PreTrainedModel):
         """An untrained model on a pretrained encoder. `settings` are those of its config class."""
         cls.config_class.check_keys(settings)
         config = cls.config_class(encoder_config=AutoConfig.from_pretrained(encoder), tasks=tasks, **settings)
-        module, tokenizer = load_encoder(encoder, **LAYERS[config.encoder_config.model_type].build_options)
+        module, tokenizer = load_encoder(encoder, **build_options(config.encoder_config))
         config.encoder_config = module.config
         model = cls(config, module)
         model.tokenizer = tokenizer
@@ -109,11 +110,14 @@ class DiscourseModel(PreTrainedModel):
 
     @property
     def encoder_layers(self) -> EncoderLayers:
-        return LAYERS[self.config.encoder_config.model_type](self.encoder)
+        return LAYERS.get(self.config.encoder_config.model_type, StockLayers)(self.encoder)
 
     def frozen_modules(self) -> list[nn.Module]:
         trained = self.config.trained_layers
-        return [stage for number, stage in enumerate(self.encoder_layers.stages()) if number not in trained]
+        stages = self.encoder_layers.stages()
+        # Layers that share their weights train together.
+        training = [stages[number] for number in trained]
+        return [stage for stage in stages if stage not in training]
 
     def freeze(self) -> None:
         """Loading turns every gradient on again, so it calls this too."""
@@ -177,7 +181,7 @@ class DiscourseModel(PreTrainedModel):
             kwargs |= {"output_loading_info": True, "ignore_mismatched_sizes": True}
             model, info = super().from_pretrained(source, *args, **kwargs)
         except SafetensorError as error:
-            raise ValueError(f"the weights in {source} are damaged ({error}). Copy or download them again.") from error
+            raise damaged_weights(source, error) from error
         refuse_missing(info, source)
         if odd := sorted([*info["unexpected_keys"], *(name for name, *_ in info["mismatched_keys"])]):
             raise ValueError(

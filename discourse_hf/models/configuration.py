@@ -9,14 +9,17 @@ from transformers import AutoConfig, PreTrainedConfig
 from .suggestions import check_choice
 
 FORMAT_VERSION = 1
-ENCODER_TYPES = ("roberta", "bert", "xlm-roberta", "modernbert")
+# These run layer by layer without padding, and any other through its stock forward.
+UNPADDED_TYPES = ("roberta", "bert", "camembert", "xlm-roberta", "modernbert")
+_POSITIONS_AFTER_PADDING = ("roberta", "camembert", "mpnet", "longformer", "data2vec-text", "xmod")
 # The keys of a task that say how its head trains, not what it is.
 _TRAINING_KEYS = ("class_weights", "loss", "frozen_head")
 
 
 def first_position(encoder_config: Any) -> int:
     """RoBERTa's family counts positions from just after the padding token's id."""
-    return int(encoder_config.pad_token_id) + 1 if "roberta" in encoder_config.model_type else 0
+    in_family = any(name in encoder_config.model_type for name in _POSITIONS_AFTER_PADDING)
+    return int(encoder_config.pad_token_id) + 1 if in_family else 0
 
 
 class DiscourseConfig(PreTrainedConfig):
@@ -55,7 +58,7 @@ class DiscourseConfig(PreTrainedConfig):
         self.format_version = format_version
         self.check_settings()
         if encoder_config is not None:
-            self._check_encoder()
+            self.check_encoder()
         super().__init__(**kwargs)
 
     @classmethod
@@ -123,6 +126,10 @@ class DiscourseConfig(PreTrainedConfig):
         """The setting that decides it, and its length in tokens."""
         raise NotImplementedError
 
+    def needs_single_layers(self) -> str | None:
+        """A chosen setting that reads or changes what passes between the encoder's layers."""
+        return None
+
     def check_settings(self) -> None:
         if not all(type(number) is int and number >= 0 for number in self._layer_numbers()):
             raise ValueError(
@@ -152,16 +159,20 @@ class DiscourseConfig(PreTrainedConfig):
         chosen = self.trainable_layers
         return chosen if isinstance(chosen, list) else [] if chosen == "all" else [chosen]
 
-    def _check_encoder(self) -> None:
+    def check_encoder(self) -> None:
         encoder = self.encoder_config
-        check_choice("encoder type", encoder.model_type, ENCODER_TYPES)
+        if encoder.is_encoder_decoder or not hasattr(encoder, "vocab_size"):
+            raise ValueError(f"a {encoder.model_type} model is not a text encoder. Name one such as BERT or MPNet.")
         if any(number > encoder.num_hidden_layers for number in self._layer_numbers()):
             raise ValueError(
                 f"trainable_layers is {self.trainable_layers}; this encoder allows 0 to "
                 f"{encoder.num_hidden_layers}, or 'all'."
             )
-        (setting, length), limit = self.longest_window(), encoder.max_position_embeddings - first_position(encoder)
-        if length > limit:
+        if encoder.model_type not in UNPADDED_TYPES and (setting := self.needs_single_layers()):
+            raise ValueError(f"{setting} needs an encoder of the types {', '.join(UNPADDED_TYPES)}. Remove it.")
+        setting, length = self.longest_window()
+        limit = getattr(encoder, "max_position_embeddings", 0) - first_position(encoder)
+        if length > limit > 0:
             raise ValueError(f"{setting} gives windows of {length} tokens; this encoder allows at most {limit}.")
 
     def _checked_task(self, task: dict[str, Any]) -> dict[str, Any]:

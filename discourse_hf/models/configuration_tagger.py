@@ -48,6 +48,11 @@ class DiscourseTaggerConfig(DiscourseConfig):
     def longest_window(self) -> tuple[str, int]:
         return "window_tokens", self.window_tokens
 
+    def needs_single_layers(self) -> str | None:
+        if self.pooling == "sbert_wk":
+            return "pooling: sbert_wk"
+        return "token_dropout" if self.token_dropout else None
+
     def check_settings(self) -> None:
         super().check_settings()
         check_choice("context", self.context, ("window", "sentence"))

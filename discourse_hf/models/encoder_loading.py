@@ -4,6 +4,7 @@ import os
 from typing import Any
 
 import torch
+from safetensors import SafetensorError
 from transformers import AutoModel, AutoTokenizer
 from transformers.utils import logging
 
@@ -15,12 +16,18 @@ def load_encoder(name: str | os.PathLike[str], **options: Any) -> tuple[Any, Any
     logging.set_verbosity_error()
     try:
         encoder, info = AutoModel.from_pretrained(name, dtype=torch.float32, output_loading_info=True, **options)
+    except SafetensorError as error:
+        raise damaged_weights(name, error) from error
     finally:
         logging.set_verbosity(verbosity)
     refuse_missing(info, name)
     if os.path.isdir(name):
         encoder.config.name_or_path = ""  # or the local path would be saved, and published, with the model
     return encoder, load_tokenizer(name, encoder.config)
+
+
+def damaged_weights(source: Any, error: SafetensorError) -> ValueError:
+    return ValueError(f"the weights in {source} are damaged ({error}). Copy or download them again.")
 
 
 def load_tokenizer(source: Any, encoder_config: Any, **hub_options: Any) -> Any:

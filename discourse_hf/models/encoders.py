@@ -4,23 +4,25 @@ The stock `forward` cannot start at a middle layer, which the frozen-layer cache
 its tokens, which makes the last layer nearly free.
 """
 
-from typing import Any, ClassVar
+from typing import Any
 
 from torch import Tensor, nn
 from transformers.models.modernbert.modeling_modernbert import rotate_half
 
 from .attention import Rows, attend
 from .configuration import first_position
+from .stock_encoder import layer_list, outside
 
 
 class EncoderLayers:
     """A view of an encoder; it holds no weights of its own."""
 
-    build_options: ClassVar[dict[str, Any]] = {}
-
     def __init__(self, encoder: Any) -> None:
         self.encoder = encoder
-        self.heads: int = encoder.config.num_attention_heads
+
+    @property
+    def heads(self) -> int:
+        return int(self.encoder.config.num_attention_heads)
 
     @property
     def layers(self) -> nn.ModuleList:
@@ -39,9 +41,7 @@ class EncoderLayers:
 
 
 class BertLayers(EncoderLayers):
-    """BERT, RoBERTa and XLM-R."""
-
-    build_options: ClassVar[dict[str, Any]] = {"add_pooling_layer": False}
+    """BERT, RoBERTa, CamemBERT and XLM-R."""
 
     @property
     def layers(self) -> nn.ModuleList:
@@ -95,8 +95,21 @@ class ModernBertLayers(EncoderLayers):
         return (exact * cos + rotate_half(exact) * sin).to(vectors.dtype)
 
 
+class StockLayers(EncoderLayers):
+    """Any other encoder. Its layers can be frozen one by one, but run only all together."""
+
+    @property
+    def layers(self) -> nn.ModuleList:
+        return layer_list(self.encoder) or nn.ModuleList([self.encoder] * self.encoder.config.num_hidden_layers)
+
+    def stages(self) -> list[nn.Module]:
+        layers = layer_list(self.encoder)
+        return [nn.ModuleList(outside(self.encoder, layers)) if layers else self.encoder, *self.layers]
+
+
 LAYERS: dict[str, type[EncoderLayers]] = {
     "bert": BertLayers,
+    "camembert": BertLayers,
     "roberta": BertLayers,
     "xlm-roberta": BertLayers,
     "modernbert": ModernBertLayers,

@@ -8,7 +8,8 @@ from torch import Tensor
 from torch.utils.checkpoint import checkpoint
 
 from .attention import Rows
-from .encoders import EncoderLayers
+from .encoders import EncoderLayers, StockLayers
+from .stock_encoder import last_states
 from .token_dropout import TokenDropout
 
 
@@ -63,7 +64,7 @@ def run_layers(
 
     Every layer but the last gives (tokens, hidden). The last gives (pieces, hidden): each piece's pooled tokens are
     its only queries, so it costs little more than its keys and values. With one pooled token that is exact.
-    `recompute` turns on activation checkpointing.
+    `recompute` turns on activation checkpointing. A stock encoder always runs whole, and is pooled at its end.
     """
     depth = len(encoder.layers)
     if states is not None and start == depth:
@@ -71,6 +72,11 @@ def run_layers(
     outputs = []
     for chunk, token_range, _ in windows.chunks(chunk_tokens(windows.input_ids.device)):
         tokens = Rows.of_windows(chunk.lengths, chunk.input_ids.device)
+        if isinstance(encoder, StockLayers):
+            inputs = (encoder.encoder, chunk.input_ids, tokens)
+            hidden = checkpoint(last_states, *inputs, use_reentrant=False) if recompute else last_states(*inputs)
+            outputs.append(_pooled(hidden, tokens, chunk.token_pieces, chunk.piece_counts)[0])
+            continue
         hidden = encoder.embed(chunk.input_ids, tokens) if states is None else states[token_range]
         pieces = chunk.token_pieces
         for index in range(start, depth if stop is None else stop):

@@ -94,7 +94,11 @@ def _persistently(action: Callable[[], Any], repo_id: str) -> Any:
         except Exception as error:  # the client lets its HTTP library's exceptions through, and wraps some in others
             causes = [error, *filter(None, [error.__cause__])]
             status = next((s for c in causes if (s := getattr(getattr(c, "response", None), "status_code", 0))), 0)
-            is_network = any(type(cause).__module__.startswith("httpx") for cause in causes)
+            # The Xet transfer has its own HTTP client, whose failures arrive as Python's errors.
+            is_network = any(
+                type(cause).__module__.startswith("httpx") or isinstance(cause, ConnectionError | TimeoutError)
+                for cause in causes
+            )
             if pauses and (status == 429 or status >= 500 or (is_network and not status)):
                 time.sleep(pauses.pop(0))
                 continue

@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from ..models.base import DiscourseModel
 from ..models.digests import weights_digest
 from ..models.encoder_loading import load_encoder
-from ..models.encoders import LAYERS
+from ..models.stock_encoder import build_options
 from .folders import read_tensors, restore_card, save_description
 
 DELTA_FILE = "delta.safetensors"
@@ -64,7 +64,7 @@ def load_delta(model_class: type[DiscourseModel], folder: Path, *, encoder: str 
     config = model_class.config_class.from_pretrained(folder)
     delta = Delta.read(folder / DELTA_FILE)
     source = encoder or delta.encoder
-    module, tokenizer = load_encoder(source, **LAYERS[config.encoder_config.model_type].build_options)
+    module, tokenizer = load_encoder(source, **build_options(config.encoder_config))
     if (found := encoder_digest(module)) != delta.encoder_digest:
         raise ValueError(
             f"the weights of {source} (digest {found[:12]}) are not those that this model was trained on "

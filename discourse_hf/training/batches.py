@@ -79,6 +79,12 @@ class TaskBatches(Dataset[dict[str, Any]]):
     def labels(self, task: str) -> torch.Tensor:
         return torch.cat([targets["labels"] for targets in self.targets[task]])
 
+    def digest(self, task: str) -> str:
+        """Of the task's tokens and gold labels."""
+        labels = self.labels(task).tolist() if task in self.targets else None
+        tokens = [(document.input_ids, document.token_pieces) for document in self.documents[task]]
+        return hashlib.sha256(repr((tokens, labels)).encode()).hexdigest()[:12]
+
     def use_cache(self, cache: FrozenLayerCache | None, *, progress: bool) -> None:
         self.cache = cache
         if cache is not None:

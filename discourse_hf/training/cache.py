@@ -4,6 +4,7 @@ import contextlib
 import hashlib
 import logging
 import os
+import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice, takewhile
 from pathlib import Path
@@ -21,6 +22,7 @@ from ..launcher import local_process_count
 from ..models.base import DiscourseModel
 from ..models.collator import stack_windows
 from ..models.digests import running_digests
+from ..models.encoders import StockLayers
 from ..models.sentence_encoder import Windows, chunk_tokens
 from ..models.windows import EncodedWindows
 
@@ -41,7 +43,8 @@ def cache_depth(model: DiscourseModel) -> int:
     stages = model.encoder_layers.stages()[: (model.config.frozen_layers or 0) + 1]
     still = takewhile(lambda stage: not any(weight.requires_grad for weight in stage.parameters()), stages)
     depth = max(len(list(still)) - 1, 0)
-    return 0 if model.reads_lower_layers and depth < len(model.encoder_layers.layers) else depth
+    runs_whole = model.reads_lower_layers or isinstance(model.encoder_layers, StockLayers)
+    return 0 if runs_whole and depth < len(model.encoder_layers.layers) else depth
 
 
 class FrozenLayerCache:
@@ -136,10 +139,14 @@ class FrozenLayerCache:
         return True
 
     def _is_whole(self, path: Path) -> bool:
-        try:
-            return "states" in load_file(path)
-        except (OSError, SafetensorError):
-            return False
+        """Checked once a run. An entry that is not whole is deleted, in case it cannot be written again."""
+        with contextlib.suppress(OSError, SafetensorError, KeyError):
+            entry = load_file(path)
+            if entry["checksum"] == _checksum(entry["states"]):
+                return True
+        with contextlib.suppress(OSError):
+            path.unlink()
+        return False
 
     def _write(self, documents: dict[Path, EncodedWindows]) -> bool:
         items = list(documents.values())
@@ -149,7 +156,7 @@ class FrozenLayerCache:
         for path, part in zip(documents, states.split([self._rows(item) for item in documents.values()]), strict=True):
             try:
                 with atomic_write(path) as partial:
-                    partial.write_bytes(save({"states": part.clone()}))
+                    partial.write_bytes(save({"states": part.clone(), "checksum": _checksum(part)}))
             except OSError as error:
                 return self._give_up(error)
         return True
@@ -157,7 +164,8 @@ class FrozenLayerCache:
     def _lower_states(self, documents: list[EncodedWindows]) -> tuple[Tensor | None, int]:
         """Where a run that froze fewer layers has left off, and after how many layers."""
         for depth in [] if self.model.reads_lower_layers else range(self.depth - 1, 0, -1):
-            if (states := self.load(documents, depth)) is not None:
+            whole = all(self._is_whole(self.path(document, depth)) for document in documents)
+            if whole and (states := self.load(documents, depth)) is not None:
                 return states.to(self.model.device, self.model.dtype), depth
         return None, 0
 
@@ -191,6 +199,10 @@ def frozen_identities(model: DiscourseModel, depth: int, dtype: torch.dtype) -> 
     digests = running_digests(module.state_dict().values() for module in model.encoder_layers.stages()[: depth + 1])
     kind = "/every layer" * model.reads_lower_layers
     return [repr((_VERSION, digest, sorted(settings.items()), at, dtype)) + kind for at, digest in enumerate(digests)]
+
+
+def _checksum(states: Tensor) -> Tensor:
+    return torch.tensor(zlib.crc32(states.contiguous().view(torch.uint8).numpy().data))
 
 
 def _groups(documents: dict[Path, EncodedWindows], tokens: int) -> Iterator[list[Path]]:

@@ -3,8 +3,13 @@
 import json
 import logging
 import re
+import zipfile
 from pathlib import Path
 from typing import Any
+
+from safetensors import SafetensorError, safe_open
+
+from ..resuming import first_difference
 
 logger = logging.getLogger(__name__)
 
@@ -26,9 +31,20 @@ def is_complete(checkpoint: Path) -> bool:
     except (OSError, ValueError):
         return False
     patterns = ("config.json", "model*.safetensors", "optimizer.pt", "scheduler.pt")
-    return (
-        all(any(checkpoint.glob(name)) for name in patterns) and len(list(checkpoint.glob("rng_state*"))) >= processes
-    )
+    if not all(any(checkpoint.glob(name)) for name in patterns) or len(list(checkpoint.glob("rng_state*"))) < processes:
+        return False
+    if damaged := [path for path in sorted(checkpoint.iterdir()) if _is_cut_short(path)]:
+        logger.warning("%s is damaged: its %s is cut short.", checkpoint, damaged[0].name)
+    return not damaged
+
+
+def _is_cut_short(path: Path) -> bool:
+    if path.suffix == ".safetensors":
+        try:
+            safe_open(path, "pt")
+        except SafetensorError:
+            return True
+    return path.suffix in (".pt", ".pth") and not zipfile.is_zipfile(path)
 
 
 def find_checkpoint(output_dir: Path, wanted: str | bool, schedule: dict[str, Any]) -> Path | None:
@@ -43,11 +59,10 @@ def find_checkpoint(output_dir: Path, wanted: str | bool, schedule: dict[str, An
             f"{found} is not a complete checkpoint. Set resume_from_checkpoint to true to take the newest."
         )
     saved = json.loads((found / SCHEDULE_FILE).read_text(encoding="utf-8"))
-    for key, value in schedule.items():
-        if saved.get(key, value) != value:
-            raise ValueError(
-                f"{found} was trained with {key} = {saved[key]}, and this run has {value}. "
-                "Resume with the same settings, or start again in another output_dir."
-            )
+    if difference := first_difference(saved, schedule):
+        raise ValueError(
+            f"{found} was trained with {difference}. Resume with the same data and settings, or start again in "
+            "another output_dir."
+        )
     logger.warning("Resuming from %s", found)
     return found

@@ -23,10 +23,13 @@ from .trainer import MultitaskTrainer
 
 @dataclass(frozen=True, kw_only=True)
 class PreparedRun:
+    """`continued` names the heads that were trained before this run."""
+
     recipe: Recipe
     trainer: MultitaskTrainer
     main: list[TaskData]
     transfer: list[TaskData]
+    continued: list[str]
 
     def split(self, name: str) -> dict[str, Any]:
         return _split(self.main, name)
@@ -53,11 +56,13 @@ class PreparedRun:
         gc.collect()
 
 
-def prepare(recipe: Recipe, args: MultitaskArguments, *, validate_all: bool = True) -> PreparedRun:
+def prepare(
+    recipe: Recipe, args: MultitaskArguments, *, validate_all: bool = True, primary_splits: dict[str, Any] | None = None
+) -> PreparedRun:
     """Without `validate_all`, only the primary task and the one that picks the best model are evaluated."""
     if recipe.low_rank:
         require_peft()
-    tasks = load_tasks(recipe.tasks)
+    tasks = load_tasks(recipe.tasks, primary_splits)
     labelled = [task for task in tasks if not task.recipe.is_unlabelled]
     main = [task for task in tasks if not task.recipe.transfer]
     evaluated = [task.head({}) for task in labelled if not task.recipe.transfer]
@@ -71,7 +76,10 @@ def prepare(recipe: Recipe, args: MultitaskArguments, *, validate_all: bool = Tr
     heads = [task.head(recipe.model) for task in labelled]
     teachers = load_teachers(recipe.distil, recipe.model_class) if recipe.distil else {}
     set_seed(args.seed)
-    model = starting_model(recipe, heads + further_heads(teachers, heads))
+    model, trained = starting_model(recipe, heads + further_heads(teachers, heads))
+    # Training voids a temperature, so a model that was calibrated is calibrated again unless the recipe says not to.
+    if "calibrate" not in recipe.training and any("temperature" in trained.get(head["name"], {}) for head in evaluated):
+        args.calibrate = True
     model.config.package_version = __version__
     if recipe.low_rank:
         add_low_rank(model, recipe.low_rank)
@@ -85,7 +93,7 @@ def prepare(recipe: Recipe, args: MultitaskArguments, *, validate_all: bool = Tr
         low_rank=vars(recipe.low_rank) if recipe.low_rank else None,
         distillation=lessons.record if lessons else None,
     )
-    return PreparedRun(recipe=recipe, trainer=trainer, main=main, transfer=transfer)
+    return PreparedRun(recipe=recipe, trainer=trainer, main=main, transfer=transfer, continued=list(trained))
 
 
 def _trainer(

@@ -1,5 +1,6 @@
 """The part of the trainer that gives a model its card and sends it to the Hub."""
 
+import logging
 from collections.abc import Callable
 from functools import cached_property
 from pathlib import Path
@@ -14,9 +15,11 @@ from ..models.cards import CARD_FILE, is_edited, read_card, write_card
 from ..models.uploads import Repository, UploadError
 from .reporting import describe_run, logged_scores
 
+logger = logging.getLogger(__name__)
+
 
 class PublishingTrainer(Trainer):
-    """Replaces `Trainer`'s uploads, which send the whole output folder and ignore a refusal."""
+    """Replaces `Trainer`'s uploads, which send the whole output folder and never report a refusal."""
 
     hub_model_id: str | None
 
@@ -74,7 +77,7 @@ class PublishingTrainer(Trainer):
         try:
             self.push_to_hub(f"Training in progress, step {self.state.global_step}")
         except UploadError as error:
-            raise UploadError(f"{error} {checkpoint_folder} is whole: go on with resume_from_checkpoint.") from error
+            logger.warning("Training goes on without pushing %s: %s", Path(checkpoint_folder).name, error)
 
     def _access(self, token: str | None, private: bool | None) -> dict[str, Any]:
         return {

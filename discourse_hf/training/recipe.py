@@ -106,6 +106,8 @@ class Recipe:
     training: dict[str, Any]
     distil: DistilRecipe | None = None
     eight_bit: bool = False
+    folds: int | None = None
+    group_by: str | None = None
 
 
 _SECTIONS = {
@@ -114,6 +116,8 @@ _SECTIONS = {
     "model": dict | None,
     "low_rank": dict | None,
     "eight_bit": bool,
+    "folds": int | None,
+    "group_by": str | None,
     "tasks": list,
     "distil": dict | None,
     "training": dict | None,
@@ -155,6 +159,8 @@ def parse_recipe(raw: object, *, name: str) -> Recipe:
                 f"start_from takes a trained model as it is, so {fixed[0]} cannot be set. Remove it. "
                 f"Under model, only {', '.join(_RETRAINABLE)} can change."
             )
+    if sections.get("group_by") and sections.get("folds") is None:
+        raise ValueError("group_by keeps a group of documents in one fold. Add --folds 5, or remove it.")
     training = checked(sections.get("training") or {}, training_keys(), "training")
     return Recipe(
         encoder=sections.get("encoder", "FacebookAI/roberta-base"),
@@ -166,6 +172,8 @@ def parse_recipe(raw: object, *, name: str) -> Recipe:
         training={"output_dir": str(Path("runs", name)), **training},
         distil=None if sections.get("distil") is None else _parse_distil(sections["distil"], tasks),
         eight_bit=sections.get("eight_bit", False),
+        folds=sections.get("folds"),
+        group_by=sections.get("group_by"),
     )
 
 

@@ -12,7 +12,7 @@ from ..models.suggestions import unknown_name
 from ..reading.decoding import decode
 from .recipe import Recipe, parse_recipe, training_keys
 
-_TOP_KEYS = ("encoder", "start_from", "low_rank", "eight_bit")
+_TOP_KEYS = ("encoder", "start_from", "low_rank", "eight_bit", "folds", "group_by")
 FILE_KEYS = ("data_dir", "augmented")
 _PATH_KEYS = (*FILE_KEYS, "output_dir", "encoder", "start_from", "frozen_cache_dir", "labels_dir", "run_name", "name")
 

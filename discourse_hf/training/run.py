@@ -4,6 +4,7 @@ import json
 import logging
 import shutil
 import time
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -12,11 +13,14 @@ from ..hub.model_card import render_model_card
 from ..models.cards import CARD_FILE, is_edited, write_card
 from ..models.uploads import UploadError
 from ..pretrained.eight_bit import round_to_eight_bits, save_eight_bit
+from ..resuming import sole_writer
 from .arguments import MultitaskArguments
-from .checkpoints import list_checkpoints
+from .baselines import baseline_scores
+from .checkpoints import is_complete, list_checkpoints
+from .folds import cross_validate
 from .low_rank import merge_low_rank
 from .predictions import collect_predictions
-from .preparation import prepare
+from .preparation import PreparedRun, prepare
 from .recipe import Recipe
 from .reporting import describe_run
 
@@ -27,16 +31,30 @@ _RESULTS = ("model", "delta", "eight_bit", "transfer", "metrics.json", PREDICTIO
 
 def run_recipe(recipe: Recipe, *, overwrite: bool = False) -> dict[str, Any] | None:
     """Train, save and score. Returns what is written to metrics.json, or None in a process that does not write."""
-    started = time.monotonic()
     # First of all: until the arguments exist, CPU processes do not know of each other.
     args = MultitaskArguments(**recipe.training)
     folder = Path(str(args.output_dir))
-    earlier = [] if args.resume_from_checkpoint else _earlier_run(folder, overwrite)
+    if folder.is_file():
+        raise ValueError(f"output_dir {folder} is a file. Name a folder.")
+    is_new = not folder.exists()
+    try:
+        with sole_writer(folder, folder / ".lock") if args.should_save else nullcontext():
+            return _run(recipe, args, folder, overwrite)
+    finally:
+        if is_new and args.should_save and folder.is_dir() and not any(folder.iterdir()):
+            folder.rmdir()
+
+
+def _run(recipe: Recipe, args: MultitaskArguments, folder: Path, overwrite: bool) -> dict[str, Any] | None:
+    started = time.monotonic()
+    earlier = _earlier_run(folder, overwrite, args.resume_from_checkpoint)
+    folds = {} if recipe.folds is None else {"cross_validation": cross_validate(recipe)}
     run = prepare(recipe, args)
     trainer, model = run.trainer, run.trainer.model
     trainer.accelerator.wait_for_everyone()
     if args.should_save:
         _remove(earlier)
+    before = _starting_scores(run)
     output = run.train()
 
     delta = merge_low_rank(model, recipe.encoder) if recipe.low_rank else None
@@ -49,11 +67,14 @@ def run_recipe(recipe: Recipe, *, overwrite: bool = False) -> dict[str, Any] | N
             delta.save(folder / "delta", model)
         if rounded:
             save_eight_bit(rounded, folder / "eight_bit", model)
-    metrics: dict[str, Any] = {"validation": trainer.score()}
+    metrics: dict[str, Any] = {"validation": trainer.score(), **before, **folds}
     if args.do_predict:
         metrics["test"] = trainer.score(run.split("test"))
     wanted = [split for split in ("validation", "test") if trainer.primary_task in metrics.get(split, {})]
     predictions = collect_predictions(trainer, {split: run.split(split)[trainer.primary_task] for split in wanted})
+    metrics["baselines"] = {
+        split: baseline_scores(model, run.main[0].originals, run.split(split)[trainer.primary_task]) for split in wanted
+    }
     metrics["run"] = {
         **describe_run(trainer),
         "task_weights": {task.name: task.weight for task in recipe.tasks},
@@ -78,9 +99,23 @@ def run_recipe(recipe: Recipe, *, overwrite: bool = False) -> dict[str, Any] | N
     return metrics if args.should_save else None
 
 
-def _earlier_run(folder: Path, overwrite: bool) -> list[Path]:
-    if folder.is_file():
-        raise ValueError(f"output_dir {folder} is a file. Name a folder.")
+def _starting_scores(run: PreparedRun) -> dict[str, Any]:
+    """On validation, for the trained heads that this run continues."""
+    validation = {name: rows for name, rows in run.split("validation").items() if name in run.continued}
+    return {"before": run.trainer.score(validation)} if validation else {}
+
+
+def _earlier_run(folder: Path, overwrite: bool, resume: str | bool | None) -> list[Path]:
+    """What this run replaces."""
+    if isinstance(resume, str) or (resume and any(map(is_complete, list_checkpoints(folder)))):
+        return []
+    if resume and not (folder / "model" / "config.json").exists():
+        return []
+    if resume and not overwrite:
+        raise ValueError(
+            f"{folder} holds a finished model and no checkpoint to resume from. Replace it with --overwrite, or choose "
+            "another --output_dir."
+        )
     found = list_checkpoints(folder) + [folder / name for name in _RESULTS if (folder / name).exists()]
     if found and not overwrite:
         raise ValueError(

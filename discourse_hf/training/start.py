@@ -16,15 +16,18 @@ def trained_model(model_class: type[DiscourseModel], name: str) -> DiscourseMode
     return load_model(model_class, None if name == BUNDLED else name, dtype=torch.float32)
 
 
-def starting_model(recipe: Recipe, heads: list[dict[str, Any]]) -> DiscourseModel:
+def starting_model(recipe: Recipe, heads: list[dict[str, Any]]) -> tuple[DiscourseModel, dict[str, dict[str, Any]]]:
+    """The model, and by name the entries of the heads that were trained before."""
     if recipe.start_from is None:
-        return recipe.model_class.from_encoder(recipe.encoder, tasks=heads, **recipe.model)
+        return recipe.model_class.from_encoder(recipe.encoder, tasks=heads, **recipe.model), {}
     model = trained_model(recipe.model_class, recipe.start_from)
     settings = type(model.config)(encoder_config=model.config.encoder_config, **recipe.model)
     # Token dropout suits the run that chose it, and not, say, one that trains no layer.
     for key in {*recipe.model, "token_dropout"} & set(settings.settings()):
         setattr(model.config, key, getattr(settings, key))
     model.config.check_settings()
+    model.config.check_encoder()
+    trained = {task["name"]: dict(task) for task in model.config.tasks}
     model.add_tasks(heads)
     model.requires_grad_(True).freeze()
-    return model.train()
+    return model.train(), trained

@@ -70,16 +70,19 @@ class TaskData:
         return side
 
 
-def load_tasks(recipes: list[TaskRecipe]) -> list[TaskData]:
+def load_tasks(recipes: list[TaskRecipe], primary_splits: dict[str, Dataset] | None = None) -> list[TaskData]:
+    """`primary_splits` take the place of the first task's own training and validation splits."""
     tasks: list[TaskData] = []
     primary: Any = None
     for recipe in recipes:
         corpus = open_corpus(recipe.corpus, recipe.data_dir, **recipe.options)
         splits = {str(name): dataset for name, dataset in corpus.splits.items()}
+        if primary is None and primary_splits:
+            splits |= primary_splits
         if "train" not in splits:
             raise ValueError(f"task {recipe.name!r} has no train split, only {', '.join(splits)}. Check its data_dir.")
         if "validation" not in splits and not recipe.is_unlabelled:
-            splits |= _hold_out(splits["train"], recipe.name)
+            splits |= hold_out(splits["train"], recipe.name)
         originals = splits["train"]
         if primary is None:
             primary = splits["train"]
@@ -103,9 +106,14 @@ def load_tasks(recipes: list[TaskRecipe]) -> list[TaskData]:
     return tasks
 
 
-def _hold_out(dataset: Dataset, name: str) -> dict[str, Dataset]:
+def owners_of(dataset: Dataset) -> list[str]:
+    """Each row's document."""
+    return list(dataset["doc_id" if "doc_id" in dataset.features else "id"])
+
+
+def hold_out(dataset: Dataset, name: str) -> dict[str, Dataset]:
     """By document, so that two pairs that share a sentence stay on one side."""
-    owners = list(dataset["doc_id" if "doc_id" in dataset.features else "id"])
+    owners = owners_of(dataset)
     documents = list(dict.fromkeys(owners))
     if len(documents) < 2:
         raise ValueError(f"task {name!r} has one document. It needs at least two: one to train on and one to validate.")

@@ -27,6 +27,7 @@ from .cache import FrozenLayerCache, cache_depth, default_cache_dir
 from .checkpoints import SCHEDULE_FILE, find_checkpoint, is_complete, list_checkpoints
 from .distil.loss import SoftLabelLoss
 from .publishing import PublishingTrainer
+from .record import run_record
 from .reporting import check_best_metric, flat_metrics
 from .sampler import TaskSampler, check_weights
 
@@ -224,19 +225,13 @@ class MultitaskTrainer(PublishingTrainer):
             rank=self.args.process_index,
         )
 
+    @cached_property
     def _schedule(self) -> dict[str, Any]:
-        """What decides the order of the batches; a resumed run must agree on it."""
-        names = ("sizes", "weights", "batch_size", "sampling", "seed", "processes")
-        schedule = {name: getattr(self._sampler, name) for name in names}
-        return {
-            "tasks": self.model.config.task_names,
-            **schedule,
-            "accumulation": self.args.gradient_accumulation_steps,
-        }
+        return run_record(self._sampler, self._train_batches, self.model.config, self.args, self.origins)
 
     def _checkpoint_to_resume(self, wanted: str | bool) -> str | None:
         folder = Path(str(self.args.output_dir))
-        found = find_checkpoint(folder, wanted, self._schedule())
+        found = find_checkpoint(folder, wanted, self._schedule)
         self.accelerator.wait_for_everyone()
         # A torn checkpoint would count towards save_total_limit and push out a whole one.
         if self.args.should_save:
@@ -302,7 +297,7 @@ class MultitaskTrainer(PublishingTrainer):
     def _save_rng_state(self, output_dir: str) -> None:
         super()._save_rng_state(output_dir)
         if self.args.should_save:
-            Path(output_dir, SCHEDULE_FILE).write_text(json.dumps(self._schedule()), encoding="utf-8")
+            Path(output_dir, SCHEDULE_FILE).write_text(json.dumps(self._schedule), encoding="utf-8")
         # The main process next writes the file that marks the checkpoint complete, and deletes older ones.
         self.accelerator.wait_for_everyone()
 

@@ -140,13 +140,36 @@ def test_a_passing_fault_is_waited_out(hub, tagger):
     assert len(hub.repos["lab/roles"].commits) == 1
 
 
-@pytest.mark.parametrize(("strategy", "whole"), [("end", "model"), ("every_save", "checkpoint-9")])
-def test_a_refusal_during_a_run_leaves_the_model_whole(hub, cli, encoder, tmp_path, strategy, whole):
+def test_a_failed_push_of_a_checkpoint_does_not_end_the_training(hub, cli, encoder, tmp_path):
     hub.faults["/commit/"] = [403]
+    status, _, errors = cli("train", write_recipe(encoder, tmp_path), "--push_to_hub", "--hub_model_id", "lab/roles")
+    assert (status, "goes on without pushing checkpoint-9" in errors) == (0, True)
+    assert hub.repos["lab/roles"].commits == ["Training in progress, step 18", "End of training"]
+
+
+@pytest.mark.parametrize("strategy", ["end", "every_save"])
+def test_a_refusal_of_the_last_push_leaves_the_model_whole(hub, cli, encoder, tmp_path, strategy):
+    hub.faults["/commit/"] = [403, 403]
     recipe = write_recipe(encoder, tmp_path, num_train_epochs=1)
     status, _, errors = cli("train", recipe, "--push_to_hub", "--hub_strategy", strategy)
-    assert (status, str(tmp_path / "run" / whole) in errors.splitlines()[-1]) == (2, True)
-    assert len(load_tagger(tmp_path / "run" / whole).predict(TEXT)) == 2
+    assert (status, str(tmp_path / "run/model") in errors.splitlines()[-1]) == (2, True)
+    assert len(load_tagger(tmp_path / "run/model").predict(TEXT)) == 2
+
+
+def test_a_failed_xet_transfer_is_tried_again(hub, saved_tagger, tmp_path):
+    hub.faults["/xet-write-token/"] = [503] * 99
+    script = f"""
+from discourse_hf import load_tagger
+from discourse_hf.models import uploads
+uploads._PAUSES = (0, 0)
+try:
+    load_tagger({str(saved_tagger)!r}).push_to_hub("lab/roles")
+except uploads.UploadError as error:
+    print(error)
+"""
+    xet = {"HF_HUB_DISABLE_XET": "0", "HF_XET_CLIENT_RETRY_MAX_ATTEMPTS": "0", "HF_XET_CACHE": str(tmp_path)}
+    assert "Check the connection" in python("-c", script, env=xet).stdout
+    assert len(hub.faults["/xet-write-token/"]) <= 99 - 3
 
 
 def test_an_edited_card_on_the_hub_is_kept(hub, tagger):

@@ -68,3 +68,16 @@ def test_a_changed_setting_is_checked_against_the_models_own(cli, encoder, tmp_p
 def test_what_would_not_fit_the_trained_model_is_refused(cli, saved_tagger, tmp_path, options, message):
     status, _, errors = cli("train", recipe_from(saved_tagger, tmp_path, **options))
     assert (status, message in errors) == (2, True)
+
+
+def test_a_continued_head_is_scored_before_and_calibrated_again(cli, encoder, tmp_path):
+    start = make_tagger(encoder)
+    start.config.tasks[0]["temperature"] = 1.2345
+    start.heads[0].bias.data[2] = 9
+    start.save_pretrained(tmp_path / "start")
+    status, output, _ = cli("train", recipe_from(tmp_path / "start", tmp_path, "role"), "--head_learning_rate", 0.3)
+    metrics = json.loads((tmp_path / "run/metrics.json").read_text())
+    before = metrics["before"]["role"]
+    assert (status, "the starting model" in output) == (0, True)
+    assert before["micro_f1"] == pytest.approx(before["per_class"]["opinion"]["support"] / before["support"])
+    assert load_tagger(tmp_path / "run/model").config.task("role")["temperature"] != 1.2345

@@ -14,6 +14,7 @@ from typing import Any
 from ...atomic import atomic_write
 from ...models.windows import normalise
 from ...reading.decoding import decode
+from ...resuming import first_difference
 
 logger = logging.getLogger(__name__)
 
@@ -67,11 +68,8 @@ class Paraphrases:
         if not path.exists():
             return cls(path, settings)
         paraphrases = cls.read(path)
-        for key, value in settings.items():
-            if (before := paraphrases.settings.get(key)) != value:
-                raise ValueError(
-                    f"{path} was made with {key} = {before}, not {value}. Use the same settings, or another --output."
-                )
+        if difference := first_difference(paraphrases.settings, settings):
+            raise ValueError(f"{path} was made with {difference}. Use the same settings, or another --output.")
         return paraphrases
 
     def rewrite(self) -> None:

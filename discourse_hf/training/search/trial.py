@@ -1,4 +1,4 @@
-"""One run of a search. It saves nothing, and keeps its best weights in memory."""
+"""One run of a search or of a cross-validation. It saves nothing, and keeps its best weights in memory."""
 
 import tempfile
 from collections.abc import Callable, Iterator
@@ -50,15 +50,21 @@ class Trial(TrainerCallback):
 
 
 @contextmanager
-def trial_of(recipe: Recipe, should_stop: ShouldStop | None = None) -> Iterator[Trial]:
+def trial_of(
+    recipe: Recipe, should_stop: ShouldStop | None = None, *, primary_splits: dict[str, Any] | None = None
+) -> Iterator[Trial]:
     """Trains, and gives the finished trial, whose trainer holds the best model."""
     with tempfile.TemporaryDirectory() as scratch:
         args = MultitaskArguments(**{**recipe.training, **_QUIET, "output_dir": scratch})
         if args.world_size > 1:
-            raise ValueError("a search runs in one process. Start the command without a launcher.")
+            raise ValueError(
+                "a search or a cross-validation runs in one process. Start the command without a launcher."
+            )
         if args.eval_strategy == "no" or not args.metric_for_best_model:
-            raise ValueError("a search compares validation scores. Leave eval_strategy and metric_for_best_model on.")
-        run = prepare(recipe, args, validate_all=False)
+            raise ValueError(
+                "trials and folds need validation scores. Leave eval_strategy and metric_for_best_model on."
+            )
+        run = prepare(recipe, args, validate_all=False, primary_splits=primary_splits)
         run.trainer.pop_callback(EarlyStoppingCallback)
         run.trainer.add_callback(trial := Trial(run.trainer, should_stop))
         run.train()

@@ -1,0 +1,91 @@
+"""A resumed run is the run that was begun, and a folder has one writer."""
+
+import json
+import os
+import shutil
+
+import pytest
+
+from discourse_hf.resuming import sole_writer
+
+from .helpers import write_recipe
+
+
+@pytest.fixture
+def half(cli, encoder, tmp_path):
+    """Gives a function that resumes a run of which one epoch of two is left."""
+    recipe, run = write_recipe(encoder, tmp_path, head_learning_rate=0.01), tmp_path / "run"
+    assert cli("train", recipe, "--load_best_model_at_end", "false")[0] == 0
+    shutil.move(run / "model", tmp_path / "unbroken")
+    shutil.move(run / "checkpoint-18", tmp_path / "checkpoint-18")
+    return lambda *options: cli(
+        "train", recipe, "--load_best_model_at_end", "false", "--resume_from_checkpoint", *options
+    )
+
+
+def weights(folder):
+    return (folder / "model.safetensors").read_bytes()
+
+
+def test_other_data_or_settings_are_refused_by_name(half, tmp_path):
+    corpus = tmp_path / "role.jsonl"
+    text = corpus.read_text()
+    swapped = text.replace('["event"]', '["x"]').replace('["opinion"]', '["event"]').replace('["x"]', '["opinion"]')
+    for changed, options, message in [
+        (swapped, [], "labels of task 'role'"),
+        (text.replace('["event"]', '["report"]'), [], "labels of task 'role'"),
+        (text.replace("storm", "vote"), [], "text and labels of task 'role'"),
+        (text, ["--head_learning_rate", 0.5], "head_learning_rate = 0.01, and this run has 0.5"),
+        (text, ["--dropout", 0.4], "dropout = 0.2, and this run has 0.4"),
+    ]:
+        corpus.write_text(changed)
+        status, _, errors = half(*options)
+        assert (status, message in errors, (tmp_path / "run/model").exists()) == (2, True, False)
+
+
+def test_a_checkpoint_with_the_first_releases_record_resumes(half, tmp_path):
+    path = tmp_path / "run/checkpoint-9/schedule.json"
+    first = ("tasks", "sizes", "weights", "batch_size", "sampling", "seed", "processes", "accumulation")
+    path.write_text(json.dumps({key: json.loads(path.read_text())[key] for key in first}))
+    status, _, errors = half()
+    assert (status, "Resuming from" in errors) == (0, True)
+    assert weights(tmp_path / "run/model") == weights(tmp_path / "unbroken")
+
+
+@pytest.mark.parametrize("name", ["model.safetensors", "optimizer.pt"])
+def test_a_damaged_checkpoint_gives_way_to_an_older_one(half, tmp_path, name):
+    os.truncate(shutil.move(tmp_path / "checkpoint-18", tmp_path / "run") + f"/{name}", 5000)
+    status, _, errors = half()
+    assert (status, "checkpoint-18 is damaged" in errors, "checkpoint-9" in errors) == (0, True, True)
+    assert weights(tmp_path / "run/model") == weights(tmp_path / "unbroken")
+
+
+def test_a_finished_model_is_not_replaced_by_a_resume_that_starts_anew(cli, encoder, tmp_path):
+    command = ["train", write_recipe(encoder, tmp_path, save_strategy="no", max_steps=2), "--resume_from_checkpoint"]
+    assert cli(*command)[0] == 0
+    first = weights(tmp_path / "run/model")
+    status, _, errors = cli(*command, "--seed", 1)
+    assert (status, "--overwrite" in errors, weights(tmp_path / "run/model") == first) == (2, True, True)
+    assert (cli(*command, "--seed", 1, "--overwrite")[0], weights(tmp_path / "run/model") == first) == (0, False)
+
+
+def test_a_folder_has_one_writer_and_a_dead_ones_lock_blocks_nobody(cli, encoder, tmp_path):
+    recipe, run = write_recipe(encoder, tmp_path, max_steps=1), tmp_path / "run"
+    with sole_writer(run, run / ".lock"):
+        status, _, errors = cli("train", recipe)
+        assert (status, f"another run is writing {run}" in errors, os.listdir(run)) == (2, True, [".lock"])
+    (run / ".lock").touch()
+    assert (cli("train", recipe)[0], (run / ".lock").exists()) == (0, False)
+
+
+def test_cache_entries_of_the_right_size_and_wrong_content_are_computed_again(half, tmp_path):
+    for path in (tmp_path / "cache").iterdir():
+        path.write_bytes(path.read_bytes()[:-256] + bytes(256))
+    assert half()[0] == 0
+    assert weights(tmp_path / "run/model") == weights(tmp_path / "unbroken")
+
+
+def test_a_truncated_encoder_is_called_damaged(cli, encoder, tmp_path):
+    os.truncate(shutil.copytree(encoder, tmp_path / "cut") / "model.safetensors", 5000)
+    status, _, errors = cli("train", write_recipe(tmp_path / "cut", tmp_path))
+    assert (status, "cut are damaged" in errors, (tmp_path / "run").exists()) == (2, True, False)
