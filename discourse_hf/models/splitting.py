@@ -4,6 +4,8 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from itertools import pairwise
 
+from .sentence_ends import sentence_ends
+
 Span = tuple[int, int]
 Splitter = Callable[[str], Iterable[Span | str]]
 
@@ -11,6 +13,7 @@ _LINE = re.compile(r"[^\r\n\u2028\u2029\x85\f]+")
 _BREAK = re.compile(r"\r\n|[\r\n\u2028\x85]")
 _VISIBLE = re.compile(r"[^\s\ufeff\u200b]")
 _WIDEST_WRAP = 200
+LIST_MARKER = re.compile(r"(?P<bullet>[•◦▪▫‣●○■□·])|(?:[-*+–—]|\(?(?:\d{1,2}|[a-z])\)|\d{1,2}\.)[^\S\n]")
 
 
 def split_lines(text: str) -> list[Span]:
@@ -20,33 +23,39 @@ def split_lines(text: str) -> list[Span]:
 
 def split_paragraphs(text: str) -> Iterator[Span]:
     """A blank line ends a paragraph. So does one line break, unless it looks like the work of hard wrapping: the next
-    word would hardly have fitted on the line, or it starts in lower case."""
+    word would hardly have fitted on the line, or it starts in lower case. Each item of a list is a paragraph."""
     lines = split_lines(text)
     if not lines:
         return
     # A line without a space, such as a long address, says nothing about the wrapping width.
     width = max((end - start for start, end in lines if " " in text[start:end]), default=0)
     first = lines[0][0]
-    for (start, end), (next_start, next_end) in pairwise(lines):
+    markers = [*(LIST_MARKER.match(text, *line) for line in lines), None]
+    for index, ((start, end), (next_start, next_end)) in enumerate(pairwise(lines), 1):
         gap, next_word = text[end:next_start], text[next_start:next_end].split(maxsplit=1)[0]
         blank = len(_BREAK.findall(gap)) != 1
         had_room = width > _WIDEST_WRAP or end - start + len(next_word) < 0.75 * width
-        if blank or (had_room and not next_word[0].islower()):
+        # Wrapping can also put a dash or a number first on a line, but hardly in these places.
+        is_item = (marker := markers[index]) and (
+            marker["bullet"] or text[end - 1] in ":.!?" or markers[index + 1] or LIST_MARKER.match(text, first)
+        )
+        if blank or is_item or (had_room and not next_word[0].islower()):
             yield first, end
             first = next_start
     yield first, lines[-1][1]
 
 
 def split_sentences(text: str) -> list[Span]:
-    """English sentences, by nupunkt, within paragraphs."""
+    """English sentences within paragraphs. The stops of Chinese, Japanese, Hindi and Arabic end a sentence too."""
     try:
         import nupunkt
     except ImportError as error:
         raise ImportError("splitting raw text needs nupunkt: pip install nupunkt, or pass ready sentences.") from error
     return [
-        (start + left, start + right)
+        span
         for start, end in split_paragraphs(text)
-        for left, right in nupunkt.sentence_spans(re.sub(r"\s", " ", text[start:end]))
+        for left, right in pairwise([0, *sentence_ends(re.sub(r"\s", " ", text[start:end]), nupunkt.sentence_spans)])
+        if (span := trimmed(text, start + left, start + right))
     ]
 
 

@@ -45,3 +45,50 @@ def test_a_splitter_may_give_strings_but_not_lose_or_change_text():
         find_sentences("one two three", ["one", "three"])
     with pytest.raises(ValueError, match="sentence 1, 'One'"):
         find_sentences("one", ["One"])
+
+
+@pytest.mark.parametrize(
+    ("gap", "expected"),
+    [
+        (
+            " ",
+            [
+                "She missed the bus.",
+                "Neighbours found her ill.",
+                "Medics came from Iowa.",
+                "Nobody saw the tax.",
+                "40 left.",
+            ],
+        ),
+        (" ", ["See No. 5 and art. 12 on Jan. 3.", "Gov. Ardle of Peoria, Ill. met U.S. Secretary Bask."]),
+        (" ", ["Lt. Col. Ardle met Sens. Bask and Coyle.", "Msgr. Dunne and Cllrs. Eyre and Fitch came."]),
+        (" ", ['"Why now?" Ardle asked.', "It is old. [2] [3]", "Few know it."]),
+        (
+            "",
+            [
+                "It shut, he said.",
+                "Why in 2019?",
+                "Nobody knows (yet)!",
+                'It is "a shame."',
+                "Talks go on.",
+                '"We hope."',
+            ],
+        ),
+        ("", ["Mr.Ardle of Vale.Com (VAL.PA) wrote to Ivo.Bask@example.org about notes.PDF and 2.50 in tax."]),
+        ("\n", ["Do this:", "1. Open the gate.", "2. Wait", "3) close it"]),
+        (
+            "\n",
+            [
+                "The committee asked every visitor for these:",
+                "- a coat of any colour, size or cut",
+                "• boots",
+                "* a hat",
+            ],
+        ),
+        (" ", ["Do this:", "1. Open the gate.", "2. Wait."]),
+        ("", ["磨坊停了。", "为什么？", "他说：“水太少！”", "「止まった。」と彼は言った。"]),
+        (" ", ["चक्की बंद है।", "पानी कम है।"]),
+    ],
+)
+def test_sentences_are_found_again(gap, expected):
+    assert sentences(gap.join(expected)) == expected
