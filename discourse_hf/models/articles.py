@@ -9,6 +9,7 @@ from .splitting import Span, Splitter, find_sentences
 
 # The result for one document: for each sentence its text, offsets, labels and probabilities.
 Sentences = list[dict[str, Any]]
+HEADLINE_KEYS = ("headline", "title")
 
 
 @dataclass(frozen=True)
@@ -42,8 +43,23 @@ class Article:
         return cls(headline, list(sentences), spans[1:])
 
 
+def _is_missing(value: Any) -> bool:
+    """pandas writes a missing value as NaN or as its own NA."""
+    return value is None or (isinstance(value, float) and value != value) or type(value).__name__ == "NAType"
+
+
+def lacks_text(document: Any) -> bool:
+    """Whether a document's cell is empty. A mapping with neither `text` nor `sentences` is a mistake instead."""
+    cells = (
+        [document.get(key) for key in ("text", "sentences") if key in document]
+        if isinstance(document, Mapping)
+        else [document]
+    )
+    return bool(cells) and all(map(_is_missing, cells))
+
+
 def as_article(document: Any, splitter: Splitter) -> Article:
-    """From raw text, a list of sentences, or a mapping with `text` or `sentences` and perhaps `headline`."""
+    """From raw text, a list of sentences, or a mapping with `text` or `sentences` and perhaps `headline` or `title`."""
     if isinstance(document, Article):
         return document
     if isinstance(document, str):
@@ -51,9 +67,9 @@ def as_article(document: Any, splitter: Splitter) -> Article:
     elif isinstance(document, list | tuple):
         document = {"sentences": document}
     if isinstance(document, Mapping):
-        text, sentences, headline = (document.get(key) for key in ("text", "sentences", "headline"))
-        # pandas writes a missing headline as NaN, and gives lists as arrays.
-        headline = "" if headline is None or headline != headline else str(headline)
+        text, sentences = document.get("text"), document.get("sentences")
+        headline = next((str(document[key]) for key in HEADLINE_KEYS if not _is_missing(document.get(key))), "")
+        # pandas gives lists as arrays.
         sentences = getattr(sentences, "tolist", lambda: sentences)()
         if isinstance(sentences, list | tuple):
             return Article.from_sentences(sentences, headline=headline, text=text if isinstance(text, str) else None)

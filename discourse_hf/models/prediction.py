@@ -1,12 +1,13 @@
 """Tags a stream of documents, in batches."""
 
+import logging
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sized
 from typing import Any
 
 import torch
 from torch import Tensor
 
-from .articles import Article, Sentences, as_article
+from .articles import HEADLINE_KEYS, Article, Sentences, as_article, lacks_text
 from .collator import stack_documents
 from .decisions import describe_labels
 from .losses import OBJECTIVES
@@ -14,6 +15,8 @@ from .precision import uses_bf16
 from .sentence_encoder import chunk_tokens
 from .splitting import Splitter, split_sentences
 from .windows import EncodedDocument, encode_documents
+
+logger = logging.getLogger(__name__)
 
 # Runs the lower layers elsewhere: from a batch to the `states` and `start_layer` arguments of `forward`.
 LowerLayers = Callable[[dict[str, Tensor]], dict[str, Any]]
@@ -42,6 +45,8 @@ class Predictor:
             inputs = inputs.to_dict("records")
         if isinstance(inputs, Mapping) and (rows := _as_rows(inputs)) is not None:
             inputs = rows
+        if not isinstance(inputs, Iterable) and isinstance(inputs, Sized) and hasattr(inputs, "__getitem__"):
+            inputs = map(inputs.__getitem__, range(len(inputs)))  # a torch dataset, such as KeyDataset
         if isinstance(inputs, str | bytes | Mapping | Article) or not isinstance(inputs, Iterable):
             return next(self.stream([inputs], task=task, embeddings=embeddings))
         results = self.stream(inputs, task=task, embeddings=embeddings)
@@ -58,6 +63,9 @@ class Predictor:
     def batches(self, documents: Iterable[Any]) -> Iterator[list[tuple[Article, EncodedDocument]]]:
         batch, tokens = [], 0
         for number, document in enumerate(documents, 1):
+            if lacks_text(document):
+                logger.warning("document %d has no text, so its result has no sentences", number)
+                document = ""
             try:
                 article = as_article(document, self.splitter)
             except ValueError as error:
@@ -99,7 +107,7 @@ def _as_rows(columns: Mapping[str, Any]) -> list[dict[str, Any]] | None:
     text, sentences = columns.get("text"), columns.get("sentences")
     if not (isinstance(text, list) or (isinstance(sentences, list) and sentences and isinstance(sentences[0], list))):
         return None
-    present = {key: columns[key] for key in ("headline", "text", "sentences") if columns.get(key) is not None}
+    present = {key: columns[key] for key in (*HEADLINE_KEYS, "text", "sentences") if columns.get(key) is not None}
     lengths = {
         len(values) if isinstance(values, Sized) and not isinstance(values, str) else -1 for values in present.values()
     }

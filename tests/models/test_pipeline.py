@@ -1,6 +1,8 @@
+import pandas as pd
 import pytest
 from datasets import Dataset
 from transformers import pipeline
+from transformers.pipelines.pt_utils import KeyDataset
 
 TEXTS = [
     "The city storm. People said awful.",
@@ -82,3 +84,18 @@ def test_options(tag):
 def test_a_saved_pipeline_needs_no_trust(tag, tmp_path):
     tag.save_pretrained(tmp_path)
     assert pipeline("discourse-tagging", model=str(tmp_path))(TEXTS[0], precision="fp32") == tag(TEXTS[0])
+
+
+def test_a_title_is_a_headline(tag):
+    assert tag({"title": "A vote", "text": TEXTS[0]}) == tag({"headline": "A vote", "text": TEXTS[0]}) != tag(TEXTS[0])
+
+
+@pytest.mark.parametrize("dtype", [object, "string"])
+def test_a_missing_text_gives_no_sentences_and_a_warning(tag, dtype, caplog):
+    frame = pd.DataFrame({"text": ["A vote.", float("nan"), "A storm."], "title": [None, "A", "B"]}, dtype=dtype)
+    assert list(map(len, tag(frame))) == [1, 0, 1]
+    assert "document 2 has no text" in caplog.text
+
+
+def test_a_key_dataset(tag):
+    assert_same(list(tag(KeyDataset(Dataset.from_dict({"body": TEXTS[:3]}), "body"))), tag(TEXTS[:3]))
