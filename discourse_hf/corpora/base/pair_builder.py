@@ -107,10 +107,24 @@ class OpenPairBuilder(PairBuilder):
 
     @cached_property
     def has_pdtb_senses(self) -> bool:
-        """Where a few are not PDTB senses, they are mistakes or types such as EntRel, and are reported."""
-        return sum(sense_at(sense, 1) is not None for sense in self._senses) > 0.9 * len(self._senses)
+        """The others are then mistakes, additions or types such as EntRel, and are reported. A bare `temporal` or
+        `comparison` is in many schemes, but a second level under it is the PDTB's."""
+        share = sum(sense_at(sense, 1) is not None for sense in self._senses) / max(len(self._senses), 1)
+        has_levels = any(sense_at(sense, 2) for sense in self._senses)
+        return share > 0.9 or (has_levels and (share > 0.5 or self.is_named_pdtb()))
+
+    def is_named_pdtb(self) -> bool:
+        """Whether the corpus says itself that it follows the PDTB."""
+        return False
 
     def relations(self) -> Iterator[tuple[str, Pair]]:
+        wanted = self.options.wanted_types
+        selects = "all" not in wanted and (wanted != PairOptions().wanted_types or self.is_named_pdtb())
+        if selects and (untyped := sum(not pair.type for _, pair in self._parsed)):
+            self.note(
+                f"the files give no types for {untyped} relations, so types={','.join(wanted)} selects nothing among "
+                'them and all are kept, as with types="all"'
+            )
         return iter(self._parsed)
 
     def class_of(self, sense: str) -> str | None:

@@ -66,7 +66,22 @@ _TABLE_7: dict[str | None, str] = {
     "topic_comment": "topic-comment problem-solution comment-topic rhetorical-question question-answer",
     None: "textualorganization",
 }
-_CLASSES = {relation: name for name in _TABLE_7 for relation in (*_TABLE_7[name].split(), *_GUM.get(name, ()))}
+# Mann and Thompson's names, and those that RSTTool and the corpora made with it have added.
+_CLASSIC: dict[str | None, str] = {
+    "cause": "volitional-cause nonvolitional-cause volitional-result nonvolitional-result",
+    "condition": "unless unconditional",
+    "elaboration": "e-elaboration",
+    "explanation": "justify motivation explanation",
+    "joint": "joint conjunction",
+    "summary": "restatement-mn multinuclear-restatement",
+    "topic_comment": "solutionhood question",
+    None: "preparation sameunit",
+}
+_CLASSES = {
+    relation: name
+    for name in _TABLE_7
+    for relation in (*_TABLE_7[name].split(), *_GUM.get(name, ()), *_CLASSIC.get(name, "").split())
+}
 OWN_NAMES = "own"
 
 
@@ -81,10 +96,12 @@ class RstOptions(ProjectionOptions):
 
 
 def relation_class(relation: str, source: str, classes: str) -> str | None:
-    # RST-DT's endings mark embedding, nuclearity or negation; rstWeb's mark the kind of relation.
-    name = re.sub(r"(?:-[ens]){1,3}$|_[mr]$", "", relation.lower())
+    # rstWeb's endings mark the kind of relation, and are no part of its name.
+    name = re.sub(r"_[mr]$", "", relation.lower())
     if classes == OWN_NAMES:
         return label_name(name) or None
+    # RST-DT's endings mark embedding, nuclearity or negation.
+    name = re.sub(r"(?:-[ens]){1,3}$", "", re.sub(r"[\s_]+", "-", name.strip())).replace("non-vol", "nonvol")
     if name not in _CLASSES:
         raise CorpusError(
             f"{source}: {unknown_name('relation', relation, _CLASSES)} To keep the trees' names, set classes: own."

@@ -27,6 +27,9 @@ class Disrpt(OpenPairBuilder):
     def wants(self, file: SourceFile) -> bool:
         return file.path.suffix == ".rels"
 
+    def is_named_pdtb(self) -> bool:
+        return any(".pdtb." in file.path.name for file in self.files)
+
     def parse(self) -> Iterator[tuple[str, Pair]]:
         names = sorted({re.sub(r"_(train|dev|test)$", "", file.path.stem) for file in self.files})
         if len(names) > 1:

@@ -18,7 +18,7 @@ from ..schema import Document
 _PARSERS = {".rs4": parse_rs3, ".rs3": parse_rs3, ".dis": parse_dis}
 _PARAGRAPH_END = "<P>"
 # In tokenised text, the splitter ends a sentence before its closing quotes.
-_CLOSERS = "\"'”’)]"
+_CLOSERS = "\"'”’)]」』）》"
 
 
 class Rst(CorpusBuilder):
@@ -38,16 +38,19 @@ class Rst(CorpusBuilder):
     def read(self) -> Iterator[tuple[str, Document]]:
         names = self.labels()
         for file, tree, paragraph in self._trees:
-            groups = sentence_groups(tree.units, paragraph)
+            # Units before the tree are attached to nothing: a headline, and perhaps a byline.
+            loose = min((span.first for _, span in tree.spans), default=0)
+            groups = sentence_groups(tree.units, [part + min(unit, loose) for unit, part in enumerate(paragraph)])
+            first = int(loose > 0 and not tree.units[0].rstrip(_CLOSERS + " ").endswith((".", "。")))
             sentences = [" ".join(tree.units[start:end]) for start, end in groups]
             spans = tree_spans(tree, str(file), self.options.classes)
             found = project(spans, [len(squeeze(sentence)) for sentence in sentences], self.options.projection)
             document = Document(
                 id=_name(file),
-                headline="",
-                sentences=sentences,
-                labels=[[name for name in names if name in labels] for labels in found],
-                paragraph=[paragraph[start] for start, _ in groups],
+                headline="".join(sentences[:first]),
+                sentences=sentences[first:],
+                labels=[[name for name in names if name in labels] for labels in found[first:]],
+                paragraph=[paragraph[start] - paragraph[first] for start, _ in groups[first:]],
             )
             yield split_of(file), document
 
@@ -62,7 +65,7 @@ class Rst(CorpusBuilder):
             if file.path.suffix != next(filter(suffixes[_name(file)].__contains__, _PARSERS)):
                 self.skip("copies of a tree in another format")
                 continue
-            tree = _PARSERS[file.path.suffix](file.read_text(otherwise="cp1252"), str(file))
+            tree = _PARSERS[file.path.suffix](file.read_text(), str(file))
             units = [" ".join(unit.replace(_PARAGRAPH_END, " ").split()) for unit in tree.units]
             if not "".join(units).strip("_ "):
                 self.skip("documents whose text is missing or masked with underscores")
