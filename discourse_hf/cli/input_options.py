@@ -6,18 +6,22 @@ from typing import Annotated
 import typer
 
 Inputs = Annotated[
-    list[str] | None, typer.Argument(metavar="INPUT...", help="Files, folders or patterns; - for standard input.")
+    list[str] | None, typer.Argument(metavar="INPUT...", help="Files, folders, zips or patterns; - for standard input.")
 ]
-Output = Annotated[Path | None, typer.Option("--output", "-o", help="A file. Default: standard output.")]
+Output = Annotated[Path | None, typer.Option("--output", "-o", help="A file. Default, or -: standard output.")]
+Resume = Annotated[bool, typer.Option("--resume", help="Continue an interrupted run.")]
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace an existing output.")]
 IdColumn = Annotated[str | None, typer.Option(help="The column with each row's id.")]
 TextColumn = Annotated[str | None, typer.Option(help="The column with the text, or a list of sentences.")]
 Keep = Annotated[list[str] | None, typer.Option(help="Columns to copy to the output, separated by commas.")]
+NoHeader = Annotated[bool, typer.Option("--no-header", help="A table has no header row; name its columns 1, 2, 3...")]
 Sheet = Annotated[str | None, typer.Option(help="The sheet of a workbook.")]
 Encoding = Annotated[str | None, typer.Option(help="Default: UTF-8, UTF-16 or Windows-1252, by the content.")]
 InputFormat = Annotated[
-    str | None, typer.Option(help="txt, md, json, jsonl, csv, tsv, xlsx or parquet, whatever the name.")
+    str | None,
+    typer.Option(help="txt, md, html, docx, rtf, json, jsonl, csv, tsv, xlsx or parquet, whatever the name."),
 ]
+Language = Annotated[str, typer.Option(help="The model's language, as en or de, or any. Other text is counted.")]
 SplitterName = Annotated[str, typer.Option(help="english, lines (one sentence a line), or module:function.")]
 
 

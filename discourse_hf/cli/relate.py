@@ -1,15 +1,12 @@
 """`discourse-hf relate`."""
 
-import sys
-import tempfile
 from functools import partial
-from itertools import tee
-from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from . import input_options as reading
+from .bulk_run import checked_destination, finish, input_files, reading_settings, surveyed
 from .model_options import Device, Model, Precision, Task
 from .tables import counted
 
@@ -22,57 +19,53 @@ def relate(
         str | None, typer.Option("--format", help="jsonl or csv. Default: by the output's name.")
     ] = None,
     task: Task = None,
+    resume: reading.Resume = False,
     overwrite: reading.Overwrite = False,
     arg1_column: Annotated[str, typer.Option(help="The column with each pair's first span.")] = "arg1",
     arg2_column: Annotated[str, typer.Option(help="The column with the second.")] = "arg2",
     id_column: reading.IdColumn = None,
     text_column: reading.TextColumn = None,
     keep: reading.Keep = None,
+    no_header: reading.NoHeader = False,
     sheet: reading.Sheet = None,
     encoding: reading.Encoding = None,
     input_format: reading.InputFormat = None,
     splitter: reading.SplitterName = "english",
+    language: reading.Language = "en",
     precision: Precision = "auto",
     device: Device = None,
 ) -> None:
     """Classify the relation in each pair of a table, or between each two neighbouring sentences of your articles."""
-    from tqdm import tqdm
-
-    from ..inference.output import Destination, encode
-    from ..inference.relations import PAIR_WRITERS, read_pairs
+    from ..inference.relations import PAIR_WRITERS, relate_all
     from ..inference.splitters import find_splitter
     from ..reading.columns import ColumnChoice
-    from ..reading.inputs import find_inputs
+    from ..reading.pairs import read_pairs
     from ..reading.stream import ReadOptions
-    from ..reading.tables.records import BadRecord
 
-    if not inputs and sys.stdin.isatty():
-        raise ValueError("name the pairs or the articles: discourse-hf relate pairs.csv")
-    destination = Destination(path=output, format=output_format or (None if output else "jsonl"), overwrite=overwrite)
-    destination.check()
+    output_format = output_format or ("jsonl" if str(output or "-") == "-" else None)
+    destination = checked_destination(output, output_format, resume=resume, overwrite=overwrite)
     if destination.writer_class() not in PAIR_WRITERS:
         raise ValueError("relate writes JSON Lines or CSV. End the output's name in .jsonl or .csv.")
     columns = ColumnChoice(id=id_column, text=text_column, keep=reading.column_list(keep))
-    options = ReadOptions(columns=columns, encoding=encoding, sheet=sheet)
+    options = ReadOptions(columns=columns, encoding=encoding, sheet=sheet, header=not no_header)
+    arguments = (arg1_column, arg2_column)
 
-    with tempfile.TemporaryDirectory() as scratch:
-        files = find_inputs(inputs or ["-"], scratch=Path(scratch), input_format=input_format, output=output)
-        read = partial(read_pairs, files, (arg1_column, arg2_column), options, find_splitter(splitter))
-        total = bad = 0
-        for item in read():
-            if isinstance(item, BadRecord):
-                print(f"bad record: {item}", file=sys.stderr)
-            total, bad = total + 1, bad + isinstance(item, BadRecord)
+    example = "name the pairs or the articles: discourse-hf relate pairs.csv"
+    with input_files(inputs, input_format, destination, example=example) as files:
+        read = partial(read_pairs, files, arguments, options, find_splitter(splitter))
+        survey = surveyed(read(), language, "pair")
 
-        from ..inference.runtime import open_relation_classifier
+        from ..inference.runtime import model_identity, open_relation_classifier
 
-        classifier = open_relation_classifier(model, device=device)
-        writer = PAIR_WRITERS[destination.writer_class()](classifier.config.task(task), columns.keep)
-        pairs, copies = tee(item for item in read() if not isinstance(item, BadRecord))
-        results = classifier.predict(copies, task=task, precision=precision)
-        with destination.open(writer, {}, []) as (stream, _):
-            for pair, result in zip(tqdm(pairs, total=total - bad, unit="pair", delay=2), results, strict=True):
-                stream.write(encode(writer.pair(pair, result)))
-    left_out = f" Left out {counted(bad, 'bad record')}." * bool(bad)
-    print(f"Classified {counted(total - bad, 'pair')}.{left_out}", file=sys.stderr)
-    raise typer.Exit(1 if bad else 0)
+        classifier: Any = open_relation_classifier(model, device=device)
+        head = classifier.config.task(task)
+        writer = PAIR_WRITERS[destination.writer_class()](head, columns.keep)
+        settings = {
+            "model": model_identity(classifier),
+            "task": head["name"],
+            "splitter": splitter,
+            "arguments": arguments,
+        }
+        predict = partial(classifier.predict, task=task, precision=precision)
+        summary = relate_all(read, survey, predict, writer, destination, settings | reading_settings(options))
+    finish(f"Classified {counted(summary.tagged, 'pair')}", summary, survey)

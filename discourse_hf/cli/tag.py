@@ -1,16 +1,13 @@
 """`discourse-hf tag`."""
 
 import os
-import sys
-import tempfile
 from functools import partial
-from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from ..launcher import process_count, process_rank
 from . import input_options as reading
+from .bulk_run import checked_destination, finish, input_files, reading_settings, say, surveyed
 from .model_options import Device, Fast, Model, Precision, Task
 from .tables import counted
 
@@ -25,12 +22,13 @@ def tag(
     ] = None,
     model: Model = None,
     task: Task = None,
-    resume: Annotated[bool, typer.Option("--resume", help="Continue an interrupted run.")] = False,
+    resume: reading.Resume = False,
     overwrite: reading.Overwrite = False,
     id_column: reading.IdColumn = None,
     headline_column: Annotated[str | None, typer.Option(help="The column with the headline.")] = None,
     text_column: reading.TextColumn = None,
     keep: reading.Keep = None,
+    no_header: reading.NoHeader = False,
     sheet: reading.Sheet = None,
     encoding: reading.Encoding = None,
     input_format: reading.InputFormat = None,
@@ -38,46 +36,34 @@ def tag(
         bool, typer.Option("--no-headline", help="Never take a text file's first line as its headline.")
     ] = False,
     splitter: reading.SplitterName = "english",
+    language: reading.Language = "en",
     fast: Fast = False,
     precision: Precision = "auto",
     device: Device = None,
 ) -> None:
     """Tag each sentence of your articles with its role.
 
-    Reads .txt, .md, JSON, JSON Lines, CSV, TSV (all also gzipped), .xlsx and Parquet. The exit status is 1 if some
-    records could not be used, and 2 if the command is wrong.
+    Reads .txt, .md, .html, .docx, .rtf, Nexis and Factiva downloads, JSON, JSON Lines, CSV, TSV, .xlsx and Parquet,
+    also zipped or gzipped. The exit status is 1 if some records could not be used, and 2 if the command is wrong.
     """
-    from ..inference.output import WRITERS, Destination
+    from ..inference.output import WRITERS
     from ..inference.splitters import find_splitter
-    from ..inference.survey import survey_input
     from ..reading.columns import ColumnChoice
-    from ..reading.inputs import find_inputs
     from ..reading.stream import ReadOptions, read_entries
 
-    is_first = process_rank() == 0
-
-    def say(message: object) -> None:
-        if is_first:
-            print(message, file=sys.stderr)
-
-    if not inputs and sys.stdin.isatty():
-        raise ValueError("name the articles to tag: discourse-hf tag articles.csv --output roles.csv")
-    if "-" in (inputs or ["-"]) and process_count() > 1:
-        raise ValueError("several processes cannot share standard input. Save it to a file first.")
-    path = None if str(output) == "-" else output
-    destination = Destination(path=path, format=output_format, resume=resume, overwrite=overwrite)
-    if is_first:
-        destination.check()
+    destination = checked_destination(output, output_format, resume=resume, overwrite=overwrite)
     kept = reading.column_list(keep)
     columns = ColumnChoice(id=id_column, headline=headline_column, text=text_column, keep=kept)
-    options = ReadOptions(columns=columns, encoding=encoding, sheet=sheet, find_headline=not no_headline)
+    options = ReadOptions(
+        columns=columns, encoding=encoding, sheet=sheet, find_headline=not no_headline, header=not no_header
+    )
     split = find_splitter(splitter)
 
-    with tempfile.TemporaryDirectory() as scratch:
-        files = find_inputs(inputs or ["-"], scratch=Path(scratch), input_format=input_format, output=path)
+    example = "name the articles to tag: discourse-hf tag articles.csv --output roles.csv"
+    with input_files(inputs, input_format, destination, example=example) as files:
         read = partial(read_entries, files, options)
-        survey = survey_input(read(), lambda record: say(f"bad record: {record}"))
-        if destination.writer_class() is WRITERS["html"] and survey.articles > _LARGE_PAGE:
+        survey = surveyed(read(), language, "article")
+        if destination.writer_class() is WRITERS["html"] and survey.items > _LARGE_PAGE:
             say(f"A page of more than {_LARGE_PAGE:,} articles is slow in a browser. Consider CSV or JSON Lines.")
 
         from ..inference.bulk import tag_all
@@ -89,13 +75,5 @@ def tag(
             head, kept, terminal=destination.terminal and not os.environ.get("NO_COLOR")
         )
         settings = {"model": model_identity(predictor.model), "task": head["name"], "fast": fast, "splitter": splitter}
-        summary = tag_all(
-            read, survey, predictor, writer, destination, {**settings, **vars(options), "columns": vars(columns)}
-        )
-
-    earlier = f", after {summary.already_done:,} done earlier" if summary.already_done else ""
-    articles, sentences = counted(summary.tagged, "article"), counted(summary.sentences, "sentence")
-    say(f"Tagged {articles} ({sentences}) in {summary.seconds:.0f} s{earlier}.")
-    if survey.bad_records and is_first:
-        say(f"Left out {counted(survey.bad_records, 'bad record')}; each is listed above.")
-        raise typer.Exit(1)
+        summary = tag_all(read, survey, predictor, writer, destination, settings | reading_settings(options))
+    finish(f"Tagged {counted(summary.tagged, 'article')} ({counted(summary.sentences, 'sentence')})", summary, survey)

@@ -14,7 +14,7 @@ from .own.annotation_tools import Brat, Doccano, LabelStudio
 from .own.checked import Checked
 from .own.hub_dataset import HubDataset
 from .own.pair_table import PairTable
-from .own.table import Table
+from .own.sentence_table import Table
 from .published.casie import Casie
 from .published.conll16 import Conll16
 from .published.discogem import DiscoGem

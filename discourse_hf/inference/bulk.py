@@ -4,7 +4,6 @@ import sys
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import nullcontext
-from dataclasses import dataclass
 from itertools import islice
 from typing import Any
 
@@ -17,19 +16,11 @@ from ..models.sentence_encoder import chunk_tokens
 from ..reading.entries import Entry
 from ..reading.tables.records import BadRecord
 from .output import Destination, encode
-from .survey import Survey
+from .survey import Summary, Survey
 from .writers import Writer
 
 _CHARACTERS_PER_TOKEN = 4
 _MOST_PER_BLOCK = 256
-
-
-@dataclass(frozen=True, kw_only=True)
-class Summary:
-    tagged: int
-    sentences: int
-    already_done: int
-    seconds: float
 
 
 def blocks(entries: Iterable[Entry], characters: int) -> Iterator[tuple[int, list[Entry]]]:
@@ -75,7 +66,7 @@ def tag_all(
         quiet = rank > 0 or destination.terminal
         interval = 0.5 if sys.stderr.isatty() else 30
         with tqdm(
-            total=survey.articles, initial=done, unit="article", disable=quiet, mininterval=interval, smoothing=0.05
+            total=survey.items, initial=done, unit="article", disable=quiet, mininterval=interval, smoothing=0.05
         ) as bar:
             while turn := list(islice(remaining, processes)):
                 mine = [
@@ -89,20 +80,10 @@ def tag_all(
                     stream.flush()
                 tagged, sentences = tagged + len(rows), sentences + sum(count for _, count in rows)
                 bar.update(len(rows))
-        if done + tagged != survey.articles:
-            raise ValueError(
-                f"the input changed during the run: {survey.articles} articles became {done + tagged}. Run it again."
-            )
+        survey.check_count(done + tagged, writer.unit)
     return Summary(tagged=tagged, sentences=sentences, already_done=done, seconds=time.monotonic() - started)
 
 
 def _tag(block: list[Entry], predictor: Predictor, writer: Writer) -> list[tuple[bytes, int]]:
-    results = predictor.stream((_article(entry, predictor) for entry in block), task=writer.task["name"])
+    results = predictor.stream((entry.article(predictor.splitter) for entry in block), task=writer.task["name"])
     return [(encode(writer.article(entry, result)), len(result)) for entry, result in zip(block, results, strict=True)]
-
-
-def _article(entry: Entry, predictor: Predictor) -> Any:
-    try:
-        return entry.article(predictor.splitter)
-    except ValueError as error:
-        raise ValueError(f"article {entry.id!r}: {error}") from error

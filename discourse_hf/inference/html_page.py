@@ -12,7 +12,8 @@ import jinja2
 from ..corpora.labelling.meanings import meanings_of
 from ..models.articles import Sentences
 from ..models.splitting import split_paragraphs
-from ..reading.entries import Entry, as_text
+from ..reading.cells import as_text
+from ..reading.entries import Entry
 from .writers import Writer, labels_of
 
 _HUES = (2, 28, 52, 208, 268, 322, 128, 176)

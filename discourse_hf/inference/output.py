@@ -9,9 +9,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any
 
+from ..atomic import atomic_write
 from ..models.suggestions import unknown_name
-from ..reading.entries import Entry
 from .html_page import HtmlWriter
+from .survey import Item
 from .writers import CsvWriter, JsonLinesWriter, TextWriter, Writer
 
 WRITERS: dict[str, type[Writer]] = {"jsonl": JsonLinesWriter, "csv": CsvWriter, "html": HtmlWriter, "text": TextWriter}
@@ -25,11 +26,11 @@ def encode(text: str) -> bytes:
 
 @dataclass(frozen=True, kw_only=True)
 class Destination:
-    """A file, or standard output when `path` is None. `resume` is None for a command that cannot resume."""
+    """A file, or standard output when `path` is None."""
 
     path: Path | None
     format: str | None = None
-    resume: bool | None = None
+    resume: bool = False
     overwrite: bool = False
 
     @property
@@ -60,12 +61,13 @@ class Destination:
                 f"{self.path} is a folder. Give --output a file name, such as {self.path / 'roles.jsonl'}."
             )
         if self.path and self.path.is_file() and not (self.resume or self.overwrite):
-            resume = "Continue it with --resume, replace" if self.resume is not None else "Replace"
-            raise ValueError(f"{self.path} exists. {resume} it with --overwrite, or choose another name.")
+            raise ValueError(
+                f"{self.path} exists. Continue it with --resume, replace it with --overwrite, or choose another name."
+            )
 
     @contextmanager
     def open(
-        self, writer: Writer, settings: dict[str, Any], entries: Iterable[Entry]
+        self, writer: Writer, settings: dict[str, Any], entries: Iterable[Item]
     ) -> Iterator[tuple[IO[bytes], int]]:
         """The stream, with its header written, and how many of `entries` it already holds.
 
@@ -94,7 +96,8 @@ class Destination:
                     ) from error
                 stream.truncate(end)
                 if not (done and note.exists()):
-                    note.write_text(json.dumps(settings), encoding="utf-8")
+                    with atomic_write(note) as partial:
+                        partial.write_text(json.dumps(settings), encoding="utf-8")
             stream.write(b"" if end else header)
             yield stream, done
             stream.write(encode(writer.footer()))
@@ -113,7 +116,7 @@ def _lock(stream: IO[bytes], path: Path) -> None:
                 raise ValueError(f"another run is writing {path}. Wait for it, or stop it first.") from None
 
 
-def _whole_part(path: Path, header: bytes, writer: Writer, entries: Iterable[Entry]) -> tuple[int, int]:
+def _whole_part(path: Path, header: bytes, writer: Writer, entries: Iterable[Item]) -> tuple[int, int]:
     """How many whole articles the file holds, and where they end. They must be the input's first ones."""
     with path.open("rb") as stream:
         found = stream.read(len(header))
@@ -124,12 +127,13 @@ def _whole_part(path: Path, header: bytes, writer: Writer, entries: Iterable[Ent
             entry = next(remaining, None)
             if entry is None or writer.key(entry.id) != key:
                 expected = "no more" if entry is None else writer.key(entry.id)
-                raise ValueError(f"its article {done + 1} is {key}, where the input has {expected}")
+                raise ValueError(f"its {writer.unit} {done + 1} is {key}, where the input has {expected}")
             done, end = done + 1, offset
     return done, end
 
 
 def _compare(before: dict[str, Any], now: dict[str, Any]) -> None:
+    """A note from an earlier version lacks the settings that have been added since."""
     for key, value in json.loads(json.dumps(now)).items():
-        if before.get(key) != value:
-            raise ValueError(f"it was begun with {key} = {before.get(key)}, and this run has {value}")
+        if before.get(key, value) != value:
+            raise ValueError(f"it was begun with {key} = {before[key]}, and this run has {value}")

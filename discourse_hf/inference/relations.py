@@ -1,106 +1,79 @@
-"""`discourse-hf relate`: the pairs in a table, or each two neighbouring sentences of an article."""
+"""Classifies any number of pairs in constant memory, and writes them."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from itertools import pairwise
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from itertools import islice, tee
 from typing import Any
 
-from ..models.splitting import Splitter
-from ..reading.columns import find_named
-from ..reading.entries import as_json_value, as_text
-from ..reading.inputs import InputFile
-from ..reading.stream import ReadOptions, read_entries
-from ..reading.tables.formats import TABLE_FORMATS, read_table
-from ..reading.tables.records import BadRecord, NoHeaderError, Record
+from tqdm import tqdm
+
+from ..reading.pairs import PairEntry
+from ..reading.tables.records import BadRecord
+from .output import Destination, encode
+from .survey import Summary, Survey
 from .writers import CsvWriter, JsonLinesWriter, Writer, csv_rows, one_line_json, rounded
 
 
-def read_pairs(
-    files: Sequence[InputFile], arguments: tuple[str, str], options: ReadOptions, splitter: Splitter
-) -> Iterator[dict[str, Any] | BadRecord]:
-    """`arguments` names the two columns that make a file a table of pairs."""
-    for file in files:
-        if _holds_pairs(file, arguments, options):
-            for number, record in enumerate(_records(file, arguments, options), 1):
-                yield (
-                    record
-                    if isinstance(record, BadRecord)
-                    else _pair(record, arguments, options, f"{file.name}:{number}")
-                )
-            continue
-        for entry in read_entries([file], options):
-            if isinstance(entry, BadRecord):
-                yield entry
-                continue
-            article = entry.article(splitter)
-            spoken = [(text, span) for text, span in zip(article.sentences, article.spans, strict=True) if text.strip()]
-            for (first, left), (second, right) in pairwise(spoken):
-                yield {
-                    "id": entry.id,
-                    "arg1": first,
-                    "arg2": second,
-                    "start": left[0],
-                    "end": right[1],
-                    **_kept(entry.kept),
-                }
-
-
-def _records(file: InputFile, arguments: tuple[str, str], options: ReadOptions) -> Iterator[Record | BadRecord]:
-    def score(cells: Sequence[str]) -> int:
-        return all(find_named(name, cells) for name in arguments)
-
-    with file.open() as stream:
-        yield from read_table(
-            stream, file.name, str(file.format), score, encoding=options.encoding, sheet=options.sheet
-        )
-
-
-def _holds_pairs(file: InputFile, arguments: tuple[str, str], options: ReadOptions) -> bool:
-    if file.format not in TABLE_FORMATS.values():
-        return False
-    try:
-        first = next((record for record in _records(file, arguments, options) if isinstance(record, Record)), None)
-    except NoHeaderError:
-        return False
-    return first is not None and any(find_named(name, list(first.values)) for name in arguments)
-
-
-def _pair(
-    record: Record, arguments: tuple[str, str], options: ReadOptions, default_id: str
-) -> dict[str, Any] | BadRecord:
-    def cell(name: str | None) -> Any:
-        return as_json_value(record.values.get(find_named(name or "", list(record.values)) or ""))
-
-    for name in arguments:
-        if not as_text(cell(name)).replace("\ufeff", "").strip():
-            return BadRecord(record.place, f"{name!r} is missing or empty. A pair needs both arguments.")
-    identifier = cell(options.columns.find("id", list(record.values), record.place))
-    first, second = (as_text(cell(name)) for name in arguments)
-    kept = _kept({name: cell(name) for name in options.columns.keep})
-    return {"id": default_id if identifier in (None, "") else identifier, "arg1": first, "arg2": second, **kept}
-
-
-def _kept(values: Mapping[str, Any]) -> dict[str, Any]:
+def _row(pair: PairEntry, result: Mapping[str, Any]) -> dict[str, Any]:
     """The prefix keeps a column such as `label` apart from the result."""
-    return {f"input_{name}": value for name, value in values.items()}
+    span = dict(zip(("start", "end"), pair.span or (), strict=False))
+    kept = {f"input_{name}": value for name, value in pair.kept.items()}
+    return {"id": pair.id, "arg1": pair.arg1, "arg2": pair.arg2, **span, **kept, **rounded(result)}
 
 
 class PairLinesWriter(JsonLinesWriter):
-    def pair(self, pair: Mapping[str, Any], result: Mapping[str, Any]) -> str:
-        return one_line_json({**pair, **rounded(result)}) + "\n"
+    unit = "pair"
+
+    def pair(self, pair: PairEntry, result: Mapping[str, Any]) -> str:
+        return one_line_json(_row(pair, result)) + "\n"
+
+    def results(self, row: Mapping[str, Any]) -> Sequence[Mapping[str, Any]]:
+        return [row]
 
 
 class PairCsvWriter(CsvWriter):
+    unit = "pair"
+
     def columns(self) -> list[str]:
         scores = [f"score_{label}" for label in self.task["labels"]]
-        return ["id", "arg1", "arg2", "start", "end", "label", "score", *scores, *_kept(dict.fromkeys(self.keep))]
+        return ["id", "arg1", "arg2", "start", "end", "label", "score", *scores, *(f"input_{n}" for n in self.keep)]
 
-    def pair(self, pair: Mapping[str, Any], result: Mapping[str, Any]) -> str:
-        values = {**pair, **rounded(result)}
+    def pair(self, pair: PairEntry, result: Mapping[str, Any]) -> str:
+        values = _row(pair, result)
         values |= {f"score_{label}": score for label, score in values["scores"].items()}
         return csv_rows([[values.get(name) for name in self.columns()]])
+
+    def is_first_row(self, row: Sequence[str]) -> bool:
+        return True
 
 
 PAIR_WRITERS: dict[type[Writer], type[PairLinesWriter | PairCsvWriter]] = {
     JsonLinesWriter: PairLinesWriter,
     CsvWriter: PairCsvWriter,
 }
+
+
+def relate_all(
+    read: Callable[[], Iterator[PairEntry | BadRecord]],
+    survey: Survey,
+    predict: Callable[[Iterator[dict[str, str]]], Iterator[Mapping[str, Any]]],
+    writer: PairLinesWriter | PairCsvWriter,
+    destination: Destination,
+    settings: dict[str, Any],
+) -> Summary:
+    from ..models.pair_prediction import PAIR_BATCH
+
+    def pairs() -> Iterator[PairEntry]:
+        return (pair for pair in read() if isinstance(pair, PairEntry))
+
+    started, written = time.monotonic(), 0
+    with destination.open(writer, settings, pairs()) as (stream, done):
+        # A resumed run starts where a batch does, so that each pair shares its batch with the same others.
+        again = done % PAIR_BATCH
+        remaining, copies = tee(islice(pairs(), done - again, None))
+        results = zip(remaining, predict({"arg1": pair.arg1, "arg2": pair.arg2} for pair in copies), strict=True)
+        for pair, result in tqdm(islice(results, again, None), total=survey.items, initial=done, unit="pair", delay=2):
+            stream.write(encode(writer.pair(pair, result)))
+            written += 1
+        survey.check_count(done + written, writer.unit)
+    return Summary(tagged=written, sentences=2 * written, already_done=done, seconds=time.monotonic() - started)

@@ -1,25 +1,45 @@
-"""A first pass over the input, before any model loads: it counts the articles and finds every problem."""
+"""A first pass over the input, before any model loads: it counts the articles or pairs and finds every problem."""
 
 import hashlib
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 from ..reading.entries import Entry
+from ..reading.languages import LanguageSample
+from ..reading.pairs import PairEntry
 from ..reading.tables.records import BadRecord
 
 # Bad records are held back until a file proves to have a text column: otherwise one message says it all.
 _MOST_HELD = 10_000
 
+Item = Entry | PairEntry
+
 
 @dataclass(frozen=True, kw_only=True)
 class Survey:
-    articles: int
+    items: int
     bad_records: int
     digest: str
 
+    def check_count(self, written: int, unit: str) -> None:
+        if written != self.items:
+            raise ValueError(f"the input changed during the run: {self.items} {unit}s became {written}. Run it again.")
 
-def survey_input(entries: Iterable[Entry | BadRecord], report: Callable[[BadRecord], None]) -> Survey:
-    articles = bad_records = 0
+
+@dataclass(frozen=True, kw_only=True)
+class Summary:
+    """What the second pass did."""
+
+    tagged: int
+    sentences: int
+    already_done: int
+    seconds: float
+
+
+def survey_input(
+    entries: Iterable[Item | BadRecord], report: Callable[[BadRecord], None], languages: LanguageSample
+) -> Survey:
+    items = bad_records = 0
     digest = hashlib.sha256()
     held: list[BadRecord] = []
     for entry in entries:
@@ -27,12 +47,13 @@ def survey_input(entries: Iterable[Entry | BadRecord], report: Callable[[BadReco
             bad_records += 1
             held.append(entry)
         else:
-            articles += 1
+            items += 1
             digest.update(ascii((entry.id, entry.size)).encode())
-        if isinstance(entry, Entry) or len(held) > _MOST_HELD:
+            languages.add(entry.id, entry.opening)
+        if not isinstance(entry, BadRecord) or len(held) > _MOST_HELD:
             for record in held:
                 report(record)
             held.clear()
     for record in held:
         report(record)
-    return Survey(articles=articles, bad_records=bad_records, digest=digest.hexdigest())
+    return Survey(items=items, bad_records=bad_records, digest=digest.hexdigest())

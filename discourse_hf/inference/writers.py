@@ -8,7 +8,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import IO, Any, ClassVar
 
 from ..models.articles import Sentences
-from ..reading.entries import Entry, as_text
+from ..reading.cells import as_text, guarded, unguarded
+from ..reading.entries import Entry
 from ..terminal import printable
 
 _DECIMALS = 4
@@ -33,6 +34,7 @@ class Writer:
 
     resumable: ClassVar[bool] = True
     file_mark: ClassVar[str] = ""
+    unit: ClassVar[str] = "article"
 
     def __init__(self, task: Mapping[str, Any], keep: Sequence[str], *, terminal: bool = False) -> None:
         self.task = task
@@ -62,13 +64,10 @@ class Writer:
 
 class JsonLinesWriter(Writer):
     def article(self, entry: Entry, sentences: Sentences) -> str:
-        kept = zip(self.kept_names(("id", "headline", "sentences")), map(entry.kept.get, self.keep), strict=True)
-        return (
-            one_line_json(
-                {"id": entry.id, "headline": entry.headline, **dict(kept), "sentences": list(map(rounded, sentences))}
-            )
-            + "\n"
-        )
+        own = {"id": entry.id, "headline": entry.headline} | ({"text": entry.text} if entry.extracted else {})
+        taken = [name for name in (*own, "sentences") if name != "text" or entry.kept.get(name) != entry.text]
+        kept = zip(self.kept_names(taken), map(entry.kept.get, self.keep), strict=True)
+        return one_line_json({**own, **dict(kept), "sentences": list(map(rounded, sentences))}) + "\n"
 
     def scan(self, stream: IO[bytes]) -> Iterator[tuple[str, int]]:
         for number, line in enumerate(stream, 1):
@@ -76,10 +75,13 @@ class JsonLinesWriter(Writer):
                 return
             try:
                 row = json.loads(line)
-                key, _ = self.key(row["id"]), [sentence["scores"] for sentence in row["sentences"]]
+                key, _ = self.key(row["id"]), [result["scores"] for result in self.results(row)]
             except (ValueError, KeyError, TypeError):
-                raise ValueError(f"line {number} is not a tagged article") from None
+                raise ValueError(f"line {number} is not a tagged {self.unit}") from None
             yield key, stream.tell()
+
+    def results(self, row: Mapping[str, Any]) -> Sequence[Mapping[str, Any]]:
+        return list(row["sentences"])
 
 
 class CsvWriter(Writer):
@@ -101,18 +103,21 @@ class CsvWriter(Writer):
         return csv_rows([[entry.id, *row, entry.headline, *map(entry.kept.get, self.keep)] for row in rows or [blank]])
 
     def key(self, identifier: Any) -> str:
-        return str(_inert(identifier)).encode("utf-8", "backslashreplace").decode()
+        return str(unguarded(_inert(identifier))).encode("utf-8", "backslashreplace").decode()
 
     def scan(self, stream: IO[bytes]) -> Iterator[tuple[str, int]]:
         # An article is known to be whole only when the next has begun, so the last one is always done again.
         csv.field_size_limit(2**31 - 1)
         key, end, width = None, stream.tell(), len(self.columns())
         for row in csv.reader(line.decode("utf-8", "replace") for line in stream):
-            if len(row) == width and row[1] in ("1", ""):
+            if len(row) == width and self.is_first_row(row):
                 if key is not None:
                     yield key, end
-                key = row[0]
+                key = unguarded(row[0])
             end = stream.tell()
+
+    def is_first_row(self, row: Sequence[str]) -> bool:
+        return row[1] in ("1", "")
 
     def columns(self) -> list[str]:
         decision = ["labels"] if self.task["type"] == "multilabel" else ["label", "score"]
@@ -128,11 +133,7 @@ def csv_rows(rows: Sequence[Sequence[Any]]) -> str:
 
 
 def _inert(cell: Any) -> Any:
-    """A leading apostrophe keeps a spreadsheet from running text as a formula."""
-    if isinstance(cell, int | float):
-        return cell
-    text = as_text(cell)
-    return f"'{text}" if re.match(r"[\t\r]|[\s\x00-\x1f]*[=+\-@＝＋－＠]", text) else text
+    return cell if isinstance(cell, int | float) else guarded(as_text(cell))
 
 
 class TextWriter(Writer):

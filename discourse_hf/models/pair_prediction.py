@@ -9,7 +9,7 @@ from .losses import OBJECTIVES
 from .pairs import encode_pairs, report_cuts, stack_pairs
 from .precision import uses_bf16
 
-_BATCH = 64
+PAIR_BATCH = 64
 
 
 def predict_pairs(
@@ -17,7 +17,7 @@ def predict_pairs(
 ) -> Iterator[dict[str, Any]]:
     head, bf16, remaining = model.config.task(task), uses_bf16(precision, model.device), iter(pairs)
     cut = total = 0
-    while rows := list(islice(remaining, _BATCH)):
+    while rows := list(islice(remaining, PAIR_BATCH)):
         encoded = encode_pairs(rows, model.tokenizer, model.config)
         cut, total = cut + sum(pair.was_cut for pair in encoded), total + len(encoded)
         output = model.infer(stack_pairs(encoded), task=task, bf16=bf16)

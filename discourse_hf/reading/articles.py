@@ -1,17 +1,20 @@
 """The records of a table as articles."""
 
-import ast
-import contextlib
-import json
 import logging
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from itertools import pairwise
 from typing import Any
 
 from ..models.articles import Article
-from ..models.suggestions import unknown_name
-from .columns import ColumnChoice, find_named, plain
-from .entries import Entry, as_json_value, as_text
-from .tables.records import BadRecord, NoHeaderError, Record
+from .cells import as_json_value, as_text, cell_text, object_text, parse_list
+from .columns import ColumnChoice, find_named, plain, require_named
+from .documents.html import fragment_text, is_html
+from .entries import Entry
+from .errors import CorpusError
+from .grouping import group_rows
+from .sentence_rows import RowColumns, row_columns
+from .tables.records import BadRecord, NoHeaderError, Record, SeenColumns, peek
 
 logger = logging.getLogger(__name__)
 
@@ -20,102 +23,132 @@ def table_entries(
     records: Iterable[Record | BadRecord], source: str, choice: ColumnChoice
 ) -> Iterator[Entry | BadRecord]:
     """A record without text is a bad record; a file in which no record has the column is a wrong command."""
-    seen: dict[str, None] = {}
-    has_text = False
+    seen = SeenColumns()
     try:
-        for number, record in enumerate(_join_sentence_rows(records, choice), 1):
-            if isinstance(record, BadRecord):
-                yield record
-                continue
-            if len(seen) < 1000:
-                seen |= dict.fromkeys(record.values)
-            columns = {
-                role: choice.find(role, list(record.values), record.place) for role in ("id", "headline", "text")
-            }
-            has_text |= columns["text"] is not None
-            try:
-                yield _entry(record, columns, choice.keep, default_id=f"{source}:{number}")
-            except (ValueError, RecursionError) as error:
-                yield BadRecord(record.place, str(error))
+        first, records = peek(seen.watch(records))
     except NoHeaderError as error:
-        seen = dict.fromkeys(error.columns or ["(none)"])
-    if not seen:
+        if error.holds_data:
+            raise
+        first, records, seen.names = [], [], error.columns or ["(none)"]
+    rows = row_columns(first, choice) if first else None
+    has_text = rows is not None
+    for number, item in enumerate(group_rows(records, rows, source) if rows else records, 1):
+        if isinstance(item, BadRecord):
+            yield item
+            continue
+        record = item[0] if isinstance(item, list) else item
+        try:
+            if isinstance(item, list) and rows:
+                yield _joined(item, rows, choice.keep, f"{source}:{number}")
+            else:
+                text = choice.find("text", list(record.values), record.place)
+                has_text |= text is not None
+                yield _whole(record, text or "text", choice, f"{source}:{number}")
+        except CorpusError:
+            raise
+        except (ValueError, RecursionError) as error:
+            yield BadRecord(record.place, str(error))
+    if not seen.names:
         logger.warning("%s holds no usable record", source)
-    if seen and not has_text and choice.text is None:
-        listed = ", ".join(name[:40] for name in list(seen)[:30])
+        return
+    if not has_text and choice.text is None:
+        listed = ", ".join(name[:40] for name in seen.names[:30])
         raise ValueError(
             f"{source}: no column has a usual name for the text. Name it with --text-column. Columns: {listed}."
         )
-    for name, option in reversed(choice.named().items()):
-        if seen and (find_named(name, list(seen)) is None):
-            raise ValueError(f"{source}: {unknown_name(f'column for {option}', name, seen)}")
+    require_named(choice.named(), seen.names, source)
 
 
-def _entry(record: Record, columns: dict[str, str | None], keep: tuple[str, ...], *, default_id: str) -> Entry:
-    identifier, headline, body = (record.values.get(columns[role] or "") for role in ("id", "headline", "text"))
-    column, names = columns["text"] or "text", list(record.values)
-    identifier, headline = as_json_value(identifier), as_text(headline)
-    common: dict[str, Any] = {
-        "id": default_id if identifier in (None, "") else identifier,
-        "headline": headline,
-        "kept": {name: as_json_value(record.values.get(find_named(name, names) or "")) for name in keep},
-    }
-    whole = record.values.get(find_named("text", names) or "") if plain(column) == "sentences" else None
-    if plain(column) == "sentences":
+def identifier_of(record: Record, column: str | None, default: str) -> Any:
+    identifier = as_json_value(record.values.get(column or ""))
+    return default if identifier in (None, "") else identifier
+
+
+def kept_of(values: Mapping[str, Any], keep: Sequence[str]) -> dict[str, Any]:
+    return {name: as_json_value(values.get(find_named(name, list(values)) or "")) for name in keep}
+
+
+def _headline(record: Record, column: str | None) -> str:
+    value = object_text(record.values.get(column or ""), column or "", record.place)
+    is_texts = isinstance(value, list) and all(isinstance(part, str) for part in value)
+    headline = " ".join(value) if is_texts else as_text(value)
+    return " ".join(fragment_text(headline).split()) if is_html(headline) else headline
+
+
+def _whole(record: Record, column: str, choice: ColumnChoice, default_id: str) -> Entry:
+    values, names = record.values, list(record.values)
+    entry = Entry(
+        id=identifier_of(record, choice.find("id", names, record.place), default_id),
+        headline=_headline(record, choice.find("headline", names, record.place)),
+        kept=kept_of(values, choice.keep),
+    )
+    body = object_text(values.get(column), column, record.place)
+    are_sentences = plain(column) == "sentences"
+    whole = values.get(find_named("text", names) or "") if are_sentences else None
+    parts = parse_list(body)
+    if not isinstance(parts, list) or (isinstance(body, str) and not are_sentences and not _are_texts(parts)):
         # Where ready sentences are missing, or the column only counts them, the raw text serves.
-        body = _sentence_list(body)
-        if not isinstance(body, list) and isinstance(whole, str):
-            body = whole
-    elif plain(column) == "paragraphs" and isinstance(body, list) and all(isinstance(part, str) for part in body):
-        body = "\n\n".join(body)
-    if isinstance(body, str):
-        return Entry(text=body, **common)
-    if isinstance(body, list):
-        text = whole if isinstance(whole, str) and whole else None
-        return Entry(text=text or "", ready=Article.from_sentences(body, headline=headline, text=text), **common)
-    found = "is missing" if as_json_value(body) is None else f"holds {body!r:.40}"
-    raise ValueError(f"no text: {column!r} {found}. Give a string, or a list of sentences.")
+        parts, body = None, whole if isinstance(whole, str) else body
+    if parts is not None and ... in parts:
+        raise ValueError(f"numpy has cut the list under {column!r} short with '...'. Save the table as JSON Lines.")
+    has_objects = parts is not None and any(isinstance(part, dict) for part in parts)
+    if parts is not None and (are_sentences or not (has_objects or plain(column).endswith("paragraphs"))):
+        return _ready(entry, parts, whole if isinstance(whole, str) else "")
+    if parts is not None:
+        # A block without text is a picture or the like.
+        blocks = (_block_text(part) if isinstance(part, dict) else part for part in parts)
+        paragraphs = [block for block in blocks if block is not None]
+        if (parts and not paragraphs) or not all(isinstance(paragraph, str) for paragraph in paragraphs):
+            raise ValueError(f"each entry of {column!r} must be a string, or an object with 'text'.")
+        body = "\n\n".join(fragment_text(part) if is_html(part) else part for part in paragraphs)
+        extracted = has_objects or body != "\n\n".join(paragraphs)
+    elif not isinstance(body, str):
+        found = "is missing" if as_json_value(body) is None else f"holds {body!r:.40}"
+        raise ValueError(f"no text: {column!r} {found}. Give a string, or a list of sentences.")
+    elif extracted := is_html(body):
+        body = fragment_text(body)
+    kept = kept_of({**values, column: body}, choice.keep) if extracted else entry.kept
+    return replace(entry, text=body, extracted=extracted, kept=kept)
 
 
-def parse_list(value: Any) -> Any:
-    """A cell may hold a list as JSON, or as Python prints it. Anything else comes back as it is."""
-    if isinstance(value, str) and value.lstrip().startswith("["):
-        for parse in (json.loads, ast.literal_eval):
-            with contextlib.suppress(ValueError, SyntaxError, TypeError, MemoryError, RecursionError):
-                return parse(value.strip())
-    return value
+def _are_texts(parts: list[Any]) -> bool:
+    return bool(parts) and all(isinstance(part, str) or part is ... for part in parts)
 
 
-def _sentence_list(value: Any) -> Any:
-    """This package's own output holds objects with `text`."""
-    value = parse_list(value)
-    if isinstance(value, list):
-        return [item.get("text") if isinstance(item, dict) else item for item in value]
-    return value
+def _block_text(block: dict[str, Any]) -> Any:
+    names = ("text", "content", "value", "html", "body", "paragraph")
+    return next((block[name] for name in names if isinstance(block.get(name), str)), None)
 
 
-def _join_sentence_rows(records: Iterable[Record | BadRecord], choice: ColumnChoice) -> Iterator[Record | BadRecord]:
-    """Where the text column is named `sentence`, neighbouring rows with one id are one article."""
-    article: Record | None = None
-    for record in records:
-        if isinstance(record, BadRecord):
-            yield record
-            continue
-        names = list(record.values)
-        text, key = choice.find("text", names, record.place), choice.find("id", names, record.place)
-        is_row = text is not None and plain(text) == "sentence" and isinstance(record.values[text], str)
-        if (
-            article
-            and is_row
-            and text in article.values
-            and record.values.get(key or "") == article.values.get(key or "")
-        ):
-            article.values[text or ""].append(record.values[text or ""])
-            continue
-        if article:
-            yield article
-        article = Record(record.place, {**record.values, text: [record.values[text]]}) if is_row and text else None
-        if article is None:
-            yield record
-    if article:
-        yield article
+def _joined(rows: list[Record], columns: RowColumns, keep: Sequence[str], default_id: str) -> Entry:
+    entry = Entry(
+        id=identifier_of(rows[0], columns.id, default_id),
+        headline=next(filter(None, (_headline(row, columns.headline) for row in rows)), ""),
+        kept=kept_of(rows[0].values, keep),
+    )
+    parts = [
+        {"text": as_text(row.values[columns.text])}
+        | {name: row.values.get(find_named(name, list(row.values)) or "") for name in ("start", "end") if columns.own}
+        for row in rows
+        if cell_text(row.values.get(columns.text))
+    ]
+    if not parts and not any(columns.text in row.values for row in rows):
+        raise ValueError(f"no text: {columns.text!r} is missing.")
+    try:
+        return _ready(entry, parts, as_text(rows[0].values.get(columns.whole or "")))
+    except ValueError:  # the rows were spaced or sorted otherwise than the whole text
+        return _ready(entry, parts, "")
+
+
+def _ready(entry: Entry, parts: list[Any], text: str) -> Entry:
+    """This package's own output has objects with `text`, whose offsets still refer to the user's article."""
+    sentences: list[Any] = [part.get("text") if isinstance(part, dict) else part for part in parts]
+    article = Article.from_sentences(sentences, headline=entry.headline, text=text or None)
+    offsets = [cell_text(part.get(name)) for part in parts if isinstance(part, dict) for name in ("start", "end")]
+    if not text and len(offsets) == 2 * len(parts) and all(offset.isdecimal() for offset in offsets):
+        numbers = list(map(int, offsets))
+        spans = list(zip(numbers[::2], numbers[1::2], strict=True))
+        fit = all(end - start == len(sentence) for sentence, (start, end) in zip(sentences, spans, strict=True))
+        if fit and all(left <= right for left, right in pairwise(numbers)):
+            article = replace(article, spans=spans)
+    return replace(entry, text=text, ready=article)

@@ -1,33 +1,35 @@
-"""Finds the id, headline and text among a record's columns."""
+"""Finds a column by its usual name, or by the one that the user gave."""
 
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
+
+from ..models.suggestions import unknown_name
+from .errors import CorpusError
+
+
+def _ranks(*groups: str) -> tuple[tuple[str, ...], ...]:
+    return tuple(tuple(group.split()) for group in groups)
+
 
 # Within a role, a name of an earlier group wins; two names of one group are ambiguous.
 _USUAL = {
-    "text": (
-        ("sentences",),
-        (
-            "text",
-            "body",
-            "content",
-            "article",
-            "story",
-            "fulltext",
-            "maintext",
-            "bodytext",
-            "articletext",
-            "articlebody",
-            "contents",
-        ),
-        ("paragraphs", "document", "sentence"),
+    "text": _ranks(
+        "sentences",
+        "text body content article story fulltext maintext bodytext articletext articlebody contents",
+        "paragraphs document sentence",
+        "sentencetext",
     ),
-    "headline": (("headline", "title", "heading", "articletitle"),),
-    "id": (("id",), ("articleid", "docid", "documentid", "storyid", "uid", "uuid", "guid"), ("url",)),
+    "headline": _ranks("headline title heading articletitle", "webtitle"),
+    "id": _ranks("id", "articleid docid documentid storyid uid uuid guid", "url"),
 }
+_EVERY_USUAL = {name for groups in _USUAL.values() for group in groups for name in group}
+# Objects that hold a record's own fields. `source.id` or `image.title` is about something else.
+_CONTAINERS = {"fields", "_source", "data", "attributes", "properties", "article", "story", "doc", "document"}
 
 
+@lru_cache(maxsize=4096)
 def plain(name: str) -> str:
     """`Full Text`, `full_text` and `fullText` are one name."""
     return re.sub(r"[\W_]", "", name.casefold())
@@ -35,7 +37,7 @@ def plain(name: str) -> str:
 
 @dataclass(frozen=True, kw_only=True)
 class ColumnChoice:
-    """The columns named on the command line; None where the usual names are to be tried."""
+    """The columns that the user named; None where the usual names are to be tried."""
 
     id: str | None = None
     headline: str | None = None
@@ -45,20 +47,11 @@ class ColumnChoice:
     def find(self, role: str, columns: Sequence[str], place: str) -> str | None:
         if (wanted := getattr(self, role)) is not None:
             return find_named(wanted, columns)
-        free = [
-            name
-            for name in columns
-            if all(plain(name) != plain(taken or "") for taken in (self.id, self.headline, self.text))
-        ]
-        for group in _USUAL[role]:
-            found = [name for name in free if plain(name) in group]
-            if len(found) > 1:
-                raise ValueError(
-                    f"{place}: both {found[0]!r} and {found[1]!r} could be the {role}. Choose one with --{role}-column."
-                )
-            if found:
-                return found[0]
-        return None
+        taken = {plain(name) for name in (self.id, self.headline, self.text) if name}
+        found = usual_columns(role, [name for name in columns if plain(name) not in taken])
+        if len(found) > 1:
+            raise ambiguous(role, found[0], found[1], place)
+        return next(iter(found), None)
 
     def named(self) -> dict[str, str]:
         """Each column that was asked for, with the option that asked."""
@@ -66,14 +59,51 @@ class ColumnChoice:
         return {**dict.fromkeys(self.keep, "--keep"), **roles}
 
     def header_score(self, cells: Sequence[str]) -> int:
-        names = {plain(cell) for cell in cells if len(cell) < 100}
-        usual = {role: {name for group in groups for name in group} for role, groups in _USUAL.items()}
-        if not (names & usual["text"] if self.text is None else find_named(self.text, cells)):
+        names = [cell for cell in cells if len(cell) < 100]
+        if not (usual_columns("text", names) if self.text is None else find_named(self.text, cells)):
             return 0
-        return 1 + len(names & set().union(*usual.values(), map(plain, self.named())))
+        return 1 + max(1, len(set(map(plain, names)) & _EVERY_USUAL.union(map(plain, self.named()))))
+
+
+def usual_columns(role: str, columns: Sequence[str]) -> list[str]:
+    """The columns with the best usual name for `role`. A record's own keys come before those of its containers."""
+    parents = {name.rpartition(".")[0] for name in columns if "." in name}
+    present = parents.intersection(columns)
+    own, contained = {}, {}
+    for name in columns:
+        parent, _, leaf = name.rpartition(".")
+        if name in present and leaf in _CONTAINERS:
+            continue
+        if parent not in present:
+            own[name] = plain(name)
+        if parent and _CONTAINERS.issuperset(parent.split(".")):
+            contained[name] = plain(leaf)
+    for names in (own, contained):
+        for group in _USUAL[role]:
+            if found := [name for name, known in names.items() if known in group]:
+                return found
+    return []
 
 
 def find_named(wanted: str, columns: Sequence[str]) -> str | None:
     if wanted in columns:
         return wanted
     return next((name for name in columns if plain(name) and plain(name) == plain(wanted)), None)
+
+
+def first_named(wanted: Sequence[str], columns: Sequence[str]) -> str | None:
+    return next(filter(None, (find_named(name, columns) for name in wanted)), None)
+
+
+def require_named(named: dict[str, str], columns: Sequence[str], source: str) -> None:
+    """`named` maps each column that was asked for to the option that asked."""
+    for name, option in reversed(named.items()):
+        if find_named(name, columns) is None:
+            raise CorpusError(f"{source}: {unknown_name(f'column for {option}', name, columns)}")
+
+
+def ambiguous(role: str, first: str, second: str, place: str) -> CorpusError:
+    return CorpusError(
+        f"{place}: both {first!r} and {second!r} could be the {role}. Choose one with --{role}-column, or for a "
+        f"corpus with {role}_column."
+    )

@@ -1,87 +1,71 @@
-"""Text files in the encodings that people really save them in."""
+"""From bytes to text."""
 
 import codecs
 import io
 import logging
-import re
+from collections.abc import Iterator
+from contextlib import suppress
 from typing import IO
 
-from .errors import CorpusError
+from charset_normalizer import from_bytes
+
+from .errors import UnreadableError
 
 logger = logging.getLogger(__name__)
 
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
-_STRAY_BYTE = re.compile("[\udc80-\udcff]")
-_CHUNK = 2**20
-# The name of an error handler that reads each undecodable byte as Windows-1252.
-STRAY_BYTES = "discourse_hf.cp1252"
+_SAMPLE = 2**16
+_NARROW = ["utf_8", "utf_16", "utf_32", "cp1252"]
+# Any even number of bytes can pass for these, so they are likely only where many bytes are zero.
+_WIDE = ["utf_16", "utf_32", "utf_16_le", "utf_16_be"]
 
 
-class NotTextError(CorpusError):
-    """A file is binary, or in an encoding that cannot be guessed."""
-
-
-def _as_windows_1252(error: UnicodeError) -> tuple[str, int]:
-    assert isinstance(error, UnicodeDecodeError)
-    byte = bytes(error.object[error.start : error.start + 1])
-    return byte.decode("cp1252", "ignore") or byte.decode("latin-1"), error.start + 1
-
-
-codecs.register_error(STRAY_BYTES, _as_windows_1252)
-
-
-def open_text(stream: IO[bytes], source: str, encoding: str | None = None) -> io.TextIOWrapper:
-    """Read a seekable stream as text, with every line ending turned into `\\n` and no byte-order mark.
-
-    Without `encoding`: UTF-8, UTF-16 or UTF-32; failing those Windows-1252, with a warning.
-    """
-    errors = "strict"
-    if encoding is None:
-        encoding, errors = _detect(stream, source)
-        stream.seek(0)
-    return io.TextIOWrapper(stream, "utf-8-sig" if codecs.lookup(encoding).name == "utf-8" else encoding, errors)
+def open_text(
+    stream: IO[bytes], source: str, encoding: str | None = None, *, as_stored: bool = False
+) -> io.TextIOWrapper:
+    """Read a seekable stream as text. Unless `as_stored`, every line ends in `\\n` and there is no byte-order mark."""
+    encoding = codecs.lookup(encoding or _encoding_of(stream, source)).name
+    if as_stored:
+        return io.TextIOWrapper(stream, encoding, newline="")
+    return io.TextIOWrapper(stream, "utf-8-sig" if encoding == "utf-8" else encoding)
 
 
 def decode(data: bytes, source: str) -> str:
     return open_text(io.BytesIO(data), source).read()
 
 
-def _detect(stream: IO[bytes], source: str) -> tuple[str, str]:
-    chunk = stream.read(_CHUNK)
-    for mark, encoding in _MARKS:
-        if chunk.startswith(mark):
-            return encoding, "strict"
-    even, odd = chunk[0::2].count(0), chunk[1::2].count(0)
-    if max(even, odd) > max(len(chunk) / 8, 10 * min(even, odd)):
-        return "utf-16-le" if odd > even else "utf-16-be", "strict"
-    if len(re.findall(b"[\x00-\x08\x0e-\x19]", chunk[:4096])) > max(2, len(chunk[:4096]) / 50):
-        raise NotTextError(f"{source} is not a text file. Save it as UTF-8 text, or give it its real extension.")
+def bounded_lines(stream: IO[str], limit: int) -> Iterator[str]:
+    """Of a line beyond `limit`, only one character more than that is held."""
+    while line := stream.readline(limit + 1):
+        yield line
+        while len(line) > limit and not line.endswith("\n"):
+            line = stream.readline(limit + 1)
 
-    decoder = codecs.getincrementaldecoder("utf-8")("surrogateescape")
-    total = stray = beyond_ascii = 0
-    try:
-        while chunk:
-            text = decoder.decode(chunk)
-            total += len(text)
-            if not text.isascii():
-                stray += len(_STRAY_BYTE.findall(text))
-                beyond_ascii += len(text) - len(text.encode("ascii", "ignore"))
-            chunk = stream.read(_CHUNK)
-    except EOFError:  # a gzip file cut short; its reader reports that when it gets there
-        pass
-    stray += len(decoder.decode(b"", final=True))
-    if not stray:
-        return "utf-8", "strict"
-    if stray > max(20, 0.3 * total):
-        raise NotTextError(f"{source} is neither UTF-8 nor Western text. Save it as UTF-8, or name its encoding.")
-    # Where most accented characters are valid UTF-8, only the stray bytes are read as Windows-1252.
-    mostly_utf8 = beyond_ascii - stray >= stray
-    logger.warning(
-        "%s is not valid UTF-8; reading %s as Windows-1252", source, f"{stray} bytes" if mostly_utf8 else "it"
-    )
-    return "utf-8" if mostly_utf8 else "cp1252", STRAY_BYTES
+
+def _encoding_of(stream: IO[bytes], source: str) -> str:
+    sample = _sample(stream)
+    likely = _WIDE if sample.count(0) > len(sample) / 8 else _NARROW
+    match = from_bytes(sample, cp_isolation=likely, threshold=1.0, preemptive_behaviour=False).best()
+    if match is None:
+        raise UnreadableError(
+            source,
+            "not a text file in UTF-8, UTF-16 or Windows-1252. Save it as UTF-8, name its encoding with --encoding, "
+            "or give it its real extension.",
+        )
+    if match.encoding == "cp1252":
+        logger.warning("%s is not valid UTF-8; reading it as Windows-1252", source)
+    return match.encoding
+
+
+def _sample(stream: IO[bytes]) -> bytes:
+    """The first block that is more than plain ASCII, cut between two characters."""
+    block = stream.read(_SAMPLE)
+    with suppress(EOFError):  # a gzip file that is cut short is reported when its reader gets there
+        while block.isascii() and b"\0" not in block and (following := stream.read(_SAMPLE)):
+            block = following
+    stream.seek(0)
+    if len(block) < _SAMPLE:
+        return block
+    ends = range(_SAMPLE - 4, 0, -4)
+    # No UTF-8 sequence and no pair of surrogates goes on past such an end.
+    whole = (end for end in ends if block[end] >> 6 != 2 and all(byte >> 2 != 0x36 for byte in block[end - 2 : end]))
+    return block[: next(whole, _SAMPLE)]

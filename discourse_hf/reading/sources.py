@@ -1,96 +1,166 @@
-"""One view of the files in a folder or a zip archive. Archives are read in place, never unpacked."""
+"""The one way to list and open files: on disk, in a zip archive or gzipped. Archives are read in place."""
 
+import gzip
 import hashlib
+import io
+import os
+import shutil
+import tempfile
 import zipfile
 import zlib
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass, field
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path, PurePosixPath
-from typing import IO
+from typing import IO, cast
 
-from .decoding import STRAY_BYTES
-from .errors import CorpusError
+from .decoding import open_text
+from .errors import CorpusError, UnreadableError
 
 MAX_FILE_BYTES = 256 * 2**20
+# An archive may unpack to the larger of these two: a size, and a multiple of its own.
+UNPACKED_BYTES, UNPACKED_RATIO = 64 * 2**20, 100
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class SourceFile:
-    """A file on disk, or a member of an archive on disk. `path` is its place inside the corpus."""
+    """A file on disk, or a `member` of the archive `container`. `name` is what messages and ids call it, and `path`
+    its place inside a corpus. `format` is set where the user has overridden the extension."""
 
+    name: str
     path: PurePosixPath
     container: Path
-    archive: zipfile.ZipFile | None = field(default=None, compare=False)
     member: str = ""
+    format: str | None = None
 
     def __str__(self) -> str:
-        return f"{self.container}:{self.member}" if self.archive else str(self.container)
+        return self.name
 
     @contextmanager
-    def open(self) -> Iterator[IO[bytes]]:
-        """For streaming, which has no size limit."""
+    def open(self, *, random_access: bool = False) -> Iterator[IO[bytes]]:
+        """A seekable stream without a size limit. Damage that is met inside the block becomes `UnreadableError`."""
         try:
-            with self.archive.open(self.member) if self.archive else self.container.open("rb") as stream:
+            with ExitStack() as stack:
+                stream = stack.enter_context(self._open_member() if self.member else self.container.open("rb"))
+                gzipped = stream.read(2) == b"\x1f\x8b"
+                stream.seek(0)
+                if gzipped:
+                    stream = cast(IO[bytes], gzip.GzipFile(fileobj=stream))
+                if random_access and (gzipped or self.member):  # each step back would unpack it from its start
+                    packed, stream = stream, stack.enter_context(tempfile.TemporaryFile())
+                    shutil.copyfileobj(packed, stream)
+                    stream.seek(0)
                 yield stream
-        except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
-            raise CorpusError(f"{self} cannot be unpacked ({error}). Download the archive again.") from error
+        except UnicodeError as error:
+            raise _undecodable(self.name, error) from error
+        except (EOFError, zlib.error, gzip.BadGzipFile, zipfile.BadZipFile) as error:
+            packing = "zip" if self.member else "gzip"
+            problem = f"the {packing} data is damaged, and cannot be unpacked to its end ({error}). Copy it again."
+            raise UnreadableError(self.name, problem) from error
+        except OSError as error:
+            raise UnreadableError(self.name, f"cannot be read ({error.strerror or error}).") from error
 
     def read_bytes(self) -> bytes:
-        size = self.archive.getinfo(self.member).file_size if self.archive else self.container.stat().st_size
-        if size > MAX_FILE_BYTES:
-            raise CorpusError(f"{self} holds {size:,} bytes; the limit for one corpus file is {MAX_FILE_BYTES:,}.")
+        size = _archive(self.container).getinfo(self.member).file_size if self.member else 0
         with self.open() as stream:
-            return stream.read()
+            if (size or self.container.stat().st_size) <= MAX_FILE_BYTES:
+                pieces, left = [], MAX_FILE_BYTES + 1
+                while piece := stream.read(min(left, 2**20)):
+                    pieces.append(piece)
+                    left -= len(piece)
+                if left:
+                    return b"".join(pieces)
+        raise UnreadableError(
+            self.name, f"larger than the limit of {MAX_FILE_BYTES:,} bytes for a file that is read whole. Split it up."
+        )
 
-    def read_text(self, *, keep_offsets: bool = False, otherwise: str | None = None) -> str:
-        """Decode as UTF-8, or failing that as `otherwise`. With `keep_offsets`, a byte-order mark and carriage
-        returns stay, since standoff annotation counts them."""
-        data = self.read_bytes()
-        encoding = "utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8"
+    def read_text(self, *, keep_offsets: bool = False, encoding: str | None = None) -> str:
+        """With `keep_offsets`, a byte-order mark and carriage returns stay, since standoff annotation counts them."""
         try:
-            text = data.decode(encoding)
-        except UnicodeDecodeError as error:
-            if otherwise is None:
-                line = data.count(b"\n", 0, error.start) + 1
-                raise CorpusError(f"{self}, line {line}: not valid {encoding.upper()}. Save it as UTF-8.") from error
-            text = data.decode(otherwise, STRAY_BYTES)
-        return text if keep_offsets else text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+            return open_text(io.BytesIO(self.read_bytes()), self.name, encoding, as_stored=keep_offsets).read()
+        except UnicodeError as error:
+            raise _undecodable(self.name, error) from error
+
+    def _open_member(self) -> IO[bytes]:
+        try:
+            return _archive(self.container).open(self.member)
+        except RuntimeError as error:  # a password, or an unknown method of compression
+            raise UnreadableError(self.name, f"cannot be unpacked ({error}). Unpack the archive yourself.") from error
+
+
+def _undecodable(name: str, error: UnicodeError) -> UnreadableError:
+    return UnreadableError(name, f"cannot be decoded to its end ({error}). Save it as UTF-8, or correct --encoding.")
 
 
 def list_files(location: Path) -> list[SourceFile]:
     """Every file under a folder (and inside the zips there), in an archive, or the one file itself."""
     if not location.exists():
         raise CorpusError(f"{location} does not exist. Give the corpus's folder or its zip archive.")
-    on_disk = sorted(path for path in location.rglob("*") if path.is_file()) if location.is_dir() else [location]
+    if location.is_file() and location.name.lower().endswith((".tar", ".tgz", ".tar.gz", ".7z", ".rar")):
+        raise CorpusError(f"{location}: only zip archives are read in place. Unpack it, and give the folder.")
     # The folder's own name stays in the path: it may be the name of a split.
     base = PurePosixPath(location.resolve().name)
     found: list[SourceFile] = []
-    for path in on_disk:
-        inner = base / path.relative_to(location).as_posix()
-        if _is_litter(inner.parts[1:]):
-            continue
-        if path == location and path.name.lower().endswith((".tar", ".tgz", ".tar.gz", ".7z", ".rar")):
-            raise CorpusError(f"{path}: only zip archives are read in place. Unpack it, and give the folder.")
-        found.extend(_members(path, inner) if path.suffix.lower() == ".zip" else [SourceFile(inner, path)])
+    for path in sorted(map(Path, walk(str(location)))) if location.is_dir() else [location]:
+        file = SourceFile(str(path), base / path.relative_to(location).as_posix(), path)
+        found.extend(members(file) if path.suffix.lower() == ".zip" else [file])
     return found
 
 
-def _members(path: Path, inner: PurePosixPath) -> Iterator[SourceFile]:
+def walk(folder: str) -> Iterator[str]:
+    """The files under a folder. Links are followed, and no folder is entered twice."""
+
+    def refuse(error: OSError) -> None:
+        raise error
+
+    visited = set()
+    for parent, folders, files in os.walk(folder, onerror=refuse, followlinks=True):
+        visited.add(os.path.realpath(parent))
+        unseen = (name for name in sorted(folders) if os.path.realpath(os.path.join(parent, name)) not in visited)
+        folders[:] = [name for name in unseen if not is_litter(name)]
+        yield from (os.path.join(parent, name) for name in files if not is_litter(name))
+
+
+def members(file: SourceFile) -> Iterator[SourceFile]:
     try:
-        archive = zipfile.ZipFile(path)
-    except zipfile.BadZipFile as error:
-        raise CorpusError(f"{path} is not a whole zip archive ({error}). Download it again.") from error
+        archive = _archive(file.container)
+    except (zipfile.BadZipFile, NotImplementedError, UnicodeError) as error:
+        raise CorpusError(f"{file} is not a whole zip archive ({error}). Download it again.") from error
+    check_unpacked_size(archive, file.name)
     for name in sorted(archive.namelist()):
         member = PurePosixPath(name.replace("\\", "/"))
         if member.is_absolute() or ".." in member.parts:
-            raise CorpusError(f"{path}: the entry {name!r} points outside the archive. Get it from its publisher.")
-        if not name.endswith("/") and not _is_litter(member.parts):
-            yield SourceFile(inner.with_suffix("") / member, path, archive, name)
+            raise CorpusError(f"{file}: the entry {name!r} points outside the archive. Get it from its publisher.")
+        if name and not name.endswith("/") and not any(map(is_litter, member.parts)):
+            yield SourceFile(f"{file}:{name}", file.path.with_suffix("") / member, file.container, name, file.format)
 
 
-def _is_litter(parts: Iterable[str]) -> bool:
-    return any(part.startswith(".") or part.startswith("~$") or part == "__MACOSX" for part in parts)
+def check_unpacked_size(archive: zipfile.ZipFile, source: str, most: float = float("inf")) -> None:
+    """By the archive's directory alone; `zipfile` never unpacks more than that promises."""
+    entries = archive.infolist()
+    # Entries may overlap or overstate their packed size, so that is taken from where the directory starts.
+    limit = min(most, max(UNPACKED_BYTES, UNPACKED_RATIO * archive.start_dir))
+    if (size := sum(entry.file_size for entry in entries)) > limit:
+        raise UnreadableError(
+            source, f"unpacks to {size:,} bytes, beyond the limit of {limit:,} for a file of its size. Split it up."
+        )
+
+
+def is_litter(name: str) -> bool:
+    """Hidden files, Office's locks, and what macOS adds to an archive."""
+    return name.startswith((".", "~$")) or name == "__MACOSX"
+
+
+def _archive(path: Path) -> zipfile.ZipFile:
+    status = path.stat()
+    return _open_archive(path.absolute(), status.st_ino, status.st_mtime_ns, status.st_size, os.getpid())
+
+
+@lru_cache(maxsize=8)
+def _open_archive(path: Path, *version: int) -> zipfile.ZipFile:
+    """Only the latest stay open, so that a folder may hold any number of archives."""
+    return zipfile.ZipFile(path)
 
 
 def sha256_of(path: Path) -> str:

@@ -28,3 +28,9 @@ def test_an_export_opens_with_plain_datasets(tmp_path, monkeypatch):
     for split, expected in load_corpus("news_discourse", source).items():
         assert (exported[split].features, exported[split].to_list()) == (expected.features, expected.to_list())
     assert "| `main_event` | 2 | 1 |" in (folder / "README.md").read_text()
+
+
+def test_a_label_cannot_steer_the_terminal(cli, tmp_path):
+    (tmp_path / "a.csv").write_text("doc_id,sentence,label\n1,One.,\x1b[2Jevent\n")
+    status, output, _ = cli("corpus", "table", "--data-dir", tmp_path / "a.csv")
+    assert (status, "event" in output, "\x1b" in output) == (0, True, False)

@@ -127,3 +127,24 @@ def test_relate_neighbouring_sentences(cli, model, saved_tagger, tmp_path):
         ("Then we ate.", text[11:]),
     ]
     assert "not a trained RelationClassifier" in cli("relate", tmp_path / "a.jsonl", "--model", saved_tagger)[2]
+
+
+def test_relate_to_standard_output(cli, model, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "in.csv").write_text("arg1,arg2\na vote,a storm\n")
+    status, output, _ = cli("relate", "in.csv", "--model", model, "-o", "-")
+    assert (status, json.loads(output)["arg2"], len(list(tmp_path.iterdir()))) == (0, "a storm", 1)
+
+
+@pytest.mark.parametrize("suffix", ["jsonl", "csv"])
+def test_relate_resumes_to_the_same_bytes(cli, model, tmp_path, suffix):
+    (tmp_path / "in.csv").write_text(
+        "arg1,arg2\n" + "".join(f'"a\nvote",{"storm " * (n % 7 + 1)}\n' for n in range(80))
+    )
+    output = tmp_path / f"out.{suffix}"
+    command = ["relate", tmp_path / "in.csv", "--model", model, "-o", output]
+    cli(*command)
+    whole = output.read_bytes()
+    for cut in (3, len(whole) // 3, len(whole) - 400, len(whole)):
+        output.write_bytes(whole[:cut])
+        assert (cli(*command, "--resume")[0], output.read_bytes()) == (0, whole)

@@ -15,7 +15,7 @@ from ..tiny import make_documents
 
 ODD = [
     {"id": 1, "text": ""},
-    {"id": "=cmd()", "title": "+1", "text": '=HYPERLINK("x") is text.\n\n@me -2 said so.', "outlet": "-x"},
+    {"id": "=cmd()", "title": "+1+1", "text": '=HYPERLINK("x") is text.\n\n@me -2 said so.', "outlet": "-x"},
     {"id": 'a"\n<b>', "text": "<script>alert(1)</script> \x1b[2J 😀 </s> <mask> \ud83d\u2028Next.", "outlet": None},
     {"id": 1, "text": "word " * 3000},
 ]
@@ -163,3 +163,36 @@ def test_fast_stays_near_fp32_and_ignores_its_batch(cli, tag, saved_tagger, tmp_
     assert fast == pytest.approx(exact, abs=0.005)
     alone = scores(cli("tag", many(source, 1), "--model", saved_tagger, "--fast"))
     assert alone == pytest.approx(fast[: len(alone)], abs=1.5e-4)
+
+
+def test_offsets_into_html_refer_to_the_text_in_the_output(tag, tmp_path):
+    source = write_lines(tmp_path / "a.jsonl", [{"text": "<p>A &amp; B met.</p><p>It rained.</p>"}, {"text": "Plain."}])
+    first, second = map(json.loads, tag(source)[1].splitlines())
+    assert [first["text"][s["start"] : s["end"]] for s in first["sentences"]] == ["A & B met.", "It rained."]
+    assert "text" not in second
+
+
+@pytest.mark.parametrize("suffix", ["jsonl", "csv"])
+def test_its_own_output_is_tagged_the_same(tag, tmp_path, suffix):
+    source = write_lines(tmp_path / "in.jsonl", [ODD[1], {"id": "b", "text": ""}, {"id": "-3", "text": "One.  Two."}])
+    first, second = tmp_path / f"first.{suffix}", tmp_path / f"second.{suffix}"
+    assert (tag(source, "-o", first)[0], tag(first, "-o", second)[0]) == (0, 0)
+    assert first.read_bytes() == second.read_bytes()
+
+
+def test_an_output_of_the_first_release_resumes(tag, tmp_path):
+    source = write_lines(tmp_path / "in.jsonl", [{"id": f"-{n}", "text": "One."} for n in range(3)])
+    tag(source, "-o", output := tmp_path / "out.csv")
+    output.write_bytes(output.read_bytes().replace(b'"-', b"\"'-"))
+    columns = {"id": None, "headline": None, "text": None, "keep": []}
+    note = {"task": "role", "columns": columns, "encoding": None, "sheet": None, "find_headline": True}
+    (tmp_path / ".out.csv.unfinished").write_text(json.dumps(note))
+    status, _, errors = tag(source, "-o", output, "--resume")
+    assert (status, "after 2 done earlier" in errors, len(output.read_text().splitlines())) == (0, True, 4)
+
+
+def test_another_language_is_remarked_on_and_tagged(tag, tmp_path):
+    source = write_lines(tmp_path / "a.jsonl", [{"text": "Die alte Mühle öffnet im März wieder, sagte der Müller."}])
+    status, output, errors = tag(source)
+    assert (status, len(output.splitlines()), "1 of 1 articles seem not to be" in errors) == (0, 1, True)
+    assert "language" not in tag(source, "--language", "de")[2]

@@ -58,12 +58,14 @@ def test_an_edit_that_keeps_size_and_time_is_noticed(tmp_path):
 
 def test_an_edited_reader_gets_a_fresh_cache(tmp_path, monkeypatch):
     data = write_folder(tmp_path / "data", NEWS)
-    code = shutil.copytree(Path(builder.__file__).parent, tmp_path / "code")
-    monkeypatch.setattr(builder, "__file__", str(code / "builder.py"))
+    for folder in ("corpora", "reading"):
+        shutil.copytree(Path(builder.__file__).parents[2] / folder, tmp_path / folder)
+    monkeypatch.setattr(builder, "__file__", str(tmp_path / "corpora/base/builder.py"))
     before = load_corpus("news_discourse", data)["train"].cache_files
     assert load_corpus("news_discourse", data)["train"].cache_files == before
-    (code / "formats/brat.py").write_text("# changed")
-    assert load_corpus("news_discourse", data)["train"].cache_files != before
+    for edited in ("corpora/formats/brat.py", "reading/tables/delimited.py"):
+        (tmp_path / edited).write_text("# changed")
+        assert before != (before := load_corpus("news_discourse", data)["train"].cache_files)
 
 
 @pytest.mark.parametrize(

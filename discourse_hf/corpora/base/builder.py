@@ -13,7 +13,7 @@ from typing import Any, ClassVar
 
 import datasets
 
-from ...models import articles, splitting
+from ...models import abbreviations, articles, sentence_ends, splitting
 from ...reading.errors import CorpusError
 from ...reading.sources import SourceFile, list_files, sha256_of
 from ..schema import SPLIT_NAMES, SPLITS, Document, Pair, document_features
@@ -21,6 +21,7 @@ from .download import Download, locate
 
 _REPORT_FILE = "report.json"
 _MOST_NOTES = 20
+_READING_LIBRARIES = ("charset-normalizer", "ijson", "nupunkt", "python-docx", "selectolax", "striprtf")
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -124,8 +125,8 @@ class CorpusBuilder(datasets.GeneratorBasedBuilder):
     def _digest(self) -> str:
         package = Path(__file__).parents[2]
         code = [path for folder in ("corpora", "reading") for path in sorted((package / folder).rglob("*.py"))]
-        code += [Path(splitting.__file__), Path(articles.__file__)]
-        identity = (list(map(sha256_of, code)), version("nupunkt"), self.contents(), self.options)
+        code += [Path(str(module.__file__)) for module in (abbreviations, articles, sentence_ends, splitting)]
+        identity = (list(map(sha256_of, code)), list(map(version, _READING_LIBRARIES)), self.contents(), self.options)
         return hashlib.sha256(repr(identity).encode()).hexdigest()[:32]
 
     def _info(self) -> datasets.DatasetInfo:
@@ -173,5 +174,5 @@ def split_of(file: SourceFile) -> str:
 
 def split_of_table(file: SourceFile) -> str:
     """The split that ends the file's name (`test.csv`, `roles_dev.jsonl`), else its folder's."""
-    last = re.split(r"[\W_]+", re.sub(r"-\d+-of-\d+$", "", file.path.stem.lower()))[-1]
+    last = re.split(r"[\W_]+", re.sub(r"-\d+-of-\d+$", "", Path(file.path.name.lower().removesuffix(".gz")).stem))[-1]
     return SPLIT_NAMES.get(last) or split_of(file)

@@ -1,68 +1,62 @@
 """The rows of a corpus that is kept as a table."""
 
-import io
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
+from ...reading.cells import cell_text
+from ...reading.columns import find_named
 from ...reading.errors import CorpusError
+from ...reading.file_types import named_format
 from ...reading.sources import SourceFile
-from ...reading.tables.formats import TABLE_FORMATS, read_table
-from ...reading.tables.records import BadRecord, NoHeaderError, Record
-from ..labelling.senses import snake_case
-
-# For each column that is needed, the names that it may have.
-Needed = Sequence[Sequence[str]]
-Row = tuple[str, dict[str, Any]]
+from ...reading.tables.formats import TABLE_FORMATS, read_records
+from ...reading.tables.records import BadRecord, HeaderScore, NoHeaderError, Record
 
 
-def cell_text(cell: Any) -> str:
-    """A spreadsheet's 1.0 is `1`, and white space is made plain."""
-    if isinstance(cell, float) and cell.is_integer():
-        cell = int(cell)
-    return "" if cell is None or cell != cell else " ".join(str(cell).replace("\ufeff", "").split())
+def is_table(file: SourceFile) -> bool:
+    return named_format(file) in TABLE_FORMATS.values()
 
 
-def first_of(names: Iterable[str], row: dict[str, Any]) -> str | None:
-    return next((name for name in names if name in row), None)
-
-
-def table_records(file: SourceFile, needed: Needed, sheet: str | None = None) -> Iterator[Record]:
-    """A bad record is an error."""
-
-    def score(cells: Sequence[str]) -> int:
-        found = set(map(snake_case, cells))
-        return sum(not found.isdisjoint(names) for names in needed)
-
-    kind = TABLE_FORMATS[file.path.suffix.lower()]
+def table_records(file: SourceFile, score: HeaderScore, needed: Sequence[str], **options: Any) -> Iterator[Record]:
+    """A corpus is used whole, so a bad record is an error."""
     try:
-        for record in read_table(io.BytesIO(file.read_bytes()), str(file), kind, score, sheet=sheet):
+        for record in read_records(file, str(named_format(file)), score, **options):
             if isinstance(record, BadRecord):
                 raise CorpusError(str(record))
             yield record
     except NoHeaderError as error:
+        if error.holds_data:
+            raise
         raise CorpusError(
-            f"{file} needs the columns {', '.join(names[0] for names in needed)}; it has "
-            f"{', '.join(name[:40] for name in error.columns[:30])}. Add a header row, or name them in the options."
+            f"{file} needs the columns {', '.join(needed)}; it has "
+            f"{', '.join(cell_text(name)[:40] for name in error.columns[:30])}. "
+            "Add a header row, or name them in the options."
         ) from error
 
 
-def table_rows(file: SourceFile, needed: Needed, sheet: str | None = None) -> Iterator[Row]:
-    """Each row's place, and its values under their column names in snake case."""
-    rows = [named_row(record.place, record.values) for record in table_records(file, needed, sheet)]
-    return complete_rows(rows, needed)
+def table_rows(
+    file: SourceFile, needed: Sequence[str], optional: Sequence[str] = (), **options: Any
+) -> Iterator[tuple[str, dict[str, Any]]]:
+    """Each row's place, and its cells under the wanted names, however the file spells them."""
+
+    def score(cells: Sequence[str]) -> int:
+        return sum(find_named(name, cells) is not None for name in needed)
+
+    records = list(table_records(file, score, needed, **options))
+    names = checked_columns(records, needed)
+    columns = {name: find_named(name, names) or "" for name in (*needed, *optional)}
+    return ((row.place, {name: row.values.get(column) for name, column in columns.items()}) for row in records)
 
 
-def named_row(place: str, values: dict[str, Any]) -> Row:
-    return place, {snake_case(name): value for name, value in values.items()}
+def checked_columns(records: Sequence[Record], needed: Sequence[str]) -> list[str]:
+    """The columns of any row, since a hand-made one ends early where its last cell is empty."""
+    names = list(dict.fromkeys(name for record in records for name in record.values))
+    for name in needed if records else ():
+        if find_named(name, names) is None:
+            raise missing_column(name, names, records[0].place)
+    return names
 
 
-def complete_rows(rows: Sequence[Row], needed: Needed) -> Iterator[Row]:
-    """A row that ends early, as hand-made ones do where the last cell is empty, gets every column of the table."""
-    columns = dict.fromkeys(name for _, row in rows for name in row)
-    for names in needed if rows else ():
-        if first_of(names, columns) is None:
-            raise CorpusError(
-                f"{rows[0][0]}: there is no {names[0]!r} among {', '.join(list(columns)[:30])}. "
-                "Add that column, or name yours in the options."
-            )
-    return ((place, {**columns, **row}) for place, row in rows)
+def missing_column(name: str, names: Sequence[str], place: str) -> CorpusError:
+    return CorpusError(
+        f"{place}: there is no {name!r} among {', '.join(names[:30])}. Add that column, or name yours in the options."
+    )

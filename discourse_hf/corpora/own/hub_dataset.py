@@ -10,11 +10,11 @@ import datasets
 
 from ...reading.errors import CorpusError
 from ...reading.sources import SourceFile
+from ...reading.tables.records import Record
 from ..base.builder import own_source
-from ..base.rows import complete_rows, named_row
 from ..schema import named_labels, split_named
-from .builder import Draft
-from .table import Table, TableOptions
+from .drafts import Draft
+from .sentence_table import Table, TableOptions
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -50,11 +50,11 @@ class HubDataset(Table):
             ) from error
         for name, dataset in splits.items():
             rows = [
-                named_row(f"{source}, {name}, row {number}", _decoded(row, dataset.features))
+                Record(f"{source}, {name}, row {number}", _decoded(row, dataset.features))
                 for number, row in enumerate(dataset, 1)
             ]
             split = split_named(name, source, otherwise="train")
-            yield from self.table_drafts(complete_rows(rows, self.needed()), name, split)
+            yield from self.table_drafts(rows, name, split, typed=True)
 
 
 def _decoded(row: dict[str, Any], features: datasets.Features) -> dict[str, Any]:

@@ -3,14 +3,13 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from ...reading.cells import cell_text
 from ...reading.errors import CorpusError
 from ...reading.sources import SourceFile
-from ...reading.tables.formats import TABLE_FORMATS
 from ..base.builder import own_source, split_of_table
 from ..base.pair_builder import OpenPairBuilder, PairOptions
-from ..base.rows import cell_text, table_rows
-from ..labelling.labels import labels_in
-from ..labelling.senses import snake_case
+from ..base.rows import is_table, table_rows
+from ..labelling.labels import MISSING_MARKS, labels_in
 from ..schema import Pair, split_named
 
 
@@ -20,6 +19,7 @@ class PairTableOptions(PairOptions):
     arg2_column: str = "arg2"
     label_column: str = "label"
     sheet: str | None = None
+    header: bool = True
 
 
 class PairTable(OpenPairBuilder):
@@ -28,15 +28,15 @@ class PairTable(OpenPairBuilder):
     layout = "a CSV, TSV, xlsx, JSON Lines or Parquet table with the columns arg1, arg2 and label"
 
     def wants(self, file: SourceFile) -> bool:
-        return file.path.suffix.lower() in TABLE_FORMATS
+        return is_table(file)
 
     def parse(self) -> Iterator[tuple[str, Pair]]:
         options, places = self.options, dict[str, str]()
-        columns = [snake_case(name) for name in (options.arg1_column, options.arg2_column, options.label_column)]
+        columns = [options.arg1_column, options.arg2_column, options.label_column]
+        optional = ("id", "doc_id", "type", "connective", "split")
         for file in self.files:
-            for number, (place, row) in enumerate(
-                table_rows(file, [[name] for name in columns], self.options.sheet), 1
-            ):
+            rows = table_rows(file, columns, optional, sheet=options.sheet, header=options.header)
+            for number, (place, row) in enumerate(rows, 1):
                 identifier = cell_text(row.get("id")) or f"{file.path.stem}:{number:07}"
                 if places.setdefault(identifier, place) != place:
                     raise CorpusError(f"{place}: the id {identifier!r} is also on {places[identifier]}. Keep one.")
@@ -47,6 +47,6 @@ class PairTable(OpenPairBuilder):
                     arg2=cell_text(row[columns[1]]),
                     type=cell_text(row.get("type")).lower(),
                     connective=cell_text(row.get("connective")),
-                    senses=labels_in(row[columns[2]], ";|") or [],
+                    senses=[] if row[columns[2]] in MISSING_MARKS else labels_in(row[columns[2]], ";|") or [],
                 )
                 yield split_named(cell_text(row.get("split")), place, otherwise=split_of_table(file)), pair

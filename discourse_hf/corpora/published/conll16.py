@@ -31,8 +31,8 @@ class Conll16(PairBuilder):
             if file.path.name != "relations.json":
                 continue
             beside = (other for other in self.files if other.path.parent == file.path.parent / "raw")
-            texts = {raw.path.name: raw.read_text(keep_offsets=True, otherwise="latin-1") for raw in beside}
-            for relation in parse_conll16(file.read_text(otherwise="latin-1"), str(file)):
+            texts = {raw.path.name: raw.read_text(keep_offsets=True) for raw in beside}
+            for relation in parse_conll16(file.read_text(), str(file)):
                 yield split_of(file), _pair(relation, texts.get(relation.document))
 
 

@@ -46,7 +46,7 @@ class DiscoGem(PairBuilder):
     def _rows(self, name: str, *columns: str) -> Iterator[tuple[str, dict[str, Any]]]:
         if not (file := next((file for file in self.files if file.path.name == name), None)):
             raise CorpusError(f"{self.location} lacks {name}. Expected {self.layout}.")
-        return table_rows(file, [[name] for name in columns])
+        return table_rows(file, columns)
 
     def relations(self) -> Iterator[tuple[str, Pair]]:
         splits = {

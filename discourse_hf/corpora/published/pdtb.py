@@ -30,7 +30,7 @@ def read_pdtb2(files: Sequence[SourceFile]) -> Iterator[pdtb2.Pdtb2Relation]:
     # The layouts hold the same relations, so only one of them is read.
     suffix = next((s for s in PDTB2_SUFFIXES if any(file.path.suffix == s for file in files)), None)
     for file in (file for file in files if file.path.suffix == suffix):
-        text = file.read_text(otherwise="latin-1")
+        text = file.read_text()
         if suffix == ".pdtb":
             yield from pdtb2.parse_pdtb(text, str(file), file.path.stem)
         else:
@@ -100,9 +100,9 @@ def standoff_pairs(
 ) -> list[Pair]:
     """One document's relations, without the characters at `left_out`. Rows that differ only in their sense are one
     relation with two senses."""
-    raw, name = raw_file.read_text(keep_offsets=True, otherwise="latin-1"), gold.path.stem
+    raw, name = raw_file.read_text(keep_offsets=True), gold.path.stem
     pairs: dict[str, Pair] = {}
-    for relation in parse_pdtb3(gold.read_text(otherwise="latin-1"), str(gold), raw_length=len(raw)):
+    for relation in parse_pdtb3(gold.read_text(), str(gold), raw_length=len(raw)):
         if relation.rejected:
             builder.skip("rejected relations")
             continue

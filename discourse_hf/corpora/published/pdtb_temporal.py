@@ -53,8 +53,8 @@ class PdtbTemporal(CorpusBuilder):
         self, files: list[tuple[SourceFile, SourceFile]]
     ) -> Iterator[tuple[SourceFile, str, list[Relation]]]:
         for gold, raw_file in files:
-            raw = raw_file.read_text(keep_offsets=True, otherwise="latin-1")
-            relations = parse_pdtb3(gold.read_text(otherwise="latin-1"), str(gold), raw_length=len(raw))
+            raw = raw_file.read_text(keep_offsets=True)
+            relations = parse_pdtb3(gold.read_text(), str(gold), raw_length=len(raw))
             self.skip("rejected relations", sum(relation.rejected for relation in relations))
             yield raw_file, raw, [(relation.senses, (relation.arg1, relation.arg2)) for relation in relations]
 
@@ -64,7 +64,7 @@ class PdtbTemporal(CorpusBuilder):
             relation
             for file in self.files
             if file.path.name == "relations.json"
-            for relation in parse_conll16(file.read_text(otherwise="latin-1"), str(file))
+            for relation in parse_conll16(file.read_text(), str(file))
         )
         for relation in list(read_pdtb2(self.files)) or shared_task:
             by_document[relation.document].append(relation)
@@ -72,7 +72,7 @@ class PdtbTemporal(CorpusBuilder):
         for name, relations in by_document.items():
             if name not in raw_files:
                 raise CorpusError(f"{relations[0].place}: the raw text of {name} is missing. Add it as raw/{name}.")
-            raw = raw_files[name].read_text(keep_offsets=True, otherwise="latin-1")
+            raw = raw_files[name].read_text(keep_offsets=True)
             for relation in relations:
                 check_spans(relation, raw)
             yield raw_files[name], raw, [(relation.senses, relation.spans) for relation in relations]

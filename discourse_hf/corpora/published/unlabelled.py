@@ -8,10 +8,11 @@ from dataclasses import dataclass, replace
 from typing import ClassVar
 
 from ...models.splitting import split_sentences
+from ...reading.cells import as_text
 from ...reading.columns import ColumnChoice, plain
-from ...reading.entries import Entry, as_text
+from ...reading.entries import Entry
 from ...reading.errors import CorpusError
-from ...reading.inputs import FORMATS, InputFile, suffix_of
+from ...reading.file_types import named_format, suffix_of
 from ...reading.sources import SourceFile
 from ...reading.stream import ReadOptions, read_entries
 from ...reading.tables.records import BadRecord
@@ -31,6 +32,7 @@ class ArticleOptions:
     headline_column: str | None = None
     id_column: str | None = None
     sheet: str | None = None
+    header: bool = True
 
 
 class Articles(CorpusBuilder):
@@ -44,7 +46,7 @@ class Articles(CorpusBuilder):
         return ()
 
     def wants(self, file: SourceFile) -> bool:
-        return suffix_of(file.path.name) in FORMATS
+        return named_format(file) is not None
 
     def read(self) -> Iterator[tuple[str, Document]]:
         return (("train", document) for entry in self.entries() if (document := self.document(entry)))
@@ -52,9 +54,11 @@ class Articles(CorpusBuilder):
     def entries(self) -> Iterator[Entry]:
         chosen = {role: getattr(self.options, f"{role}_column", None) for role in ("text", "headline", "id")}
         options = ReadOptions(
-            columns=ColumnChoice(**chosen, keep=self.keep), sheet=getattr(self.options, "sheet", None)
+            columns=ColumnChoice(**chosen, keep=self.keep),
+            sheet=getattr(self.options, "sheet", None),
+            header=getattr(self.options, "header", True),
         )
-        files = [InputFile(str(file.path), file, FORMATS[suffix_of(file.path.name)]) for file in self.files]
+        files = [replace(file, name=str(file.path)) for file in self.files]
         for entry in read_entries(files, options):
             if isinstance(entry, BadRecord):
                 self.skip("bad records")

@@ -7,8 +7,8 @@ from ...reading.sources import SourceFile
 from ..base.builder import Provenance
 from ..labelling.labels import label_name
 from ..own.annotation_tools import Brat
-from ..own.builder import Draft
-from ..own.table import Table, TableOptions
+from ..own.drafts import Draft
+from ..own.sentence_table import Table, TableOptions
 
 _VAN_DIJK = (
     "lede",

@@ -2,13 +2,13 @@
 
 import re
 
-from ...models.splitting import split_paragraphs
+from ...models.splitting import LIST_MARKER, split_paragraphs
 from ..entries import Entry
 
 _FRONT_MATTER = re.compile(r"\s*---[ \t]*\n(\w[\w-]*:.*?\n)---[ \t]*\n", re.DOTALL)
 _TITLE_KEY = re.compile(r"""^title:[ \t]*(["']?)(.*?)\1[ \t]*$""", re.MULTILINE)
 _MARKDOWN_TITLE = re.compile(r"\s*(?:#{1,6}[^\S\n]+([^\n]+)|([^\n]+)\n={3,}[ \t]*)(?:\n|$)")
-_ENDS_A_SENTENCE = re.compile(r"""[.!?:;,…。]["'”’)\]]*$""")
+_ENDS_A_SENTENCE = re.compile(r"""[.!?:;,…。！？：।॥]["'”’)\]」』]*$""")
 _MOST_HEADLINE_WORDS = 25
 
 
@@ -27,6 +27,9 @@ def text_entry(text: str, name: str, *, markdown: bool, find_headline: bool) -> 
         first, second = next(paragraphs, None), next(paragraphs, None)
         if first and second:
             words = text[start + first[0] : start + first[1]].split()
-            if len(words) <= _MOST_HEADLINE_WORDS and not _ENDS_A_SENTENCE.search(words[-1]):
+            is_body = _ENDS_A_SENTENCE.search(words[-1]) or all(
+                LIST_MARKER.match(text, start + left) for left, _ in (first, second)
+            )
+            if len(words) <= _MOST_HEADLINE_WORDS and not is_body:
                 start, headline = start + first[1], " ".join(words)
     return Entry(id=name, headline=headline, text=text, start=start)

@@ -1,11 +1,12 @@
 """CSV and TSV, with any usual separator and with title rows above the header."""
 
 import csv
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Iterator
 from itertools import islice
 from typing import IO, Any
 
+from ..decoding import bounded_lines
 from .records import (
     HEADER_SEARCH_ROWS,
     MAX_RECORD_CHARACTERS,
@@ -14,82 +15,102 @@ from .records import (
     NoHeaderError,
     Record,
     find_header,
+    numbered_columns,
     rows_to_records,
+    starts_with_data,
 )
 
 _SEPARATORS = ",\t;|"
+_Row = tuple[str, list[str]] | BadRecord
 
 
-def read_delimited(stream: IO[str], source: str, score: HeaderScore) -> Iterator[Record | BadRecord]:
+def read_delimited(
+    stream: IO[str], source: str, score: HeaderScore, *, header: bool = True
+) -> Iterator[Record | BadRecord]:
     """`stream` must be seekable: its first rows are tried with each separator."""
     csv.field_size_limit(max(csv.field_size_limit(), MAX_RECORD_CHARACTERS))
     # The header is looked for line by line, since a wrong separator misreads every quoted cell.
-    lines = [line[:10_000] for line in islice(_lines(stream), HEADER_SEARCH_ROWS)]
+    lines = [line[:10_000] for line in islice(bounded_lines(stream, MAX_RECORD_CHARACTERS), HEADER_SEARCH_ROWS)]
+    if not any(line.strip() for line in lines):
+        return
     tried = {
         sep: [next(csv.reader([line], delimiter=sep, skipinitialspace=True), []) for line in lines]
         for sep in _SEPARATORS
     }
     found = {sep: find_header(rows, score) for sep, rows in tried.items()}
-    separator = max(found, key=lambda sep: (found[sep][0], len(tried[sep][found[sep][1]]) if lines else 0))
-    best, header_line = found[separator]
-    if not best:
-        if any(line.strip() for line in lines):
-            raise NoHeaderError(
-                source, [row for rows in tried.values() for row in rows[:5] if max(map(len, row), default=0) < 60]
-            )
-        return
-    header = lines[header_line]
-    spaced = f"{separator} " in header and header.count(f"{separator} ") == header.count(separator)
+    separator = max(found, key=lambda sep: (found[sep][0], len(tried[sep][found[sep][1]])))
+    best, first_line = found[separator]
+    names: int | list[str] = first_line
+    width, top = lines[first_line].count(separator) + 1, lines[first_line]
+    spaced = f"{separator} " in top and top.count(f"{separator} ") == top.count(separator)
+    if not (best and header):
+        separator, width, first_rows = _without_header(stream)
+        first_line, names, spaced = 0, numbered_columns(width), False
+        holds_data = starts_with_data(first_rows)
+        if header and not (holds_data and score(numbered_columns(width))):
+            short = [row for rows in tried.values() for row in rows[:5] if max(map(len, row), default=0) < 60]
+            raise NoHeaderError(source, short, holds_data=holds_data)
 
-    def rows(quoting: bool) -> Iterator[tuple[str, list[str]] | BadRecord]:
+    def rows(quoting: bool, *, doubting: bool = False) -> Iterator[_Row]:
         stream.seek(0)
-        remaining = _lines(stream)
-        for number, _ in enumerate(islice(remaining, header_line)):
+        remaining = bounded_lines(stream, MAX_RECORD_CHARACTERS)
+        for number, _ in enumerate(islice(remaining, first_line)):
             yield f"{source}, line {number + 1}", tried[separator][number]
-        yield from _rows(remaining, header_line, source, separator, quoting=quoting, spaced=spaced)
+        dialect = {"delimiter": separator, "skipinitialspace": spaced, "quoting": csv.QUOTE_NONE * (not quoting)}
+        yield from _rows(remaining, first_line, source, dialect, width if doubting else 0)
+
+    def count_bad(quoting: bool) -> int:
+        checked = rows(quoting, doubting=True)
+        return sum(isinstance(row, BadRecord) or (any(row[1]) and len(row[1]) != width) for row in checked)
 
     # Many tab-separated files use no quoting, so that a cell may begin with a quotation mark that belongs to it.
-    unquoted = separator == "\t" and _count_bad(rows(True), header.count("\t")) > _count_bad(
-        rows(False), header.count("\t")
-    )
-    yield from rows_to_records(rows(not unquoted), header_line, source)
+    unquoted = separator == "\t" and (bad := count_bad(True)) > 0 and bad > count_bad(False)
+    yield from rows_to_records(rows(not unquoted), names, source)
 
 
-def _lines(stream: IO[str]) -> Iterator[str]:
-    while line := stream.readline(MAX_RECORD_CHARACTERS + 1):
-        yield line
-        # The rest of a line beyond the limit goes with it.
-        while len(line) > MAX_RECORD_CHARACTERS and not line.endswith("\n"):
-            line = stream.readline(MAX_RECORD_CHARACTERS + 1)
-
-
-def _count_bad(rows: Iterator[tuple[str, list[str]] | BadRecord], separators: int) -> int:
-    return sum(isinstance(row, BadRecord) or (any(row[1]) and len(row[1]) != separators + 1) for row in rows)
+def _without_header(stream: IO[str]) -> tuple[str, int, list[list[str]]]:
+    """The separator that gives most of the first rows one width, that width, and the rows."""
+    stream.seek(0)
+    lines = stream.read(2**20).split("\n")
+    readings = []
+    for separator in "\t;|,":  # commas last, since prose is full of them
+        rows = list(islice(filter(any, csv.reader(lines, delimiter=separator)), HEADER_SEARCH_ROWS))
+        width, count = max(Counter(map(len, rows)).items(), key=lambda item: (item[1], item[0]), default=(1, 0))
+        readings.append((count / len(rows) if width > 1 else 0.5, separator, width, rows))
+    return max(readings, key=lambda reading: reading[0])[1:]
 
 
 def _rows(
-    lines: Iterator[str], number: int, source: str, separator: str, *, quoting: bool, spaced: bool
-) -> Iterator[tuple[str, list[str]] | BadRecord]:
-    """After a broken row, reading starts again on its second line: an open quote must not swallow the rows below."""
+    lines: Iterator[str], number: int, source: str, dialect: dict[str, Any], doubted_width: int
+) -> Iterator[_Row]:
+    """After a broken row, reading starts again on its second line: an open quote must not swallow the rows below.
+
+    A row over several lines that each have `doubted_width` cells by themselves counts as broken too.
+    """
     again: deque[str] = deque()
     taken: list[str] = []
+    # Up to this line, a quote that is open at the end of a line is known to lead to this error. Following each such
+    # quote again would take quadratic time.
+    doomed_until, doom = 0, ""
 
     def feed() -> Iterator[str]:
+        size = 0
         while line := again.popleft() if again else next(lines, ""):
             taken.append(line)
-            if len(line) > MAX_RECORD_CHARACTERS:
+            if (size := size + len(line)) > MAX_RECORD_CHARACTERS:
                 raise csv.Error(f"longer than the limit of {MAX_RECORD_CHARACTERS:,} characters")
             yield line
+            if number + 1 < doomed_until:
+                raise csv.Error(doom)
 
     while True:
         taken.clear()
         place = f"{source}, line {number + 1}"
-        mode: Any = csv.QUOTE_MINIMAL if quoting else csv.QUOTE_NONE
         try:
-            cells = next(
-                csv.reader(feed(), delimiter=separator, quoting=mode, skipinitialspace=spaced, strict=True), None
-            )
+            cells = next(csv.reader(feed(), strict=True, **dialect), None)
         except csv.Error as error:
+            if len(taken) > 1:
+                doomed_until, doom = number + len(taken), str(error)
             again.extendleft(reversed(taken[1:]))
             number += 1
             yield BadRecord(place, f"not valid CSV ({error}). Close each quoted cell, and double the quotes inside it.")
@@ -97,4 +118,6 @@ def _rows(
         if cells is None:
             return
         number += len(taken)
-        yield place, cells
+        widths = (line.count(dialect["delimiter"]) + 1 for line in taken if line.strip())
+        swallowed = len(taken) > 1 and all(width == doubted_width for width in widths)
+        yield BadRecord(place, "a quote is left open.") if swallowed else (place, cells)

@@ -1,9 +1,12 @@
 """Any table, by the extension of its file."""
 
 from collections.abc import Iterator
-from typing import IO
+from typing import IO, Any
 
+from ..cells import with_dotted_names
 from ..decoding import open_text
+from ..errors import UnreadableError
+from ..sources import SourceFile
 from .delimited import read_delimited
 from .json_records import read_json
 from .records import BadRecord, HeaderScore, Record
@@ -29,14 +32,29 @@ def read_table(
     *,
     encoding: str | None = None,
     sheet: str | None = None,
+    header: bool = True,
 ) -> Iterator[Record | BadRecord]:
+    """Without a `header`, the columns of a CSV file or a sheet are named by their numbers, from 1."""
     # These two readers' libraries take a second to import.
     if kind == "xlsx":
         from .spreadsheet import read_xlsx
 
-        return read_xlsx(stream, source, score, sheet)
+        return read_xlsx(stream, source, score, sheet, header=header)
     if kind == "parquet":
         from .parquet import read_parquet
 
         return read_parquet(stream, source)
-    return {"json": read_json, "csv": read_delimited}[kind](open_text(stream, source, encoding), source, score)
+    text = open_text(stream, source, encoding)
+    return read_json(text, source, score) if kind == "json" else read_delimited(text, source, score, header=header)
+
+
+def read_records(file: SourceFile, kind: str, score: HeaderScore, **options: Any) -> Iterator[Record | BadRecord]:
+    """`read_table` on a file, with dotted names for what is nested. Damage ends the table with a `BadRecord`."""
+    try:
+        with file.open(random_access=kind in ("xlsx", "parquet")) as stream:
+            for record in read_table(stream, file.name, kind, score, **options):
+                yield (
+                    record if isinstance(record, BadRecord) else Record(record.place, with_dotted_names(record.values))
+                )
+    except UnreadableError as error:
+        yield BadRecord(error.place, error.problem)

@@ -1,31 +1,35 @@
-"""JSON Lines, and JSON as a list of objects, one object, or an object around such a list."""
+"""JSON Lines, and JSON files."""
 
 import json
-import re
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import islice
-from typing import IO, Any
+from typing import IO
 
-from ..errors import CorpusError
+from ..decoding import bounded_lines
+from .json_shapes import as_named, records_in, wrapped_path
+from .json_stream import JsonError, JsonStream
 from .records import MAX_RECORD_CHARACTERS, BadRecord, HeaderScore, Record
 
 # Not strict: a raw tab inside a string harms nothing.
 _DECODER = json.JSONDecoder(strict=False)
-_BETWEEN = re.compile(r"[\s,\ufeff]*")
-_CHUNK = 2**18
+_LONG_LINE = 2**18
 
 
 def read_json(stream: IO[str], source: str, score: HeaderScore) -> Iterator[Record | BadRecord]:
     """The layout is told from the content, since .json and .jsonl are both used for each."""
-    lines = [line.rstrip() for line in islice(filter(str.strip, iter(lambda: stream.readline(_CHUNK), "")), 2)]
+    lines = [line.strip() for line in islice(filter(str.strip, bounded_lines(stream, _LONG_LINE)), 2)]
     stream.seek(0)
     if not lines:
         return
-    first = lines[0].lstrip()
+    first, is_long = lines[0], len(lines[0]) >= _LONG_LINE
     # An object that goes on over several lines, rather than a first record that is broken or very long.
-    spread = first[0] == "{" and first[-1] in "{[," and len(lines[0]) < _CHUNK and not _is_object(first)
+    spread = first[-1] in "{[," and not is_long and not _is_object(first)
     spread = spread and (first[-1] != "," or not _is_object(lines[-1]))
-    yield from (_read_values if first[0] == "[" or spread else _read_lines)(stream, source, score)
+    if first[0] == "[" or (first[0] == "{" and (spread or (is_long and len(lines) == 1))):
+        yield from _read_values(stream, source, score, is_object=first[0] == "{")
+    else:
+        yield from _read_lines(stream, source, score)
 
 
 def _is_object(line: str) -> bool:
@@ -36,13 +40,9 @@ def _is_object(line: str) -> bool:
 
 
 def _read_lines(stream: IO[str], source: str, score: HeaderScore) -> Iterator[Record | BadRecord]:
-    number = 0
-    while line := stream.readline(MAX_RECORD_CHARACTERS + 1):
-        number += 1
+    for number, line in enumerate(bounded_lines(stream, MAX_RECORD_CHARACTERS), 1):
         place = f"{source}, line {number}"
         if len(line) > MAX_RECORD_CHARACTERS:
-            while line and not line.endswith("\n"):
-                line = stream.readline(_CHUNK)
             yield BadRecord(place, f"longer than the limit of {MAX_RECORD_CHARACTERS:,} characters. Split it up.")
         elif text := line.strip().lstrip("\ufeff").rstrip(",\x1a"):
             try:
@@ -50,61 +50,36 @@ def _read_lines(stream: IO[str], source: str, score: HeaderScore) -> Iterator[Re
             except (ValueError, RecursionError) as error:
                 yield BadRecord(place, f"not valid JSON ({_reason(error)}). Write one whole object a line.")
             else:
-                yield from _records(value, place, score)
+                yield from records_in(value, place, score)
 
 
-def _read_values(stream: IO[str], source: str, score: HeaderScore) -> Iterator[Record | BadRecord]:
-    """Values one after the other, inside a list or not, holding only one of them in memory."""
-    buffer, position, line, count, in_list = "", 0, 1, 0, False
+def _read_values(stream: IO[str], source: str, score: HeaderScore, *, is_object: bool) -> Iterator[Record | BadRecord]:
+    """Only one record is held at a time. For that, a first pass over an object finds the list that it may wrap."""
+    outline = None
+    with suppress(*JsonError):  # which the second pass reports
+        outline = JsonStream(stream).outline() if is_object else None
+    path = wrapped_path(outline, source, score) if outline else ()
+    parser, count = JsonStream(stream), 0
+    values = parser.values(path)
     while True:
-        start = _BETWEEN.match(buffer, position).end()  # type: ignore[union-attr]
-        line += buffer.count("\n", position, start)
-        position, place = start, f"{source}, line {line} (item {count + 1})"
-        if buffer[start : start + 1] == ("]" if in_list else "["):
-            in_list, position = not in_list, start + 1
-            continue
-        try:
-            value, position = _DECODER.raw_decode(buffer, start)
-        except (ValueError, RecursionError) as error:
-            held = len(buffer) - start
-            if held <= MAX_RECORD_CHARACTERS and (more := stream.read(max(_CHUNK, held))):
-                buffer, position = buffer[start:] + more, 0
-                continue
-            if held or in_list:
-                reason = (
-                    f"{_reason(error)}, or an item beyond {MAX_RECORD_CHARACTERS:,} characters"
-                    if held
-                    else "no closing ]"
-                )
-                yield BadRecord(
-                    place, f"not valid JSON ({reason}), so nothing after it was read. Repair it, or use JSON Lines."
-                )
-            return
-        line += buffer.count("\n", start, position)
         count += 1
-        yield from _records(value, place, score)
+        try:
+            value = next(values)
+        except StopIteration:
+            return
+        except UnicodeError:
+            raise
+        except JsonError as error:
+            yield BadRecord(
+                f"{source}, line {parser.line} (item {count})",
+                f"not valid JSON ({_reason(error)}), so nothing after it was read. Repair it, or use JSON Lines.",
+            )
+            return
+        item = as_named(value, path, score) if path else value
+        yield from records_in(item, f"{source}, line {parser.line} (item {count})", score)
 
 
-def _reason(error: Exception) -> str:
-    return "nested too deeply" if isinstance(error, RecursionError) else str(getattr(error, "msg", error))
-
-
-def _records(value: Any, place: str, score: HeaderScore) -> Iterator[Record | BadRecord]:
-    if not isinstance(value, dict):
-        yield BadRecord(place, f'expected an object such as {{"text": "..."}}, not {value!r:.40}.')
-        return
-    # An export often wraps its records: {"status": "ok", "articles": [...]}.
-    wrapped = [
-        key
-        for key, items in value.items()
-        if isinstance(items, list) and items and isinstance(items[0], dict) and score(list(items[0]))
-    ]
-    if not wrapped or score([key for key in value if key not in wrapped]) or wrapped == ["sentences"]:
-        yield Record(place, value)
-    elif len(wrapped) > 1:
-        raise CorpusError(
-            f"{place}: both {wrapped[0]!r} and {wrapped[1]!r} hold records. Save one of them as its own file."
-        )
-    else:
-        for number, item in enumerate(value[wrapped[0]], 1):
-            yield from _records(item, f"{place}, {wrapped[0]} {number}", score)
+def _reason(error: BaseException) -> str:
+    if isinstance(error, RecursionError):
+        return "nested too deeply"
+    return str(getattr(error, "msg", error)).split("\n")[0].rstrip(".")[:100]

@@ -1,8 +1,11 @@
 """What the readers of tables give, and the rules that CSV files and spreadsheets share."""
 
 import logging
+import re
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain, islice
 from typing import Any
 
 from ..errors import CorpusError
@@ -11,6 +14,9 @@ logger = logging.getLogger(__name__)
 
 MAX_RECORD_CHARACTERS = 30_000_000
 HEADER_SEARCH_ROWS = 50
+_PEEKED_ROWS = 200
+_MOST_COLUMNS_NOTED = 1000
+_PROSE = re.compile(r"\S \S+ \S*[.!][\"'”’)]*(?: |$)|[。।]")
 
 # How many of a row's cells are column names that the caller knows; 0 if the row cannot be the header.
 HeaderScore = Callable[[Sequence[str]], int]
@@ -34,29 +40,86 @@ class BadRecord:
 
 
 class NoHeaderError(CorpusError):
-    """None of a table's first rows names a wanted column. `columns` is the row that looks most like a header."""
+    """None of a table's first rows names a wanted column. `columns` is the row that looks most like a header, and
+    `holds_data` says that none does."""
 
-    def __init__(self, source: str, rows: Sequence[Sequence[Any]]) -> None:
-        super().__init__(f"{source} has no header row with the wanted columns.")
+    def __init__(self, source: str, rows: Sequence[Sequence[Any]], *, holds_data: bool = False) -> None:
+        super().__init__(
+            f"{source} has no header row. Add one, or give --no-header and each column's number, as in "
+            "--text-column 3 (for a corpus: header=false, text_column=3)."
+            if holds_data
+            else f"{source} has no header row with the wanted columns."
+        )
         self.columns = max(([name for name in column_names(row) if name] for row in rows), key=len, default=[])
+        self.holds_data = holds_data
+
+
+class SeenColumns:
+    """The names of the columns in the records that have gone by. In JSON each record has its own."""
+
+    def __init__(self) -> None:
+        self.names: list[str] = []
+
+    def watch(self, records: Iterable[Record | BadRecord]) -> Iterator[Record | BadRecord]:
+        known: set[str] = set()
+        for record in records:
+            if isinstance(record, Record) and len(known) < _MOST_COLUMNS_NOTED:
+                self.names += [name for name in record.values if name not in known]
+                known.update(record.values)
+            yield record
+
+
+def peek(records: Iterable[Record | BadRecord]) -> tuple[list[Record], Iterator[Record | BadRecord]]:
+    """The first good records, and all of them again."""
+    remaining, held, size = iter(records), [], 0
+    for record in islice(remaining, _PEEKED_ROWS):
+        held.append(record)
+        cells = record.values.values() if isinstance(record, Record) else ()
+        size += sum(len(cell) for cell in cells if isinstance(cell, str))
+        if size > MAX_RECORD_CHARACTERS:
+            break
+    return [record for record in held if isinstance(record, Record)], chain(held, remaining)
 
 
 def column_names(cells: Sequence[Any]) -> list[str]:
     return ["" if cell is None else str(cell).replace("\ufeff", "").strip() for cell in cells]
 
 
+def numbered_columns(width: int) -> list[str]:
+    return [str(number + 1) for number in range(width)]
+
+
 def find_header(rows: Sequence[Sequence[Any]], score: HeaderScore) -> tuple[int, int]:
     """The best score among the rows, and the index of the first row that has it."""
-    scores = [score(column_names(row)) for row in rows]
+    # A column may be asked for by number, and a row of data that happens to hold that number is no header.
+    scores = [
+        score([name for name in names if not name.isdigit()] if _holds_prose(names) or index else names)
+        or (score(names) if all(name.isdigit() or not name for name in names) else 0)
+        for index, names in enumerate(map(column_names, rows))
+    ]
     best = max(scores, default=0)
     return best, scores.index(best) if best else 0
 
 
+def starts_with_data(rows: Sequence[Sequence[Any]]) -> bool:
+    """Whether the first row of the table's full width holds sentences, which a header does not."""
+    filled = [[name for name in column_names(row) if name] for row in rows]
+    widths = Counter(map(len, filter(None, filled))).most_common(1)
+    return bool(widths) and _holds_prose(next(row for row in filled if len(row) >= widths[0][0]))
+
+
+def _holds_prose(cells: Sequence[str]) -> bool:
+    return any(len(cell) > 200 or _PROSE.search(cell) for cell in cells)
+
+
 def rows_to_records(
-    rows: Iterable[tuple[str, Sequence[Any]] | BadRecord], header_index: int, source: str
+    rows: Iterable[tuple[str, Sequence[Any]] | BadRecord], header: int | list[str], source: str
 ) -> Iterator[Record | BadRecord]:
-    """Rows (each with its place) under their header. Empty rows, and the header repeated, are not records."""
-    header: list[str] = []
+    """Rows (each with its place) under their `header`: the index of a row, or names for a table that has none.
+
+    Empty rows, and the header repeated, are not records.
+    """
+    header_index, names = (header, []) if isinstance(header, int) else (-1, header)
     titles = 0
     for index, row in enumerate(rows):
         cells = [] if isinstance(row, BadRecord) else column_names(row[1])
@@ -65,15 +128,15 @@ def rows_to_records(
         elif isinstance(row, BadRecord):
             yield row
         elif index == header_index:
-            header = cells
-            if twice := [name for name in header if name and header.count(name) > 1]:
+            names = cells
+            if twice := [name for name, count in Counter(names).items() if name and count > 1]:
                 raise CorpusError(f"{row[0]}: two columns are named {twice[0]!r}. Rename one.")
             if titles:
                 logger.warning("%s: passed over %d title rows above the header", source, titles)
-        elif any(cells[len(header) :]):
+        elif any(cells[len(names) :]):
             yield BadRecord(
                 row[0],
-                f"{len(cells)} cells under {len(header)} columns. Put quotes around a cell that holds the separator.",
+                f"{len(cells)} cells under {len(names)} columns. Put quotes around a cell that holds the separator.",
             )
-        elif any(cells) and cells != header:
-            yield Record(row[0], {name: cell for name, cell in zip(header, row[1], strict=False) if name})
+        elif any(cells) and (cells != names or header_index < 0):
+            yield Record(row[0], {name: cell for name, cell in zip(names, row[1], strict=False) if name})

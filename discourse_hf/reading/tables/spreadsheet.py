@@ -4,8 +4,10 @@ import logging
 import warnings
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import closing
+from itertools import compress, count, repeat
+from operator import is_not
 from typing import IO, Any
 
 import openpyxl
@@ -13,7 +15,18 @@ from openpyxl.utils.escape import unescape
 
 from ...models.suggestions import unknown_name
 from ..errors import CorpusError
-from .records import HEADER_SEARCH_ROWS, BadRecord, HeaderScore, NoHeaderError, Record, find_header, rows_to_records
+from ..sources import check_unpacked_size
+from .records import (
+    HEADER_SEARCH_ROWS,
+    BadRecord,
+    HeaderScore,
+    NoHeaderError,
+    Record,
+    find_header,
+    numbered_columns,
+    rows_to_records,
+    starts_with_data,
+)
 
 logger = logging.getLogger(__name__)
 
@@ -21,20 +34,23 @@ _EXCEL_CELL_LIMIT = 32_767
 
 
 def read_xlsx(
-    stream: IO[bytes], source: str, score: HeaderScore, sheet: str | None = None
+    stream: IO[bytes], source: str, score: HeaderScore, sheet: str | None = None, *, header: bool = True
 ) -> Iterator[Record | BadRecord]:
     """Read `sheet`, or else the one sheet that has the wanted header."""
     try:
+        check_unpacked_size(zipfile.ZipFile(stream), source)
         with warnings.catch_warnings(action="ignore"):  # about styles and extensions, which are not read
             workbook = openpyxl.load_workbook(stream, read_only=True, data_only=True)
         with closing(workbook):
-            name, header_index = _choose(workbook, source, score, sheet)
-            yield from rows_to_records(_rows(workbook[name], f"{source}, sheet {name!r}"), header_index, source)
+            name, names = _choose(workbook, source, score, sheet, header)
+            yield from rows_to_records(_rows(workbook[name], f"{source}, sheet {name!r}"), names, source)
     except (zipfile.BadZipFile, zlib.error, KeyError, SyntaxError) as error:
         yield BadRecord(source, f"not a whole .xlsx workbook ({error}). Save it again, without a password.")
 
 
-def _choose(workbook: Any, source: str, score: HeaderScore, wanted: str | None) -> tuple[str, int]:
+def _choose(
+    workbook: Any, source: str, score: HeaderScore, wanted: str | None, header: bool
+) -> tuple[str, int | list[str]]:
     sheets = {sheet.title: sheet for sheet in workbook.worksheets}
     if wanted is not None and wanted not in sheets:
         raise CorpusError(f"{source}: {unknown_name('sheet', wanted, sheets)}")
@@ -42,10 +58,16 @@ def _choose(workbook: Any, source: str, score: HeaderScore, wanted: str | None) 
     for name in [wanted] if wanted else sheets:
         # Some programs record a wrong size, and the rows beyond it would go unread.
         sheets[name].reset_dimensions()
-        tops[name] = list(sheets[name].iter_rows(max_row=HEADER_SEARCH_ROWS, values_only=True))
-    fitting = {name: found[1] for name, rows in tops.items() if (found := find_header(rows, score))[0]}
+        tops[name] = list(map(_trimmed, sheets[name].iter_rows(max_row=HEADER_SEARCH_ROWS, values_only=True)))
+    fitting: dict[str, int | list[str]] = {
+        name: found[1] for name, rows in tops.items() if header and (found := find_header(rows, score))[0]
+    }
     if not fitting:
-        raise NoHeaderError(source, [row for rows in tops.values() for row in rows[:5]])
+        data = {name: rows for name, rows in tops.items() if (starts_with_data(rows) if header else any(rows))}
+        numbered = {name: numbered_columns(max(map(len, rows))) for name, rows in data.items()}
+        fitting = {name: names for name, names in numbered.items() if not header or score(names)}
+        if not fitting:
+            raise NoHeaderError(source, [row for rows in tops.values() for row in rows[:5]], holds_data=bool(data))
     if len(fitting) > 1:
         raise CorpusError(
             f"{source}: the sheets {' and '.join(map(repr, fitting))} all hold text. "
@@ -54,11 +76,20 @@ def _choose(workbook: Any, source: str, score: HeaderScore, wanted: str | None) 
     return next(iter(fitting.items()))
 
 
+def _trimmed(cells: Sequence[Any]) -> Sequence[Any]:
+    """A cell that is only formatted can make a row thousands of cells wide."""
+    return cells[: max(compress(count(1), map(is_not, cells, repeat(None))), default=0)]
+
+
 def _rows(sheet: Any, source: str) -> Iterator[tuple[str, list[Any]]]:
     width = 0
-    for number, cells in enumerate(sheet.iter_rows(values_only=True), 1):
+    for number, stored in enumerate(sheet.iter_rows(values_only=True), 1):
+        # The first rows all count, since the header is known by its index among them.
+        if not (cells := stored and _trimmed(stored)) and number > HEADER_SEARCH_ROWS:
+            continue
         if any(isinstance(cell, str) and len(cell) == _EXCEL_CELL_LIMIT for cell in cells):
             logger.warning("%s, row %d: a cell is as long as Excel allows, so Excel may have cut it", source, number)
-        width = max(width, len(cells))
+        if number <= HEADER_SEARCH_ROWS:
+            width = max(width, len(cells))
         values = [unescape(cell) if isinstance(cell, str) else "" if cell is None else cell for cell in cells]
         yield f"{source}, row {number}", values + [""] * (width - len(values))

@@ -4,7 +4,7 @@ import hashlib
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, ClassVar
+from typing import ClassVar
 
 from ...models.splitting import SPLITTERS
 from ...models.suggestions import unknown_name
@@ -14,7 +14,6 @@ from ..base.sentences import split_text
 from ..formats.marks import Mark
 from ..labelling.labels import label_name
 from ..labelling.projection import coverage
-from ..labelling.senses import snake_case
 from ..schema import Document
 
 _TYPES = ("multiclass", "multilabel")
@@ -173,8 +172,3 @@ class OwnCorpus(CorpusBuilder):
                         raise CorpusError(f"{message}. Correct it, rename it in label_map, or list it in labels.")
                     self.note(message)
                     reported.add(label)
-
-
-def wanted_column(chosen: Any, usual: Sequence[str]) -> Sequence[str]:
-    """The names to look for: the one chosen in an option, or else the usual ones."""
-    return usual if chosen is None else [snake_case(chosen)]

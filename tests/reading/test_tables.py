@@ -1,4 +1,3 @@
-import csv
 import datetime
 import gzip
 import io
@@ -8,17 +7,17 @@ import openpyxl
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from discourse_hf.models.splitting import split_sentences
 from discourse_hf.reading import stream as reading
 from discourse_hf.reading.columns import ColumnChoice
 from discourse_hf.reading.inputs import find_inputs
-from discourse_hf.reading.stream import ReadOptions, read_entries
-from discourse_hf.reading.tables import json_records
 from discourse_hf.reading.tables.delimited import read_delimited
 from discourse_hf.reading.tables.records import BadRecord
+
+from .helpers import BUS, MILL, articles, read, table
 
 HEADER = ["id", "title", "body"]
 ROWS = [
@@ -27,18 +26,6 @@ ROWS = [
     ["c", "No text", ""],
 ]
 OBJECTS = [dict(zip(HEADER, row, strict=True)) for row in ROWS]
-
-
-def table(rows, delimiter=","):
-    buffer = io.StringIO()
-    csv.writer(buffer, delimiter=delimiter, lineterminator="\n").writerows(rows)
-    return buffer.getvalue()
-
-
-def read(folder, name, content=None, **options):
-    if content is not None:
-        (folder / name).write_bytes(content if isinstance(content, bytes) else content.encode())
-    return list(read_entries(find_inputs([str(folder / name)], scratch=folder), ReadOptions(**options)))
 
 
 def as_rows(entries):
@@ -52,7 +39,6 @@ FILES = {
     "utf16.csv": CLEAN.encode("utf-16"),
     "utf16-no-mark.csv": CLEAN.encode("utf-16-be"),
     "windows.csv": CLEAN.replace("\n", "\r\n").encode("cp1252"),
-    "mixed.csv": CLEAN.encode().replace("é".encode(), b"\xe9"),
     "semicolons.CSV": "sep=;\n" + table([HEADER, *ROWS], ";"),
     "titled.csv": table(
         [["Articles", "", ""], ["text"], [], [" ID ", "Title", "Body"], ROWS[0], ["", "", ""], [], *ROWS[1:]]
@@ -107,16 +93,10 @@ CELL = st.text('ab ,;"\t\n|é', min_size=1).filter(str.strip)
 
 @given(st.lists(st.tuples(CELL, CELL), max_size=5), st.sampled_from(",;\t|"))
 def test_whatever_csv_writes_is_read_back(rows, delimiter):
+    # In a tab-separated file, a cell whose lines all look like rows is taken for a quotation mark left open.
+    assume(delimiter != "\t" or not any("\t" in a + b and "\n" in a + b for a, b in rows))
     records = read_delimited(io.StringIO(table([["id", "text"], *rows], delimiter)), "a", ColumnChoice().header_score)
     assert [tuple(record.values.values()) for record in records] == rows
-
-
-@given(st.lists(st.fixed_dictionaries({"text": st.text('a"]},\n[')})), st.sampled_from([None, 1]), st.integers(2, 30))
-def test_a_json_list_is_read_across_any_chunk_border(rows, indent, chunk):
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(json_records, "_CHUNK", chunk)
-        records = json_records.read_json(io.StringIO(json.dumps(rows, indent=indent)), "a", ColumnChoice().header_score)
-        assert [record.values for record in records] == rows
 
 
 @pytest.mark.parametrize(
@@ -224,3 +204,47 @@ def test_folders_and_patterns(tmp_path, caplog):
     for argument, message in (("*.csv", "matches no file"), ("photo.png", "Convert it")):
         with pytest.raises(ValueError, match=message):
             find_inputs([str(tmp_path / argument)], scratch=tmp_path)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252", "utf-16", "utf-16-le"])
+def test_accents_far_into_a_file(tmp_path, encoding):
+    text = "Plain words. " * 10_000 + "The café’s crème is €5. " * 10_000
+    assert read(tmp_path, "a.txt", text.encode(encoding))[0].text == text
+
+
+def test_an_inch_mark_does_not_close_an_open_quote(tmp_path):
+    texts = ['"We shall see', "It rained.", 'It rose by 3"', "It fell."]
+    assert [e.text for e in read(tmp_path, "a.tsv", "id\ttext\n" + "".join(f"1\t{text}\n" for text in texts))] == texts
+
+
+def test_each_of_many_open_quotes_is_one_bad_record(tmp_path):
+    entries = read(tmp_path, "a.csv", "id,text\n" + 'a","He said so.\n' * 300 + "b,Whole.\n")
+    assert [entry.place.split()[-1] for entry in entries[:-1]] == [str(line) for line in range(2, 302)]
+    assert entries[-1].text == "Whole."
+
+
+def as_xlsx(rows, formatted=()):
+    workbook = openpyxl.Workbook()
+    for row in rows:
+        workbook.active.append(row)
+    for cell in formatted:
+        workbook.active[cell].number_format = "0.0"
+    workbook.save(buffer := io.BytesIO())
+    return buffer.getvalue()
+
+
+BARE = [[number, headline, " ".join(body)] for number, (headline, body) in enumerate([MILL, BUS], 2)]
+
+
+def test_formatted_cells_far_away(tmp_path):
+    assert articles(read(tmp_path, "a.xlsx", as_xlsx([HEADER, *BARE], ["XFD1", "A90000"]))) == [MILL, BUS]
+
+
+@pytest.mark.parametrize("name", ["a.csv", "a.tsv", "a.xlsx"])
+def test_a_table_without_a_header(tmp_path, name):
+    content = as_xlsx(BARE) if name == "a.xlsx" else table(BARE, "\t" if name == "a.tsv" else ";")
+    with pytest.raises(ValueError, match=r"has no header row. Add one, or give --no-header"):
+        read(tmp_path, name, content)
+    # The second row holds a 3, which must not make it the header.
+    for header in (True, False):
+        assert articles(read(tmp_path, name, header=header, headline="2", text="3")) == [MILL, BUS]

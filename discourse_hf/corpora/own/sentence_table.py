@@ -1,0 +1,171 @@
+"""The user's own corpus as a table, with a row for each sentence, paragraph or document."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+from ...models.splitting import SPLITTERS
+from ...models.suggestions import unknown_name
+from ...reading.cells import cell_text, object_text, parse_list
+from ...reading.columns import ColumnChoice, find_named, first_named, plain
+from ...reading.errors import CorpusError
+from ...reading.file_types import named_format
+from ...reading.grouping import group_rows
+from ...reading.sentence_rows import row_columns
+from ...reading.sources import SourceFile
+from ...reading.tables.records import Record
+from ..base.builder import own_source, split_of_table
+from ..base.rows import checked_columns, is_table, missing_column, table_records
+from ..base.sentences import split_text
+from ..labelling.labels import MISSING_MARKS, label_name, labels_in
+from ..schema import split_named
+from .drafts import Draft, OwnCorpus, OwnOptions
+
+_UNITS = ("sentence", "paragraph")
+_LABELS = ("labels", "label", "role", "tag", "tags", "class", "category")
+_ROLES = ("text", "label", "id", "headline", "order", "split")
+# A row's place, and its cells by their roles.
+Row = tuple[str, dict[str, Any]]
+
+
+@dataclass(frozen=True, kw_only=True)
+class TableOptions(OwnOptions):
+    text_column: str | None = None
+    label_column: str | None = None
+    id_column: str | None = None
+    headline_column: str | None = None
+    order_column: str | None = None
+    split_column: str | None = None
+    label_separators: str | None = None
+    unit: str = "sentence"
+    sheet: str | None = None
+    header: bool = True
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.unit not in _UNITS:
+            raise CorpusError(unknown_name("unit", self.unit, _UNITS))
+
+
+class Table(OwnCorpus):
+    provenance = own_source("own table", "table")
+    options_class: ClassVar[type] = TableOptions
+    layout = "a CSV, TSV, xlsx, JSON Lines or Parquet table with a column of sentences and one of labels"
+
+    def wants(self, file: SourceFile) -> bool:
+        return is_table(file)
+
+    def drafts(self) -> Iterator[Draft]:
+        options = self.options
+        for file in filter(is_table, self.files):
+            needed = self._named() if options.text_column else ["sentence", *self._named()]
+            records = table_records(file, self._header_score, needed, sheet=options.sheet, header=options.header)
+            typed = named_format(file) in ("json", "parquet")
+            yield from self.table_drafts(list(records), str(file.path), split_of_table(file), typed=typed)
+
+    def table_drafts(self, records: list[Record], name: str, split: str, *, typed: bool) -> Iterator[Draft]:
+        """A `typed` table has a value of its own for an empty cell, so `NA` in it is a label."""
+        if not records:
+            return
+        names, place = checked_columns(records, self._named()), records[0].place
+        found = row_columns(records, self._choice(), order=self.options.order_column, assumed=True)
+        if found is None:
+            raise missing_column("sentence", names, place)
+        column = {"text": found.text, "id": found.id, "headline": found.headline}
+        column |= {"label": self._label_column(names, found.text, place)}
+        column |= {"split": find_named(self.options.split_column or "split", names)}
+
+        def as_row(record: Record) -> Row:
+            cells = {role: record.values.get(name or "") for role, name in column.items()}
+            cells |= {role: object_text(cells[role], column[role] or "", record.place) for role in ("text", "headline")}
+            if not typed and self._is_missing(cells["label"]):
+                cells["label"] = None
+            return record.place, cells
+
+        parts, numbers = [], {}
+        for number, record in enumerate(records, 1):
+            if plain(found.text) == "sentences" or isinstance(record.values.get(found.text), list):
+                place, cells = as_row(record)
+                yield self._whole(place, cells, cell_text(cells["id"]) or f"{name}:{number:07}", split)
+            else:
+                parts.append(record)
+                numbers.setdefault(record.place, number)
+        if parts and not found.id:
+            self.note(f"{place}: no column names the document, so each row is one. id_column can name it.")
+        for group in group_rows(parts, found, name) if found.id else ([record] for record in parts):
+            assert isinstance(group, list)
+            rows = list(map(as_row, group))
+            yield self._joined(cell_text(rows[0][1]["id"]) or f"{name}:{numbers[rows[0][0]]:07}", rows, split)
+
+    def _choice(self) -> ColumnChoice:
+        options = self.options
+        return ColumnChoice(id=options.id_column, headline=options.headline_column, text=options.text_column)
+
+    def _named(self) -> list[str]:
+        return [name for role in _ROLES if (name := getattr(self.options, f"{role}_column"))]
+
+    def _header_score(self, cells: Sequence[str]) -> int:
+        text = self._choice().header_score(cells) or (not self.options.text_column and find_named("paragraph", cells))
+        named = sum(find_named(name, cells) is not None for name in self._named())
+        return named + (1 + bool(first_named(_LABELS, cells)) if text else 0)
+
+    def _label_column(self, names: list[str], text: str, place: str) -> str | None:
+        wanted = [self.options.label_column] if self.options.label_column else _LABELS
+        labels = [found for name in wanted if (found := find_named(name, names))]
+        if len(labels) > 1:
+            raise CorpusError(f"{place}: both {labels[0]!r} and {labels[1]!r} could be the label. Set label_column.")
+        if not labels and plain(text) != "sentences":
+            raise CorpusError(f"{place}: there is no 'label' among {', '.join(names[:30])}. Set label_column.")
+        return next(iter(labels), None)
+
+    def _is_missing(self, cell: Any) -> bool:
+        if (mark := cell_text(cell)) not in MISSING_MARKS or label_name(mark) in (*self._declared, *self._mapping):
+            return False
+        self.skip(f"labels {mark}, taken for empty cells (for a class of that name, list it in labels or label_map)")
+        return True
+
+    def _whole(self, place: str, cells: dict[str, Any], key: str, split: str) -> Draft:
+        units, labels = parse_list(cells["text"]), parse_list(cells["label"])
+        # As `discourse-hf tag` writes them, the sentences are objects that carry their labels.
+        if isinstance(units, list) and all(isinstance(unit, dict) for unit in units):
+            labels = labels or [unit.get("labels", unit.get("label")) for unit in units]
+            units = [unit.get("text") for unit in units]
+        is_text = isinstance(units, list) and all(isinstance(unit, str) for unit in units)
+        if not is_text or not isinstance(labels, list) or len(labels) != len(units):
+            raise CorpusError(f"{place}: expected a list of sentences, and a list of labels with an entry for each.")
+        draft = self._draft(key, place, cells, split)
+        for number, (unit, cell) in enumerate(zip(units, labels, strict=True), 1):
+            self._add(draft, f"{place}, sentence {number}", unit, cell)
+        return draft
+
+    def _joined(self, key: str, rows: list[Row], split: str) -> Draft:
+        draft = self._draft(key, *rows[0], split)
+        for place, cells in rows:
+            if (other := split_named(cell_text(cells["split"]), place, otherwise=draft.split)) != draft.split:
+                raise CorpusError(
+                    f"{place}: the document {key!r} is in {other} here, and in {draft.split} on {draft.place}. "
+                    "Keep a document in one split."
+                )
+            draft.headline = draft.headline or cell_text(cells["headline"])
+            self._add(draft, place, cells["text"], cells["label"])
+        return draft
+
+    def _draft(self, key: str, place: str, cells: dict[str, Any], split: str) -> Draft:
+        split = split_named(cell_text(cells["split"]), place, otherwise=split)
+        paragraph = list[int]() if self.options.unit == "paragraph" else None
+        return Draft(id=key, split=split, place=place, headline=cell_text(cells["headline"]), paragraph=paragraph)
+
+    def _add(self, draft: Draft, place: str, text: Any, cell: Any) -> None:
+        labels = labels_in(cell, self.options.label_separators)
+        if not cell_text(text):
+            if labels:
+                raise CorpusError(f"{place}: the label {labels[0]!r} has no text. Add the text, or remove the label.")
+            self.skip("rows without text")
+            return
+        sentences = [cell_text(text)]
+        if draft.paragraph is not None:
+            sentences = split_text(str(text), SPLITTERS[self.options.splitter]).sentences
+            draft.paragraph += [draft.paragraph[-1] + 1 if draft.paragraph else 0] * len(sentences)
+        draft.sentences += sentences
+        draft.labels += [labels] * len(sentences)
+        draft.places += [place] * len(sentences)

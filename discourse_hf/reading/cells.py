@@ -1,0 +1,94 @@
+"""What a cell holds, whatever the format of its table."""
+
+import ast
+import contextlib
+import datetime
+import json
+import math
+import re
+from collections.abc import Mapping
+from typing import Any
+
+from .errors import CorpusError
+
+_DEEPEST_NAME = 6
+# Where an object has several texts, the keys under which APIs put the text itself.
+_MAIN_KEYS = ("main", "text", "rendered", "basic", "plain", "value", "content", "html")
+_STRING = r"""'(?:[^'\\]++|\\.)*+'?|"(?:[^"\\]++|\\.)*+"?"""
+_LIST_ITEM = re.compile(rf"""(?:np\.str_\(({_STRING})\)|({_STRING}|[\w.]++|[\]}}]))(\s++(?=['"\w.\[{{-]))?""")
+_FORMULA = re.compile(r"[\t\r]|[\s\x00-\x1f]*[=+\-@＝＋－＠]")
+_NUMBER = re.compile(r"[+-]?(?:[0-9]+(?:[.,][0-9]+)*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?%?")
+
+
+def as_json_value(value: Any) -> Any:
+    """A cell of any format as something that JSON can hold. A missing number becomes null."""
+    if isinstance(value, float):
+        return value if math.isfinite(value) else None
+    if value is None or isinstance(value, str | int):
+        return value
+    if isinstance(value, dict):
+        return {str(key): as_json_value(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [as_json_value(item) for item in value]
+    if isinstance(value, datetime.datetime) and value.time() == datetime.time() and value.tzinfo is None:
+        return value.date().isoformat()  # how a spreadsheet stores a plain date
+    return value.isoformat() if isinstance(value, datetime.date | datetime.time) else str(value)
+
+
+def as_text(value: Any) -> str:
+    value = as_json_value(value)
+    return "" if value is None else value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+
+def cell_text(cell: Any) -> str:
+    """For names and labels: a spreadsheet's 1.0 is `1`, and white space is made plain."""
+    if isinstance(cell, float) and cell.is_integer():
+        cell = int(cell)
+    return "" if cell is None or cell != cell else " ".join(str(cell).replace("\ufeff", "").split())
+
+
+def with_dotted_names(values: Mapping[str, Any], depth: int = _DEEPEST_NAME) -> dict[str, Any]:
+    """The values, and those inside each object under names such as `fields.bodyText`."""
+    found = dict(values)
+    for name, value in values.items():
+        if depth and isinstance(value, dict):
+            for inner, item in with_dotted_names(value, depth - 1).items():
+                found.setdefault(f"{name}.{inner}", item)
+    return found
+
+
+def object_text(value: Any, column: str, place: str) -> Any:
+    """The text in an object such as `{"main": "...", "kicker": null}`. Any other value comes back as it is."""
+    if not isinstance(value, dict):
+        return value
+    texts = {key: item for key, item in value.items() if item and isinstance(item, str | list)}
+    if main := next((key for key in _MAIN_KEYS if key in value and isinstance(value[key], str | list)), None):
+        return value[main]
+    if len(texts) > 1:
+        names = " or ".join(f"{column}.{key}" for key in list(texts)[:5])
+        raise CorpusError(f"{place}: {column!r} holds several texts. Name one as the column: {names}.")
+    return next(iter(texts.values()), None)
+
+
+def parse_list(value: Any) -> Any:
+    """A cell may hold a list as JSON, or as Python or numpy prints it. Anything else comes back as it is."""
+    if isinstance(value, str) and value.lstrip().startswith("["):
+        for parse in (json.loads, _printed_list):
+            with contextlib.suppress(ValueError, SyntaxError, TypeError, MemoryError, RecursionError):
+                if isinstance(parsed := parse(value.strip()), list):
+                    return parsed
+    return value
+
+
+def _printed_list(text: str) -> Any:
+    """numpy puts no commas between the items, and Python would join such strings into one."""
+    return ast.literal_eval(_LIST_ITEM.sub(lambda item: (item[1] or item[2]) + ", " * bool(item[3]), text))
+
+
+def guarded(text: str) -> str:
+    """A leading apostrophe keeps a spreadsheet from running text as a formula. A plain number is none."""
+    return f"'{text}" if _FORMULA.match(text) and not _NUMBER.fullmatch(text) else text
+
+
+def unguarded(cell: Any) -> Any:
+    return cell[1:] if isinstance(cell, str) and cell.startswith("'") and _FORMULA.match(cell, 1) else cell

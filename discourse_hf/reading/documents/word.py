@@ -1,0 +1,41 @@
+"""Word documents (.docx)."""
+
+import io
+import zipfile
+import zlib
+
+import docx
+from docx.exceptions import PythonDocxError
+from docx.opc.exceptions import OpcError
+from docx.oxml.ns import qn
+
+from ..errors import UnreadableError
+from ..sources import MAX_FILE_BYTES, check_unpacked_size
+
+_PARAGRAPH, _RUN = qn("w:p"), qn("w:r")
+# A second copy for old programs, and the place from which text was moved.
+_COPIES = ("{http://schemas.openxmlformats.org/markup-compatibility/2006}Fallback", qn("w:moveFrom"))
+_DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, OpcError, PythonDocxError, SyntaxError)
+
+
+def docx_lines(data: bytes, source: str) -> tuple[list[str], bool]:
+    """A line for each paragraph, those in tables too, with tracked changes accepted; and whether the first is styled
+    as a title. Headers, footers, footnotes and comments are not the article."""
+    try:
+        check_unpacked_size(zipfile.ZipFile(io.BytesIO(data)), source, MAX_FILE_BYTES)
+        body = docx.Document(io.BytesIO(data)).element.body
+        for copy in list(body.iter(*_COPIES)):
+            copy.getparent().remove(copy)
+        paragraphs = list(body.iter(_PARAGRAPH))
+        # A text box lies inside a paragraph, and has paragraphs of its own.
+        texts = [
+            "".join(run.text for run in paragraph.iter(_RUN) if next(run.iterancestors(_PARAGRAPH)) is paragraph)
+            for paragraph in paragraphs
+        ]
+        style = next((paragraph.style for paragraph, text in zip(paragraphs, texts, strict=True) if text.strip()), None)
+    except UnreadableError:
+        raise
+    except (*_DAMAGE, ValueError, KeyError, AttributeError, TypeError) as error:
+        problem = f"not a whole .docx document ({str(error)[:80]}). Save it again as .docx, without a password."
+        raise UnreadableError(source, problem) from error
+    return [line for text in texts for line in text.split("\n")], style in ("Title", "Heading1")

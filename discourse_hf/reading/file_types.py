@@ -1,0 +1,79 @@
+"""What a file holds: by its extension, or else by its first bytes."""
+
+import csv
+import os
+import re
+import zipfile
+from contextlib import suppress
+from itertools import islice
+from typing import IO
+
+from .decoding import open_text
+from .sources import SourceFile
+from .tables.formats import TABLE_FORMATS
+from .tables.records import HEADER_SEARCH_ROWS, HeaderScore, column_names
+
+FORMATS = {
+    ".txt": "text",
+    ".text": "text",
+    ".md": "markdown",
+    ".markdown": "markdown",
+    ".html": "html",
+    ".htm": "html",
+    ".docx": "docx",
+    ".rtf": "rtf",
+    **TABLE_FORMATS,
+}
+_SIGNATURES = {b"PAR1": "parquet", b"{\\rt": "rtf"}
+_OFFICE_PARTS = {"word/document.xml": "docx", "xl/workbook.xml": "xlsx"}
+
+
+def suffix_of(path: str) -> str:
+    return os.path.splitext(path.lower().removesuffix(".gz"))[1]
+
+
+def named_format(file: SourceFile) -> str | None:
+    return file.format or FORMATS.get(suffix_of(file.path.name))
+
+
+def packed_format(stream: IO[bytes]) -> str | None:
+    """`docx`, `xlsx` or `zip`; None for what is no zip archive."""
+    is_zip = stream.read(4) == b"PK\x03\x04"
+    stream.seek(0)
+    if not is_zip:
+        return None
+    with suppress(zipfile.BadZipFile):
+        names = zipfile.ZipFile(stream).namelist()
+        return next((kind for part, kind in _OFFICE_PARTS.items() if part in names), "zip")
+    return "xlsx"  # whose reader says that it is damaged
+
+
+def format_of(file: SourceFile, score: HeaderScore, encoding: str | None) -> str:
+    """Also tells Excel's tab-separated "Unicode Text" (.txt) from an article."""
+    named = named_format(file)
+    if named not in (None, "text"):
+        return named
+    with file.open() as stream:
+        if named is None and (kind := packed_format(stream) or _SIGNATURES.get(stream.read(4))):
+            return "xlsx" if kind == "zip" else kind
+        stream.seek(0)
+        start = open_text(stream, file.name, encoding).read(2**16).lstrip()
+    if named is None and re.match(r'(\[\s*)?\{\s*"|\[\s*\]\s*$', start):
+        return "json"
+    if named is None and re.match(r"(?i)<!doctype html|<html[\s>]", start):
+        return "html"
+    separators = ",;\t|" if named is None else "\t"
+    return "csv" if any(_is_table(start, separator, score) for separator in separators) else "text"
+
+
+def _is_table(start: str, separator: str, score: HeaderScore) -> bool:
+    """Prose can begin with a column's name and a comma, so one known name is not enough without a row to match."""
+    with suppress(csv.Error):
+        reader = csv.reader(start.splitlines(), delimiter=separator, skipinitialspace=True)
+        rows = [column_names(row) for row in islice(filter(any, reader), HEADER_SEARCH_ROWS)]
+        if any(score(row) > 2 and not row[-1].endswith((".", "!")) for row in rows):
+            return True
+        if rows and score(rows[0]):
+            is_prose = any(re.search(r"\w \w+ \w|[.!?:]$", name) for name in rows[0])
+            return not is_prose and len(rows[0]) > 1 and all(len(row) >= len(rows[0]) for row in rows[1:2])
+    return False

@@ -1,0 +1,90 @@
+import io
+import json
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from discourse_hf.reading.columns import ColumnChoice
+from discourse_hf.reading.tables import json_records, json_stream
+
+from .helpers import BUS, MILL, articles, read
+
+FLAT = [{"id": f"n{n}", "title": title, "text": " ".join(body)} for n, (title, body) in enumerate([MILL, BUS])]
+NESTED = [
+    {"id": r["id"], "source": {"id": "vale"}, "fields": {"headline": r["title"], "bodyText": r["text"]}} for r in FLAT
+]
+SHAPES = {
+    "a response": {"response": {"total": 2, "results": NESTED}},
+    "search hits": {"hits": {"hits": [{"_id": row["id"], "_source": row} for row in FLAT]}},
+    "a titled feed": {"id": "feed", "title": "Vale news", "items": FLAT},
+    "objects for texts": [{**row, "title": {"main": row["title"], "kicker": "Vale"}} for row in FLAT],
+    "rendered": [
+        {"id": r["id"], "title": {"rendered": r["title"]}, "content": {"rendered": f"<p>{r['text']}</p>"}} for r in FLAT
+    ],
+    "paragraphs": [
+        {"id": r["id"], "title": r["title"], "paragraphs": [{"text": r["text"]}, {"image": 1}]} for r in FLAT
+    ],
+    "blocks": [{"id": r["id"], "title": r["title"], "body": [{"type": "p", "text": r["text"]}]} for r in FLAT],
+    "lists": {name: [row[name] for row in FLAT] for name in FLAT[0]},
+    "columns": {name: {str(n): row[name] for n, row in enumerate(FLAT)} for name in FLAT[0]},
+    "split": {"columns": list(FLAT[0]), "index": [0, 1], "data": [list(row.values()) for row in FLAT]},
+}
+
+
+@pytest.mark.parametrize("indent", [None, 1])
+@pytest.mark.parametrize("shape", SHAPES)
+def test_every_shape_gives_the_same_articles(tmp_path, shape, indent):
+    entries = read(tmp_path, "a.json", json.dumps(SHAPES[shape], indent=indent))
+    assert (articles(entries), [entry.id for entry in entries]) == ([MILL, BUS], ["n0", "n1"])
+
+
+def test_dotted_names(tmp_path):
+    entries = read(tmp_path, "a.json", json.dumps(SHAPES["a response"]), text="fields.headline", keep=("source.id",))
+    assert [(entry.text, entry.kept) for entry in entries] == [(row["title"], {"source.id": "vale"}) for row in FLAT]
+
+
+def test_an_object_with_several_texts_is_refused(tmp_path):
+    with pytest.raises(ValueError, match=r"title\.web or title\.print"):
+        read(tmp_path, "a.json", json.dumps({"text": "One.", "title": {"web": "A", "print": "B"}}))
+
+
+def test_comments_are_not_taken_for_the_articles(tmp_path):
+    content = json.dumps(
+        {"id": 1, "title": MILL[0], "words": FLAT[0]["text"], "replies": [{"text": "Good."}]}, indent=1
+    )
+    with pytest.raises(ValueError, match=r"Name it with --text-column. Columns: id, title, words, replies"):
+        read(tmp_path, "a.json", content)
+    assert articles(read(tmp_path, "a.json", text="words")) == [MILL]
+    assert articles(read(tmp_path, "a.json", text="replies.text")) == [("", ["Good."])]
+
+
+def test_what_python_and_people_write(tmp_path):
+    content = '[{"text": "NaN,]\tA \\ud83d", "n": NaN, "id": 123456789012345678901},'
+    content += '\n{"text": "B", "n": 0.5},\n]\n[{"text": "C"}]'
+    entries = read(tmp_path, "a.json", content, keep=("n",))
+    assert [(entry.text, entry.kept["n"]) for entry in entries] == [("NaN,]\tA \ufffd", None), ("B", 0.5), ("C", None)]
+    assert entries[0].id == 123456789012345678901
+
+
+@pytest.mark.parametrize("indent", [None, 1])
+def test_the_limit_is_for_a_record_and_not_the_object_around_it(tmp_path, monkeypatch, indent):
+    monkeypatch.setattr(json_stream, "MAX_RECORD_CHARACTERS", 500)
+    monkeypatch.setattr(json_records, "_LONG_LINE", 500)
+    assert len(read(tmp_path, "a.json", json.dumps({"data": {"results": FLAT * 20}, "n": 1}, indent=indent))) == 40
+    assert "limit of 500" in str(read(tmp_path, "a.json", json.dumps([{"text": "a" * 600}], indent=indent))[0])
+
+
+VALUE = st.recursive(
+    st.text('a"]},\n[\\N😀') | st.integers() | st.none() | st.floats(allow_nan=False, allow_infinity=False),
+    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.sampled_from(["b", "NaN"]), inner),
+    max_leaves=5,
+)
+
+
+@given(st.lists(st.fixed_dictionaries({"text": st.text(), "x": VALUE})), st.sampled_from([None, 1]), st.integers(1, 30))
+def test_a_list_is_read_across_any_chunk_border(rows, indent, chunk):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(json_stream, "_CHUNK", chunk)
+        records = json_records.read_json(io.StringIO(json.dumps(rows, indent=indent)), "a", ColumnChoice().header_score)
+        assert [record.values for record in records] == rows

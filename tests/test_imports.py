@@ -1,0 +1,93 @@
+"""Data flows one way through the package; docs/architecture.md gives the rules."""
+
+import ast
+import importlib
+import re
+from functools import cache
+
+import pytest
+
+from .processes import ROOT
+
+PACKAGE = ROOT / "discourse_hf"
+MODULES = {".".join(path.relative_to(ROOT).with_suffix("").parts): path for path in PACKAGE.rglob("*.py")}
+# The sentence splitting, and the wording of errors.
+LIGHT_MODELS = {"abbreviations", "articles", "sentence_ends", "splitting", "suggestions"}
+
+
+@cache
+def imports(module):
+    """Also those inside functions."""
+    found = set()
+    for node in ast.walk(ast.parse(MODULES[module].read_text(encoding="utf-8"))):
+        if isinstance(node, ast.Import):
+            found |= {alias.name for alias in node.names}
+        elif isinstance(node, ast.ImportFrom):
+            base = ".".join([*(module.split(".")[: -node.level] if node.level else []), *filter(None, [node.module])])
+            found |= {name if (name := f"{base}.{alias.name}") in MODULES else base for alias in node.names}
+    return found
+
+
+def inside(folder):
+    return [module for module in MODULES if module.startswith(f"discourse_hf.{folder}.")]
+
+
+def own_imports(folder):
+    return {
+        name.split(".", 1)[1]
+        for module in inside(folder)
+        for name in imports(module)
+        if name.startswith("discourse_hf.")
+    }
+
+
+def libraries(folder):
+    """Those that the folder imports, directly or through other modules."""
+    reached, waiting = set(), inside(folder)
+    while waiting:
+        if (module := waiting.pop()) not in reached:
+            reached.add(module)
+            waiting += imports(module) if module in MODULES else ()
+    return {name.split(".")[0] for name in reached}
+
+
+def test_models_is_one_flat_folder_that_imports_only_itself():
+    assert {module.count(".") for module in inside("models")} == {2}
+    assert {name.split(".")[0] for name in own_imports("models")} == {"models"}
+    assert "peft" not in libraries("models")
+
+
+@pytest.mark.parametrize(
+    ("folder", "allowed"), [("reading", {"reading"}), ("corpora", {"atomic", "corpora", "reading"})]
+)
+def test_readers_take_only_the_splitting_from_models(folder, allowed):
+    others = {name for name in own_imports(folder) if name.split(".")[0] not in allowed}
+    # The corpus `checked` reads the sheets that `analysis` has handed out.
+    assert others - ({"analysis.checked"} if folder == "corpora" else set()) <= {
+        f"models.{name}" for name in LIGHT_MODELS
+    }
+
+
+@pytest.mark.parametrize(
+    ("folder", "heavy"),
+    [
+        ("reading", {"torch", "transformers", "datasets"}),
+        ("corpora", {"torch", "transformers"}),
+        ("analysis", {"torch", "transformers"}),
+    ],
+)
+def test_heavy_libraries_stay_out(folder, heavy):
+    assert not libraries(folder) & heavy
+
+
+def test_nothing_imports_the_command_line():
+    users = {module for module in MODULES if any(name.startswith("discourse_hf.cli") for name in imports(module))}
+    assert users - set(inside("cli")) == {"discourse_hf.__main__"}
+
+
+def test_every_import_that_the_docs_show():
+    pages = "\n".join(path.read_text(encoding="utf-8") for path in (ROOT / "README.md", *ROOT.glob("docs/*.md")))
+    shown = re.findall(r"^from (discourse_hf[\w.]*) import ([\w, ]+)", pages, re.MULTILINE)
+    assert shown
+    for module, names in shown:
+        assert all(hasattr(importlib.import_module(module), name.strip()) for name in names.split(",")), module
