@@ -3,6 +3,7 @@
 import codecs
 import io
 import logging
+import math
 from collections.abc import Iterator
 from contextlib import suppress
 from typing import IO
@@ -44,8 +45,10 @@ def bounded_lines(stream: IO[str], limit: int) -> Iterator[str]:
 def _encoding_of(stream: IO[bytes], source: str) -> str:
     sample = _sample(stream)
     likely = _WIDE if sample.count(0) > len(sample) / 8 else _NARROW
-    match = from_bytes(sample, cp_isolation=likely, threshold=1.0, preemptive_behaviour=False).best()
-    if match is None:
+    matches = from_bytes(sample, cp_isolation=likely, threshold=math.inf, preemptive_behaviour=False)
+    # The library's own ranking can put Windows-1252 above valid UTF-8, as in a file of markup with a few dashes.
+    match = matches.best() if likely is _WIDE else min(matches, key=lambda m: likely.index(m.encoding), default=None)
+    if match is None or (match.encoding == "cp1252" and match.chaos >= 1):
         raise UnreadableError(
             source,
             "not a text file in UTF-8, UTF-16 or Windows-1252. Save it as UTF-8, name its encoding with --encoding, "

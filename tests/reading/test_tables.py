@@ -13,6 +13,7 @@ from hypothesis import strategies as st
 from discourse_hf.models.splitting import split_sentences
 from discourse_hf.reading import stream as reading
 from discourse_hf.reading.columns import ColumnChoice
+from discourse_hf.reading.decoding import decode
 from discourse_hf.reading.inputs import find_inputs
 from discourse_hf.reading.tables.delimited import read_delimited
 from discourse_hf.reading.tables.records import BadRecord
@@ -248,3 +249,8 @@ def test_a_table_without_a_header(tmp_path, name):
     # The second row holds a 3, which must not make it the header.
     for header in (True, False):
         assert articles(read(tmp_path, name, header=header, headline="2", text="3")) == [MILL, BUS]
+
+
+@given(st.text(st.sampled_from("ab 5€—½é_=|\t\x1b中😀"), min_size=1), st.sampled_from(["utf-8", "utf-8-sig", "utf-16"]))
+def test_valid_unicode_is_never_taken_for_anything_else(text, encoding):
+    assert decode(text.encode(encoding), "a") == text
