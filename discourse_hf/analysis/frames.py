@@ -1,8 +1,10 @@
 """Tagged articles as a table with a row for each sentence, and the columns of the CSV that `tag` writes."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from operator import itemgetter
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from ..reading.columns import ColumnChoice, find_named
@@ -18,7 +20,7 @@ def to_frame(results: Any, articles: Any = None, *, keep: str | Sequence[str] = 
     an id, the articles are numbered from 1.
     """
     found = list(as_articles(results, articles, keep))
-    frame = pd.DataFrame(sentence_columns(found)).infer_objects()
+    frame = sentence_table(found).infer_objects()
     return frame.astype(dict.fromkeys(("sentence", "start", "end"), "Int64"))
 
 
@@ -66,37 +68,45 @@ def _details(row: Mapping[str, Any], keep: Sequence[str], place: str) -> dict[st
     return {role: value for role, value in usual.items() if pd.isna(value) is not True} | kept
 
 
-def sentence_columns(articles: Sequence[Article]) -> dict[str, pd.Series]:
-    """An article without sentences keeps one row, so that its id is not lost. Nothing is converted."""
-    sizes = [len(article["sentences"]) or 1 for article in articles]
-    sentences = [sentence for article in articles for sentence in article["sentences"] or [None]]
-
-    def repeated(name: str) -> pd.Series:
-        return pd.Series([article.get(name) for article in articles], dtype=object).repeat(sizes).reset_index(drop=True)
-
-    numbers = [number for article in articles for number in range(1, len(article["sentences"]) + 1) or [None]]
-    columns = {"id": repeated("id"), "sentence": pd.Series(numbers, dtype=float)}
-    for key in ("text", "start", "end"):
-        columns[key] = pd.Series([sentence and sentence.get(key) for sentence in sentences], dtype=object)
-    if first := next(filter(None, sentences), None):
-        columns |= _head_columns(sentences, first, "")
-        for task, example in first.get("tasks", {}).items():
-            results = [sentence and sentence["tasks"][task] for sentence in sentences]
-            columns |= _head_columns(results, example, f"{task}.")
-    columns["headline"] = repeated("headline")
-    kept = dict.fromkeys(name for article in articles for name in article if name not in _OWN_KEYS)
-    return columns | {f"article_{name}" if name in columns else name: repeated(name) for name in kept}
+def sentence_table(articles: Sequence[Article]) -> pd.DataFrame:
+    counts = np.array([len(article["sentences"]) for article in articles], dtype=int)
+    sentences = [sentence for article in articles for sentence in article["sentences"]]
+    own = {key: _objects([sentence.get(key) for sentence in sentences]) for key in ("text", "start", "end")}
+    if sentences:
+        own |= _head_columns(sentences, "")
+        for task in sentences[0].get("tasks", {}):
+            own |= _head_columns([sentence["tasks"][task] for sentence in sentences], f"{task}.")
+    return article_table(articles, counts, {name: pd.Series(cells, dtype=cells.dtype) for name, cells in own.items()})
 
 
-def _head_columns(results: Sequence[Any], example: Mapping[str, Any], prefix: str) -> dict[str, pd.Series]:
-    if "labels" in example:
-        columns = {"labels": pd.Series([result and "|".join(result["labels"]) for result in results], dtype=object)}
+def article_table(articles: Sequence[Article], counts: np.ndarray, own: dict[str, pd.Series]) -> pd.DataFrame:
+    """Adds each article's id, headline and kept values, unconverted, to the columns of its `counts` sentences.
+
+    An article without sentences keeps one row, so that its id is not lost.
+    """
+    own = {"sentence": pd.Series(np.arange(counts.sum()) - (counts.cumsum() - counts).repeat(counts) + 1), **own}
+    owners, columns = np.arange(len(articles)).repeat(counts.clip(1)), dict(own)
+    if not counts.all():
+        rows = np.flatnonzero(counts[owners])
+        columns = {name: values.set_axis(rows).reindex(range(len(owners))) for name, values in own.items()}
+    for name in dict.fromkeys(["id", "headline", *(name for article in articles for name in article)]):
+        if name != "sentences":
+            values = _objects([article.get(name) for article in articles])[owners]
+            columns[f"article_{name}" if name in own else name] = pd.Series(values, dtype=object)
+    return pd.DataFrame({"id": columns["id"]} | columns)
+
+
+def _objects(values: list[Any]) -> np.ndarray:
+    return np.fromiter(values, object, len(values))
+
+
+def _head_columns(results: Sequence[Any], prefix: str) -> dict[str, np.ndarray]:
+    if "labels" in results[0]:
+        columns = {"labels": _objects(["|".join(result["labels"]) for result in results])}
     else:
-        columns = {
-            key: pd.Series([result and result[key] for result in results], dtype=kind)
-            for key, kind in (("label", object), ("score", float))
-        }
-    scores = [result and result["scores"] for result in results]
-    for label in example["scores"]:
-        columns[f"score_{label}"] = pd.Series([row and row[label] for row in scores], dtype=float)
+        columns = {"label": _objects([result["label"] for result in results])}
+        columns["score"] = np.array([result["score"] for result in results], dtype=float)
+    labels = list(results[0]["scores"])
+    scores = np.array(list(map(itemgetter(*labels), map(itemgetter("scores"), results))), dtype=float)
+    columns |= zip((f"score_{label}" for label in labels), scores.reshape(len(results), -1).T, strict=True)
     return {prefix + name: column for name, column in columns.items()}

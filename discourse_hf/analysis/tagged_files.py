@@ -16,9 +16,10 @@ import pyarrow.parquet
 from ..reading.columns import plain
 from ..reading.tables.records import NoHeaderError, Record
 from .cells import text_of, unguarded
-from .frames import sentence_columns
+from .frames import sentence_table
 from .heads import heads_in
 from .sources import Source, file_records, format_of, opened
+from .tagged_lines import quick_table
 
 # Above this size a file that begins as `tag` writes it is taken to be so throughout, and is read many times faster.
 _LARGE_BYTES = _BLOCK_BYTES = 4 * 2**20
@@ -49,8 +50,9 @@ def _text_or_workbook(path: Path, kind: str, ids: Collection[str] | None) -> Ite
     header = start.partition(b"\n")[0].decode("utf-8-sig", "replace") if len(start) > _LARGE_BYTES else ""
     if kind == "csv" and header.replace('"', "").startswith("id,sentence,text,"):
         return _large_csv(path, next(csv.reader([header.strip()])))
-    is_lines = kind == "json" and header.startswith('{"id":')
-    return _from_records(_lines(path, ids) if is_lines else file_records(path, _score))
+    if kind == "json" and header.startswith('{"id":') and b'"sentences":' in start:
+        return _large_lines(path, ids)
+    return _from_records(file_records(path, _score))
 
 
 def _score(cells: Sequence[str]) -> int:
@@ -58,18 +60,25 @@ def _score(cells: Sequence[str]) -> int:
     return len(names & set(_USUAL)) if "id" in names else 0
 
 
-def _lines(path: Path, ids: Collection[str] | None) -> Iterator[Record]:
+def _large_lines(path: Path, ids: Collection[str] | None) -> Iterator[pd.DataFrame]:
+    def is_wanted(line: bytes) -> bool:
+        start = ids and _ID.match(line)
+        return not line.isspace() and not (ids and start and text_of(json.loads(start[1])) not in ids)
+
     with opened(path) as stream:
-        for number, line in enumerate(stream, 1):
-            try:
-                start = None if ids is None else _ID.match(line)
-                if not line.isspace() and not (start and ids and text_of(json.loads(start[1])) not in ids):
-                    yield Record(f"{path}, line {number}", dict(json.loads(line)))
-            except (ValueError, TypeError, RecursionError) as error:
-                raise ValueError(
-                    f"{path}, line {number}: not a tagged article ({error}). If tagging was interrupted, finish it "
-                    "with --resume."
-                ) from error
+        lines = ((f"{path}, line {number}", line) for number, line in enumerate(stream, 1) if is_wanted(line))
+        while batch := list(islice(lines, _ARTICLES)):
+            table = quick_table(batch)
+            yield _from_articles([_record(*line) for line in batch]) if table is None else table
+
+
+def _record(place: str, line: bytes) -> Record:
+    try:
+        return Record(place, dict(json.loads(line)))
+    except (ValueError, TypeError, RecursionError) as error:
+        raise ValueError(
+            f"{place}: not a tagged article ({error}). If tagging was interrupted, finish it with --resume."
+        ) from error
 
 
 def _from_records(records: Iterator[Record]) -> Iterator[pd.DataFrame]:
@@ -95,7 +104,7 @@ def _from_articles(batch: Sequence[Record]) -> pd.DataFrame:
 
 def _flattened(batch: Sequence[Record]) -> pd.DataFrame | None:
     try:
-        return pd.DataFrame(sentence_columns([record.values for record in batch]))
+        return sentence_table([record.values for record in batch])
     except (KeyError, TypeError, AttributeError, ValueError):
         return None
 

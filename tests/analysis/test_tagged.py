@@ -5,6 +5,8 @@ import pandas as pd
 import pytest
 
 from discourse_hf import sample, shares, show, to_frame
+from discourse_hf.analysis.frames import sentence_table
+from discourse_hf.analysis.tagged_lines import quick_table
 
 from .archives import LABELS, make_archive
 
@@ -81,6 +83,20 @@ def two_heads():
         scores = {"quote": 0.2 + 0.6 * quoted, "number": 0.1}
         sentence["tasks"] = {"kinds": {"labels": ["quote"] * quoted, "scores": scores}}
     return archive
+
+
+def test_arrow_reads_lines_as_python_does_or_leaves_them_to_it():
+    articles = two_heads().articles
+    articles[1] |= {"id": 7, "sentences": []}
+    articles[2] |= {"id": "2024-01-02", "headline": ', "sentences": ['}
+    lines = [("here", json.dumps(article).encode()) for article in articles]
+    expected = sentence_table(articles).astype(object).fillna("")
+    assert quick_table(lines).astype(object).fillna("").to_dict("list") == expected.to_dict("list")
+    for odd in (
+        b'{"id": 1, "more": {"a": 1, "sentences": []}, "sentences": []}',
+        b'{"id": 1, "sentences": [], "a": 1}',
+    ):
+        assert quick_table([*lines, ("here", odd)]) is None
 
 
 def test_a_further_head_is_chosen_by_name_or_by_the_checked_labels(tmp_path):
