@@ -5,7 +5,7 @@
 NewsDiscourse's 300 validation and test articles are tagged once, with the bundled tagger and `--fast`, into
 runs/shares_coverage. Their gold labels stand in for the coder. The estimators are those that the
 command uses. The archive is either those 300 articles, or 100 copies of each: in the first, a sample is a large part of
-the whole, which leaves the intervals room to spare, and in the second it is not.
+the whole, which leaves the intervals room to spare, and in the second it is not. An error is a root mean square.
 """
 
 import json
@@ -61,7 +61,9 @@ def trial(tagged: Tagged, gold: np.ndarray, known: np.ndarray, articles: int, co
     for method, estimates in found.items():
         low, high = (np.array([getattr(estimate, end) for estimate in estimates]) for end in ("low", "high"))
         coverage, width = ((low <= truth) & (truth <= high)).mean(0), (high - low).mean(0)
+        error = np.sqrt(np.mean([(estimate.share - truth) ** 2 for estimate in estimates], 0))
         figures[method] = {
+            "mean_error": round(error[common].mean(), 4),
             "least_coverage": round(coverage[common].min(), 4),
             "mean_coverage": round(coverage[common].mean(), 4),
             "mean_width": round(width[common].mean(), 4),

@@ -29,7 +29,7 @@ def _faces(points: Points, colour: str) -> list[str]:
 
 def _band(axes: Axes, places: Any, points: Points, label: int, colour: str) -> None:
     share, low, high = _percentages(points, label)
-    axes.figure.get_figure(root=True).set_size_inches(3.6, 2.2)  # type: ignore[union-attr]
+    axes.figure.get_figure(root=True).set_size_inches(3.6, 2.2)
     axes.plot(places, share, color=colour, linewidth=1.3)
     axes.fill_between(places, low, high, color=colour, alpha=0.18, linewidth=4 * (len(points) == 1))
     size = 22 if len(points) < 30 else 5
@@ -66,7 +66,7 @@ def by_group(axes: Axes, points: Points, label: int) -> list[str]:
     share, low, high = _percentages(points, label)
     names = [fill(name, 22, max_lines=2, placeholder="…") for name, _ in points]
     step = 0.36 if any("\n" in name for name in names) else 0.24
-    axes.figure.get_figure(root=True).set_size_inches(3.0, 0.5 + step * len(points))  # type: ignore[union-attr]
+    axes.figure.get_figure(root=True).set_size_inches(3.0, 0.5 + step * len(points))
     places = range(len(points))
     axes.hlines(places, low, high, color=COLOURS[0])
     axes.scatter(share, places, 26, facecolors=_faces(points, COLOURS[0]), edgecolors=COLOURS[0], zorder=3)

@@ -1,5 +1,6 @@
 """Reads a sample that a person has checked: sorted, half done, or saved by another program."""
 
+import contextlib
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -81,7 +82,7 @@ def none_word(labels: Sequence[str]) -> str:
 def read_checked(source: Source, *, name: str = "the checked frame") -> CheckedFile:
     name = name_of(source, name)
     rows = list(_rows(source, name))
-    choices, kind = _choices(rows), _one_value(rows, "task_type").lower()
+    choices, kind = _choices(rows), label_name(_one_value(rows, "task_type"))
     spellings = {label_name(label): label for label in choices}
     articles: dict[str, CheckedArticle] = {}
     keys = {cells["id"]: cells["article_key"] for _, cells in rows if cells.get("article_key")}
@@ -89,9 +90,9 @@ def read_checked(source: Source, *, name: str = "the checked frame") -> CheckedF
         if not (cells["id"] or cells.get("article_key")):
             raise ValueError(f"{place}: the id is empty. Restore it, or delete the row.")
         key = cells.get("article_key") or keys.get(cells["id"]) or article_key(cells["id"])
-        if key not in articles:
-            details = {column: cells.get(column, "") for column in ("id", "headline", "stratum_articles")}
-            articles[key] = CheckedArticle(key=key.lower(), **details)
+        if (key := key.lower()) not in articles:
+            headline, total = cells.get("headline", ""), cells.get("stratum_articles", "")
+            articles[key] = CheckedArticle(id=cells["id"], key=key, headline=headline, stratum_articles=total)
         labels = _labels(cells[CHECKED_LABEL], spellings, kind, place)
         sentence, number = CheckedSentence(place, cells.get("text", ""), labels), _number(cells["sentence"], place)
         if (first := articles[key].sentences.setdefault(number, sentence)) is not sentence:
@@ -146,7 +147,7 @@ def _score(cells: Sequence[str]) -> int:
 
 def _one_value(rows: Sequence[Row], column: str) -> str:
     places = {cells[column]: place for place, cells in reversed(rows) if cells.get(column)}
-    if len(places) > 1:
+    if len(set(map(label_name, places))) > 1:
         raise ValueError(
             f"{' and '.join(list(places.values())[:2])} differ in {column}, which is the same throughout a sample. "
             "Restore the cell, or keep different samples in different files."
@@ -162,10 +163,10 @@ def _choices(rows: Sequence[Row]) -> list[str]:
 
 
 def _number(cell: str, place: str) -> int:
-    whole, _, fraction = cell.replace(",", ".").partition(".")
-    if not whole.isdecimal() or fraction.strip("0") or not 0 < float(whole) < 2**31:
-        raise ValueError(f"{place}: the sentence's number is {cell!r:.40}. Restore it, or delete the row.")
-    return int(whole)
+    with contextlib.suppress(ValueError):
+        if (number := float(cell.replace(",", "."))).is_integer() and number > 0:
+            return int(number)
+    raise ValueError(f"{place}: the sentence's number is {cell!r:.40}. Restore it, or delete the row.")
 
 
 def _labels(cell: str, spellings: dict[str, str], kind: str, place: str) -> list[str] | None:

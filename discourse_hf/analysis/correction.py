@@ -2,12 +2,12 @@
 
 import logging
 import re
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from ..corpora.labelling.labels import label_name
 from ..models.suggestions import unknown_name
 from .checked import CheckedArticle, CheckedFile
 from .groups import find_groups
@@ -85,7 +85,7 @@ def join_checked(
 
 def _coding(file: CheckedFile, tagged: Tagged, places: dict[str, dict[int, tuple[int, str]]]) -> np.ndarray:
     head = tagged.head
-    known = {spelling: i for spell in (label_name, str) for i, spelling in enumerate(map(spell, head.labels))}
+    known = head.indices
     coding = np.full((len(tagged.excerpt), len(head.labels)), np.nan)
     for article in filter(lambda article: article.done, file.articles):
         _check_article(article, places.get(article.key, {}), tagged.name)
@@ -121,7 +121,7 @@ def _check_article(article: CheckedArticle, tagged: dict[int, tuple[int, str]], 
 
 def _letters(text: str) -> str:
     """What survives any encoding that the file may have been saved in."""
-    return re.sub("[^a-zA-Z0-9]", "", text)
+    return re.sub("[^a-zA-Z0-9]", "", unicodedata.normalize("NFC", text))
 
 
 def _check_totals(files: Sequence[CheckedFile], tagged: Tagged, totals: dict[str, int]) -> None:

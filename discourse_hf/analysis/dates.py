@@ -19,7 +19,7 @@ _MONTH = re.compile(rf"(?<![a-z])({'|'.join(_MONTHS)})(?:uary|ruary|ch|il|e|y|us
 _TIME = re.compile(r"[t\s,]+\d{1,2}:\d\d(:\d\d(\.\d+)?)?\s*([ap]\.?m\.?)?\s*(z|utc|gmt)?([+-]\d\d:?(\d\d)?)?")
 _YEAR_FIRST = re.compile(r"([12]\d{3})(?:[-/.](\d\d?)(?:[-/.](\d\d?))?|(\d\d)(\d\d)(?:t?\d{6}z?)?)?")
 _YEAR_LAST = re.compile(r"(\d\d?)[-/.] ?(\d\d?)[-/.] ?([12]\d{3})")
-_FORMAT_HINT = "Name the format, as in --date-format %d/%m/%Y."
+_FORMAT_HINT = "Write it as 2024-03-31, or name the format, as in --date-format %d/%m/%Y."
 
 
 def periods_of(cells: Mapping[str, str], period: str, date_format: str | None = None) -> dict[str, str]:
@@ -36,7 +36,7 @@ def periods_of(cells: Mapping[str, str], period: str, date_format: str | None = 
         spans = [_formatted(cell, date_format)] if date_format else [_span(texts[cell], order) for order in orders]
         names = [{PERIODS[period](day) for day in span} for span in spans if span]
         if not names:
-            fix = f"It does not fit --date-format {date_format}." if date_format else f"Correct it. Or: {_FORMAT_HINT}"
+            fix = f"It does not fit --date-format {date_format}." if date_format else _FORMAT_HINT
             raise ValueError(f"{place}: {cell!r:.60} cannot be read as a date. {fix}")
         if len(names[0]) > 1:
             raise ValueError(f"{place}: {cell!r} does not give the {period}. Group by a longer period.")

@@ -71,7 +71,7 @@ def _cautions(study: Study, results: Sequence[GroupShares]) -> list[str]:
         names = [f"{study.groups.name(one.group)} ({detail.format(one)})" for one in chosen[:_MOST_NAMED]]
         return "; ".join(names) + f"; and {len(chosen) - _MOST_NAMED:,} more" * (len(chosen) > _MOST_NAMED)
 
-    bias = "the intervals leave out the model's bias, which can be much larger than they are"
+    bias = "the intervals leave out the model's bias, which can far exceed their width"
     cautions = []
     if study.sample is None:
         cautions.append(f"These shares count the model's labels, and {bias}. Correct them with a sample and --checked.")

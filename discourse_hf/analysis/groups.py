@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from ..corpora.base.rows import cell_text
+from ..corpora.labelling.labels import label_name
 from ..models.suggestions import unknown_name
 from .dates import PERIODS, periods_of
 from .tagged import Tagged
@@ -54,16 +55,26 @@ def find_groups(tagged: Tagged, names: Sequence[str], date_format: str | None = 
     values = {}
     for name in names:
         column, period = split_period(name)
-        cells = tagged.kept[column].map(cell_text)
+        cells = tagged.kept[column].map(cell_text).str.normalize("NFC")
         if period:
             firsts = cells[~cells.str.lower().isin(_NO_DATE)].drop_duplicates()
             ids = tagged.articles["id"][firsts.index]
             places = [f"{tagged.name}, {column} of article {identifier!r}" for identifier in ids]
             cells = cells.map(periods_of(dict(zip(firsts, places, strict=True)), period, date_format)).fillna("")
+        else:
+            _note_spellings(cells, column)
         if missing := cells.eq("").sum():
             logger.warning("%s: articles with no %s are grouped under %s (%d)", tagged.name, column, MISSING, missing)
         values[name] = cells.replace("", MISSING)
     return _grouped(pd.DataFrame(values, index=tagged.articles.index))
+
+
+def _note_spellings(cells: pd.Series, column: str) -> None:
+    seen: dict[str, str] = {}
+    for value in cells.unique():
+        if (other := seen.setdefault(label_name(value), value)) != value:
+            logger.warning("%s has both %r and %r, which are counted as two groups", column, other, value)
+            return
 
 
 def _grouped(values: pd.DataFrame) -> Groups:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from ..corpora.labelling.labels import label_name
 from .codebook import corpus_with
 
 _OWN_ORDER = ["id", "sentence", "text", "start", "end"]
@@ -18,6 +19,11 @@ class Head:
 
     def column(self, name: str) -> str:
         return f"{self.name}.{name}" if self.name else name
+
+    @property
+    def indices(self) -> dict[str, int]:
+        """Of each label, as the model spells it and as `label_name` does."""
+        return {spell(label): i for spell in (label_name, str) for i, label in enumerate(self.labels)}
 
     @property
     def label_column(self) -> str:

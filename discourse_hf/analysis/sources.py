@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, TypeAlias
 
 import pandas as pd
 
@@ -15,7 +15,7 @@ from ..reading.tables.formats import TABLE_FORMATS, read_table
 from ..reading.tables.records import BadRecord, HeaderScore, Record
 from .cells import unguarded
 
-Source = str | os.PathLike[str] | pd.DataFrame
+Source: TypeAlias = str | os.PathLike[str] | pd.DataFrame
 
 
 def name_of(source: Source, otherwise: str = "the frame") -> str:

@@ -65,7 +65,8 @@ def read_tagged(
     name, head = name_of(source), None
     register = _Register(columns)
     parts: list[tuple[np.ndarray, ...]] = []
-    excerpts, rows, empty = [], 0, 0
+    excerpts: list[pd.DataFrame] = []
+    rows = empty = 0
     for whole in read_pieces(source, ids):
         piece = _with_sentences(whole, name)
         empty += len(whole) - len(piece)
@@ -190,7 +191,7 @@ def _numbers(piece: pd.DataFrame, name: str, source: str, least: int, most: int)
 
 def _chosen(piece: pd.DataFrame, head: Head, source: str) -> np.ndarray:
     codes, cells = _factorized(piece[head.label_column])
-    known = {spelling: i for spell in (label_name, str) for i, spelling in enumerate(map(spell, head.labels))}
+    known = head.indices
     table = np.zeros((len(cells), len(head.labels)), dtype=bool)
     for code, label in _labels(cells, head):
         if (index := known.get(label, known.get(label_name(label)))) is None:

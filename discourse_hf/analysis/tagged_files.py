@@ -13,6 +13,7 @@ import pyarrow as pa
 import pyarrow.csv
 import pyarrow.parquet
 
+from ..corpora.labelling.labels import label_name
 from ..reading.columns import plain
 from ..reading.tables.records import NoHeaderError, Record
 from .cells import text_of, unguarded
@@ -88,7 +89,13 @@ def _from_records(records: Iterator[Record]) -> Iterator[pd.DataFrame]:
             continue
         batch += islice(records, _ROWS)
         frame = pd.DataFrame([record.values for record in batch], [record.place for record in batch], dtype=object)
-        yield frame.rename(columns={name: plain(name) for name in frame if plain(name) in {*_USUAL} - {*frame}})
+        yield frame if "id" in frame else frame.rename(columns=_own_spelling)
+
+
+def _own_spelling(column: str) -> str:
+    """For a header that someone has retyped, as `ID` and `Score Main Event`."""
+    name = label_name(column)
+    return name if name in _USUAL or name.startswith("score_") else column
 
 
 def _from_articles(batch: Sequence[Record]) -> pd.DataFrame:

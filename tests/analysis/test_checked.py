@@ -50,6 +50,11 @@ def test_a_half_done_workbook_reports_and_leaves_out_its_partly_checked_article(
     assert "not checked yet: 21 of 36" in caplog.text
 
 
+def test_accents_and_numbers_as_other_programs_write_them():
+    saved = CHECKED.assign(text=CHECKED["text"].str.normalize("NFD"), sentence=CHECKED["sentence"].map("{:.1E}".format))
+    pd.testing.assert_frame_equal(shares(FRAME, checked=saved), shares(FRAME, checked=CHECKED))
+
+
 def test_deleted_rows_make_an_article_partly_checked(caplog):
     shares(FRAME, checked=CHECKED.iloc[:-1])
     assert "partly checked articles do not correct the shares (1)" in caplog.text

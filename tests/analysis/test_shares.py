@@ -114,6 +114,15 @@ def test_missing_values_and_clashing_names_keep_their_groups(caplog):
     assert "articles with no date are grouped under (missing) (1)" in caplog.text
 
 
+def test_spellings_of_a_group_and_of_the_header(tmp_path, caplog):
+    frame = FRAME.head(200).assign(outlet=FRAME["id"].map({"a0": "Café", "a1": "Cafe\u0301"}).fillna("CAFÉ"))
+    frame.rename(columns=lambda name: name.replace("_", " ").upper()).to_csv(tmp_path / "roles.csv", index=False)
+    table = shares(tmp_path / "roles.csv", by="outlet")
+    pd.testing.assert_frame_equal(table, shares(frame, by="outlet"))
+    assert table.loc[table["outlet"] == "Café", "articles"].tolist() == [2, 2, 2]
+    assert "outlet has both 'Café' and 'CAFÉ'" in caplog.text
+
+
 def test_the_workbook_and_the_report_hold_the_findings_and_keep_text_as_text(tmp_path):
     pytest.importorskip("matplotlib")
     name = "=<script>$x$\x1b"
