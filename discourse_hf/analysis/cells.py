@@ -5,9 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from ..corpora.base.rows import cell_text
-from ..inference.writers import csv_rows
-from ..reading.entries import as_text
+from ..reading.cells import as_text, cell_text
 
 
 def text_of(cell: Any) -> str:
@@ -15,12 +13,6 @@ def text_of(cell: Any) -> str:
     if not isinstance(cell, str):
         cell = "" if pd.isna(cell) is True else cell_text(cell) if isinstance(cell, float) else as_text(cell)
     return cell if cell.isascii() else cell.encode("utf-8", "backslashreplace").decode()
-
-
-def unguarded(cell: Any) -> Any:
-    """Without the apostrophe by which the CSV writer keeps text from being run as a formula."""
-    is_guarded = isinstance(cell, str) and cell.startswith("'") and csv_rows([[cell[1:]]]) == csv_rows([[cell]])
-    return cell[1:] if is_guarded else cell
 
 
 def article_key(identifier: str) -> str:

@@ -9,22 +9,21 @@ from typing import Any
 
 import pandas as pd
 
-from ..corpora.base.rows import cell_text
-from ..corpora.labelling.labels import label_name, labels_in
+from ..corpora.labelling.labels import MISSING_MARKS, label_name, labels_in
 from ..models.suggestions import unknown_name
-from ..reading.articles import parse_list
+from ..reading.cells import cell_text, parse_list, unguarded
 from ..reading.columns import plain
 from ..reading.tables.records import NoHeaderError, Record
-from .cells import article_key, text_of, unguarded
+from .cells import article_key, text_of
 from .frames import names_in
-from .sources import Source, file_records, name_of
+from .sources import Source, file_records, name_of, table_file
 
 # Files with these columns are on people's disks. Every later release must read them.
 CHECKED_LABEL = "checked_label"
 DESIGN_COLUMNS = ("article_key", "drawn_by", "stratum", "stratum_articles", "task_type", "choices")
 _NEEDED = ("id", "sentence", CHECKED_LABEL)
 _COLUMNS = {plain(name): name for name in (*_NEEDED, "text", "headline", *DESIGN_COLUMNS)}
-_NONE_APPLIES, _EMPTY = ("none", "no_label"), ("", "na", "n/a", "#n/a", "nan", "null")
+_NONE_APPLIES = ("none", "no_label")
 
 
 @dataclass(frozen=True)
@@ -124,7 +123,7 @@ def _rows(source: Source, name: str) -> Iterator[Row]:
             values = source.rename(columns=str).to_dict("records")
             records = [Record(f"{name}, row {number}", row) for number, row in enumerate(values, 1)]
         else:
-            records = list(file_records(Path(source), _score))
+            records = list(file_records(table_file(Path(source), _score), _score))
         columns = list(dict.fromkeys(column for record in records for column in record.values))
     except NoHeaderError as error:
         records, columns = [], error.columns or ["none"]
@@ -172,7 +171,7 @@ def _number(cell: str, place: str) -> int:
 def _labels(cell: str, spellings: dict[str, str], kind: str, place: str) -> list[str] | None:
     if cell in spellings.values():
         return [cell]
-    if label_name(cell) not in spellings and cell_text(cell).lower() in _EMPTY:
+    if label_name(cell) not in spellings and cell_text(cell) in ("", *MISSING_MARKS):
         return None
     written = [cell] if label_name(cell) in spellings else list(map(unguarded, labels_in(cell, ";|,\n") or []))
     names = list(dict.fromkeys(map(label_name, written)))

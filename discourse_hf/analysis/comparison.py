@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 import pandas as pd
 
-from ..corpora.base.rows import cell_text
 from ..models.suggestions import unknown_name
+from ..reading.cells import cell_text
 from .estimators import difference
 from .groups import Groups
 from .study import GroupShares

@@ -8,16 +8,16 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from ..corpora.base.rows import cell_text
-from ..corpora.labelling.labels import label_name
+from ..corpora.labelling.labels import MISSING_MARKS, label_name
 from ..models.suggestions import unknown_name
+from ..reading.cells import cell_text
 from .dates import PERIODS, periods_of
 from .tagged import Tagged
 
 logger = logging.getLogger(__name__)
 
 MISSING = "(missing)"
-_NO_DATE = ("", "na", "n/a", "nan", "nat", "null", "none")
+_NO_DATE = ("", "NaT", *MISSING_MARKS)
 
 
 @dataclass(frozen=True)
@@ -57,7 +57,7 @@ def find_groups(tagged: Tagged, names: Sequence[str], date_format: str | None = 
         column, period = split_period(name)
         cells = tagged.kept[column].map(cell_text).str.normalize("NFC")
         if period:
-            firsts = cells[~cells.str.lower().isin(_NO_DATE)].drop_duplicates()
+            firsts = cells[~cells.isin(_NO_DATE)].drop_duplicates()
             ids = tagged.articles["id"][firsts.index]
             places = [f"{tagged.name}, {column} of article {identifier!r}" for identifier in ids]
             cells = cells.map(periods_of(dict(zip(firsts, places, strict=True)), period, date_format)).fillna("")

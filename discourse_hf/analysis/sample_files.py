@@ -3,6 +3,8 @@
 import hashlib
 from collections.abc import Sequence
 from pathlib import Path
+from textwrap import wrap
+from typing import Any
 
 import pandas as pd
 
@@ -14,7 +16,8 @@ from .outputs import add_sheet, is_page, new_workbook, rows_of, write_csv, write
 GUESS = "model_label"
 Codebook = Sequence[tuple[str, str, str]]
 
-_WIDTHS = {"id": 16, "sentence": 11, "text": 90, CHECKED_LABEL: 22, GUESS: 22, "headline": 50}
+_WIDTHS = {"id": 16, "sentence": 11, "text": 90, CHECKED_LABEL: 22, GUESS: 22, "headline": 50, "meaning": 65}
+_LINE_POINTS, _TALLEST_ROW = 15, 409
 _KEYS = "1234567890abcdefghijklmnopqrstuvwxyz"
 
 
@@ -33,20 +36,33 @@ def _write_workbook(frame: pd.DataFrame, path: Path, book: Codebook, none: str |
     advice = "Give every label that applies, with | between them." if none else "Give one label."
     advice = f"{advice} The sheet 'labels' explains them. Finish each article that you begin."
     with new_workbook(path) as workbook:
-        wrapped, top = (workbook.add_format({"valign": "top", "text_wrap": wrap}) for wrap in (True, False))
+        wrapped, top = (
+            workbook.add_format({"align": "left", "valign": "top", "text_wrap": on}) for on in (True, False)
+        )
         sheet = add_sheet(workbook, "sentences", rows_of(frame))
         for column, name in enumerate(frame):
-            style = wrapped if name in ("text", "headline") else top
+            style = wrapped if name == "text" else top
             sheet.set_column(column, column, _WIDTHS.get(name), style, {"hidden": name in DESIGN_COLUMNS})
+        _fit_rows(sheet, [[text] for text in frame["text"]], _WIDTHS["text"])
         # The filter's range makes a sort take the hidden columns along.
         sheet.autofilter(0, 0, len(frame), frame.shape[1] - 1)
         column = list(frame).index(CHECKED_LABEL)
         # A range, since a list written out may have only 255 characters.
         rule = {"validate": "list", "source": f"=labels!$A$2:$A${len(choices) + 1}", "error_type": "warning"}
         sheet.data_validation(1, column, len(frame), column, {**rule, "show_error": not none, "error_message": advice})
-        labels = add_sheet(workbook, "labels", [("label", "meaning", "made-up example"), *choices, (), ("", advice)])
+        rows = [*choices, ("",), ("", advice)]
+        labels = add_sheet(workbook, "labels", [("label", "meaning", "made-up example"), *rows])
+        _fit_rows(labels, rows, _WIDTHS["meaning"])
         labels.set_column(0, 0, 22, top)
-        labels.set_column(1, 2, 65, wrapped)
+        labels.set_column(1, 2, _WIDTHS["meaning"], wrapped)
+
+
+def _fit_rows(sheet: Any, rows: Sequence[Sequence[str]], width: int) -> None:
+    """LibreOffice does not make room for wrapped text when it opens a file."""
+    for number, cells in enumerate(rows, 1):
+        lines = max(sum(len(wrap(line, width)) or 1 for line in cell.split("\n")) for cell in cells)
+        if lines > 1:
+            sheet.set_row(number, min(_LINE_POINTS * lines, _TALLEST_ROW))
 
 
 def _coding_page(frame: pd.DataFrame, file_name: str, book: Codebook, none: str | None) -> str:

@@ -1,19 +1,17 @@
 """Tables that are given as a file or as a DataFrame."""
 
-import gzip
 import os
-import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
-from functools import partial
-from pathlib import Path
-from typing import IO, Any, TypeAlias
+from pathlib import Path, PurePosixPath
+from typing import TypeAlias
 
 import pandas as pd
 
+from ..reading.cells import unguarded
+from ..reading.file_types import format_of
+from ..reading.sources import SourceFile
 from ..reading.tables.formats import TABLE_FORMATS, read_table
 from ..reading.tables.records import BadRecord, HeaderScore, Record
-from .cells import unguarded
 
 Source: TypeAlias = str | os.PathLike[str] | pd.DataFrame
 
@@ -22,33 +20,23 @@ def name_of(source: Source, otherwise: str = "the frame") -> str:
     return otherwise if isinstance(source, pd.DataFrame) else str(source)
 
 
-def format_of(path: Path) -> str:
+def table_file(path: Path, score: HeaderScore) -> SourceFile:
+    """With its format."""
     if not path.is_file():
-        raise ValueError(f"{path} {'is a folder' if path.is_dir() else 'does not exist'}. Name a file.")
-    if (kind := TABLE_FORMATS.get(Path(path.name.lower().removesuffix(".gz")).suffix)) is None:
-        fix = "Give a .csv, .jsonl, .xlsx or .parquet file"
-        page = "; the coding page saves a CSV" if path.suffix.lower() in (".html", ".htm") else ""
-        raise ValueError(f"{path} is not a table. {fix}{page}.")
-    return kind
+        raise ValueError(f"{path} {'is not a file' if path.exists() else 'does not exist'}. Name a saved file.")
+    place = (str(path), PurePosixPath(path.name), path)
+    if (kind := format_of(SourceFile(*place), score, None)) not in TABLE_FORMATS.values():
+        page = "; the coding page saves a CSV" * (kind == "html")
+        raise ValueError(f"{path} is not a table. Give a .csv, .jsonl, .xlsx or .parquet file{page}.")
+    return SourceFile(*place, format=kind)
 
 
-@contextmanager
-def opened(path: Path) -> Iterator[IO[bytes]]:
-    opener: Any = gzip.open if path.suffix.lower() == ".gz" else partial(open, buffering=2**20)
-    try:
-        with opener(path, "rb") as stream:
-            yield stream
-    except (EOFError, zlib.error, gzip.BadGzipFile) as error:
-        raise ValueError(f"{path}: the gzip data is damaged ({error}). Copy the file again.") from error
-
-
-def file_records(path: Path, score: HeaderScore) -> Iterator[Record]:
+def file_records(file: SourceFile, score: HeaderScore) -> Iterator[Record]:
     """A bad record is an error: a share would be wrong without it."""
-    kind = format_of(path)
-    with opened(path) as stream:
-        for record in read_table(stream, str(path), kind, score):
+    with file.open(random_access=file.format in ("xlsx", "parquet")) as stream:
+        for record in read_table(stream, file.name, str(file.format), score):
             if isinstance(record, BadRecord):
                 raise ValueError(str(record))
-            if kind == "csv":
+            if file.format == "csv":
                 record = Record(record.place, {name: unguarded(cell) for name, cell in record.values.items()})
             yield record

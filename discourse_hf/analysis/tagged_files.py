@@ -14,12 +14,14 @@ import pyarrow.csv
 import pyarrow.parquet
 
 from ..corpora.labelling.labels import label_name
+from ..reading.cells import unguarded
 from ..reading.columns import plain
+from ..reading.sources import SourceFile
 from ..reading.tables.records import NoHeaderError, Record
-from .cells import text_of, unguarded
+from .cells import text_of
 from .frames import sentence_table
 from .heads import heads_in
-from .sources import Source, file_records, format_of, opened
+from .sources import Source, file_records, table_file
 from .tagged_lines import quick_table
 
 # Above this size a file that begins as `tag` writes it is taken to be so throughout, and is read many times faster.
@@ -35,25 +37,24 @@ def read_pieces(source: Source, ids: Collection[str] | None = None) -> Iterator[
         numbered = source.rename(columns=str).set_axis(pd.RangeIndex(1, len(source) + 1))
         yield from (numbered.iloc[start : start + _ROWS] for start in range(0, len(source), _ROWS))
         return
-    path = Path(source)
-    kind = format_of(path)
+    file = table_file(Path(source), _score)
     try:
-        yield from _parquet(path) if kind == "parquet" else _text_or_workbook(path, kind, ids)
+        yield from _parquet(file) if file.format == "parquet" else _text_or_workbook(file, ids)
     except pa.ArrowException as error:
-        raise ValueError(f"{path} is not as discourse-hf tag wrote it ({error!s:.200}). Copy it again.") from error
+        raise ValueError(f"{file} is not as discourse-hf tag wrote it ({error!s:.200}). Copy it again.") from error
     except NoHeaderError as error:
         yield pd.DataFrame(columns=error.columns, index=[1])
 
 
-def _text_or_workbook(path: Path, kind: str, ids: Collection[str] | None) -> Iterator[pd.DataFrame]:
-    with opened(path) as stream:
+def _text_or_workbook(file: SourceFile, ids: Collection[str] | None) -> Iterator[pd.DataFrame]:
+    with file.open() as stream:
         start = stream.read(_LARGE_BYTES + 1)
     header = start.partition(b"\n")[0].decode("utf-8-sig", "replace") if len(start) > _LARGE_BYTES else ""
-    if kind == "csv" and header.replace('"', "").startswith("id,sentence,text,"):
-        return _large_csv(path, next(csv.reader([header.strip()])))
-    if kind == "json" and header.startswith('{"id":') and b'"sentences":' in start:
-        return _large_lines(path, ids)
-    return _from_records(file_records(path, _score))
+    if file.format == "csv" and header.replace('"', "").startswith("id,sentence,text,"):
+        return _large_csv(file, next(csv.reader([header.strip()])))
+    if file.format == "json" and header.startswith('{"id":') and b'"sentences":' in start:
+        return _large_lines(file, ids)
+    return _from_records(file_records(file, _score))
 
 
 def _score(cells: Sequence[str]) -> int:
@@ -61,13 +62,13 @@ def _score(cells: Sequence[str]) -> int:
     return len(names & set(_USUAL)) if "id" in names else 0
 
 
-def _large_lines(path: Path, ids: Collection[str] | None) -> Iterator[pd.DataFrame]:
+def _large_lines(file: SourceFile, ids: Collection[str] | None) -> Iterator[pd.DataFrame]:
     def is_wanted(line: bytes) -> bool:
         start = ids and _ID.match(line)
         return not line.isspace() and not (ids and start and text_of(json.loads(start[1])) not in ids)
 
-    with opened(path) as stream:
-        lines = ((f"{path}, line {number}", line) for number, line in enumerate(stream, 1) if is_wanted(line))
+    with file.open() as stream:
+        lines = ((f"{file}, line {number}", line) for number, line in enumerate(stream, 1) if is_wanted(line))
         while batch := list(islice(lines, _ARTICLES)):
             table = quick_table(batch)
             yield _from_articles([_record(*line) for line in batch]) if table is None else table
@@ -116,11 +117,12 @@ def _flattened(batch: Sequence[Record]) -> pd.DataFrame | None:
         return None
 
 
-def _large_csv(path: Path, columns: list[str]) -> Iterator[pd.DataFrame]:
+def _large_csv(file: SourceFile, columns: list[str]) -> Iterator[pd.DataFrame]:
     numeric = {"sentence", *(name for head in heads_in(columns) for name in head.score_columns)}
     types = {name: pa.float64() if name in numeric else pa.string() for name in columns}
+    # By path, since Arrow reads ahead on a thread of its own, which should not call back into Python.
     with pyarrow.csv.open_csv(
-        path,
+        file.container,
         pyarrow.csv.ReadOptions(block_size=_BLOCK_BYTES, use_threads=False),
         pyarrow.csv.ParseOptions(newlines_in_values=True),
         pyarrow.csv.ConvertOptions(column_types=types, null_values=[""]),
@@ -132,9 +134,10 @@ def _large_csv(path: Path, columns: list[str]) -> Iterator[pd.DataFrame]:
             yield frame
 
 
-def _parquet(path: Path) -> Iterator[pd.DataFrame]:
-    with pyarrow.parquet.ParquetFile(path, buffer_size=2**20, pre_buffer=False) as file:
-        yield from _numbered(file.iter_batches(_ROWS, use_threads=False), first=1)
+def _parquet(file: SourceFile) -> Iterator[pd.DataFrame]:
+    with file.open(random_access=True) as stream:
+        table = pyarrow.parquet.ParquetFile(stream, buffer_size=2**20, pre_buffer=False)
+        yield from _numbered(table.iter_batches(_ROWS, use_threads=False), first=1)
 
 
 def _numbered(batches: Iterable[Any], first: int) -> Iterator[pd.DataFrame]:

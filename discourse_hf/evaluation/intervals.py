@@ -1,5 +1,6 @@
 """How far a model's scores could move with another sample of pairs or of documents."""
 
+import logging
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -10,7 +11,11 @@ from ..models.decisions import chosen_labels
 from ..models.losses import IGNORE
 from .scoring import credited_senses
 
+logger = logging.getLogger(__name__)
+
 _RESAMPLES = 2000
+# Resampling fewer documents than this gives intervals that are far too narrow.
+_FEWEST_DOCUMENTS = 5
 
 
 def bootstrap_intervals(predicted: Tensor, senses: Tensor) -> dict[str, list[float]]:
@@ -34,7 +39,7 @@ def clustered_intervals(
     probabilities: Tensor, targets: Tensor, task: Mapping[str, Any], lengths: Sequence[int]
 ) -> dict[str, Any]:
     """95% percentile intervals of a tagger's micro, macro and per-class F1, resampling whole documents with a fixed
-    seed. `lengths` gives each document's number of sentences. One annotated document gives no intervals."""
+    seed. `lengths` gives each document's number of sentences. Too few documents give no intervals."""
     labels, entries = task["labels"], targets.numpy().reshape(len(targets), -1)
     gold = entries == (1 if task["type"] == "multilabel" else np.arange(len(labels)))
     predicted = np.zeros_like(gold)
@@ -42,18 +47,19 @@ def clustered_intervals(
         row[chosen_labels(scores, task)] = True
     known = entries[:, 0] != IGNORE
     documents, owners = np.unique(np.repeat(np.arange(len(lengths)), lengths)[known], return_inverse=True)
-    if len(documents) < 2:
+    if len(documents) < _FEWEST_DOCUMENTS:
+        logger.warning("intervals need %d annotated documents or more", _FEWEST_DOCUMENTS)
         return {}
     counts = np.zeros((len(documents), 2, len(labels)))
     np.add.at(counts, owners, np.stack([2 * (gold & predicted), gold.astype(int) + predicted], 1)[known])
     generator = np.random.default_rng(0)
     sums = [counts[generator.integers(len(counts), size=len(counts))].sum(0) for _ in range(_RESAMPLES)]
     right, sizes = np.stack(sums, 1)
-    f1, occurs = right / sizes.clip(1), sizes > 0
+    f1, occurs, enough = right / sizes.clip(1), sizes > 0, (counts[:, 1] > 0).sum(0) >= _FEWEST_DOCUMENTS
     samples = {"micro_f1": right.sum(1) / sizes.sum(1).clip(1), "macro_f1": f1.sum(1) / occurs.sum(1).clip(1)}
     return {
         "intervals": {name: _middle(values) for name, values in samples.items()},
-        "per_class_intervals": {label: _middle(f1[occurs[:, i], i]) for i, label in enumerate(labels)},
+        "per_class_intervals": {label: _middle(f1[occurs[:, i] & enough[i], i]) for i, label in enumerate(labels)},
     }
 
 

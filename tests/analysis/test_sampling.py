@@ -70,6 +70,11 @@ def test_text_stays_text_in_the_workbook_and_the_csv(tmp_path):
     assert read_rows(tmp_path / "check.csv")[0]["text"] == "'=HYPERLINK(A1)"
 
 
+def test_rows_are_tall_enough_for_their_text(tmp_path):
+    sample(FRAME.assign(text="word " * 50), 1, output=tmp_path / "check.xlsx")
+    assert openpyxl.load_workbook(tmp_path / "check.xlsx")["sentences"].row_dimensions[2].height == 45
+
+
 def test_a_sentence_too_long_for_a_cell_leaves_no_workbook(tmp_path):
     with pytest.raises(ValueError, match="32,767 characters"):
         sample(FRAME.assign(text="x" * 40_000), 1, output=tmp_path / "check.xlsx")

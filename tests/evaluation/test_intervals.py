@@ -18,4 +18,4 @@ def test_documents_are_resampled_whole_and_unannotated_sentences_do_not_count():
     assert found["intervals"]["micro_f1"] == pytest.approx(expected, abs=0.021)
     assert found["per_class_intervals"]["a"] == pytest.approx(2 * expected / (1 + expected), abs=0.021)
     assert (found["per_class_intervals"]["b"], found["per_class_intervals"]["c"]) == ([0, 0], [])
-    assert clustered_intervals(probabilities[:11], targets[:11], TASK, [11]) == {}
+    assert clustered_intervals(probabilities[:44], targets[:44], TASK, [11] * 4) == {}
