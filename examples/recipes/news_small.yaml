@@ -15,7 +15,7 @@ tasks:
 distil:
   teachers: [bundled]
   fast: true
-  sample: 3000
+  sample: 2400
   weight: 3
   without_headline: 0.1
   openings: 0.15
@@ -33,6 +33,6 @@ training:
   learning_rate: 2e-4
   head_learning_rate: 1e-3
   warmup_steps: 0.05
-  num_train_epochs: 5
+  num_train_epochs: 4
   distil_class_balance: 0.25
   calibrate: true
