@@ -63,6 +63,16 @@ def test_a_frame_has_the_columns_and_values_of_the_csv(tmp_path, multilabel):
     pd.testing.assert_frame_equal(frame, written, check_dtype=False)
 
 
+def test_a_taggers_own_results_become_a_frame_and_a_view(tagger):
+    articles = pd.DataFrame({"id": [7, 8], "text": ["The city storm. People said awful.", ""], "outlet": ["A", None]})
+    results = tagger.predict(articles)
+    frame = to_frame(results, articles, keep=["outlet"])
+    assert frame["id"].tolist() == [7, 7, 8]
+    assert frame["score_event"][:2].tolist() == [sentence["scores"]["event"] for sentence in results[0]]
+    assert shares(frame, by="outlet")[["outlet", "sentences"]].iloc[0].tolist() == ["A", 2]
+    assert "People said awful." in show(results, articles).html
+
+
 def test_one_result_and_wrong_results():
     sentences = make_archive(1).articles[0]["sentences"]
     assert to_frame(sentences)["id"].tolist() == [1] * len(sentences)
