@@ -1,7 +1,7 @@
 """The records of a table as articles."""
 
 import logging
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import pairwise
 from typing import Any
@@ -14,25 +14,17 @@ from .entries import Entry
 from .errors import CorpusError
 from .grouping import group_rows
 from .sentence_rows import RowColumns, row_columns
-from .tables.records import BadRecord, NoHeaderError, Record, SeenColumns, peek
+from .tables.records import BadRecord, Record, Table
 
 logger = logging.getLogger(__name__)
 
 
-def table_entries(
-    records: Iterable[Record | BadRecord], source: str, choice: ColumnChoice
-) -> Iterator[Entry | BadRecord]:
+def table_entries(table: Table, choice: ColumnChoice) -> Iterator[Entry | BadRecord]:
     """A record without text is a bad record; a file in which no record has the column is a wrong command."""
-    seen = SeenColumns()
-    try:
-        first, records = peek(seen.watch(records))
-    except NoHeaderError as error:
-        if error.holds_data:
-            raise
-        first, records, seen.names = [], [], error.columns or ["(none)"]
-    rows = row_columns(first, choice) if first else None
+    source = table.source
+    rows = row_columns(table.first, choice) if table.first else None
     has_text = rows is not None
-    for number, item in enumerate(group_rows(records, rows, source) if rows else records, 1):
+    for number, item in enumerate(group_rows(table, rows, source) if rows else table, 1):
         if isinstance(item, BadRecord):
             yield item
             continue
@@ -48,15 +40,15 @@ def table_entries(
             raise
         except (ValueError, RecursionError) as error:
             yield BadRecord(record.place, str(error))
-    if not seen.names:
+    if not table.names:
         logger.warning("%s holds no usable record", source)
         return
     if not has_text and choice.text is None:
-        listed = ", ".join(name[:40] for name in seen.names[:30])
         raise ValueError(
-            f"{source}: no column has a usual name for the text. Name it with --text-column. Columns: {listed}."
+            f"{source}: no column has a usual name for the text. Name it with --text-column. "
+            f"Columns: {table.listing()}."
         )
-    require_named(choice.named(), seen.names, source)
+    require_named(choice.named(), table.names, source)
 
 
 def identifier_of(record: Record, column: str | None, default: str) -> Any:

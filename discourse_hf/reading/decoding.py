@@ -55,7 +55,7 @@ def _encoding_of(stream: IO[bytes], source: str) -> str:
             "or give it its real extension.",
         )
     if match.encoding == "cp1252":
-        logger.warning("%s is not valid UTF-8; reading it as Windows-1252", source)
+        logger.warning("%s is not valid UTF-8; reading it as Windows-1252. If that is wrong, give --encoding", source)
     return match.encoding
 
 

@@ -5,10 +5,10 @@ import pickle
 import sqlite3
 from collections.abc import Iterable, Iterator
 from contextlib import closing
-from itertools import groupby, pairwise
+from itertools import accumulate, groupby, pairwise
 from operator import itemgetter
 
-from .cells import cell_text, unguarded
+from .cells import as_text, cell_text
 from .errors import CorpusError
 from .sentence_rows import RowColumns
 from .tables.records import BadRecord, Record
@@ -16,6 +16,7 @@ from .tables.records import BadRecord, Record
 logger = logging.getLogger(__name__)
 
 _MOST_NAMED = 3
+_WIDEST_SPACE = 12
 _BY_ARTICLE = """SELECT first, record FROM (SELECT key, MIN(rowid) AS first FROM rows GROUP BY key)
     JOIN rows USING (key) ORDER BY first, rows.rowid"""
 
@@ -40,7 +41,7 @@ def group_rows(
                         incomplete += 1
                         name = cell_text(rows[0].values.get(columns.id or "")) or rows[0].place
                         examples += [f"{name[:60]} {lack}"] * (incomplete <= _MOST_NAMED)
-                    previous = numbers[-1]
+                    previous = max(numbers, default=0)
                     yield rows
     except sqlite3.Error as error:
         raise CorpusError(f"{source}: its rows cannot be sorted ({error}). Make room in TMPDIR.") from error
@@ -63,7 +64,7 @@ def _store(
             yield record
             continue
         if columns.own:
-            record = Record(record.place, {name: unguarded(cell) for name, cell in record.values.items()})
+            record = record.unguarded()
         identifier = cell_text(record.values.get(column))
         if key and not identifier:
             record.values[column] = written
@@ -73,47 +74,46 @@ def _store(
 
 
 def _in_order(rows: list[Record], columns: RowColumns) -> Iterator[tuple[list[float], list[Record]]]:
-    """The rows of one id. Where they count from 1 to their end several times over, several articles share the id."""
-    numbers: list[float] = []
-    for row in rows:
-        cell = cell_text(row.values.get(columns.order or ""))
-        try:
-            numbers.append(float(cell) if cell else numbers[-1] if numbers else 0)
-        except ValueError:
-            raise CorpusError(f"{row.place}: the sentence's position is {cell!r:.30}. Give a number.") from None
+    """The rows of one id, with the numbers of those that have one. A row without a number follows the row above."""
+    numbers = [_number(row, columns.order) for row in rows]
     starts = [0]
-    if columns.own:
+    if columns.own and columns.counted:
+        # Where the rows count up from 1 several times over, several articles share the id. An empty one has one row.
         counts = [
-            number if cell_text(row.values.get(columns.order or "")) else 1
+            number or int(not cell_text(row.values.get(columns.text)))
             for number, row in zip(numbers, rows, strict=True)
         ]
-        is_repeat = all(after == before + 1 or after == 1 for before, after in pairwise([0, *counts]))
-        if is_repeat and all(cell_text(row.values.get(columns.order or "")) or _is_empty(row, columns) for row in rows):
-            numbers, starts = counts, [index for index, count in enumerate(counts) if count == 1]
+        if all(after in (before + 1, 1) for before, after in pairwise([0, *counts])):
+            starts = [index for index, count in enumerate(counts) if count == 1]
+    ranks = list(accumulate(numbers, lambda above, number: above if number is None else number))
     for start, end in pairwise([*starts, len(rows)]):
-        ranked = sorted(range(start, end), key=numbers.__getitem__)
-        yield [numbers[index] for index in ranked], [rows[index] for index in ranked]
+        ranked = sorted(range(start, end), key=lambda index: ranks[index] or 0)
+        yield [number for index in ranked if (number := numbers[index]) is not None], [rows[index] for index in ranked]
 
 
-def _is_empty(row: Record, columns: RowColumns) -> bool:
-    return not cell_text(row.values.get(columns.text))
+def _number(row: Record, column: str | None) -> float | None:
+    cell = cell_text(row.values.get(column or ""))
+    try:
+        return float(cell) if cell else None
+    except ValueError:
+        raise CorpusError(f"{row.place}: the sentence's position is {cell!r:.30}. Give a number.") from None
 
 
 def _lack(numbers: list[float], rows: list[Record], columns: RowColumns, previous: float) -> str:
     """What is wrong with an article's rows, if that can be seen. Rows missing from its end leave no trace."""
-    if columns.whole:
-        found = sum(len(cell_text(row.values.get(columns.text)).replace(" ", "")) for row in rows)
-        if found < len(cell_text(rows[0].values.get(columns.whole)).replace(" ", "")):
-            return f"lacks part of its {columns.whole!r}"
-    if not columns.counted:
+    texts = [as_text(row.values.get(columns.text)) for row in rows]
+    whole = as_text(rows[0].values.get(columns.whole or ""))
+    if len("".join("".join(texts).split())) < len("".join(whole.split())):
+        return f"lacks part of its {columns.whole!r}"
+    if columns.own and not columns.counted:  # the numbers are offsets
+        gaps = (after - before - len(text) for (before, after), text in zip(pairwise(numbers), texts, strict=False))
+        return "lacks text between two rows" if max(gaps, default=0) > _WIDEST_SPACE else ""
+    if not (columns.counted and numbers):
         return ""
-    given = [
-        number for number, row in zip(numbers, rows, strict=True) if cell_text(row.values.get(columns.order or ""))
-    ]
     # Other programs count from 0, or on through the whole file.
-    if given and given[0] > 1 and (columns.own or given[0] != previous + 1):
+    if numbers[0] > 1 and (columns.own or numbers[0] != previous + 1):
         return "lacks sentence 1"
-    for before, after in pairwise(given):
+    for before, after in pairwise(numbers):
         if after == before:
             return f"has sentence {after:g} twice"
         if after > before + 1:

@@ -1,6 +1,6 @@
 """The pairs in a table, or each two neighbouring sentences of an article."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import Any
@@ -12,9 +12,10 @@ from .columns import ColumnChoice, find_named, require_named
 from .entries import Entry
 from .sources import SourceFile
 from .stream import ReadOptions, read_files
-from .tables.records import BadRecord, NoHeaderError, Record, SeenColumns, peek
+from .tables.records import BadRecord, Record, Table
 
 USUAL_ARGUMENTS = ("arg1", "arg2")
+_OWN_CSV = {"id", *USUAL_ARGUMENTS, "start", "end", "label", "score"}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -45,10 +46,7 @@ def read_pairs(
         found = sum(find_named(name, cells) is not None for name in arguments)
         return 100 if found == len(arguments) else choice.header_score(cells) or found
 
-    def from_table(records: Iterable[Record | BadRecord], source: str) -> Iterable[Entry | PairEntry | BadRecord]:
-        return _table_items(records, source, arguments, choice)
-
-    for item in read_files(files, options, score, from_table):
+    for item in read_files(files, options, score, lambda table: _table_items(table, arguments, choice)):
         if not isinstance(item, Entry):
             yield item
             continue
@@ -59,29 +57,27 @@ def read_pairs(
 
 
 def _table_items(
-    records: Iterable[Record | BadRecord], source: str, arguments: tuple[str, str], choice: ColumnChoice
+    table: Table, arguments: tuple[str, str], choice: ColumnChoice
 ) -> Iterator[Entry | PairEntry | BadRecord]:
-    named = dict(zip(arguments, ("--arg1-column", "--arg2-column"), strict=True))
-    seen = SeenColumns()
-    try:
-        first, records = peek(seen.watch(records))
-    except NoHeaderError as error:
-        if error.holds_data:
-            raise
+    found = sum(find_named(name, table.names) is not None for name in arguments)
+    has_text = bool(choice.text or choice.header_score(table.names))
+    if table.names and not table.first and not has_text:
         raise ValueError(
-            f"{source}: name the columns of a pair with --arg1-column and --arg2-column, or that of an article with "
-            f"--text-column. Columns: {', '.join(name[:40] for name in error.columns[:30])}."
-        ) from error
-    found = sum(find_named(name, seen.names) is not None for name in arguments)
-    if not first or (arguments == USUAL_ARGUMENTS and (not found or (found == 1 and choice.header_score(seen.names)))):
-        yield from table_entries(records, source, choice)
+            f"{table.source}: name the columns of a pair with --arg1-column and --arg2-column, or that of an article "
+            f"with --text-column. Columns: {table.listing()}."
+        )
+    if not table.first or (arguments == USUAL_ARGUMENTS and (not found or (found == 1 and has_text))):
+        yield from table_entries(table, choice)
         return
-    for number, record in enumerate(records, 1):
-        yield record if isinstance(record, BadRecord) else _pair(record, arguments, choice, f"{source}:{number}")
-    require_named(choice.named() | named, seen.names, source)
+    for number, record in enumerate(table, 1):
+        yield record if isinstance(record, BadRecord) else _pair(record, arguments, choice, f"{table.source}:{number}")
+    named = dict(zip(arguments, ("--arg1-column", "--arg2-column"), strict=True))
+    require_named(choice.named() | named, table.names, table.source)
 
 
 def _pair(record: Record, arguments: tuple[str, str], choice: ColumnChoice, default_id: str) -> PairEntry | BadRecord:
+    if record.values.keys() >= _OWN_CSV and "scores" not in record.values:
+        record = record.unguarded()
     cells = kept_of(record.values, arguments)
     for name, cell in cells.items():
         if not cell_text(cell):

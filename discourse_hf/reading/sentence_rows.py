@@ -8,12 +8,13 @@ from statistics import median
 
 from .cells import cell_text
 from .columns import ColumnChoice, ambiguous, find_named, first_named, plain
+from .errors import CorpusError
 from .tables.records import Record
 
 _SENTENCE = ("sentence_text", "sentence")
 _DOCUMENT = ("doc_id", "document_id", "article_id", "story_id", "doc", "document", "article", "story", "file")
 _NUMBERING = ("sentence_index", "sentence_number", "sent_idx", "sentence", "sentence_no", "sentence_id", "sent_id")
-_NUMBER = re.compile(r"-?\d+(\.\d+)?")
+_NUMBER = re.compile(r"-?\d+(\.\d+)?([eE][+-]?\d+)?")
 _LONGEST_USUAL_SENTENCE = 400
 
 
@@ -35,13 +36,17 @@ def row_columns(
     first: Sequence[Record], choice: ColumnChoice, *, order: str | None = None, assumed: bool = False
 ) -> RowColumns | None:
     """By a table's `first` records. None if a row is an article, unless rows are `assumed` to be parts of one."""
-    table = _Table(first)
+    table = _Sample(first)
     names = table.names
     numbering = next((name for name in (find_named(known, names) for known in _NUMBERING) if table.numeric(name)), None)
-    own = all(find_named(name, names) for name in ("id", "sentence", "text", "start", "end"))
-    own = own and not any(cell and not _NUMBER.fullmatch(cell) for cell in table.cells(find_named("sentence", names)))
+    own = _is_own(table)
     numbering = find_named("sentence", names) if own else numbering
     text, whole = _text_column(table, choice, [name for name in names if name != numbering], own=own, assumed=assumed)
+    if text is None and numbering and not choice.text and plain(numbering) == "sentence":
+        raise CorpusError(
+            f"{table.place}: {numbering!r} holds numbers, and no other column has a usual name for the text. Name it "
+            "with --text-column, or for a corpus with text_column."
+        )
     if text is None:
         return None
     free = [name for name in names if name not in (text, whole)]
@@ -54,7 +59,7 @@ def row_columns(
         holds_lists = plain(text) == "sentences" or any(isinstance(row.values.get(text), list) for row in first)
         if holds_lists or not (is_numbered or first_named(_SENTENCE, [text])):
             return None
-    position = find_named("position", free)
+    position = find_named("start" if own else "position", free)
     chosen = find_named(order, names) if order else numbering or (position if table.numeric(position) else None)
     headline = first_named([choice.headline] if choice.headline else ("headline", "title"), free)
     return RowColumns(
@@ -68,7 +73,7 @@ def row_columns(
     )
 
 
-class _Table:
+class _Sample:
     def __init__(self, records: Sequence[Record]) -> None:
         self.records = records
         self.place = records[0].place
@@ -78,16 +83,30 @@ class _Table:
         return [cell_text(record.values.get(name or "")) for record in self.records]
 
     def numeric(self, name: str | None) -> bool:
+        """A few other cells do not change that; they are refused when their rows are put in order."""
         filled = list(filter(None, self.cells(name))) if name else []
-        return bool(filled) and all(map(_NUMBER.fullmatch, filled))
+        return sum(bool(_NUMBER.fullmatch(cell)) for cell in filled) > len(filled) / 2
 
     def repeats(self, name: str | None, *, anywhere: bool = False) -> bool:
         cells = self.cells(name)
         return any(left and left == right for left, right in pairwise(sorted(cells) if anywhere else cells))
 
 
+def _is_own(table: _Sample) -> bool:
+    """Whether `tag` wrote it. Its sentences' numbers show that, or their offsets where the numbers are gone."""
+    columns = [find_named(name, table.names) for name in ("id", "text", "start", "end")]
+    if None in columns:
+        return False
+    if sentence := find_named("sentence", table.names):
+        return table.numeric(sentence) or not any(table.cells(sentence))
+    rows = zip(*map(table.cells, columns[1:]), strict=True)
+    spans = [(int(start), int(end), text) for text, start, end in rows if start.isdecimal() and end.isdecimal()]
+    fitting = sum(end - start == len(text) for start, end, text in spans)
+    return fitting > len(table.records) / 2 and any(start for start, _, _ in spans)
+
+
 def _text_column(
-    table: _Table, choice: ColumnChoice, names: list[str], *, own: bool, assumed: bool
+    table: _Sample, choice: ColumnChoice, names: list[str], *, own: bool, assumed: bool
 ) -> tuple[str | None, str | None]:
     """The column with a row's own text, and the one with its whole article's."""
     if choice.text or own:
@@ -100,7 +119,7 @@ def _text_column(
     if not assumed or not (rival or sentence):
         rival = choice.find("text", others, table.place)
     if not (sentence and rival) or plain(rival) == "sentences":
-        return rival or sentence or (choice.find("text", table.names, table.place) if assumed else None), None
+        return rival or sentence, None
     filled = [
         (one, other) for one, other in zip(table.cells(sentence), table.cells(rival), strict=True) if one and other
     ]
@@ -115,7 +134,7 @@ def _text_column(
     return rival, None
 
 
-def _document_column(table: _Table, choice: ColumnChoice, names: list[str], *, own: bool) -> str | None:
+def _document_column(table: _Sample, choice: ColumnChoice, names: list[str], *, own: bool) -> str | None:
     """Beside a column for the document, `id` is the row's own."""
     document, identifier = first_named(_DOCUMENT, names), find_named("id", names)
     if own or (document and plain(document) == "file" and table.repeats(identifier)):

@@ -13,7 +13,7 @@ from .errors import UnreadableError
 from .file_types import format_of
 from .sources import SourceFile
 from .tables.formats import TABLE_FORMATS, read_records
-from .tables.records import BadRecord, HeaderScore, Record
+from .tables.records import BadRecord, HeaderScore, Table
 
 Item = TypeVar("Item")
 
@@ -37,14 +37,14 @@ class ReadOptions:
 
 def read_entries(files: Sequence[SourceFile], options: ReadOptions) -> Iterator[Entry | BadRecord]:
     choice = options.columns
-    return read_files(files, options, choice.header_score, lambda records, name: table_entries(records, name, choice))
+    return read_files(files, options, choice.header_score, lambda table: table_entries(table, choice))
 
 
 def read_files(
     files: Sequence[SourceFile],
     options: ReadOptions,
     score: HeaderScore,
-    from_table: Callable[[Iterable[Record | BadRecord], str], Iterable[Item]],
+    from_table: Callable[[Table], Iterable[Item]],
 ) -> Iterator[Item | Entry | BadRecord]:
     """Damage to a file or a record gives a `BadRecord`. A choice that the user has to make raises `ValueError`."""
     for file in files:
@@ -54,8 +54,10 @@ def read_files(
             if kind == "text" and not options.header:
                 kind = "csv"
             if kind in TABLE_FORMATS.values():
-                settings = {"encoding": options.encoding, "sheet": options.sheet}
-                items = from_table(read_records(file, kind, score, header=options.header, **settings), file.name)
+                records = read_records(
+                    file, kind, score, encoding=options.encoding, sheet=options.sheet, header=options.header
+                )
+                items = from_table(Table(records, file.name))
             else:
                 items = read_document(
                     file, kind, options.columns.keep, encoding=options.encoding, find_headline=options.find_headline

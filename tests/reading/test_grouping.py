@@ -62,3 +62,21 @@ def test_a_sentence_of_a_court_is_not_one_of_the_text(tmp_path, sentences):
 def test_a_repeated_text_beside_other_sentences_is_ambiguous(tmp_path):
     with pytest.raises(ValueError, match="--text-column"):
         read(tmp_path, "a.csv", "id,text,sentence\n1,A summary.,One.\n1,A summary.,Two.\n")
+
+
+def test_own_output_without_its_numbers(tmp_path, caplog):
+    rows = [[row[0], *row[2:]] for row in (HEADER, *reversed(OWN))]
+    assert articles(read(tmp_path, "a.csv", table(rows))) == [("B", BUS[1]), ("M", MILL[1])]
+    assert "b lacks text between two rows" in caplog.text
+
+
+def test_numbers_as_a_spreadsheet_may_write_them(tmp_path):
+    rows = [[row[0], f"{row[1]:.2E}", *row[2:]] for row in OWN[:3]]
+    assert articles(read(tmp_path, "a.csv", table([HEADER, *rows]))) == [("M", MILL[1])]
+    with pytest.raises(ValueError, match="line 5: the sentence's position is 'next'"):
+        read(tmp_path, "a.csv", table([HEADER, *rows, ["m", "next", "More."]]))
+
+
+def test_the_numbers_of_sentences_are_not_their_text(tmp_path):
+    with pytest.raises(ValueError, match="'sentence' holds numbers"):
+        read(tmp_path, "a.csv", "id,sentence,words\nm,1,One.\n")

@@ -44,3 +44,8 @@ def test_unknown_columns(tmp_path):
         pairs(tmp_path, "a.csv", table(ROWS), columns=ColumnChoice(keep=("nope",)))
     with pytest.raises(ValueError, match="--arg2-column 'second'"):
         pairs(tmp_path, "a.csv", table(ROWS), ("arg1", "second"))
+
+
+def test_own_output_loses_its_guards(tmp_path):
+    (pair,) = pairs(tmp_path, "a.csv", "id,arg1,arg2,start,end,label,score\n1,'- a coat,boots,,,expansion,0.5\n")
+    assert pair.arg1 == "- a coat"

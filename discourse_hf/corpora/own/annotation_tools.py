@@ -110,7 +110,9 @@ class ToolExport(OwnCorpus):
         column = self.options.text_column
         if not isinstance(text := fields.get(column), str):
             names = ", ".join(name for name, value in fields.items() if isinstance(value, str))
-            raise CorpusError(f"{place}: no text under {column!r}. Set text_column to one of: {names[:300]}.")
+            raise CorpusError(
+                f"{place}: no text under {column!r}. Set text_column. Texts are under: {names[:300] or 'no key'}."
+            )
         if _ADDRESS.fullmatch(text) and (text.startswith("/") or " " not in text):
             raise CorpusError(
                 f"{place}: {column!r} holds the path of an uploaded file, {text[:80]!r}, and not its text. Put each "

@@ -17,7 +17,7 @@ _IN_STRINGS = re.compile(
     r"\\(?:u[dD][89abAB]\w\w\\u[dD][c-fC-F]\w\w|(?P<half>u[dD][89a-fA-F]\w\w)|.)|(?P<control>[\x00-\x1f])", re.DOTALL
 )
 _NOT_NUMBERS = re.compile("NaN|-?Infinity")
-_LAST_COMMA = re.compile(r",(?=\s*+\])|[\ufeff\x1a]")
+_LAST_COMMA = re.compile(r",(?=\s*+[\]}])|[\ufeff\x1a]")
 _NO_COMMA = re.compile(r"(?<=[}\]])(?=\s*+[{\[])")
 
 JsonError = (ijson.JSONError, ValueError, RecursionError)

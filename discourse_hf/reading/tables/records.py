@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from itertools import chain, islice
 from typing import Any
 
+from ..cells import unguarded
 from ..errors import CorpusError
 
 logger = logging.getLogger(__name__)
@@ -26,6 +27,10 @@ HeaderScore = Callable[[Sequence[str]], int]
 class Record:
     place: str
     values: dict[str, Any]
+
+    def unguarded(self) -> "Record":
+        """A row of this package's own CSV, with its text as it was before it was written."""
+        return Record(self.place, {name: unguarded(cell) for name, cell in self.values.items()})
 
 
 @dataclass(frozen=True)
@@ -54,31 +59,42 @@ class NoHeaderError(CorpusError):
         self.holds_data = holds_data
 
 
-class SeenColumns:
-    """The names of the columns in the records that have gone by. In JSON each record has its own."""
+class Table:
+    """Records that can be gone through once, with a look at the `first` good ones beforehand.
 
-    def __init__(self) -> None:
+    `names` are the columns met so far, since in JSON each record has its own. Where no header was found, they are the
+    likeliest row's, and there are no records.
+    """
+
+    def __init__(self, records: Iterable[Record | BadRecord], source: str) -> None:
+        self.source = source
         self.names: list[str] = []
+        self._rest, self._held, size = self._noted(records), [], 0
+        try:
+            for record in islice(self._rest, _PEEKED_ROWS):
+                self._held.append(record)
+                cells = record.values.values() if isinstance(record, Record) else ()
+                if (size := size + sum(len(cell) for cell in cells if isinstance(cell, str))) > MAX_RECORD_CHARACTERS:
+                    break
+        except NoHeaderError as error:
+            if error.holds_data:
+                raise
+            self.names = error.columns or ["(none)"]
+        self.first = [record for record in self._held if isinstance(record, Record)]
 
-    def watch(self, records: Iterable[Record | BadRecord]) -> Iterator[Record | BadRecord]:
+    def __iter__(self) -> Iterator[Record | BadRecord]:
+        return chain(self._held, self._rest)
+
+    def listing(self) -> str:
+        return ", ".join(name[:40] for name in self.names[:30])
+
+    def _noted(self, records: Iterable[Record | BadRecord]) -> Iterator[Record | BadRecord]:
         known: set[str] = set()
         for record in records:
             if isinstance(record, Record) and len(known) < _MOST_COLUMNS_NOTED:
                 self.names += [name for name in record.values if name not in known]
                 known.update(record.values)
             yield record
-
-
-def peek(records: Iterable[Record | BadRecord]) -> tuple[list[Record], Iterator[Record | BadRecord]]:
-    """The first good records, and all of them again."""
-    remaining, held, size = iter(records), [], 0
-    for record in islice(remaining, _PEEKED_ROWS):
-        held.append(record)
-        cells = record.values.values() if isinstance(record, Record) else ()
-        size += sum(len(cell) for cell in cells if isinstance(cell, str))
-        if size > MAX_RECORD_CHARACTERS:
-            break
-    return [record for record in held if isinstance(record, Record)], chain(held, remaining)
 
 
 def column_names(cells: Sequence[Any]) -> list[str]:
