@@ -85,7 +85,7 @@ def _in_order(rows: list[Record], columns: RowColumns) -> Iterator[tuple[list[fl
         ]
         if all(after in (before + 1, 1) for before, after in pairwise([0, *counts])):
             starts = [index for index, count in enumerate(counts) if count == 1]
-    ranks = list(accumulate(numbers, lambda above, number: above if number is None else number))
+    ranks: list[float | None] = list(accumulate(numbers, lambda above, number: above if number is None else number))
     for start, end in pairwise([*starts, len(rows)]):
         ranked = sorted(range(start, end), key=lambda index: ranks[index] or 0)
         yield [number for index in ranked if (number := numbers[index]) is not None], [rows[index] for index in ranked]

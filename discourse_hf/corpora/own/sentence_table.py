@@ -82,7 +82,7 @@ class Table(OwnCorpus):
                 cells["label"] = None
             return record.place, cells
 
-        parts, numbers = [], {}
+        parts, numbers = [], dict[str, int]()
         for number, record in enumerate(records, 1):
             if plain(found.text) == "sentences" or isinstance(record.values.get(found.text), list):
                 place, cells = as_row(record)

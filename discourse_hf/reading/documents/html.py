@@ -58,7 +58,7 @@ class Page:
         self._tree = tree = _parse(markup)
         named = {name: tree.css_first(selector) for name, selector in _PAGE_FIELDS.items()}
         self.fields = {
-            name: node.attributes.get("content") or node.attributes.get("datetime")
+            name: node.attributes.get("content") or node.attributes.get("datetime") or ""
             for name, node in named.items()
             if node
         }
