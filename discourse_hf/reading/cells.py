@@ -72,7 +72,7 @@ def object_text(value: Any, column: str, place: str) -> Any:
 
 def parse_list(value: Any) -> Any:
     """A cell may hold a list as JSON, or as Python or numpy prints it. Anything else comes back as it is."""
-    if isinstance(value, str) and value.lstrip().startswith("["):
+    if isinstance(value, str) and value.lstrip().startswith(("[", "array([")):
         for parse in (json.loads, _printed_list):
             with contextlib.suppress(ValueError, SyntaxError, TypeError, MemoryError, RecursionError):
                 if isinstance(parsed := parse(value.strip()), list):
@@ -82,6 +82,8 @@ def parse_list(value: Any) -> Any:
 
 def _printed_list(text: str) -> Any:
     """numpy puts no commas between the items, and Python would join such strings into one."""
+    if text.startswith("array("):
+        text = text[len("array(") : text.rindex("]") + 1]
     return ast.literal_eval(_LIST_ITEM.sub(lambda item: (item[1] or item[2]) + ", " * bool(item[3]), text))
 
 

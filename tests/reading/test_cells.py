@@ -9,7 +9,7 @@ from .helpers import read, table
 
 @given(st.lists(st.text("ab '\"\\\n],é", max_size=50), max_size=6))
 def test_a_list_as_python_or_numpy_prints_it(items):
-    for printed in (str(items), str(np.array(items, dtype=object)), str(list(np.array(items)))):
+    for printed in (str(items), str(np.array(items, dtype=object)), repr(np.array(items)), str(list(np.array(items)))):
         assert parse_list(printed) == items
 
 

@@ -122,3 +122,8 @@ def test_an_unknown_field(tmp_path):
 def test_dates():
     lines = ["Monday, March 1, 2021", "1 March 2021", "Mar. 1, 2021 Monday", "March 2021", "1. März 2021"]
     assert list(map(date_of, lines)) == ["2021-03-01"] * 3 + lines[3:]
+
+
+def test_a_download_in_an_unknown_layout_is_not_one_article(tmp_path):
+    found = articles(read(tmp_path, "a.txt", uni([MILL, BUS]).replace("Body", "Corps")))
+    assert ["not laid out as a Nexis Uni article" in record for record in found] == [True, True]

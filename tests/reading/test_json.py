@@ -50,10 +50,8 @@ def test_an_object_with_several_texts_is_refused(tmp_path):
 
 
 def test_comments_are_not_taken_for_the_articles(tmp_path):
-    content = json.dumps(
-        {"id": 1, "title": MILL[0], "words": FLAT[0]["text"], "replies": [{"text": "Good."}]}, indent=1
-    )
-    with pytest.raises(ValueError, match=r"Name it with --text-column. Columns: id, title, words, replies"):
+    content = json.dumps({"title": MILL[0], "words": FLAT[0]["text"], "replies": [{"text": "Good."}]}, indent=1)
+    with pytest.raises(ValueError, match=r"Name it with --text-column. Columns: title, words, replies"):
         read(tmp_path, "a.json", content)
     assert articles(read(tmp_path, "a.json", text="words")) == [MILL]
     assert articles(read(tmp_path, "a.json", text="replies.text")) == [("", ["Good."])]
@@ -88,3 +86,9 @@ def test_a_list_is_read_across_any_chunk_border(rows, indent, chunk):
         patch.setattr(json_stream, "_CHUNK", chunk)
         records = json_records.read_json(io.StringIO(json.dumps(rows, indent=indent)), "a", ColumnChoice().header_score)
         assert [record.values for record in records] == rows
+
+
+def test_lists_without_ids(tmp_path):
+    table = {"text": [row["text"] for row in FLAT], "year": [2020, 2021]}
+    assert articles(read(tmp_path, "a.json", json.dumps(table))) == [("", MILL[1]), ("", BUS[1])]
+    assert articles(read(tmp_path, "a.json", json.dumps({"text": BUS[1], "speaker": ["a", "b"]}))) == [("", BUS[1])]

@@ -28,18 +28,21 @@ class Clipping:
 
 @dataclass(frozen=True, kw_only=True)
 class Database:
-    """A download shows each of `signs` on some line. `border` is the first line of each article if `opens`, and
-    otherwise the last. `parse` gets an article's lines and whether they may be hard-wrapped; it raises ValueError."""
+    """`border` is the first line of each article if `opens`, and otherwise the last. `sign` is another line of each.
+
+    `parse` gets an article's lines and whether they may be hard-wrapped. It raises ValueError for another layout.
+    """
 
     name: str
-    signs: tuple[re.Pattern[str], ...]
+    sign: re.Pattern[str]
     border: re.Pattern[str]
     opens: bool
     parse: Callable[[list[str], bool], Clipping]
 
     def wrote(self, lines: Sequence[str]) -> bool:
         short = [tidy(line) for line in lines if len(line) < 200]
-        return all(any(map(sign.fullmatch, short)) for sign in (self.border, *self.signs))
+        borders = sum(1 for line in short if self.border.fullmatch(line))
+        return borders > 1 or (borders == 1 and any(map(self.sign.fullmatch, short)))
 
     def blocks(self, lines: Iterable[str], limit: int) -> Iterator[tuple[int, list[str], str]]:
         """Each article's first line number, its lines, and what is wrong with it. A cover page is none."""
@@ -59,7 +62,7 @@ class Database:
                 block, first, size, inside = [], number + (not self.opens), 0, True
         if self.opens:
             yield first, block, problem()
-        elif any(sign.fullmatch(tidy(line)) for line in block for sign in self.signs):
+        elif any(self.sign.fullmatch(tidy(line)) for line in block):
             yield first, block, "the file ends inside this article. Download it again."
 
 

@@ -82,4 +82,4 @@ def _may_follow(code: str, value: str | None, current: str) -> bool:
     return is_index and code in _CODES.partition(f"|{current}|")[2].split("|")
 
 
-FACTIVA = Database(name="Factiva", signs=(_WORDS,), border=_BORDER, opens=False, parse=_parse)
+FACTIVA = Database(name="Factiva", sign=_WORDS, border=_BORDER, opens=False, parse=_parse)

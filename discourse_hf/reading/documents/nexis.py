@@ -89,11 +89,9 @@ def _uni(lines: list[str], wrapped: bool) -> Clipping:
 
 CLASSIC = Database(
     name="Nexis",
-    signs=(re.compile(r"(LENGTH|LOAD-DATE|LÄNGE|LONGUEUR):.*"),),
+    sign=re.compile(r"(LENGTH|LOAD-DATE|LÄNGE|LONGUEUR):.*"),
     border=re.compile(r"(?i)(FOCUS - )?\d+ of \d+ DOCUMENTS?|Do[ck]ument \d+ (von|de|of) \d+"),
     opens=True,
     parse=_classic,
 )
-UNI = Database(
-    name="Nexis Uni", signs=(re.compile("Body"),), border=re.compile("End of Document"), opens=False, parse=_uni
-)
+UNI = Database(name="Nexis Uni", sign=re.compile("Body"), border=re.compile("End of Document"), opens=False, parse=_uni)

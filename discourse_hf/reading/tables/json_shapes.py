@@ -1,17 +1,20 @@
 """Where the records are in a JSON value: it is one, it wraps a list of them, or it holds their columns."""
 
+import re
 from collections.abc import Iterator
 from typing import Any
 
 from ..cells import with_dotted_names
-from ..columns import plain, usual_columns
+from ..columns import first_named, plain, usual_columns
 from ..errors import CorpusError
 from .records import BadRecord, HeaderScore, Record
 
 _DEEPEST_LIST = 4
 _PARTS = ("sentences", "paragraphs")
 _WRAPPERS = ("articles", "results", "docs", "documents", "items", "data", "records", "hits", "posts", "stories", "rows")
+_ASIDES = ("comments", "replies", "related", "quotes", "images", "captions", "annotations", "entities", "links")
 _SHORTEST_BODY_WORDS = 10
+_TWO_SENTENCES = re.compile(r"[a-z]{4}[.!?]\s+[A-Z]")
 
 
 def records_in(value: Any, place: str, score: HeaderScore) -> Iterator[Record | BadRecord]:
@@ -50,7 +53,7 @@ def wrapped_path(value: dict[str, Any], place: str, score: HeaderScore) -> tuple
             f"{place}: both {first!r} and {second!r} hold records. Choose one by the full name of its text, as in "
             f"--text-column {first}.text."
         )
-    if found or score(list(taken)) or _is_article(own):
+    if found or score(list(taken)) or _signs_of_article(own) > 1:
         return next(iter(found), ())
     # No list has the wanted columns. The likeliest is read, so that the error can list the columns that it has.
     return next((path for path in lists if plain(path[-1]) in _WRAPPERS), ())
@@ -77,13 +80,13 @@ def _belongs_to(outer: dict[str, Any], key: str, inner: list[str], score: Header
     if plain(key) in _WRAPPERS:
         return False
     is_body = score([key]) and not (usual_columns("id", inner) or usual_columns("headline", inner))
-    return bool(plain(key) in _PARTS or is_body or _is_article(outer))
+    return bool(plain(key) in _PARTS or is_body or _signs_of_article(outer) > (plain(key) not in _ASIDES))
 
 
-def _is_article(values: dict[str, Any]) -> bool:
+def _signs_of_article(values: dict[str, Any]) -> int:
     has_id, has_headline = (bool(usual_columns(role, list(values))) for role in ("id", "headline"))
     has_prose = any(isinstance(item, str) and item.count(" ") >= _SHORTEST_BODY_WORDS for item in values.values())
-    return has_id + has_headline + has_prose > 1
+    return has_id + has_headline + has_prose
 
 
 def _rows_of_columns(value: dict[str, Any]) -> list[dict[str, Any]] | None:
@@ -95,14 +98,25 @@ def _rows_of_columns(value: dict[str, Any]) -> list[dict[str, Any]] | None:
             return None
         is_table = all(isinstance(row, list) and len(row) == len(header) for row in rows)
         return [dict(zip(map(str, header), row, strict=True)) for row in rows] if is_table else None
-    if columns and all(
-        isinstance(column, dict) and column and column.keys() == columns[0].keys() for column in columns
+    if not (columns and columns[0] and all(type(column) is type(columns[0]) for column in columns)):
+        return None
+    first = columns[0]
+    if (
+        isinstance(first, dict)
+        and all(map(str.isdecimal, first))
+        and all(other.keys() == first.keys() for other in columns)
     ):
-        if all(map(str.isdecimal, columns[0])):
-            return [{name: value[name][key] for name in names} for key in columns[0]]
-    elif len(columns) > 1 and all(isinstance(column, list) and len(column) == len(columns[0]) for column in columns):
-        # Sentences with a label each are one document. A list of ids or of headlines is a table's.
-        has_rows = usual_columns("id", names) or usual_columns("headline", names) or not usual_columns("text", names)
-        if has_rows and columns[0] and not all(isinstance(column[0], dict) for column in columns):
-            return [dict(zip(names, row, strict=True)) for row in zip(*columns, strict=True)]
+        return [{name: value[name][key] for name in names} for key in first]
+    is_even = isinstance(first, list) and len(columns) > 1 and len(set(map(len, columns))) == 1
+    if is_even and not all(isinstance(column[0], dict) for column in columns) and not _is_one_document(value):
+        return [dict(zip(names, row, strict=True)) for row in zip(*columns, strict=True)]
     return None
+
+
+def _is_one_document(lists: dict[str, list[Any]]) -> bool:
+    """Sentences with something for each, such as a label. A list of ids or of headlines is a table's."""
+    names = list(lists)
+    if usual_columns("id", names) or usual_columns("headline", names) or not (texts := usual_columns("text", names)):
+        return False
+    are_parts = plain(texts[0]) in _PARTS or first_named(("label", "labels"), names)
+    return bool(are_parts) or not any(isinstance(text, str) and _TWO_SENTENCES.search(text) for text in lists[texts[0]])
