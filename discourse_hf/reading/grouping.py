@@ -5,7 +5,7 @@ import pickle
 import sqlite3
 from collections.abc import Iterable, Iterator
 from contextlib import closing
-from itertools import accumulate, groupby, pairwise
+from itertools import groupby, pairwise
 from operator import itemgetter
 
 from .cells import as_text, cell_text
@@ -85,9 +85,11 @@ def _in_order(rows: list[Record], columns: RowColumns) -> Iterator[tuple[list[fl
         ]
         if all(after in (before + 1, 1) for before, after in pairwise([0, *counts])):
             starts = [index for index, count in enumerate(counts) if count == 1]
-    ranks: list[float | None] = list(accumulate(numbers, lambda above, number: above if number is None else number))
+    ranks: list[float] = []
+    for number in numbers:
+        ranks.append(number if number is not None else ranks[-1] if ranks else 0)
     for start, end in pairwise([*starts, len(rows)]):
-        ranked = sorted(range(start, end), key=lambda index: ranks[index] or 0)
+        ranked = sorted(range(start, end), key=ranks.__getitem__)
         yield [number for index in ranked if (number := numbers[index]) is not None], [rows[index] for index in ranked]
 
 
