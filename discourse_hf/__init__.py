@@ -72,7 +72,11 @@ def _is_command_line() -> bool:
 
 
 # Registering imports torch, which takes seconds. The commands use the classes directly, and --help needs none.
-if not _is_command_line():
+if _is_command_line():
+    from .process import tune_process
+
+    tune_process()
+else:
     from .registration import register
 
     register()

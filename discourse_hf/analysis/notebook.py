@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from ..evaluation.report.page import render
-from ..inference.html_page import _HUES
+from ..inference.html_page import label_colours
 from ..inference.writers import labels_of
 from .cells import text_of
 from .codebook import corpus_with
@@ -43,10 +43,7 @@ def show(results: Any, articles: Any = None, *, task: str | None = None, limit: 
                 (text_of(sentence["text"]), [(name, result["scores"][name]) for name in labels_of(result)])
             )
         shown.append((text_of(article["id"]), text_of(article["headline"]), sentences))
-    colours = {
-        label: "0, 0%, 55%" if label in ("error", "not_speech") else f"{(_HUES[i % 8] + 13 * (i // 8)) % 360}, 80%, 50%"
-        for i, label in enumerate(labels)
-    }
+    colours = label_colours(labels)
     return View(
         render(Path(__file__).with_name("notebook.html.jinja"), articles=shown, colours=colours, total=len(found))
     )

@@ -9,9 +9,10 @@ from typing import Any
 import pandas as pd
 
 from ..evaluation.report.page import render
+from ..inference.workbook import add_sheet, new_workbook
 from ..inference.writers import CsvWriter, csv_rows
 from .checked import CHECKED_LABEL, DESIGN_COLUMNS, none_word
-from .outputs import add_sheet, is_page, new_workbook, rows_of, write_csv, write_text
+from .outputs import is_page, rows_of, write_csv, write_text
 
 GUESS = "model_label"
 Codebook = Sequence[tuple[str, str, str]]

@@ -8,11 +8,12 @@ from pathlib import Path
 import pandas as pd
 
 from ..evaluation.report.page import require_charts
+from ..inference.workbook import add_sheet, new_workbook
 from .checked import read_checked
 from .findings import Findings, find
 from .frames import names_in
 from .method import method_paragraph
-from .outputs import add_sheet, check_output, is_page, new_workbook, rows_of, write_csv, write_text
+from .outputs import check_output, is_page, rows_of, write_csv, write_text
 from .sources import Source, name_of
 from .study import open_study
 

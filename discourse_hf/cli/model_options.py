@@ -4,7 +4,10 @@ from typing import Annotated
 
 import typer
 
-Model = Annotated[str | None, typer.Option(help="A model's folder or Hub name. Default: the bundled one.")]
+Model = Annotated[
+    str | None,
+    typer.Option(help="A model's folder or Hub name, or small for the small tagger. Default: the bundled one."),
+]
 Fast = Annotated[bool, typer.Option("--fast", help="Run the encoder in int8 on the CPU. Needs the 'fast' extra.")]
 Precision = Annotated[str, typer.Option(help="auto, fp32 or bf16. auto takes bf16 only where the hardware has it.")]
 Device = Annotated[str | None, typer.Option(help="cpu, cuda, cuda:1... Default: a GPU if there is one.")]

@@ -6,22 +6,28 @@ from typing import Annotated
 
 import typer
 
+from ..launcher import process_count
 from . import input_options as reading
 from .bulk_run import checked_destination, finish, input_files, reading_settings, say, surveyed
-from .model_options import Device, Fast, Model, Precision, Task
+from .model_options import Device, Fast, Model, Precision
 from .tables import counted
 
 _LARGE_PAGE = 2000
+_LONG_RUN = 3600
+# How many times as fast as the default the small tagger is, by benchmarks/tagging_speed.py.
+_SMALL_SPEED = 7
 
 
 def tag(
     inputs: reading.Inputs = None,
     output: reading.Output = None,
     output_format: Annotated[
-        str | None, typer.Option("--format", help="jsonl, csv, html or text. Default: by the output's name.")
+        str | None, typer.Option("--format", help="jsonl, csv, parquet, xlsx, html or text. Default: by its name.")
     ] = None,
     model: Model = None,
-    task: Task = None,
+    task: Annotated[
+        str | None, typer.Option(help="The model's head, several with commas, or all. Default: its first.")
+    ] = None,
     resume: reading.Resume = False,
     overwrite: reading.Overwrite = False,
     id_column: reading.IdColumn = None,
@@ -48,7 +54,9 @@ def tag(
     """
     from ..inference.output import WRITERS
     from ..inference.splitters import find_splitter
+    from ..inference.staged import check_fits_a_sheet
     from ..reading.columns import ColumnChoice
+    from ..reading.entries import Entry
     from ..reading.stream import ReadOptions, read_entries
 
     destination = checked_destination(output, output_format, resume=resume, overwrite=overwrite)
@@ -66,14 +74,41 @@ def tag(
         if destination.writer_class() is WRITERS["html"] and survey.items > _LARGE_PAGE:
             say(f"A page of more than {_LARGE_PAGE:,} articles is slow in a browser. Consider CSV or JSON Lines.")
 
-        from ..inference.bulk import tag_all
-        from ..inference.runtime import model_identity, open_predictor
+        if destination.writer_class() is WRITERS["xlsx"]:
+            check_fits_a_sheet((entry for entry in read() if isinstance(entry, Entry)), kept, split)
 
-        predictor = open_predictor(model, fast=fast, precision=precision, device=device, splitter=split)
-        head = predictor.model.config.task(task)
-        writer = destination.writer_class()(
-            head, kept, terminal=destination.terminal and not os.environ.get("NO_COLOR")
-        )
-        settings = {"model": model_identity(predictor.model), "task": head["name"], "fast": fast, "splitter": splitter}
-        summary = tag_all(read, survey, predictor, writer, destination, settings | reading_settings(options))
+        from ..inference.bulk import tag_all
+        from ..inference.runtime import model_identity, open_predictor, tagging_device
+        from ..inference.threaded import shared_cores
+
+        target = tagging_device(device, fast=fast, precision=precision)
+        with shared_cores(target, survey.items // process_count()) as workers:
+            predictor = open_predictor(model, fast=fast, precision=precision, device=device, splitter=split)
+            head, *further = predictor.model.config.chosen_tasks(task)
+            terminal = destination.terminal and not os.environ.get("NO_COLOR")
+            writer = destination.writer_class()(head, kept, further=further, terminal=terminal)
+            settings = {
+                "model": model_identity(predictor.model),
+                "task": ",".join(chosen["name"] for chosen in (head, *further)),
+                "fast": fast,
+                "splitter": splitter,
+                **reading_settings(options),
+            }
+            forecast = _offer_small if model is None and target.type == "cpu" else None
+            summary = tag_all(
+                read, survey, predictor, writer, destination, settings, workers=workers, forecast=forecast
+            )
     finish(f"Tagged {counted(summary.tagged, 'article')} ({counted(summary.sentences, 'sentence')})", summary, survey)
+
+
+def _offer_small(seconds: float) -> str | None:
+    if seconds <= _LONG_RUN:
+        return None
+    return (
+        f"This run will take about {_duration(seconds)}. With --model small, which is somewhat less accurate, it would "
+        f"take roughly {_duration(seconds / _SMALL_SPEED)}."
+    )
+
+
+def _duration(seconds: float) -> str:
+    return f"{seconds / 3600:.1f} hours" if seconds > 3600 else f"{seconds / 60:.0f} minutes"

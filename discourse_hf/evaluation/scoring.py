@@ -1,13 +1,14 @@
 """From a head's probabilities to its scores, its thresholds and its temperature."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 from scipy.optimize import minimize_scalar
+from scipy.special import expit, logit
 from sklearn.metrics import precision_recall_curve
 from torch import Tensor
-from torch.nn.functional import cross_entropy
+from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy
 
 from ..models.decisions import chosen_labels
 from ..models.losses import IGNORE
@@ -58,5 +59,14 @@ def best_thresholds(probabilities: Tensor, targets: Tensor) -> list[float]:
 def best_temperature(probabilities: Tensor, targets: Tensor) -> float:
     """Temperature scaling (Guo et al. 2017): the divisor of the logits under which the gold labels are likeliest."""
     probabilities, targets = _annotated(probabilities, targets)
-    logits = probabilities.double().clamp(min=1e-38).log()
-    return float(minimize_scalar(lambda value: cross_entropy(logits / value, targets).item(), bounds=_TEMPERATURES).x)
+    loss: Any
+    if targets.dim() == 1:
+        logits, loss = probabilities.double().clamp(min=1e-38).log(), cross_entropy
+    else:
+        logits, targets, loss = probabilities.double().logit(1e-7), targets.double(), binary_cross_entropy_with_logits
+    return float(minimize_scalar(lambda value: loss(logits / value, targets).item(), bounds=_TEMPERATURES).x)
+
+
+def tempered_thresholds(thresholds: Sequence[float], temperature: float) -> list[float]:
+    """The thresholds that choose the same labels once the logits are divided by `temperature`."""
+    return [float(expit(logit(threshold) / temperature)) for threshold in thresholds]

@@ -4,6 +4,8 @@ import sys
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import nullcontext
+from dataclasses import dataclass
+from functools import partial
 from itertools import islice
 from typing import Any
 
@@ -11,16 +13,27 @@ from accelerate.utils import gather_object
 from tqdm import tqdm
 
 from ..launcher import process_count, process_rank
-from ..models.prediction import Predictor
+from ..models.prediction import Batch, Predictor
 from ..models.sentence_encoder import chunk_tokens
 from ..reading.entries import Entry
 from ..reading.tables.records import BadRecord
-from .output import Destination, encode
+from .output import Destination
 from .survey import Summary, Survey
-from .writers import Writer
+from .threaded import in_order
+from .writers import Writer, encode
 
 _CHARACTERS_PER_TOKEN = 4
 _MOST_PER_BLOCK = 256
+_SECONDS_FOR_PACE = 45
+
+
+@dataclass(frozen=True)
+class _Turn:
+    """One process's block, split and tokenised. The output holds its first `already_done` articles."""
+
+    entries: list[Entry]
+    batches: list[Batch]
+    already_done: int
 
 
 def blocks(entries: Iterable[Entry], characters: int) -> Iterator[tuple[int, list[Entry]]]:
@@ -45,11 +58,23 @@ def tag_all(
     writer: Writer,
     destination: Destination,
     settings: dict[str, Any],
+    *,
+    workers: int = 1,
+    forecast: Callable[[float], str | None] | None = None,
 ) -> Summary:
-    """Every process reads all of the input and tags its share of the blocks; the first one writes."""
+    """Every process reads all of the input and tags its share of the blocks on `workers` threads. The first writes.
+
+    Once the pace is known, `forecast` is given the seconds that the run will take, and may answer with a remark.
+    """
 
     def entries() -> Iterator[Entry]:
         return (entry for entry in read() if isinstance(entry, Entry))
+
+    def turns(remaining: Iterator[tuple[int, list[Entry]]], done: int) -> Iterator[_Turn]:
+        while dealt := list(islice(remaining, processes)):
+            first, block = dealt[rank] if rank < len(dealt) else (done, [])
+            batches = predictor.batches(entry.article(predictor.splitter) for entry in block)
+            yield _Turn(block, list(batches), max(done - first, 0))
 
     rank, processes = process_rank(), process_count()
     gather = gather_object if processes > 1 else list
@@ -68,22 +93,23 @@ def tag_all(
         with tqdm(
             total=survey.items, initial=done, unit="article", disable=quiet, mininterval=interval, smoothing=0.05
         ) as bar:
-            while turn := list(islice(remaining, processes)):
-                mine = [
-                    row
-                    for first, block in turn[rank : rank + 1]
-                    for row in _tag(block, predictor, writer)[max(done - first, 0) :]
-                ]
+            for mine in in_order(partial(_tag, predictor, writer), turns(remaining, done), workers):
                 rows = gather(mine)
                 if stream is not None:
                     stream.write(b"".join(text for text, _ in rows))
                     stream.flush()
                 tagged, sentences = tagged + len(rows), sentences + sum(count for _, count in rows)
                 bar.update(len(rows))
+                if forecast and rank == 0 and (seconds := time.monotonic() - started) > _SECONDS_FOR_PACE:
+                    remark, forecast = forecast(seconds / tagged * (survey.items - done)), None
+                    if remark:
+                        bar.write(remark, sys.stderr)
         survey.check_count(done + tagged, writer.unit)
     return Summary(tagged=tagged, sentences=sentences, already_done=done, seconds=time.monotonic() - started)
 
 
-def _tag(block: list[Entry], predictor: Predictor, writer: Writer) -> list[tuple[bytes, int]]:
-    results = predictor.stream((entry.article(predictor.splitter) for entry in block), task=writer.task["name"])
-    return [(encode(writer.article(entry, result)), len(result)) for entry, result in zip(block, results, strict=True)]
+def _tag(predictor: Predictor, writer: Writer, turn: _Turn) -> list[tuple[bytes, int]]:
+    tasks = [task["name"] for task in (writer.task, *writer.further)]
+    results = [result for batch in turn.batches for result in predictor.tag(batch, tasks)]
+    new = list(zip(turn.entries, results, strict=True))[turn.already_done :]
+    return [(encode(writer.article(entry, result)), len(result)) for entry, result in new]

@@ -2,7 +2,7 @@
 
 import html
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 from pathlib import Path
 from typing import IO, Any
@@ -14,10 +14,18 @@ from ..models.articles import Sentences
 from ..models.splitting import split_paragraphs
 from ..reading.cells import as_text
 from ..reading.entries import Entry
-from .writers import Writer, labels_of
+from .writers import Writer, labels_of, results_of
 
 _HUES = (2, 28, 52, 208, 268, 322, 128, 176)
 _ARTICLE = re.compile(rb'<article data-key="([^"]*)">.*</article>\n')
+
+
+def label_colours(labels: Iterable[str]) -> dict[str, str]:
+    """As the arguments of CSS's `hsl`."""
+    return {
+        label: "0 0% 55%" if label in ("error", "not_speech") else f"{(_HUES[i % 8] + 13 * (i // 8)) % 360} 80% 50%"
+        for i, label in enumerate(labels)
+    }
 
 
 class HtmlWriter(Writer):
@@ -30,12 +38,9 @@ class HtmlWriter(Writer):
 
     def header(self) -> str:
         labels, meanings = self.task["labels"], meanings_of(self.task)
-        colours = [
-            "0 0% 55%" if label in ("error", "not_speech") else f"{(_HUES[i % 8] + 13 * (i // 8)) % 360} 80% 50%"
-            for i, label in enumerate(labels)
-        ]
-        legend = [(label, colour, meanings.get(label, "")) for label, colour in zip(labels, colours, strict=True)]
-        return f"{self._macros.header(self.task['name'], legend)}\n"
+        legend = [(label, colour, meanings.get(label, "")) for label, colour in label_colours(labels).items()]
+        names = ", ".join(task["name"] for task in (self.task, *self.further))
+        return f"{self._macros.header(names, legend)}\n"
 
     def article(self, entry: Entry, sentences: Sentences) -> str:
         starts = {start for start, _ in split_paragraphs(entry.text)}
@@ -46,7 +51,10 @@ class HtmlWriter(Writer):
             ranked = sorted(sentence["scores"].items(), key=lambda item: -item[1])
             chosen = [(label, score) for label, score in ranked if label in labels_of(sentence)]
             roles = [self.task["labels"].index(label) for label, _ in chosen]
-            paragraphs[-1].append({"text": sentence["text"], "chosen": chosen, "roles": roles, "best": ranked[:3]})
+            further = [(name, other["scores"][name]) for other in results_of(sentence)[1:] for name in labels_of(other)]
+            paragraphs[-1].append(
+                {"text": sentence["text"], "chosen": chosen, "further": further, "roles": roles, "best": ranked[:3]}
+            )
         details = [as_text(entry.id), *(f"{name}: {as_text(value)}" for name, value in entry.kept.items())]
         markup = self._macros.article(self.key(entry.id), entry.headline, details, paragraphs)
         return re.sub(r"[\r\n]+", " ", markup) + "\n"

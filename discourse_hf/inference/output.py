@@ -1,27 +1,30 @@
 """The output file: never overwritten unasked, and continued after an interruption."""
 
 import json
-import os
 import sys
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any
 
 from ..atomic import atomic_write
 from ..models.suggestions import unknown_name
+from ..resuming import first_difference, sole_writer
 from .html_page import HtmlWriter
+from .staged import ParquetWriter, StagedWriter, WorkbookWriter
 from .survey import Item
-from .writers import CsvWriter, JsonLinesWriter, TextWriter, Writer
+from .writers import CsvWriter, JsonLinesWriter, TextWriter, Writer, encode
 
-WRITERS: dict[str, type[Writer]] = {"jsonl": JsonLinesWriter, "csv": CsvWriter, "html": HtmlWriter, "text": TextWriter}
-_SUFFIXES = {".jsonl": "jsonl", ".ndjson": "jsonl", ".csv": "csv", ".html": "html", ".htm": "html", ".txt": "text"}
-
-
-def encode(text: str) -> bytes:
-    """Half a surrogate pair, which JSON input can hold, is written as its escape."""
-    return text.encode("utf-8", "backslashreplace")
+WRITERS: dict[str, type[Writer]] = {
+    "jsonl": JsonLinesWriter,
+    "csv": CsvWriter,
+    "parquet": ParquetWriter,
+    "xlsx": WorkbookWriter,
+    "html": HtmlWriter,
+    "text": TextWriter,
+}
+_SUFFIXES = {".ndjson": "jsonl", ".htm": "html", ".txt": "text", **{f".{name}": name for name in WRITERS}}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -43,7 +46,8 @@ class Destination:
         )
         if name is None:
             raise ValueError(
-                f"cannot tell the format of {self.path}. End it in .jsonl, .csv, .html or .txt, or give --format."
+                f"cannot tell the format of {self.path}. End it in .jsonl, .csv, .parquet, .xlsx, .html or .txt, or "
+                "give --format."
             )
         if name not in WRITERS:
             raise ValueError(unknown_name("format", name, WRITERS))
@@ -53,16 +57,26 @@ class Destination:
         """Everything that can be refused before any work is done."""
         if self.resume and (self.path is None or self.overwrite or not self.writer_class().resumable):
             raise ValueError(
-                "--resume continues a JSON Lines, CSV or HTML file named by --output, without --overwrite."
+                "--resume continues a file named by --output, in any format but text, without --overwrite."
             )
-        self.writer_class()
-        if self.path and self.path.is_dir():
+        staged = issubclass(self.writer_class(), StagedWriter)
+        if self.path is None:
+            if staged:
+                raise ValueError(f"{self.format} cannot go to standard output. Name a file with --output.")
+            return
+        if self.path.is_dir():
             raise ValueError(
                 f"{self.path} is a folder. Give --output a file name, such as {self.path / 'roles.jsonl'}."
             )
-        if self.path and self.path.is_file() and not (self.resume or self.overwrite):
+        begun = self._growing(self.path).is_file()
+        if staged and self.path.exists() and not begun and not self.overwrite:
             raise ValueError(
-                f"{self.path} exists. Continue it with --resume, replace it with --overwrite, or choose another name."
+                f"{self.path} exists and is finished. Replace it with --overwrite, or choose another name."
+            )
+        if begun and not (self.resume or self.overwrite):
+            state = "is unfinished" if staged else "exists"
+            raise ValueError(
+                f"{self.path} {state}. Continue it with --resume, replace it with --overwrite, or choose another name."
             )
 
     @contextmanager
@@ -75,21 +89,22 @@ class Destination:
         run from being continued with other `settings`.
         """
         if self.path is None:
-            sys.stdout.buffer.write(encode(writer.header()))
-            yield sys.stdout.buffer, 0
-            sys.stdout.buffer.write(encode(writer.footer()))
-            sys.stdout.buffer.flush()
+            yield from _written(sys.stdout.buffer, writer, 0, writer.header())
             return
         self.path.parent.mkdir(parents=True, exist_ok=True)
-        note, header = self.path.with_name(f".{self.path.name}.unfinished"), encode(writer.file_mark + writer.header())
-        with self.path.open("ab") as stream:
-            done, end = 0, 0
-            if regular := self.path.is_file():  # not /dev/null, say
-                _lock(stream, self.path)
+        if self.path.exists() and not self.path.is_file() and not isinstance(writer, StagedWriter):  # /dev/null, say
+            with self.path.open("ab") as stream:
+                yield from _written(stream, writer, 0, writer.file_mark + writer.header())
+            return
+        growing, note = self._growing(self.path), _hidden(self.path, "unfinished")
+        with sole_writer(self.path, _hidden(self.path, "lock")):
+            with growing.open("ab") as stream:
+                header, done, end = writer.file_mark + writer.header(), 0, 0
                 try:
-                    done, end = _whole_part(self.path, header, writer, entries) if self.resume else (0, 0)
-                    if done and note.exists():
-                        _compare(json.loads(note.read_text(encoding="utf-8")), settings)
+                    if self.resume:
+                        done, end = _whole_part(growing, encode(header), writer, entries)
+                    if done and note.exists() and (change := first_difference(json.loads(note.read_bytes()), settings)):
+                        raise ValueError(f"it was begun with {change}")
                 except ValueError as error:
                     raise ValueError(
                         f"cannot resume {self.path}: {error}. Repeat the first command, or start anew with --overwrite."
@@ -98,22 +113,26 @@ class Destination:
                 if not (done and note.exists()):
                     with atomic_write(note) as partial:
                         partial.write_text(json.dumps(settings), encoding="utf-8")
-            stream.write(b"" if end else header)
-            yield stream, done
-            stream.write(encode(writer.footer()))
-        if regular:
+                yield from _written(stream, writer, done, "" if end else header)
+            if isinstance(writer, StagedWriter):
+                writer.convert(growing, self.path)
+                growing.unlink()
             note.unlink(missing_ok=True)
 
+    def _growing(self, path: Path) -> Path:
+        """The file that is appended to."""
+        return _hidden(path, "rows") if issubclass(self.writer_class(), StagedWriter) else path
 
-def _lock(stream: IO[bytes], path: Path) -> None:
-    if os.name == "posix":
-        import fcntl
 
-        with suppress(OSError):  # some network file systems have no locks
-            try:
-                fcntl.flock(stream, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            except BlockingIOError:
-                raise ValueError(f"another run is writing {path}. Wait for it, or stop it first.") from None
+def _hidden(path: Path, ending: str) -> Path:
+    return path.with_name(f".{path.name}.{ending}")
+
+
+def _written(stream: IO[bytes], writer: Writer, done: int, header: str) -> Iterator[tuple[IO[bytes], int]]:
+    stream.write(encode(header))
+    yield stream, done
+    stream.write(encode(writer.footer()))
+    stream.flush()
 
 
 def _whole_part(path: Path, header: bytes, writer: Writer, entries: Iterable[Item]) -> tuple[int, int]:
@@ -130,10 +149,3 @@ def _whole_part(path: Path, header: bytes, writer: Writer, entries: Iterable[Ite
                 raise ValueError(f"its {writer.unit} {done + 1} is {key}, where the input has {expected}")
             done, end = done + 1, offset
     return done, end
-
-
-def _compare(before: dict[str, Any], now: dict[str, Any]) -> None:
-    """A note from an earlier version lacks the settings that have been added since."""
-    for key, value in json.loads(json.dumps(now)).items():
-        if before.get(key, value) != value:
-            raise ValueError(f"it was begun with {key} = {before[key]}, and this run has {value}")

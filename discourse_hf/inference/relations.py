@@ -9,9 +9,9 @@ from tqdm import tqdm
 
 from ..reading.pairs import PairEntry
 from ..reading.tables.records import BadRecord
-from .output import Destination, encode
+from .output import Destination
 from .survey import Summary, Survey
-from .writers import CsvWriter, JsonLinesWriter, Writer, csv_rows, one_line_json, rounded
+from .writers import CsvWriter, JsonLinesWriter, Writer, csv_rows, encode, one_line_json, rounded
 
 
 def _row(pair: PairEntry, result: Mapping[str, Any]) -> dict[str, Any]:

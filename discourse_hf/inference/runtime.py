@@ -5,9 +5,9 @@ from accelerate import PartialState
 from torch import nn
 
 from ..launcher import process_count
+from ..models.base import DiscourseModel
 from ..models.digests import weights_digest
 from ..models.modeling_relation import RelationClassifier
-from ..models.modeling_tagger import DiscourseTagger
 from ..models.precision import uses_bf16
 from ..models.prediction import Predictor
 from ..models.splitting import Splitter
@@ -29,6 +29,12 @@ def choose_device(name: str | None) -> torch.device:
     return device
 
 
+def tagging_device(name: str | None, *, fast: bool, precision: str) -> torch.device:
+    if fast and (name not in (None, "cpu") or precision != "auto"):
+        raise ValueError("--fast runs in int8 on the CPU, so it takes neither --precision nor another --device.")
+    return choose_device("cpu" if fast else name)
+
+
 def open_predictor(
     model: str | None,
     *,
@@ -37,9 +43,7 @@ def open_predictor(
     device: str | None = None,
     splitter: Splitter | None = None,
 ) -> Predictor:
-    if fast and (device not in (None, "cpu") or precision != "auto"):
-        raise ValueError("--fast runs in int8 on the CPU, so it takes neither --precision nor another --device.")
-    target = choose_device("cpu" if fast else device)
+    target = tagging_device(device, fast=fast, precision=precision)
     bf16 = uses_bf16(precision, target) and not fast
     tagger = load_tagger(model, dtype=torch.float32).to(target).eval()
     if fast:
@@ -60,6 +64,6 @@ def open_relation_classifier(model: str | None, *, device: str | None = None) ->
     return load_relation_classifier(model, dtype=torch.float32).to(choose_device(device)).eval()
 
 
-def model_identity(model: DiscourseTagger) -> str:
+def model_identity(model: DiscourseModel) -> str:
     """Tells trained models apart. The heads are enough for that, and quick to read."""
     return weights_digest(model.heads.state_dict().items())[:16]

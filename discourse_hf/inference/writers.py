@@ -15,6 +15,11 @@ from ..terminal import printable
 _DECIMALS = 4
 
 
+def encode(text: str) -> bytes:
+    """Half a surrogate pair, which JSON input can hold, is written as its escape."""
+    return text.encode("utf-8", "backslashreplace")
+
+
 def one_line_json(value: Any) -> str:
     """Some readers split lines at these three characters too."""
     return re.sub("[\x85\u2028\u2029]", lambda match: f"\\u{ord(match[0]):04x}", json.dumps(value, ensure_ascii=False))
@@ -22,7 +27,18 @@ def one_line_json(value: Any) -> str:
 
 def rounded(result: Mapping[str, Any]) -> dict[str, Any]:
     best = {"score": round(result["score"], _DECIMALS)} if "score" in result else {}
-    return {**result, **best, "scores": {label: round(score, _DECIMALS) for label, score in result["scores"].items()}}
+    further = {"tasks": {name: rounded(other) for name, other in result["tasks"].items()}} if "tasks" in result else {}
+    return {
+        **result,
+        **best,
+        **further,
+        "scores": {label: round(score, _DECIMALS) for label, score in result["scores"].items()},
+    }
+
+
+def results_of(sentence: Mapping[str, Any]) -> list[Mapping[str, Any]]:
+    """The first head's result, and then those of any further heads."""
+    return [sentence, *sentence.get("tasks", {}).values()]
 
 
 def labels_of(sentence: Mapping[str, Any]) -> list[str]:
@@ -30,14 +46,23 @@ def labels_of(sentence: Mapping[str, Any]) -> list[str]:
 
 
 class Writer:
-    """`task` is the head's entry in the model's config; `terminal` says whether a person is reading along."""
+    """`task` is the head's entry in the model's config, and `further` has those of any other chosen heads.
+    `terminal` says whether a person is reading along."""
 
     resumable: ClassVar[bool] = True
     file_mark: ClassVar[str] = ""
     unit: ClassVar[str] = "article"
 
-    def __init__(self, task: Mapping[str, Any], keep: Sequence[str], *, terminal: bool = False) -> None:
+    def __init__(
+        self,
+        task: Mapping[str, Any],
+        keep: Sequence[str],
+        *,
+        further: Sequence[Mapping[str, Any]] = (),
+        terminal: bool = False,
+    ) -> None:
         self.task = task
+        self.further = further
         self.keep = keep
         self.terminal = terminal
 
@@ -84,9 +109,33 @@ class JsonLinesWriter(Writer):
         return list(row["sentences"])
 
 
-class CsvWriter(Writer):
+class TableWriter(Writer):
     """One row a sentence; an article without sentences keeps one row, so that its id is not lost."""
 
+    def column_types(self) -> dict[str, type]:
+        own: dict[str, type] = {"id": str, "sentence": int, "text": str, "start": int, "end": int}
+        for prefix, task in [("", self.task), *((f"{task['name']}.", task) for task in self.further)]:
+            decision = {"labels": str} if task["type"] == "multilabel" else {"label": str, "score": float}
+            scores = {f"score_{label}": float for label in task["labels"]}
+            own |= {prefix + name: kind for name, kind in (*decision.items(), *scores.items())}
+        own["headline"] = str
+        return own | dict.fromkeys(self.kept_names(list(own)), str)
+
+    def columns(self) -> list[str]:
+        return list(self.column_types())
+
+    def rows(self, entry: Entry, sentences: Sentences) -> list[list[Any]]:
+        rows: list[list[Any]] = []
+        for number, sentence in enumerate(sentences, 1):
+            rows.append([number, sentence["text"], sentence["start"], sentence["end"]])
+            for result in results_of(sentence):
+                scores = [result[key] for key in result.keys() & {"score"}] + list(result["scores"].values())
+                rows[-1] += ["|".join(labels_of(result)), *(round(score, _DECIMALS) for score in scores)]
+        rows = rows or [[None] * (len(self.columns()) - len(self.keep) - 2)]
+        return [[entry.id, *row, entry.headline, *map(entry.kept.get, self.keep)] for row in rows]
+
+
+class CsvWriter(TableWriter):
     # Without the mark, Excel reads UTF-8 as a legacy encoding.
     file_mark = "\ufeff"
 
@@ -94,16 +143,10 @@ class CsvWriter(Writer):
         return csv_rows([self.columns()])
 
     def article(self, entry: Entry, sentences: Sentences) -> str:
-        rows: list[list[Any]] = []
-        for number, sentence in enumerate(sentences, 1):
-            scores = [sentence[key] for key in sentence.keys() & {"score"}] + list(sentence["scores"].values())
-            place = [number, sentence["text"], sentence["start"], sentence["end"]]
-            rows.append([*place, "|".join(labels_of(sentence)), *(round(score, _DECIMALS) for score in scores)])
-        blank: list[Any] = [""] * (len(self.columns()) - len(self.keep) - 2)
-        return csv_rows([[entry.id, *row, entry.headline, *map(entry.kept.get, self.keep)] for row in rows or [blank]])
+        return csv_rows(self.rows(entry, sentences))
 
     def key(self, identifier: Any) -> str:
-        return str(unguarded(_inert(identifier))).encode("utf-8", "backslashreplace").decode()
+        return encode(str(unguarded(_inert(identifier)))).decode()
 
     def scan(self, stream: IO[bytes]) -> Iterator[tuple[str, int]]:
         # An article is known to be whole only when the next has begun, so the last one is always done again.
@@ -118,12 +161,6 @@ class CsvWriter(Writer):
 
     def is_first_row(self, row: Sequence[str]) -> bool:
         return row[1] in ("1", "")
-
-    def columns(self) -> list[str]:
-        decision = ["labels"] if self.task["type"] == "multilabel" else ["label", "score"]
-        scores = [f"score_{label}" for label in self.task["labels"]]
-        own = ["id", "sentence", "text", "start", "end", *decision, *scores, "headline"]
-        return own + self.kept_names(own)
 
 
 def csv_rows(rows: Sequence[Sequence[Any]]) -> str:
@@ -143,14 +180,17 @@ class TextWriter(Writer):
     def article(self, entry: Entry, sentences: Sentences) -> str:
         title = " | ".join(filter(None, map(as_text, (entry.id, entry.headline, *entry.kept.values()))))
         lines = [self._styled(printable(title, one_line=True), "1")]
-        width = max(map(len, self.task["labels"]))
         for sentence in sentences:
-            labels = labels_of(sentence)
-            score = f"{min(sentence['scores'][label] for label in labels):.2f}" if labels else "    "
-            colour = self._COLOURS[self.task["labels"].index(labels[0]) % len(self._COLOURS)] if labels else 245
-            name = self._styled(printable("+".join(labels) or "-", one_line=True).ljust(width), f"1;38;5;{colour}")
-            lines.append(f"  {name} {score}  {printable(sentence['text'], one_line=True)}")
+            labels = " ".join(map(self._labelled, results_of(sentence), (self.task, *self.further)))
+            lines.append(f"  {labels}  {printable(sentence['text'], one_line=True)}")
         return "\n".join(lines) + "\n\n"
+
+    def _labelled(self, result: Mapping[str, Any], task: Mapping[str, Any]) -> str:
+        labels, width = labels_of(result), max(map(len, task["labels"]))
+        score = f"{min(result['scores'][label] for label in labels):.2f}" if labels else "    "
+        colour = self._COLOURS[task["labels"].index(labels[0]) % len(self._COLOURS)] if labels else 245
+        name = self._styled(printable("+".join(labels) or "-", one_line=True).ljust(width), f"1;38;5;{colour}")
+        return f"{name} {score}"
 
     def _styled(self, text: str, style: str) -> str:
         return f"\x1b[{style}m{text}\x1b[0m" if self.terminal else text

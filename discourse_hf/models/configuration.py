@@ -105,6 +105,17 @@ class DiscourseConfig(PreTrainedConfig):
     def task(self, name: str | None) -> dict[str, Any]:
         return self.tasks[self.task_index(name)]
 
+    def chosen_tasks(self, choice: str | Sequence[str] | None) -> list[dict[str, Any]]:
+        """From a task's name, several (as a list, or with commas) or `all`. A task that is named so wins."""
+        names: Sequence[str | None]
+        if not choice or choice in self.task_names:
+            names = [str(choice) if choice else None]
+        elif isinstance(choice, str):
+            names = self.task_names if choice == "all" else [name.strip() for name in choice.split(",")]
+        else:
+            names = choice
+        return [self.task(name) for name in dict.fromkeys(names)]
+
     @staticmethod
     def continued_task(known: dict[str, Any], task: dict[str, Any]) -> dict[str, Any]:
         """A trained head's entry, for training it on `task`: its outputs stay as they are."""

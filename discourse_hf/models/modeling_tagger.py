@@ -14,7 +14,7 @@ from .configuration_tagger import DiscourseTaggerConfig
 from .document_context import DocumentContext
 from .heads import HEADS
 from .losses import without_confident
-from .prediction import Predictor
+from .prediction import Predictor, TaskChoice
 from .sbert_wk import sbert_wk
 from .sentence_encoder import Windows, weighted_mean
 from .token_dropout import TokenDropout
@@ -136,7 +136,7 @@ class DiscourseTagger(DiscourseModel):
         scores = scorer(tokens.to(scorer.weight.dtype))[:, 0].float()
         return scores.clamp(-_LARGEST_TOKEN_SCORE, _LARGEST_TOKEN_SCORE).exp()
 
-    def predict(self, inputs: Any, *, task: str | None = None, embeddings: bool = False, **options: Any) -> Any:
+    def predict(self, inputs: Any, *, task: TaskChoice = None, embeddings: bool = False, **options: Any) -> Any:
         """Tag one document or many, as the `discourse-tagging` pipeline does."""
         return Predictor(self, **options)(inputs, task=task, embeddings=embeddings)
 

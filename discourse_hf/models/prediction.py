@@ -1,7 +1,7 @@
 """Tags a stream of documents, in batches."""
 
 import logging
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sized
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Sized
 from typing import Any
 
 import torch
@@ -13,13 +13,15 @@ from .decisions import describe_labels
 from .losses import OBJECTIVES
 from .precision import uses_bf16
 from .sentence_encoder import chunk_tokens
-from .splitting import Splitter, split_sentences
+from .splitting import Span, Splitter, split_sentences
 from .windows import EncodedDocument, encode_documents
 
 logger = logging.getLogger(__name__)
 
 # Runs the lower layers elsewhere: from a batch to the `states` and `start_layer` arguments of `forward`.
 LowerLayers = Callable[[dict[str, Tensor]], dict[str, Any]]
+Batch = list[tuple[Article, EncodedDocument]]
+TaskChoice = str | Sequence[str] | None
 
 
 class Predictor:
@@ -38,9 +40,9 @@ class Predictor:
         self.bf16 = uses_bf16(precision, model.device)
         self.lower_layers = lower_layers
 
-    def __call__(self, inputs: Any, *, task: str | None = None, embeddings: bool = False) -> Any:
+    def __call__(self, inputs: Any, *, task: TaskChoice = None, embeddings: bool = False) -> Any:
         """One document gives its sentences; a list gives a list of those, and any other iterable an iterator."""
-        self.model.config.task(task)
+        self.model.config.chosen_tasks(task)
         if hasattr(inputs, "to_dict") and hasattr(inputs, "iloc") and inputs.ndim == 2:
             inputs = inputs.to_dict("records")
         if isinstance(inputs, Mapping) and (rows := _as_rows(inputs)) is not None:
@@ -53,14 +55,12 @@ class Predictor:
         return list(results) if isinstance(inputs, list | tuple) else results
 
     def stream(
-        self, documents: Iterable[Any], *, task: str | None = None, embeddings: bool = False
+        self, documents: Iterable[Any], *, task: TaskChoice = None, embeddings: bool = False
     ) -> Iterator[Sentences]:
         for batch in self.batches(documents):
-            yield from self.describe(
-                [article for article, _ in batch], self.run([e for _, e in batch], task), task, embeddings
-            )
+            yield from self.tag(batch, task, embeddings)
 
-    def batches(self, documents: Iterable[Any]) -> Iterator[list[tuple[Article, EncodedDocument]]]:
+    def batches(self, documents: Iterable[Any]) -> Iterator[Batch]:
         batch, tokens = [], 0
         for number, document in enumerate(documents, 1):
             if lacks_text(document):
@@ -80,26 +80,27 @@ class Predictor:
             yield batch
 
     @torch.no_grad()
-    def run(self, documents: list[EncodedDocument], task: str | None) -> tuple[Tensor, Tensor]:
-        """Each sentence's probabilities and embedding."""
-        model, inputs = self.model, stack_documents(documents)
-        output = model.infer(
-            inputs | (self.lower_layers(inputs) if self.lower_layers else {}), task=task, bf16=self.bf16
-        )
-        return OBJECTIVES[model.config.task(task)["type"]].probabilities(output.logits), output.sentence_embeddings
+    def tag(self, batch: Batch, task: TaskChoice, embeddings: bool = False) -> list[Sentences]:
+        """The first chosen head's result is the sentence's own, and any others' stand under `tasks`. Several threads
+        may call this at once."""
+        heads, inputs = self.model.config.chosen_tasks(task), stack_documents([encoded for _, encoded in batch])
+        lower = self.lower_layers(inputs) if self.lower_layers else {}
+        names = [head["name"] for head in heads]
+        output = self.model.infer({**inputs, **lower, "tasks": names[1:]}, task=names[0], bf16=self.bf16)
+        logits = {names[0]: output.logits, **(output.task_logits or {})}
+        rows = (OBJECTIVES[head["type"]].probabilities(logits[head["name"]]).tolist() for head in heads)
+        by_sentence = zip(output.sentence_embeddings, *rows, strict=True)
 
-    def describe(
-        self, articles: list[Article], outputs: tuple[Tensor, Tensor], task: str | None, embeddings: bool
-    ) -> Iterator[Sentences]:
-        head = self.model.config.task(task)
-        probabilities, vectors = iter(outputs[0].tolist()), iter(outputs[1])
-        for article in articles:
-            yield [
-                {"text": text, "start": start, "end": end}
-                | describe_labels(next(probabilities), head)
-                | ({"embedding": next(vectors).tolist()} if embeddings else {})
-                for text, (start, end) in zip(article.sentences, article.spans, strict=True)
-            ]
+        def sentence(text: str, span: Span) -> dict[str, Any]:
+            vector, *probabilities = next(by_sentence)
+            first, *others = map(describe_labels, probabilities, heads)
+            return (
+                {"text": text, "start": span[0], "end": span[1], **first}
+                | ({"tasks": dict(zip(names[1:], others, strict=True))} if others else {})
+                | ({"embedding": vector.tolist()} if embeddings else {})
+            )
+
+        return [list(map(sentence, article.sentences, article.spans)) for article, _ in batch]
 
 
 def _as_rows(columns: Mapping[str, Any]) -> list[dict[str, Any]] | None:

@@ -15,7 +15,7 @@ from torch import Tensor, nn
 from transformers import EarlyStoppingCallback
 from transformers.trainer_utils import PredictionOutput, TrainOutput
 
-from ..evaluation.scoring import best_temperature, best_thresholds, score
+from ..evaluation.scoring import best_temperature, best_thresholds, score, tempered_thresholds
 from ..models.base import DiscourseModel
 from ..models.losses import OBJECTIVES
 from ..models.suggestions import check_choice
@@ -76,8 +76,8 @@ class MultitaskTrainer(PublishingTrainer):
         primary = model.config.task(self.primary_task)
         if args.tsa:
             check_multiclass(primary, "tsa")
-        if args.calibrate and all(model.config.task(name)["type"] != "multiclass" for name in validation):
-            raise ValueError("calibrate needs a multiclass sentence task with validation data. Add one, or remove it.")
+        if args.calibrate and all(model.config.task(name)["type"] == "relation" for name in validation):
+            raise ValueError("calibrate needs a sentence task with validation data. Add one, or remove it.")
         if validation and args.eval_strategy != "no":
             check_best_metric(
                 args.metric_for_best_model, [model.config.task(name) for name in validation], self.primary_task
@@ -109,7 +109,7 @@ class MultitaskTrainer(PublishingTrainer):
         checkpoint = self._checkpoint_to_resume(resume_from_checkpoint) if resume_from_checkpoint else None
         for task in self.model.config.tasks:
             if not self.args.heads_only or task["name"] in self.train_dataset:
-                task.pop("temperature", None)  # it fitted the weights as they were
+                _set_temperature(task, None)  # it fitted the weights as they were
         cache = self._new_cache()
         for batches in (self._train_batches, self._eval_batches):
             batches.use_cache(cache, progress=not self.args.disable_tqdm)
@@ -284,8 +284,8 @@ class MultitaskTrainer(PublishingTrainer):
 
     def _calibrate(self) -> None:
         for name, pair in self._probabilities(self._eval_batches).items():
-            if (task := self.model.config.task(name))["type"] == "multiclass":
-                task["temperature"] = round(best_temperature(*pair), 4)
+            if (task := self.model.config.task(name))["type"] != "relation":
+                _set_temperature(task, round(best_temperature(*pair), 4))
 
     def _save(self, output_dir: str | None = None, state_dict: dict[str, Any] | None = None) -> None:
         # Unlike Trainer's, this writes no training_args.bin: a pickle, which can hold the user's Hub token.
@@ -300,6 +300,15 @@ class MultitaskTrainer(PublishingTrainer):
             Path(output_dir, SCHEDULE_FILE).write_text(json.dumps(self._schedule), encoding="utf-8")
         # The main process next writes the file that marks the checkpoint complete, and deletes older ones.
         self.accelerator.wait_for_everyone()
+
+
+def _set_temperature(task: dict[str, Any], temperature: float | None) -> None:
+    """A multilabel head's thresholds move with it, so that no label changes."""
+    change = (temperature or 1) / task.pop("temperature", 1)
+    if temperature:
+        task["temperature"] = temperature
+    if "thresholds" in task and change != 1:
+        task["thresholds"] = tempered_thresholds(task["thresholds"], change)
 
 
 def _by_task(dataset: Any, model: DiscourseModel, *, training: bool = False) -> dict[str, Any]:

@@ -155,9 +155,13 @@ def test_calibration_changes_probabilities_and_no_label(encoder, tmp_path):
     torch.testing.assert_close(calibrated * temperature, plain)
     after, before = (torch.nn.functional.cross_entropy(logits, batch["labels"]) for logits in (calibrated, plain))
     assert after < before
-    assert "temperature" not in model.config.task("topics")
+    plain_run = make_trainer(encoder, tmp_path / "plain")
+    plain_run.train()
+    ours, theirs = ([s for row in m.predict(rows, task="topics") for s in row] for m in (model, plain_run.model))
+    assert [s["labels"] for s in ours] == [s["labels"] for s in theirs]
+    assert ours[0]["scores"] != pytest.approx(theirs[0]["scores"], abs=1e-3)
     again = make_trainer(encoder, tmp_path / "again", model=trainer.model, num_train_epochs=1)
     again.train()
     assert "temperature" not in again.model.config.task("role")
-    with pytest.raises(ValueError, match="calibrate needs a multiclass"):
+    with pytest.raises(ValueError, match="calibrate needs a sentence task"):
         MultitaskTrainer(model, trainer.args, train_dataset=rows)

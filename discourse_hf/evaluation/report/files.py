@@ -4,15 +4,16 @@ import json
 from pathlib import Path
 from typing import Any
 
+from ...atomic import atomic_write
+
 PREDICTIONS_FILE, SEARCH_FILE = "predictions.json", "search.json"
 _FORMAT_VERSION = 1
 
 
 def write_result(path: Path, content: dict[str, Any]) -> None:
     """A kill leaves the earlier file whole."""
-    partial = path.with_name(f"{path.name}.partial")
-    partial.write_text(json.dumps({"format_version": _FORMAT_VERSION, **content}) + "\n", encoding="utf-8")
-    partial.replace(path)
+    with atomic_write(path) as partial:
+        partial.write_text(json.dumps({"format_version": _FORMAT_VERSION, **content}) + "\n", encoding="utf-8")
 
 
 def read_json(path: Path) -> dict[str, Any]:

@@ -1,0 +1,135 @@
+"""Parquet and xlsx, several heads at once, and the work on several threads."""
+
+import json
+import threading
+from itertools import chain
+
+import openpyxl
+import pandas as pd
+import pytest
+import torch
+
+import discourse_hf
+from discourse_hf.cli import tag as command
+from discourse_hf.inference import bulk, runtime, threaded, workbook
+from discourse_hf.models.prediction import Predictor
+
+from ..tiny import make_documents
+from .test_tag import ODD, many, write_lines
+
+
+@pytest.fixture
+def tag(cli, saved_tagger):
+    return lambda *arguments: cli("tag", *arguments, "--model", saved_tagger, "--precision", "fp32")
+
+
+def test_several_heads_come_from_one_pass_and_equal_each_alone(tagger):
+    rows, passes = make_documents(3), []
+    alone = {task: tagger.predict(rows, task=task) for task in ("role", "topics")}
+    tagger.context.register_forward_hook(lambda *_: passes.append(1))
+    for choice, first, second in [
+        ("all", "role", "topics"),
+        ("topics, role", "topics", "role"),
+        (["role", "topics"], "role", "topics"),
+    ]:
+        results = (tagger.predict(rows, task=choice), alone[first], alone[second])
+        for both, one, other in zip(*map(chain.from_iterable, results), strict=True):
+            assert both == {**one, "tasks": {second: {k: other[k] for k in other.keys() - {"text", "start", "end"}}}}
+    assert len(passes) == 3
+    with pytest.raises(ValueError, match="Did you mean 'topics'"):
+        tagger.predict(rows, task="role,topic")
+
+
+def test_every_table_holds_the_same_cells(tag, tmp_path):
+    source = write_lines(tmp_path / "in.jsonl", [*ODD[:2], {"id": "007", "text": "<r>A</r>", "outlet": 3}])
+    for suffix in ("jsonl", "csv", "parquet", "xlsx"):
+        assert tag(source, "-o", tmp_path / f"out.{suffix}", "--keep", "outlet", "--task", "all")[0] == 0
+    expected = discourse_hf.to_frame(map(json.loads, (tmp_path / "out.jsonl").read_text().splitlines()))
+    parquet, sheet = pd.read_parquet(tmp_path / "out.parquet"), openpyxl.load_workbook(tmp_path / "out.xlsx").active
+    assert list(parquet) == list(expected) == list(pd.read_csv(tmp_path / "out.csv"))
+    assert parquet["id"].tolist() == ["1", "=cmd()", "=cmd()", "007"]
+    assert parquet["outlet"].fillna("none").tolist() == ["none", "-x", "-x", "3"]
+    own = list(parquet)[1:-1]
+    pd.testing.assert_frame_equal(parquet[own][1:], expected[own][1:], check_dtype=False)
+    cells = parquet.astype(object).where(parquet.notna() & (parquet != ""), None).to_numpy().tolist()
+    assert list(map(list, sheet.values)) == [list(parquet), *cells]
+    assert not any(cell.data_type == "f" for row in sheet.rows for cell in row)
+    assert not list(tmp_path.glob(".*"))
+
+
+def test_shares_and_tag_read_them_back(tag, cli, tmp_path):
+    source, tables = many(tmp_path / "in.jsonl", 6), []
+    for suffix in ("jsonl", "csv", "parquet", "xlsx"):
+        tag(source, "-o", output := tmp_path / f"out.{suffix}", "--task", "all")
+        tables.append((cli("shares", output, "--task", "topics")[:2], tag(output, "--format", "csv")[:2]))
+    assert tables == [tables[0]] * 4
+    assert (tables[0][0][0], "city" in tables[0][0][1], tables[0][1][0]) == (0, True, 0)
+
+
+def test_pages_and_terminals_show_each_head(tag, tmp_path, saved_tagger):
+    source = write_lines(tmp_path / "in.jsonl", [{"text": "The city said."}])
+    topics = json.loads(tag(source, "--task", "topics")[1])["sentences"][0]["labels"]
+    role = json.loads(tag(source)[1])["sentences"][0]["label"]
+    line = tag(source, "--task", "topics,role", "--format", "text")[1].splitlines()[1].split()
+    assert (line[0], line[-5]) == ("+".join(topics) or "-", role)
+    assert role in tag(source, "--task", "topics,role", "--format", "html")[1].split("<main>")[1]
+
+
+def test_an_interrupted_parquet_file_resumes(tag, tmp_path, monkeypatch):
+    monkeypatch.setattr(bulk, "_MOST_PER_BLOCK", 2)
+    source, output, calls, real = many(tmp_path / "in.jsonl", 7), tmp_path / "out.parquet", [], Predictor.tag
+    tag(source, "-o", tmp_path / "whole.parquet")
+
+    def failing_once(*arguments):
+        calls.append(1)
+        if len(calls) == 3:
+            raise OSError("cut off")
+        return real(*arguments)
+
+    monkeypatch.setattr(Predictor, "tag", failing_once)
+    assert (tag(source, "-o", output)[0], output.exists()) == (2, False)
+    with (tmp_path / ".out.parquet.rows").open("a") as staged:
+        staged.write('["0-4", [["0')
+    assert "is unfinished. Continue it with --resume" in tag(source, "-o", output)[2]
+    assert "after 4 done earlier" in tag(source, "-o", output, "--resume")[2]
+    assert output.read_bytes() == (tmp_path / "whole.parquet").read_bytes()
+    assert "is finished" in tag(source, "-o", output, "--resume")[2]
+    assert "cannot go to standard output" in tag(source, "--format", "parquet")[2]
+
+
+def test_what_a_sheet_cannot_hold_is_refused_before_a_model_loads(tag, tmp_path, monkeypatch):
+    monkeypatch.setattr(runtime, "open_predictor", lambda *_, **__: pytest.fail("a model was loaded"))
+    long = write_lines(tmp_path / "long.jsonl", [{"id": "a", "text": "Word here. " * 4000}])
+    assert "the text of 'a' is longer than" in tag(long, "-o", tmp_path / "out.xlsx", "--keep", "text")[2]
+    monkeypatch.setattr(workbook, "SHEET_ROWS", 4000)
+    assert "do not fit the 4,000 of a sheet" in tag(long, "-o", tmp_path / "out.xlsx")[2]
+
+
+def test_several_threads_write_what_one_does(tag, tmp_path, monkeypatch):
+    monkeypatch.setattr(bulk, "_MOST_PER_BLOCK", 3)
+    source, real, seen = many(tmp_path / "in.jsonl", 40), Predictor.tag, set()
+    expected = tag(source)[1]
+    monkeypatch.setattr(Predictor, "tag", lambda *given: seen.add(threading.current_thread()) or real(*given))
+    monkeypatch.setattr(torch, "get_num_threads", lambda: 3)
+    monkeypatch.setattr(torch, "set_num_threads", (counts := []).append)
+    assert tag(source)[1] == expected
+    assert (counts, threading.main_thread() in seen, len(seen) > 1) == ([1, 3], False, True)
+
+
+def test_the_threads_read_only_a_little_ahead():
+    taken = []
+    results = threaded.in_order(abs, (taken.append(number) or -number for number in range(100)), 3)
+    assert ([next(results), next(results)], len(taken)) == ([0, 1], 8)
+    assert list(results) == list(range(2, 100))
+
+
+@pytest.mark.parametrize(("limit", "named", "times"), [(0, False, 1), (3600, False, 0), (0, True, 0)])
+def test_a_long_run_on_the_default_model_offers_the_small_one_once(
+    cli, saved_tagger, tmp_path, monkeypatch, limit, named, times
+):
+    monkeypatch.setattr(runtime, "load_tagger", lambda *_, **__: discourse_hf.load_tagger(saved_tagger))
+    monkeypatch.setattr(bulk, "_MOST_PER_BLOCK", 2)
+    monkeypatch.setattr(bulk, "_SECONDS_FOR_PACE", 0)
+    monkeypatch.setattr(command, "_LONG_RUN", limit)
+    options = ["--model", saved_tagger] if named else []
+    assert cli("tag", many(tmp_path / "in.jsonl", 8), "--device", "cpu", *options)[2].count("--model small") == times
