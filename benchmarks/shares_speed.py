@@ -7,7 +7,6 @@ files take 2 GB in the temporary folder. With SENTENCES, the figures are printed
 """
 
 import json
-import subprocess
 import sys
 import tempfile
 from pathlib import Path
@@ -17,6 +16,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
+from command_cost import COMMAND, cost_of
 from results_file import save_results
 
 from discourse_hf import to_frame
@@ -28,12 +28,6 @@ from discourse_hf.reading.entries import Entry
 SENTENCES, LENGTH, BLOCK = 2_500_000, 25, 1000
 TASK = json.loads((BUNDLED_TAGGER / "config.json").read_text(encoding="utf-8"))["tasks"][0]
 KEEP = ["date", "outlet"]
-# A child's peak starts from its parent's size, so a small process stands between this one and the command.
-_MEASURE = """import resource, subprocess, sys, time
-start = time.perf_counter()
-subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL)
-used = resource.getrusage(resource.RUSAGE_CHILDREN)
-print(time.perf_counter() - start, used.ru_utime + used.ru_stime, used.ru_maxrss / 1024)"""
 
 
 def made_up_articles() -> list[dict[str, Any]]:
@@ -66,9 +60,7 @@ def write_archives(folder: Path, blocks: int) -> None:
 
 
 def measure(folder: Path, command: str) -> dict[str, float]:
-    program = [sys.executable, "-m", "discourse_hf", *command.split(), "--overwrite"]
-    figures = subprocess.check_output([sys.executable, "-c", _MEASURE, *program], cwd=folder).split()
-    return dict(zip(("seconds", "cpu_seconds", "peak_megabytes"), (round(float(x), 1) for x in figures), strict=True))
+    return cost_of(*COMMAND, *command.split(), "--overwrite", cwd=folder)
 
 
 def main() -> None:

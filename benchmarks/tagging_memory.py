@@ -7,24 +7,17 @@ The model is a tiny random one with the real tokenizer: a real model's fixed siz
 
 import json
 import os
-import subprocess
-import sys
 import tempfile
 from itertools import cycle, islice
 from pathlib import Path
 
+from command_cost import COMMAND, cost_of
 from news_text import news_articles, raw
 from results_file import save_results
 from straightforward import ENCODER
 from transformers import AutoConfig, AutoTokenizer
 
 from discourse_hf import DiscourseTagger, DiscourseTaggerConfig
-
-# A child's peak starts from its parent's size, so a small process stands between this one and the command.
-_MEASURE = (
-    "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True); "
-    "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
-)
 
 
 def save_tiny_model(folder: Path) -> None:
@@ -40,19 +33,8 @@ def peak_megabytes(folder: Path, count: int) -> float:
     with source.open("w", encoding="utf-8") as stream:
         for number, row in enumerate(islice(cycle(news_articles("train")), count)):
             print(json.dumps({"id": number, **raw(row)}), file=stream)
-    command = [
-        "-m",
-        "discourse_hf",
-        "tag",
-        str(source),
-        "--model",
-        str(folder / "model"),
-        "--output",
-        os.devnull,
-        "--format",
-        "jsonl",
-    ]
-    return int(subprocess.check_output([sys.executable, "-c", _MEASURE, sys.executable, *command])) / 1024
+    options = ("--model", folder / "model", "--output", os.devnull, "--format", "jsonl")
+    return cost_of(*COMMAND, "tag", source, *options)["peak_megabytes"]
 
 
 def main() -> None:

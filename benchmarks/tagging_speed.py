@@ -2,38 +2,71 @@
 
     python benchmarks/tagging_speed.py [--every 8]
 
-The articles are cut into slices and the paths take turns on each, so that a machine's drift hits all alike.
+The paths take turns, forwards and then backwards, so that a machine's drift hits all alike. A quick path goes through
+the same articles several times.
 """
 
 import argparse
+import json
+import tempfile
 import time
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import torch
 from news_text import news_articles, raw
+from peers import SMALL_ENCODER, exported_peer, peer, use_stock_int8
 from results_file import save_results
-from sentence_transformers import SentenceTransformer
 from straightforward import ENCODER, StraightforwardTagger
 
+from discourse_hf.inference.bulk import tag_all
+from discourse_hf.inference.output import Destination
 from discourse_hf.inference.runtime import open_predictor
+from discourse_hf.inference.survey import Survey
+from discourse_hf.inference.threaded import shared_cores
+from discourse_hf.inference.writers import JsonLinesWriter
 from discourse_hf.models.precision import has_native_bf16
+from discourse_hf.reading.entries import Entry
 
-Path = Callable[[list[dict[str, Any]]], Any]
-_SLICES = 4
+Rows = list[dict[str, Any]]
+CPU = torch.device("cpu")
 
 
-def peer(batch_size: int = 32, *, dtype: torch.dtype = torch.float32) -> Path:
-    model = SentenceTransformer(ENCODER, device="cpu")
-    if dtype == torch.qint8:
-        model = torch.ao.quantization.quantize_dynamic(model, {torch.nn.Linear}, dtype)
-    else:
-        model = model.to(dtype)
-    return lambda rows: model.encode([sentence for row in rows for sentence in row["sentences"]], batch_size=batch_size)
+class Tagging:
+    """What `discourse-hf tag` does once its model is loaded: from raw text to a file."""
+
+    def __init__(self, model: str | None, *, stock: bool = False, **options: Any) -> None:
+        with shared_cores(CPU, articles=10**6):
+            self.predictor = open_predictor(model, device="cpu", **options)
+            if stock:
+                use_stock_int8(self.predictor)
+        self.scores = torch.empty(0)
+
+    def __call__(self, rows: Rows) -> None:
+        entries = [Entry(id=number, **raw(row)) for number, row in enumerate(rows)]  # type: ignore[arg-type]
+        survey, writer = Survey(items=len(rows), bad_records=0, digest=""), JsonLinesWriter(self.head, ())
+        with tempfile.TemporaryDirectory() as scratch, shared_cores(CPU, articles=10**6) as workers:
+            output = Destination(path=Path(scratch, "roles.jsonl"))
+            tag_all(entries.__iter__, survey, self.predictor, writer, output, {"model": ""}, workers=workers)
+            lines = map(json.loads, Path(scratch, "roles.jsonl").read_bytes().splitlines())
+        self.scores = torch.tensor([list(s["scores"].values()) for line in lines for s in line["sentences"]])
+
+    @property
+    def head(self) -> dict[str, Any]:
+        return dict(self.predictor.model.config.task(None))
+
+    def least_operations(self, rows: Rows) -> int:
+        """In the products with the encoder's weights. The last layer needs only its keys and values."""
+        model = self.predictor.model
+        *lower, last = model.encoder_layers.layers
+        weights = sum(weight.numel() for layer in lower for weight in layer.parameters() if weight.dim() == 2)
+        tokens = sum(len(document.input_ids) for document in model.encode(rows))
+        return int(2 * (weights + 2 * last.attention.self.key.weight.numel()) * tokens)
 
 
 def product_rate(dtype: torch.dtype) -> float:
-    """The best rate, in operations a second, of the encoder's largest matrix product."""
+    """The best rate, in operations a second, of a large matrix product."""
     left, right, times = torch.randn(2048, 768).to(dtype), torch.randn(768, 3072).to(dtype), []
     for _ in range(30):
         start = time.perf_counter()
@@ -42,64 +75,53 @@ def product_rate(dtype: torch.dtype) -> float:
     return 2 * 2048 * 768 * 3072 / min(times)
 
 
-def batching_change(predict: Any, documents: list[dict[str, str]]) -> float:
-    """The largest difference in a probability between documents that are tagged together and one by one."""
-    together, alone = (
-        torch.tensor([list(sentence["scores"].values()) for result in results for sentence in result])
-        for results in (predict(documents), map(predict, documents))
-    )
-    return float((together - alone).abs().max())
+def all_paths(bf16: bool) -> dict[str, tuple[Callable[[Rows], Any], float]]:
+    """Each with the number of times that it goes through the articles in one of its two turns."""
+    plain = StraightforwardTagger().eval()
+    paths: dict[str, tuple[Callable[[Rows], Any], float]] = {
+        "straightforward": (lambda rows: [plain(row) for row in rows], 0.5)
+    }
+    for name, model, encoder, times in (("default", None, ENCODER, 1), ("small", "small", SMALL_ENCODER, 3)):
+        paths[name] = Tagging(model), times
+        paths[f"{name} --fast"] = Tagging(model, fast=True), times
+        paths[f"{name}, stock quantize_dynamic"] = Tagging(model, fast=True, stock=True), times
+        for dtype in [torch.qint8, *([torch.bfloat16] if bf16 else []), *([torch.float32] if model else [])]:
+            paths[f"sentence-transformers, {encoder}, {dtype}"] = peer(encoder, dtype), times / 2 if times == 1 else 1
+    return paths | {f"sentence-transformers' way, {SMALL_ENCODER}, int8 ONNX export": (exported_peer(), 1)}
 
 
 @torch.no_grad()
 def main(every: int) -> None:
-    rows, bf16 = news_articles("test", every), has_native_bf16(torch.device("cpu"))
-    plain, default, fast = (
-        StraightforwardTagger().eval(),
-        open_predictor(None, device="cpu"),
-        open_predictor(None, fast=True),
-    )
-    paths: dict[str, Path] = {
-        "straightforward": lambda part: [plain(row) for row in part],
-        "sentence-transformers, default": peer(),
-        "sentence-transformers, int8, batches of 16": peer(16, dtype=torch.qint8),
-        **({"sentence-transformers, bf16": peer(dtype=torch.bfloat16)} if bf16 else {}),
-        "discourse_hf": lambda part: default([raw(row) for row in part]),
-        "discourse_hf --fast": lambda part: fast([raw(row) for row in part]),
-    }
-    seconds = dict.fromkeys(paths, 0.0)
-    labels: dict[str, list[str]] = {name: [] for name in paths if name.startswith("discourse_hf")}
-    for path in paths.values():
+    rows, bf16 = news_articles("test", every), has_native_bf16(CPU)
+    paths, seconds = all_paths(bf16), dict[str, float]()
+    for path, _ in paths.values():
         path([{**rows[0], **{key: rows[0][key][:6] for key in ("sentences", "paragraph")}}])
-    for index in range(_SLICES):
-        for name, path in paths.items():
+    for turn, names in enumerate((list(paths), list(paths)[::-1])):
+        for name in names:
+            path, times = paths[name]
             start = time.perf_counter()
-            results = path(rows[index::_SLICES])
-            seconds[name] += time.perf_counter() - start
-            if name in labels:
-                labels[name] += [sentence["label"] for result in results for sentence in result]
+            path(rows[turn::2] if times < 1 else rows * int(times))
+            seconds[name] = seconds.get(name, 0) + (time.perf_counter() - start) / (2 * times)
 
-    exact = labels["discourse_hf"]
-    if bf16:
-        ordered = [raw(row) for index in range(_SLICES) for row in rows[index::_SLICES]]
-        exact = [s["label"] for result in open_predictor(None, precision="fp32", device="cpu")(ordered) for s in result]
-    sentences = [sentence for row in rows for sentence in row["sentences"]]
-    tokens = sum(map(len, plain.tokenizer(sentences)["input_ids"]))
-    weights = sum(p.numel() for p in plain.encoder.encoder.parameters() if p.dim() == 2)
-    for dtype in [torch.float32] + [torch.bfloat16] * bf16:
-        seconds[f"matrix-product bound, {dtype}"] = 2 * weights * tokens / product_rate(dtype)
-    speeds = {
-        name: {
-            "sentences_a_second": round(len(sentences) / taken, 1),
-            "ratio": round(seconds["straightforward"] / taken, 2),
-        }
+    ours = {name: path for name, (path, _) in paths.items() if isinstance(path, Tagging)}
+    exact, dtype = {}, torch.bfloat16 if bf16 else torch.float32
+    rate = product_rate(dtype)
+    for name, model in (("default", None), ("small", "small")):
+        seconds[f"{name}, matrix-product bound, {dtype}"] = ours[name].least_operations(rows) / rate
+        exact[name] = Tagging(model, precision="fp32") if bf16 else ours[name]
+        if bf16:
+            exact[name](rows)
+    count = sum(len(row["sentences"]) for row in rows)
+    speeds: dict[str, dict[str, float]] = {
+        name: {"sentences_a_second": round(count / taken, 1), "ratio": round(seconds["straightforward"] / taken, 2)}
         for name, taken in seconds.items()
     }
-    for name, found in labels.items():
-        speeds[name]["labels_equal_to_fp32"] = round(sum(map(str.__eq__, found, exact)) / len(exact), 4)
-    for name, predict in {"discourse_hf": default, "discourse_hf --fast": fast}.items():
-        speeds[name]["largest_change_with_batching"] = batching_change(predict, [raw(row) for row in rows[:8]])
-    save_results("tagging_speed", {"articles": len(rows), "sentences": len(sentences), "paths": speeds})
+    for name, path in ours.items():
+        wanted = exact["small" if name.startswith("small") else "default"].scores
+        found = path.scores[: len(wanted)]
+        speeds[name]["labels_equal_to_fp32"] = round((found.argmax(1) == wanted.argmax(1)).double().mean().item(), 4)
+        speeds[name]["mean_change_of_probability"] = round((found - wanted).abs().mean().item(), 4)
+    save_results("tagging_speed", {"articles": len(rows), "sentences": count, "paths": speeds})
 
 
 if __name__ == "__main__":

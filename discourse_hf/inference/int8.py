@@ -45,7 +45,7 @@ class Int8Layers:
             )
         if model.reads_lower_layers:
             raise ValueError(f"--fast cannot run a model with pooling: {model.config.pooling}. Leave it out.")
-        builder = GraphBuilder(_linear_inputs(model), _weight_limit())
+        builder = GraphBuilder(_linear_inputs(model), weight_limit())
         graph = builder.build(list(self.layers.layers)[: self.depth], encoder.hidden_size, self.layers.heads)
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = torch.get_num_threads()
@@ -66,7 +66,7 @@ class Int8Layers:
         return {"states": torch.cat(outputs), "start_layer": self.depth}
 
 
-def _weight_limit() -> int:
+def weight_limit() -> int:
     """Without VNNI, x86 adds pairs of products in 16 bits, which full 8-bit weights would overflow."""
     features = torch.cpu.get_capabilities()
     return 127 if features.get("avx512_vnni") or features.get("avx_vnni") else 63
