@@ -9,6 +9,7 @@ import pandas as pd
 
 from ..atomic import atomic_write
 from ..inference.writers import CsvWriter, csv_rows
+from ..reading.own_output import is_among
 
 _SUFFIXES = (".csv", ".xlsx", ".html", ".htm")
 
@@ -21,7 +22,7 @@ def check_output(output: str | os.PathLike[str] | None, overwrite: bool, inputs:
     if path.suffix.lower() not in _SUFFIXES or path.is_dir():
         raise ValueError(f"cannot write {path}. Name a file that ends in .xlsx, .csv or .html.")
     if path.exists():
-        if any(isinstance(one, str | os.PathLike) and os.path.exists(one) and path.samefile(one) for one in inputs):
+        if is_among(path, inputs):
             raise ValueError(f"{path} is also an input. Give --output another name.")
         if not overwrite:
             raise ValueError(f"{path} exists. Replace it with --overwrite, or choose another name.")

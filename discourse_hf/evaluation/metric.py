@@ -20,7 +20,8 @@ class DiscourseF1(evaluate.Metric):
     """
 
     def __init__(self, **kwargs: Any) -> None:
-        super().__init__(**{"keep_in_memory": True, **kwargs})
+        # Several processes can meet only in files.
+        super().__init__(**{"keep_in_memory": kwargs.get("num_process", 1) == 1, **kwargs})
 
     def _info(self) -> evaluate.MetricInfo:
         # Floats, because an integer feature would truncate a probability passed by mistake.

@@ -11,6 +11,7 @@ from pathlib import Path, PurePosixPath
 
 from ..models.suggestions import unknown_name
 from .file_types import FORMATS, named_format, packed_format, suffix_of
+from .own_output import is_among, is_own_output
 from .sources import SourceFile, members, walk
 
 logger = logging.getLogger(__name__)
@@ -25,7 +26,7 @@ def find_inputs(
     standard input, which is copied into `scratch`, as a pipe is, because inputs are read twice."""
     if input_format is not None and f".{input_format}" not in FORMATS:
         raise ValueError(unknown_name("input format", input_format, [suffix[1:] for suffix in FORMATS]))
-    forced, own = FORMATS.get(f".{input_format}"), os.path.realpath(output) if output else None
+    forced = FORMATS.get(f".{input_format}")
 
     def on_disk(name: str, path: str) -> SourceFile:
         return SourceFile(name, PurePosixPath(os.path.basename(path)), Path(path), format=forced)
@@ -42,15 +43,35 @@ def find_inputs(
                 shutil.copyfileobj(source, target)
             files = _named(on_disk("stdin" if argument == "-" else argument, copy))
         elif os.path.isfile(path):
-            if os.path.realpath(path) == own:
-                raise ValueError(f"{argument} is both an input and the output. Choose another --output.")
             files = _named(on_disk(argument, path))
+            _refuse_output(files, output)
         else:
-            matches = [on_disk(match, match) for match in _search(argument, path) if os.path.realpath(match) != own]
+            matches = _without_outputs(argument, [on_disk(match, match) for match in _search(argument, path)], output)
             files = _readable(argument, (part for file in matches for part in _unpacked(file)))
+            _refuse_output(files, output)
         for file in files:
             found.setdefault((os.path.realpath(file.container), file.member), file)
     return list(found.values())
+
+
+def _refuse_output(files: Iterable[SourceFile], output: Path | None) -> None:
+    if is_among(output, {file.container for file in files}):
+        raise ValueError(f"{output} is both an input and the output. Choose another --output.")
+
+
+def _without_outputs(argument: str, files: list[SourceFile], output: Path | None) -> list[SourceFile]:
+    """Earlier results among a folder's articles would be tagged twice. A folder of nothing else is read."""
+    results = {file.name for file in files if named_format(file) and is_own_output(file)}
+    # A run that was killed early can leave its output with too little in it to be recognised.
+    begun = output is not None and output.with_name(f".{output.name}.unfinished").exists()
+    replaced = {file.name for file in files if (begun or file.name in results) and is_among(output, [file.container])}
+    others = [file for file in files if file.name not in results and file.name not in replaced]
+    if not any(named_format(file) or file.path.suffix.lower() == ".zip" for file in others):
+        return [file for file in files if file.name not in replaced]
+    if passed := sorted(results - replaced):
+        listed = ", ".join(passed[:5]) + (f" and {len(passed) - 5} more" if passed[5:] else "")
+        logger.warning("%s: passed over earlier output, which is read only if named: %s", argument, listed)
+    return others
 
 
 def _named(file: SourceFile) -> list[SourceFile]:

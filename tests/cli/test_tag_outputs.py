@@ -133,3 +133,26 @@ def test_a_long_run_on_the_default_model_offers_the_small_one_once(
     monkeypatch.setattr(command, "_LONG_RUN", limit)
     options = ["--model", saved_tagger] if named else []
     assert cli("tag", many(tmp_path / "in.jsonl", 8), "--device", "cpu", *options)[2].count("--model small") == times
+
+
+def test_an_input_is_never_the_output(tag, tmp_path):
+    (folder := tmp_path / "in").mkdir()
+    source, _ = many(folder / "a.jsonl", 2), many(folder / "b.jsonl", 1)
+    (link := tmp_path / "link.jsonl").hardlink_to(source)
+    before = source.read_bytes()
+    for given, output in [(folder, source), (source, link), (folder / "*.jsonl", link)]:
+        status, _, errors = tag(given, "-o", output, "--overwrite")
+        assert (status, "is both an input and the output" in errors, source.read_bytes()) == (2, True, before)
+
+
+@pytest.mark.parametrize("suffix", ["jsonl", "csv", "parquet", "xlsx", "html", "txt"])
+def test_earlier_output_in_a_folder_is_replaced_or_passed_over(tag, tmp_path, suffix):
+    many(tmp_path / "in.jsonl", 2)
+    for _ in range(2):
+        status, _, errors = tag(tmp_path, "-o", tmp_path / f"first.{suffix}", "--overwrite")
+        assert (status, "Tagged 2 articles" in errors, "passed over" in errors) == (0, True, False)
+    _, output, errors = tag(tmp_path)
+    assert (len(output.splitlines()), f"first.{suffix}" in errors) == (2, True)
+    if suffix not in ("html", "txt"):
+        (tmp_path / "in.jsonl").unlink()
+        assert len(tag(tmp_path)[1].splitlines()) == 2

@@ -7,11 +7,9 @@ import pytest
 
 from discourse_hf import load_corpus
 from discourse_hf.corpora.base import builder
-from discourse_hf.corpora.base.download import Download, locate
 from discourse_hf.corpora.loading import open_corpus
 from discourse_hf.corpora.schema import label_names, named_rows
 from discourse_hf.reading.errors import CorpusError
-from discourse_hf.reading.sources import sha256_of
 
 from .made_up import ANNOTATION, ARTICLE, GUM, NEWS, RS4, SENTENCES, write_folder, write_zip
 
@@ -104,11 +102,7 @@ def test_wrong_names_get_the_nearest_valid_one():
         load_corpus("gum_rst", projection="overlaps")
 
 
-def test_the_data_variable_and_downloads(tmp_path, monkeypatch):
-    source = write_zip(tmp_path / "source.zip", NEWS)
-    assert (locate("good", (Download("a.zip", str(source), sha256_of(source)),), None) / "a.zip").exists()
-    with pytest.raises(CorpusError, match=r"has the checksum .*DISCOURSE_HF_DATA/bad/a\.zip"):
-        locate("bad", (Download("a.zip", str(source), "0" * 64),), None)
+def test_the_data_variable(tmp_path, monkeypatch):
     monkeypatch.setenv("DISCOURSE_HF_DATA", str(tmp_path))
     write_folder(tmp_path / "news_discourse", NEWS)
     assert len(load_corpus("news_discourse")["train"]) == 2

@@ -1,3 +1,5 @@
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 import torch
 from hypothesis import given, settings
@@ -58,3 +60,13 @@ def test_the_temperature_that_made_the_labels_is_found(temperature):
     assert best_temperature(logits.softmax(-1), labels) == pytest.approx(temperature, rel=0.03)
     cells = torch.bernoulli((logits / temperature).sigmoid(), generator=generator).long()
     assert best_temperature(logits.sigmoid(), cells) == pytest.approx(temperature, rel=0.03)
+
+
+def test_two_processes_are_scored_together(tmp_path):
+    def part(rank):
+        metric = DiscourseF1(num_process=2, process_id=rank, cache_dir=str(tmp_path), experiment_id="both", timeout=30)
+        return metric.compute(predictions=[[0], [rank]], references=[[0], [0]], labels=["a", "b"])
+
+    with ThreadPoolExecutor(2) as pool:
+        first, second = pool.map(part, range(2))
+    assert (first["micro_f1"], first["support"], second) == (0.75, 4, None)

@@ -1,13 +1,13 @@
 """Finds a corpus on this machine, or fetches it from its publisher."""
 
 import os
-import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
 import datasets
+from filelock import FileLock
+from huggingface_hub.file_download import http_get
 
-from ...atomic import atomic_write
 from ...reading.errors import CorpusError
 from ...reading.sources import sha256_of
 
@@ -44,14 +44,24 @@ def locate(
 
 
 def _fetch(download: Download, target: Path, folder: str) -> None:
-    by_hand = f"Save it by hand as ${DATA_VARIABLE}/{folder}/{download.file_name}, or give its folder as data_dir."
-    try:
-        fetched = Path(datasets.DownloadManager().download(download.url))
-    except Exception as error:  # each network library under `datasets` has its own exception classes
-        raise CorpusError(f"could not download {download.url} ({type(error).__name__}). {by_hand}") from error
-    if download.sha256 and (found := sha256_of(fetched)) != download.sha256:
-        fetched.unlink()
-        raise CorpusError(f"{download.url} has the checksum {found}, not {download.sha256}. {by_hand}")
+    by_hand = f"You can also save it as ${DATA_VARIABLE}/{folder}/{download.file_name}, or give data_dir."
     target.mkdir(parents=True, exist_ok=True)
-    with atomic_write(target / download.file_name) as partial:
-        shutil.copyfile(fetched, partial)
+    path, partial = target / download.file_name, target / f".{download.file_name}.partial"
+    # The processes of one run all come here, and all but the first wait.
+    with FileLock(target / f".{download.file_name}.lock"):
+        if path.exists():
+            return
+        try:
+            # It times out only on silence, tries again, and continues where the server allows that.
+            with partial.open("ab") as stream:
+                http_get(download.url, stream, resume_size=stream.tell(), displayed_filename=download.file_name)
+        except Exception as error:  # the client lets its HTTP library's exceptions through
+            if getattr(error, "response", None) is not None:  # a refusal, perhaps of the attempt to continue
+                partial.unlink()
+            raise CorpusError(
+                f"could not download {download.url} ({type(error).__name__}). Try again to continue. {by_hand}"
+            ) from error
+        if download.sha256 and (found := sha256_of(partial)) != download.sha256:
+            partial.unlink()
+            raise CorpusError(f"{download.url} has the checksum {found}, not {download.sha256}. {by_hand}")
+        partial.replace(path)

@@ -18,7 +18,7 @@ class WebisEditorials(CorpusBuilder):
         title="Webis-Editorials-16",
         credit="Al-Khatib, Wachsmuth, Kiesel, Hagen and Stein (COLING 2016)",
         homepage="https://zenodo.org/records/3254405",
-        terms="No licence is stated in the archive. Cite the authors.",
+        terms="CC BY 4.0.",
         folder="webis_editorials",
         downloads=(Download(_ARCHIVE, f"https://zenodo.org/records/3254405/files/{_ARCHIVE}"),),
     )
