@@ -51,7 +51,8 @@ def test_the_wheel_holds_every_file_and_a_small_model(wheel):
     sizes = {info.filename: info.file_size for info in zipfile.ZipFile(wheel).infolist()}
     files = [path for path in (ROOT / "discourse_hf").rglob("*") if path.is_file() and path.suffix != ".pyc"]
     assert {path.relative_to(ROOT).as_posix() for path in files} <= set(sizes)
-    assert 1e6 < sum(size for name, size in sizes.items() if "pretrained/tagger/" in name) <= 12e6
+    assert 1e6 < sum(size for name, size in sizes.items() if "pretrained/tagger/" in name) <= 20e6
+    assert 1e7 < sum(size for name, size in sizes.items() if "pretrained/small/" in name) <= 30e6
     assert 1e6 < sum(size for name, size in sizes.items() if "pretrained/relations/" in name) <= 8e6
 
 
@@ -60,6 +61,14 @@ def test_an_installed_package_trains_and_tags(request, requirement, encoder, tmp
     run = install(request.getfixturevalue(requirement), tmp_path)
     run("train", write_recipe(encoder, tmp_path, num_train_epochs=1))
     assert len(run("tag", "role.jsonl", "--model", "run/model").splitlines()) == 24
+
+
+def test_an_installed_wheel_tags_offline_with_the_small_model(wheel, tmp_path):
+    offline = {"HF_HUB_OFFLINE": "1", "HF_HOME": str(tmp_path / "empty"), "HF_HUB_CACHE": str(tmp_path / "empty")}
+    run, article = install(wheel, tmp_path), ROOT / "examples/data/article.txt"
+    assert json.loads(run("tag", article, "--model", "small", **offline))["sentences"][6]["label"] == "historical_event"
+    with pytest.raises(AssertionError, match=r"needs FacebookAI/roberta-base.*DISCOURSE_HF_ENCODER.*--model small"):
+        run("tag", article, **offline)
 
 
 def test_an_installed_wheel_tags_with_its_own_model(wheel, roberta, tmp_path):
