@@ -10,7 +10,7 @@ import typer
 
 from .corpus import AsJson, DataDir, Options, parse_options
 from .model_options import Device, Fast, Model, Precision
-from .tables import percent, print_table
+from .tables import counted, percent, print_table
 
 
 def evaluate(
@@ -29,10 +29,15 @@ def evaluate(
     fast: Fast = False,
     precision: Precision = "auto",
     device: Device = None,
+    predictions: Annotated[
+        Path | None, typer.Option(help="A new .rels file for the DISRPT scorer. Needs the option shared_task.")
+    ] = None,
 ) -> None:
     """Score a model on a corpus, or on a checked sample."""
     if (corpus is None) == (checked is None) or (checked and data_dir):
         raise ValueError("say what to score on: either --corpus NAME, perhaps with --data-dir, or --checked FILE.")
+    if predictions and predictions.exists():
+        raise ValueError(f"{predictions} exists. Give --predictions another name.")
     from ..corpora.loading import BUILDERS, check_corpus
     from ..evaluation.corpus_score import CHECKED, score_corpus
     from ..inference.runtime import open_predictor, open_relation_classifier
@@ -48,7 +53,9 @@ def evaluate(
     else:
         loaded = open_relation_classifier(model, device=device)
         predict = partial(loaded.predict, precision=precision)
-    scores = score_corpus(loaded, predict, corpus, data_dir=data_dir, split=split, task=task, options=options)
+    scores = score_corpus(
+        loaded, predict, corpus, data_dir=data_dir, split=split, task=task, options=options, predictions=predictions
+    )
     if as_json:
         print(json.dumps(scores))
         return
@@ -65,3 +72,9 @@ def evaluate(
     print_table(table)
     for name, (low, high) in scores.get("intervals", {}).items():
         print(f"{name.replace('_f1', ' F1')} {percent(scores[name])}, 95% interval {percent(low)} to {percent(high)}")
+    if senses := scores.get("senses"):
+        figures = f"accuracy {percent(senses['accuracy'])}, macro F1 {percent(senses['macro_f1'])}"
+        print(f"second-level senses of {counted(senses['pairs'], 'pair')}: {figures}")
+    if shared := scores.get("shared_task"):
+        rows_counted = f"{counted(shared['rows'], 'row')}, {shared['without_prediction']:,} of them without text"
+        print(f"shared task: accuracy {100 * shared['accuracy']:.2f} over {rows_counted}")

@@ -1,14 +1,17 @@
 """`discourse-hf relate`."""
 
+from collections import Counter
 from functools import partial
 from typing import Annotated, Any
 
 import typer
 
 from . import input_options as reading
-from .bulk_run import checked_destination, finish, input_files, reading_settings, surveyed
+from .bulk_run import checked_destination, finish, input_files, reading_settings, say, surveyed
 from .model_options import Device, Model, Precision, Task
 from .tables import counted
+
+_NEIGHBOURS = "gum_neighbours"
 
 
 def relate(
@@ -16,7 +19,7 @@ def relate(
     model: Model = None,
     output: reading.Output = None,
     output_format: Annotated[
-        str | None, typer.Option("--format", help="jsonl or csv. Default: by the output's name.")
+        str | None, typer.Option("--format", help="jsonl, csv or html. Default: by the output's name.")
     ] = None,
     task: Task = None,
     resume: reading.Resume = False,
@@ -45,7 +48,7 @@ def relate(
     output_format = output_format or ("jsonl" if str(output or "-") == "-" else None)
     destination = checked_destination(output, output_format, resume=resume, overwrite=overwrite)
     if destination.writer_class() not in PAIR_WRITERS:
-        raise ValueError("relate writes JSON Lines or CSV. End the output's name in .jsonl or .csv.")
+        raise ValueError("relate writes JSON Lines, CSV or a page. End the output's name in .jsonl, .csv or .html.")
     columns = ColumnChoice(id=id_column, text=text_column, keep=reading.column_list(keep))
     options = ReadOptions(columns=columns, encoding=encoding, sheet=sheet, header=not no_header)
     arguments = (arg1_column, arg2_column)
@@ -53,12 +56,17 @@ def relate(
     example = "name the pairs or the articles: discourse-hf relate pairs.csv"
     with input_files(inputs, input_format, destination, example=example) as files:
         read = partial(read_pairs, files, arguments, options, find_splitter(splitter))
-        survey = surveyed(read(), language, "pair")
+        pairs_per_article = Counter[int]()
+        survey = surveyed(read(pairs_per_article), language, "pair")
+        if pairs_per_article[0]:
+            say(f"No pair comes from {counted(pairs_per_article[0], 'article')} with fewer than two sentences.")
 
         from ..inference.runtime import model_identity, open_relation_classifier
 
         classifier: Any = open_relation_classifier(model, device=device)
         head = classifier.config.task(task)
+        if pairs_per_article and task is None and _NEIGHBOURS in classifier.config.task_names[1:]:
+            say(f"For articles, --task {_NEIGHBOURS} fits better: it also knows connectives, and unrelated sentences.")
         writer = PAIR_WRITERS[destination.writer_class()](head, columns.keep)
         settings = {
             "model": model_identity(classifier),

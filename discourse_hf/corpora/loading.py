@@ -9,6 +9,7 @@ from datasets import DatasetDict
 
 from ..models.suggestions import unknown_name
 from ..reading.errors import CorpusError
+from ..reading.sources import SourceFile
 from .base.builder import CorpusBuilder, Provenance
 from .own.annotation_tools import Brat, Doccano, LabelStudio
 from .own.checked import Checked
@@ -20,6 +21,7 @@ from .published.conll16 import Conll16
 from .published.discogem import DiscoGem
 from .published.disrpt import Disrpt
 from .published.gum import Gdtb, GumRst, GumTemporal
+from .published.gum_neighbours import GumNeighbours
 from .published.kbp import Kbp
 from .published.news_discourse import NewsDiscourse, NewsDiscourseSpeech
 from .published.pdtb import Pdtb2, Pdtb3
@@ -55,6 +57,7 @@ BUILDERS: dict[str, type[CorpusBuilder]] = {
     "wikinews": Wikinews,
     "articles": Articles,
     "gdtb": Gdtb,
+    "gum_neighbours": GumNeighbours,
     "discogem": DiscoGem,
     "disrpt": Disrpt,
     "conll16": Conll16,
@@ -70,6 +73,8 @@ class Corpus:
     task_type: str
     provenance: Provenance
     skipped: dict[str, int]
+    options: Any
+    files: list[SourceFile]
 
 
 def check_corpus(name: str, options: dict[str, Any]) -> Any:
@@ -92,7 +97,12 @@ def open_corpus(name: str, data_dir: str | os.PathLike[str] | None = None, /, **
     for message in (*(f"left out {count} {reason}" for reason, count in skipped.items()), *notes):
         logger.warning("%s: %s", name, message)
     return Corpus(
-        splits=builder.as_dataset(), task_type=builder.task_type, provenance=builder.provenance, skipped=skipped
+        splits=builder.as_dataset(),
+        task_type=builder.task_type,
+        provenance=builder.provenance,
+        skipped=skipped,
+        options=parsed,
+        files=builder.files,
     )
 
 

@@ -1,17 +1,21 @@
 """Scores a saved model on one split of a corpus."""
 
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import torch
+from sklearn.metrics import accuracy_score, f1_score
 from torch import Tensor
 from tqdm.auto import tqdm
 
 from ..corpora.loading import open_corpus
 from ..corpora.schema import label_names, named_rows
+from ..models.pairs import subsense
 from ..models.suggestions import unknown_name
 from .intervals import bootstrap_intervals, clustered_intervals
 from .scoring import score
+from .shared_task import score_shared_task
 
 CHECKED = "checked"
 
@@ -25,9 +29,11 @@ def score_corpus(
     split: str | None,
     task: str | None,
     options: dict[str, Any],
+    predictions: Path | None = None,
 ) -> dict[str, Any]:
     """`predict` is the model's `predict` or stands in for it. The corpus is read with the options that the head was
-    trained with, unless `options` says otherwise. A checked sample is scored whole, by the head that has its labels."""
+    trained with, unless `options` says otherwise. A checked sample is scored whole, by the head that has its labels.
+    `predictions` is where to write a DISRPT corpus with the predicted labels."""
     if corpus == CHECKED:
         opened = open_corpus(corpus, data_dir, **options)
         head = _head_with(label_names(opened.splits["train"]), opened.task_type, model.config, task)
@@ -35,17 +41,25 @@ def score_corpus(
         head = model.config.task(task or _head_for(corpus, model.config.tasks))
         trained_with = head.get("options", {}) if head.get("corpus") == corpus else {}
         opened = open_corpus(corpus, data_dir, **{**trained_with, **options})
+    is_shared_task = getattr(opened.options, "shared_task", False)
+    if predictions and not is_shared_task:
+        raise ValueError("--predictions writes a DISRPT file. It needs --corpus disrpt --option shared_task=true.")
     splits, split = opened.splits, split or ("train" if corpus == CHECKED else "test")
     if split not in splits:
         raise ValueError(unknown_name(f"split of {corpus}", split, splits))
     rows, is_pairs = named_rows(splits[split]), head["type"] == "relation"
     targets = torch.cat([model.targets(row, head["name"])["labels"] for row in rows])
     results = predict(tqdm(rows, desc="Scoring", delay=2), task=head["name"])
-    items = results if is_pairs else (sentence for result in results for sentence in result)
+    items = list(results) if is_pairs else [sentence for result in results for sentence in result]
     probabilities = torch.tensor([list(item["scores"].values()) for item in items])
     scores = final_scores(probabilities, targets, head)
     if not is_pairs:
         scores |= clustered_intervals(probabilities, targets, head, [len(row["sentences"]) for row in rows])
+    elif is_shared_task:
+        predicted = {row["id"]: item["label"] for row, item in zip(rows, items, strict=True)}
+        scores["shared_task"] = score_shared_task(opened.files, predicted, predictions)
+    elif head.get("subsenses"):
+        scores |= sense_scores(rows, items)
     return {"corpus": corpus, "split": split, "task": head["name"], **scores}
 
 
@@ -55,6 +69,20 @@ def final_scores(probabilities: Tensor, targets: Tensor, head: dict[str, Any]) -
     if head["type"] == "relation":
         scores["intervals"] = bootstrap_intervals(probabilities.argmax(-1), targets)
     return scores
+
+
+def sense_scores(rows: Sequence[Mapping[str, Any]], results: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
+    """Over the pairs that have a second-level sense. Either sense of a double one is right. Macro F1 is the mean over
+    the senses that these pairs have."""
+    gold, predicted = [], []
+    for row, result in zip(rows, results, strict=True):
+        if senses := [name for name in map(subsense, row["senses"]) if name]:
+            gold.append(result["sense"] if result["sense"] in senses else senses[0])
+            predicted.append(result["sense"] or "")
+    if not gold:
+        return {}
+    macro = float(f1_score(gold, predicted, labels=sorted(set(gold)), average="macro"))
+    return {"senses": {"pairs": len(gold), "accuracy": float(accuracy_score(gold, predicted)), "macro_f1": macro}}
 
 
 def _head_with(labels: list[str], kind: str, config: Any, task: str | None) -> dict[str, Any]:

@@ -8,10 +8,9 @@ from scipy.optimize import minimize_scalar
 from scipy.special import expit, logit
 from sklearn.metrics import precision_recall_curve
 from torch import Tensor
-from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy
 
 from ..models.decisions import chosen_labels
-from ..models.losses import IGNORE
+from ..models.losses import IGNORE, OBJECTIVES
 from .metric import DiscourseF1
 
 # A few validation sentences that are all right would drive the temperature to 0.
@@ -56,15 +55,12 @@ def best_thresholds(probabilities: Tensor, targets: Tensor) -> list[float]:
     return thresholds
 
 
-def best_temperature(probabilities: Tensor, targets: Tensor) -> float:
+def best_temperature(probabilities: Tensor, targets: Tensor, task_type: str) -> float:
     """Temperature scaling (Guo et al. 2017): the divisor of the logits under which the gold labels are likeliest."""
     probabilities, targets = _annotated(probabilities, targets)
-    loss: Any
-    if targets.dim() == 1:
-        logits, loss = probabilities.double().clamp(min=1e-38).log(), cross_entropy
-    else:
-        logits, targets, loss = probabilities.double().logit(1e-7), targets.double(), binary_cross_entropy_with_logits
-    return float(minimize_scalar(lambda value: loss(logits / value, targets).item(), bounds=_TEMPERATURES).x)
+    exact, loss = probabilities.double(), OBJECTIVES[task_type].loss
+    logits = exact.logit(1e-7) if task_type == "multilabel" else exact.clamp(min=1e-38).log()
+    return float(minimize_scalar(lambda value: loss(logits / value, targets, 0, None).item(), bounds=_TEMPERATURES).x)
 
 
 def tempered_thresholds(thresholds: Sequence[float], temperature: float) -> list[float]:

@@ -80,9 +80,9 @@ def tag_all(
     gather = gather_object if processes > 1 else list
     started, tagged, sentences = time.monotonic(), 0, 0
     characters = 3 * chunk_tokens(predictor.model.device) * _CHARACTERS_PER_TOKEN
-    opened: Any = destination.open(writer, settings, entries()) if rank == 0 else nullcontext((None, 0))
+    opened: Any = destination.open(writer, settings, entries(), survey) if rank == 0 else nullcontext((None, 0))
     with opened as (stream, held):
-        views = gather([(held, (survey.digest, settings["model"], characters))])
+        views = gather([(held, (survey.checksums.tobytes(), settings["model"], characters))])
         if len({view for _, view in views}) > 1:
             raise ValueError("the processes see different inputs, models or devices. Give every machine the same ones.")
         done = views[0][0]

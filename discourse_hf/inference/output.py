@@ -13,7 +13,7 @@ from ..models.suggestions import unknown_name
 from ..resuming import first_difference, sole_writer
 from .html_page import HtmlWriter
 from .staged import ParquetWriter, StagedWriter, WorkbookWriter
-from .survey import Item
+from .survey import Item, Survey
 from .writers import CsvWriter, JsonLinesWriter, TextWriter, Writer, encode
 
 WRITERS: dict[str, type[Writer]] = {
@@ -81,12 +81,12 @@ class Destination:
 
     @contextmanager
     def open(
-        self, writer: Writer, settings: dict[str, Any], entries: Iterable[Item]
+        self, writer: Writer, settings: dict[str, Any], entries: Iterable[Item], survey: Survey
     ) -> Iterator[tuple[IO[bytes], int]]:
         """The stream, with its header written, and how many of `entries` it already holds.
 
-        The file itself is the record of progress. A hidden note beside it lasts until the run is complete, and keeps a
-        run from being continued with other `settings`.
+        The file itself is the record of progress. A hidden note beside it keeps the file from being continued with
+        other `settings` or other text. The note's name says whether the run is complete.
         """
         if self.path is None:
             yield from _written(sys.stdout.buffer, writer, 0, writer.header())
@@ -96,28 +96,35 @@ class Destination:
             with self.path.open("ab") as stream:
                 yield from _written(stream, writer, 0, writer.file_mark + writer.header())
             return
-        growing, note = self._growing(self.path), _hidden(self.path, "unfinished")
+        growing, note, closed = (
+            self._growing(self.path),
+            _hidden(self.path, "unfinished"),
+            _hidden(self.path, "finished"),
+        )
         with sole_writer(self.path, _hidden(self.path, "lock")):
             with growing.open("ab") as stream:
-                header, done, end = writer.file_mark + writer.header(), 0, 0
+                done = end = 0
                 try:
                     if self.resume:
-                        done, end = _whole_part(growing, encode(header), writer, entries)
-                    if done and note.exists() and (change := first_difference(json.loads(note.read_bytes()), settings)):
-                        raise ValueError(f"it was begun with {change}")
+                        done, end = _whole_part(growing, writer, entries)
+                    if done and (earlier := next(filter(Path.exists, (note, closed)), None)):
+                        _check_same_run(json.loads(earlier.read_bytes()), settings, survey.checksums[:done], writer)
                 except ValueError as error:
                     raise ValueError(
                         f"cannot resume {self.path}: {error}. Repeat the first command, or start anew with --overwrite."
                     ) from error
                 stream.truncate(end)
-                if not (done and note.exists()):
-                    with atomic_write(note) as partial:
-                        partial.write_text(json.dumps(settings), encoding="utf-8")
-                yield from _written(stream, writer, done, "" if end else header)
+                with atomic_write(note) as partial:
+                    partial.write_text(json.dumps(settings | {"checksums": list(survey.checksums)}), encoding="utf-8")
+                closed.unlink(missing_ok=True)
+                yield from _written(stream, writer, done, "" if end else writer.file_mark + writer.header())
             if isinstance(writer, StagedWriter):
                 writer.convert(growing, self.path)
                 growing.unlink()
-            note.unlink(missing_ok=True)
+            if writer.resumable and growing.exists():
+                note.replace(closed)
+            else:
+                note.unlink()
 
     def _growing(self, path: Path) -> Path:
         """The file that is appended to."""
@@ -135,9 +142,20 @@ def _written(stream: IO[bytes], writer: Writer, done: int, header: str) -> Itera
     stream.flush()
 
 
-def _whole_part(path: Path, header: bytes, writer: Writer, entries: Iterable[Item]) -> tuple[int, int]:
+def _check_same_run(note: dict[str, Any], settings: dict[str, Any], checksums: Iterable[int], writer: Writer) -> None:
+    if change := first_difference(note, settings):
+        raise ValueError(f"it was begun with {change}")
+    for number, (before, now) in enumerate(zip(note.get("checksums", ()), checksums, strict=False), 1):
+        if before != now:
+            raise ValueError(f"its {writer.unit} {number} differs from the input's, which was edited or reordered")
+
+
+def _whole_part(path: Path, writer: Writer, entries: Iterable[Item]) -> tuple[int, int]:
     """How many whole articles the file holds, and where they end. They must be the input's first ones."""
     with path.open("rb") as stream:
+        writer.follow(stream.readline())
+        stream.seek(0)
+        header = encode(writer.file_mark + writer.header())
         found = stream.read(len(header))
         if not header.startswith(found):
             raise ValueError("it was written in another format, or with other columns")

@@ -9,6 +9,7 @@ from tqdm import tqdm
 
 from ..reading.pairs import PairEntry
 from ..reading.tables.records import BadRecord
+from .html_page import HtmlWriter, PairHtmlWriter
 from .output import Destination
 from .survey import Summary, Survey
 from .writers import CsvWriter, JsonLinesWriter, Writer, csv_rows, encode, one_line_json, rounded
@@ -33,10 +34,15 @@ class PairLinesWriter(JsonLinesWriter):
 
 class PairCsvWriter(CsvWriter):
     unit = "pair"
+    _begun_without_senses = False
 
     def columns(self) -> list[str]:
-        scores = [f"score_{label}" for label in self.task["labels"]]
-        return ["id", "arg1", "arg2", "start", "end", "label", "score", *scores, *(f"input_{n}" for n in self.keep)]
+        scores, kept = [f"score_{label}" for label in self.task["labels"]], [f"input_{name}" for name in self.keep]
+        sense = ["sense"] if self.task.get("subsenses") and not self._begun_without_senses else []
+        return ["id", "arg1", "arg2", "start", "end", "label", "score", *scores, *kept, *sense]
+
+    def follow(self, first_line: bytes) -> None:
+        self._begun_without_senses = first_line.endswith(b"\n") and not first_line.endswith(b',"sense"\r\n')
 
     def pair(self, pair: PairEntry, result: Mapping[str, Any]) -> str:
         values = _row(pair, result)
@@ -47,9 +53,11 @@ class PairCsvWriter(CsvWriter):
         return True
 
 
-PAIR_WRITERS: dict[type[Writer], type[PairLinesWriter | PairCsvWriter]] = {
+PairWriter = PairLinesWriter | PairCsvWriter | PairHtmlWriter
+PAIR_WRITERS: dict[type[Writer], type[PairWriter]] = {
     JsonLinesWriter: PairLinesWriter,
     CsvWriter: PairCsvWriter,
+    HtmlWriter: PairHtmlWriter,
 }
 
 
@@ -57,7 +65,7 @@ def relate_all(
     read: Callable[[], Iterator[PairEntry | BadRecord]],
     survey: Survey,
     predict: Callable[[Iterator[dict[str, str]]], Iterator[Mapping[str, Any]]],
-    writer: PairLinesWriter | PairCsvWriter,
+    writer: PairWriter,
     destination: Destination,
     settings: dict[str, Any],
 ) -> Summary:
@@ -67,7 +75,7 @@ def relate_all(
         return (pair for pair in read() if isinstance(pair, PairEntry))
 
     started, written = time.monotonic(), 0
-    with destination.open(writer, settings, pairs()) as (stream, done):
+    with destination.open(writer, settings, pairs(), survey) as (stream, done):
         # A resumed run starts where a batch does, so that each pair shares its batch with the same others.
         again = done % PAIR_BATCH
         remaining, copies = tee(islice(pairs(), done - again, None))

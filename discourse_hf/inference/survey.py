@@ -1,6 +1,8 @@
 """A first pass over the input, before any model loads: it counts the articles or pairs and finds every problem."""
 
-import hashlib
+import json
+import zlib
+from array import array
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
@@ -17,9 +19,14 @@ Item = Entry | PairEntry
 
 @dataclass(frozen=True, kw_only=True)
 class Survey:
-    items: int
+    """`checksums` has one for each article or pair, of its text."""
+
+    checksums: "array[int]"
     bad_records: int
-    digest: str
+
+    @property
+    def items(self) -> int:
+        return len(self.checksums)
 
     def check_count(self, written: int, unit: str) -> None:
         if written != self.items:
@@ -39,16 +46,14 @@ class Summary:
 def survey_input(
     entries: Iterable[Item | BadRecord], report: Callable[[BadRecord], None], languages: LanguageSample
 ) -> Survey:
-    items = bad_records = 0
-    digest = hashlib.sha256()
+    checksums, bad_records = array("I"), 0
     held: list[BadRecord] = []
     for entry in entries:
         if isinstance(entry, BadRecord):
             bad_records += 1
             held.append(entry)
         else:
-            items += 1
-            digest.update(ascii((entry.id, entry.size)).encode())
+            checksums.append(zlib.crc32(json.dumps(entry.texts).encode()))
             languages.add(entry.id, entry.opening)
         if not isinstance(entry, BadRecord) or len(held) > _MOST_HELD:
             for record in held:
@@ -56,4 +61,4 @@ def survey_input(
             held.clear()
     for record in held:
         report(record)
-    return Survey(items=items, bad_records=bad_records, digest=digest.hexdigest())
+    return Survey(checksums=checksums, bad_records=bad_records)

@@ -75,6 +75,9 @@ class Writer:
     def footer(self) -> str:
         return ""
 
+    def follow(self, first_line: bytes) -> None:
+        """Take on the layout of the file that is being continued, where an earlier release had another."""
+
     def key(self, identifier: Any) -> str:
         """An article's id in the form that `scan` gives."""
         return json.dumps(identifier)

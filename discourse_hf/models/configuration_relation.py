@@ -10,7 +10,8 @@ from .suggestions import check_choice
 class RelationClassifierConfig(DiscourseConfig):
     """The defaults are the paper's baseline, with its sizes; `docs/relations.md` describes every setting.
 
-    A task may also list the `connectives` and the second-level `subsenses` that it predicts on the side.
+    A task may also list the `connectives` and the second-level `subsenses` that it predicts on the side, and a
+    calibrated one the `temperature` that divides its logits.
     """
 
     model_type = "discourse-relation"
@@ -32,6 +33,7 @@ class RelationClassifierConfig(DiscourseConfig):
         beta: float = 0.5,
         kl_weight: float = 0.01,
         free_bits: float = 0.1,
+        anchor_scale: float = 1.0,
         connective_weight: float = 0.0,
         hierarchy_weight: float = 0.0,
         **kwargs: Any,
@@ -49,6 +51,7 @@ class RelationClassifierConfig(DiscourseConfig):
         self.beta = beta
         self.kl_weight = kl_weight
         self.free_bits = free_bits
+        self.anchor_scale = anchor_scale
         self.connective_weight = connective_weight
         self.hierarchy_weight = hierarchy_weight
         super().__init__(**kwargs)
@@ -66,7 +69,8 @@ class RelationClassifierConfig(DiscourseConfig):
         check_choice("readout", self.readout, ("first", "mask"))
         check_choice("vae", self.vae, ("none", "readout", "tokens"))
         self.check_counts(argument_tokens=1, latent_size=1, lstm_size=1, filters=1, mlp_size=1)
-        for name in ("alpha", "beta", "kl_weight", "free_bits", "connective_weight", "hierarchy_weight"):
+        weights = ("alpha", "beta", "kl_weight", "connective_weight", "hierarchy_weight")
+        for name in (*weights, "free_bits", "anchor_scale"):
             if not 0 <= getattr(self, name) < math.inf:
                 raise ValueError(f"{name} is {getattr(self, name)!r}; it must be 0 or more.")
         if self.reanchoring and self.vae == "none":

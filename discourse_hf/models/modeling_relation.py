@@ -25,8 +25,9 @@ from .windows import tokenise
 class RelationOutput(ModelOutput):
     """`logits` is (pairs, labels) and `pair_embeddings` (pairs, hidden): the encoder's state at the readout token.
 
-    `loss` is the sum of `losses`. `statistics` holds the VAE's reconstruction error, KL and active units.
-    `task_logits` has the logits of each head that `tasks` names.
+    `loss` is the sum of `losses`. `statistics` holds the VAE's reconstruction error, KL, mean sigma and active units,
+    and the re-anchoring risk with the encoder's states and with zeros in their place. `task_logits` has the logits of
+    each head that `tasks` names, and `sense_logits` those of the head's second-level senses, if it has any.
     """
 
     loss: Tensor | None = None
@@ -35,6 +36,7 @@ class RelationOutput(ModelOutput):
     losses: dict[str, Tensor] | None = None
     statistics: dict[str, Tensor] | None = None
     task_logits: dict[str, Tensor] | None = None
+    sense_logits: Tensor | None = None
 
 
 class RelationClassifier(DiscourseModel):
@@ -123,25 +125,27 @@ class RelationClassifier(DiscourseModel):
             if self.vae is not None:
                 tokens = self.vae.standardise(tokens, roles >= 0)
             hidden = self.mlp(self._features(tokens, roles))
-            logits = head.labels(hidden).float()
+            logits = self._logits(hidden, task)
+            senses = None if head.subsenses is None else head.subsenses(hidden).float()
             if labels is None:
-                heads: Any = {name: self.heads[self.config.task_index(name)] for name in tasks}
-                by_task = {name: other.labels(hidden).float() for name, other in heads.items()}
-                return RelationOutput(logits=logits, pair_embeddings=readout, task_logits=by_task or None)
+                by_task = {name: self._logits(hidden, name) for name in tasks} or None
+                return RelationOutput(logits=logits, pair_embeddings=readout, task_logits=by_task, sense_logits=senses)
 
             config = self.config
             losses = {"classification": task_loss(config.task(task), logits, labels, config.label_smoothing)}
             if head.connectives is not None and connectives is not None:
                 weight = config.task(task).get("connective_weight", config.connective_weight)
                 losses["connective"] = weight * any_sense_cross_entropy(head.connectives(readout), connectives, 0)
-            if head.subsenses is not None and subsenses is not None:
-                losses["hierarchy"] = config.hierarchy_weight * any_sense_cross_entropy(
-                    head.subsenses(hidden), subsenses, 0
-                )
+            if senses is not None and subsenses is not None:
+                losses["hierarchy"] = config.hierarchy_weight * any_sense_cross_entropy(senses, subsenses, 0)
             vae_losses, statistics = self._vae_losses(tokens, roles >= 0, head, labels[:, 0])
         losses |= vae_losses
         loss = torch.stack(list(losses.values())).sum()
         return RelationOutput(loss=loss, logits=logits, pair_embeddings=readout, losses=losses, statistics=statistics)
+
+    def _logits(self, hidden: Tensor, task: str | None) -> Tensor:
+        head: Any = self.heads[self.config.task_index(task)]
+        return head.labels(hidden).float() / self.config.task(task).get("temperature", 1)
 
     def _features(self, tokens: Tensor, roles: Tensor) -> Tensor:
         # Never the conditioned latent, from which the classifier could read the label.
@@ -161,13 +165,20 @@ class RelationClassifier(DiscourseModel):
         if not self.config.reanchoring:
             loss, statistics = self.vae.self_supervised_loss(tokens, mask)
             return {"vae": loss}, statistics
-        known = gold != IGNORE
-        anchored = tokens + (head.anchors[gold.clamp(min=0)] * known[:, None])[:, None]
-        variants = self.vae.variant(anchored, mask)
-        risk = sampling_risk(variants[known], head.anchors, gold[known], self.config.alpha, self.config.beta)
-        # The VAE learns both kinds of input. A coin for each pair gives that loss in one pass, not two.
-        coins = torch.rand(len(tokens), 1, 1, device=tokens.device) < 0.5 * self.training
-        loss, statistics = self.vae.self_supervised_loss(anchored.where(coins, tokens), mask)
+        config, vae, known = self.config, self.vae, gold != IGNORE
+        shift = config.anchor_scale * head.anchors[gold.clamp(min=0)].where(known[:, None], 0)[:, None]
+
+        def risk_of(states: Tensor) -> Tensor:
+            variants = vae.variant(states + shift, mask)
+            return sampling_risk(variants[known], head.anchors, gold[known], config.alpha, config.beta)
+
+        risk, seen = risk_of(tokens), tokens
+        if self.training:
+            # The VAE learns both kinds of input. A coin for each pair gives that loss in one pass, not two.
+            seen = tokens + shift.where(torch.rand(len(tokens), 1, 1, device=tokens.device) < 0.5, 0)
+        loss, statistics = vae.self_supervised_loss(seen, mask)
+        # If this is as low as the risk, the anchor alone satisfies it, and the encoder learns nothing from it.
+        statistics |= {"risk": risk.detach(), "risk_without_input": risk_of(torch.zeros_like(tokens))}
         return {"vae": loss, "risk": risk}, statistics
 
     def predict(

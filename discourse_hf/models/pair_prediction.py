@@ -1,6 +1,7 @@
 """Classifies a stream of pairs, in batches."""
 
-from collections.abc import Iterable, Iterator
+import re
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from typing import Any
 
@@ -10,6 +11,12 @@ from .pairs import encode_pairs, report_cuts, stack_pairs
 from .precision import uses_bf16
 
 PAIR_BATCH = 64
+
+
+def best_sense(label: str, senses: Sequence[str], logits: Sequence[float]) -> str | None:
+    """The likeliest second-level sense under `label`. A label such as `entity` has none."""
+    under = [at for at, sense in enumerate(senses) if label in (sense.split(".")[0], re.sub(r"\W+", "_", sense))]
+    return senses[max(under, key=logits.__getitem__)] if under else None
 
 
 def predict_pairs(
@@ -22,6 +29,11 @@ def predict_pairs(
         cut, total = cut + sum(pair.was_cut for pair in encoded), total + len(encoded)
         output = model.infer(stack_pairs(encoded), task=task, bf16=bf16)
         probabilities = OBJECTIVES[head["type"]].probabilities(output.logits).tolist()
-        for scores, vector in zip(probabilities, output.pair_embeddings, strict=True):
-            yield describe_labels(scores, head) | ({"embedding": vector.tolist()} if embeddings else {})
+        for at, scores in enumerate(probabilities):
+            result = describe_labels(scores, head)
+            if output.sense_logits is not None:
+                result["sense"] = best_sense(result["label"], head["subsenses"], output.sense_logits[at].tolist())
+            if embeddings:
+                result["embedding"] = output.pair_embeddings[at].tolist()
+            yield result
     report_cuts(cut, total, model.config)

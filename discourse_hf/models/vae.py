@@ -136,7 +136,8 @@ class Vae(nn.Module):
         error, kl = (decoded - states)[mask].square().mean(), kl_divergence(mean, log_variance)[mask].mean(0)
         active = (mean[mask].var(0, correction=0) > _ACTIVE_VARIANCE).sum()
         loss = error + self.kl_weight * kl.clamp(min=self.free_bits).sum() / states.shape[-1]
-        return loss, {"reconstruction": error.detach(), "kl": kl.sum().detach(), "active_units": active}
+        statistics = {"reconstruction": error, "kl": kl.sum(), "sigma": (log_variance[mask] / 2).exp().mean()}
+        return loss, {name: value.detach() for name, value in statistics.items()} | {"active_units": active}
 
 
 def _without_learning(module: nn.Module, *inputs: Tensor) -> Tensor:

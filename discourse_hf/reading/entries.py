@@ -26,6 +26,10 @@ class Entry:
     extracted: bool = False
 
     @property
+    def texts(self) -> list[str]:
+        return [self.headline, *(self.ready.sentences if self.ready else [self.text])]
+
+    @property
     def size(self) -> int:
         return len(self.headline) + (sum(len(s) + 1 for s in self.ready.sentences) if self.ready else len(self.text))
 

@@ -16,7 +16,7 @@ _START_BYTES = 2**16
 _BEGINNING = re.compile(
     rb'(\xef\xbb\xbf)?"id",("sentence","text"|"arg1","arg2"),"start","end","label'
     rb'|\{"id": .*(, "end": \d+, "labels?": |, "score": [\d.]+, "scores": \{)'
-    rb"|(?s:<!doctype html>.*<title>Sentence roles: )"
+    rb"|(?s:<!doctype html>.*<title>(Sentence roles|Relations): )"
     rb"|.*\n  [a-z_+]+ +[01]\.\d\d  \S"
 )
 _COLUMNS = ["id", "sentence", "text", "start", "end"]

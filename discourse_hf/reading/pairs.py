@@ -1,11 +1,12 @@
 """The pairs in a table, or each two neighbouring sentences of an article."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import Any
 
-from ..models.splitting import Span, Splitter
+from ..models.splitting import Span, Splitter, split_paragraphs
 from .articles import identifier_of, kept_of, table_entries
 from .cells import as_text, cell_text
 from .columns import ColumnChoice, find_named, require_named
@@ -20,26 +21,36 @@ _OWN_CSV = {"id", *USUAL_ARGUMENTS, "start", "end", "label", "score"}
 
 @dataclass(frozen=True, kw_only=True)
 class PairEntry:
-    """`span` reaches from the first sentence's start to the second's end, where the pair comes from an article."""
+    """`span` reaches from the first sentence's start to the second's end, where the pair comes from an article.
+    The article's first pair `opens` it and its last `closes` it; a pair from a table does both."""
 
     id: Any
     arg1: str
     arg2: str
     span: Span | None = None
     kept: dict[str, Any] = field(default_factory=dict)
+    headline: str = ""
+    opens: bool = True
+    closes: bool = True
+    crosses_paragraphs: bool = False
 
     @property
-    def size(self) -> int:
-        return len(self.arg1) + len(self.arg2)
+    def texts(self) -> list[str]:
+        return [self.arg1, self.arg2]
 
     def opening(self, length: int) -> str:
         return f"{self.arg1[:length]} {self.arg2[:length]}"[:length]
 
 
 def read_pairs(
-    files: Sequence[SourceFile], arguments: tuple[str, str], options: ReadOptions, splitter: Splitter
+    files: Sequence[SourceFile],
+    arguments: tuple[str, str],
+    options: ReadOptions,
+    splitter: Splitter,
+    pairs_per_article: Counter[int] | None = None,
 ) -> Iterator[PairEntry | BadRecord]:
-    """`arguments` names the two columns that make a file a table of pairs."""
+    """`arguments` names the two columns that make a file a table of pairs. `pairs_per_article` is filled with how many
+    articles gave each number of pairs."""
     choice = options.columns
 
     def score(cells: Sequence[str]) -> int:
@@ -50,10 +61,29 @@ def read_pairs(
         if not isinstance(item, Entry):
             yield item
             continue
-        article = item.article(splitter)
-        spoken = [(text, span) for text, span in zip(article.sentences, article.spans, strict=True) if text.strip()]
-        for (first, left), (second, right) in pairwise(spoken):
-            yield PairEntry(id=item.id, arg1=first, arg2=second, span=(left[0], right[1]), kept=item.kept)
+        pairs = _neighbours(item, splitter)
+        if pairs_per_article is not None:
+            pairs_per_article[len(pairs)] += 1
+        yield from pairs
+
+
+def _neighbours(entry: Entry, splitter: Splitter) -> list[PairEntry]:
+    article, starts = entry.article(splitter), {start for start, _ in split_paragraphs(entry.text)}
+    spoken = [(text, span) for text, span in zip(article.sentences, article.spans, strict=True) if text.strip()]
+    return [
+        PairEntry(
+            id=entry.id,
+            arg1=first,
+            arg2=second,
+            span=(left[0], right[1]),
+            kept=entry.kept,
+            headline=entry.headline,
+            opens=number == 1,
+            closes=number == len(spoken) - 1,
+            crosses_paragraphs=right[0] in starts,
+        )
+        for number, ((first, left), (second, right)) in enumerate(pairwise(spoken), 1)
+    ]
 
 
 def _table_items(

@@ -25,6 +25,7 @@ from ..models.digests import running_digests
 from ..models.encoders import StockLayers
 from ..models.sentence_encoder import Windows, chunk_tokens
 from ..models.windows import EncodedWindows
+from .arguments import MultitaskArguments
 
 logger = logging.getLogger(__name__)
 
@@ -47,6 +48,15 @@ def cache_depth(model: DiscourseModel) -> int:
     return 0 if runs_whole and depth < len(model.encoder_layers.layers) else depth
 
 
+def cache_for(model: DiscourseModel, args: MultitaskArguments, *, bf16: bool) -> "FrozenLayerCache | None":
+    """None if the run has no use for one."""
+    if not args.frozen_cache_gb or not cache_depth(model):
+        return None
+    folder = Path(args.frozen_cache_dir or default_cache_dir()).expanduser()
+    dtype = torch.bfloat16 if bf16 else torch.float32
+    return FrozenLayerCache(model.eval(), folder, max_bytes=int(args.frozen_cache_gb * 1e9), dtype=dtype)
+
+
 class FrozenLayerCache:
     """One file a document or pair, named after the frozen weights, the number format and the document's token windows.
 
@@ -63,6 +73,7 @@ class FrozenLayerCache:
         self._layer_count = len(model.encoder_layers.layers)
         self._pooled = self.depth == self._layer_count
         self._identities = frozen_identities(model, self.depth, dtype)
+        self.identity = self._identities[-1]
 
     def path(self, document: EncodedWindows, depth: int | None = None) -> Path:
         depth = depth or self.depth

@@ -15,7 +15,7 @@ from .distil.lessons import Lessons, further_heads, load_teachers, prepare_lesso
 from .distil.settings import TASK
 from .low_rank import add_low_rank, require_peft
 from .recipe import Recipe
-from .reporting import check_best_metric, public_name
+from .reporting import MEAN_F1, check_best_metric, public_name
 from .start import starting_model
 from .task_data import TaskData, load_tasks
 from .trainer import MultitaskTrainer
@@ -59,7 +59,7 @@ class PreparedRun:
 def prepare(
     recipe: Recipe, args: MultitaskArguments, *, validate_all: bool = True, primary_splits: dict[str, Any] | None = None
 ) -> PreparedRun:
-    """Without `validate_all`, only the primary task and the one that picks the best model are evaluated."""
+    """Without `validate_all`, only the primary task and those that pick the best model are evaluated."""
     if recipe.low_rank:
         require_peft()
     tasks = load_tasks(recipe.tasks, primary_splits)
@@ -69,8 +69,9 @@ def prepare(
     check_best_metric(args.metric_for_best_model, evaluated, evaluated[0]["name"])
     if args.do_predict and not _split(main, "test"):
         raise ValueError("do_predict scores the test split, and no task has one. Remove do_predict.")
-    for task in () if validate_all else main[1:]:
-        if not str(args.metric_for_best_model).removeprefix("eval_").startswith(f"{task.recipe.name}_"):
+    deciding = str(args.metric_for_best_model).removeprefix("eval_")
+    for task in () if validate_all or deciding == MEAN_F1 else main[1:]:
+        if not deciding.startswith(f"{task.recipe.name}_"):
             task.splits.pop("validation", None)
 
     heads = [task.head(recipe.model) for task in labelled]

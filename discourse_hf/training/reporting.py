@@ -3,6 +3,7 @@
 import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from statistics import fmean
 from typing import Any
 
 import torch
@@ -10,6 +11,7 @@ import torch
 from ..evaluation.metric import ERROR_LABEL
 from ..models.suggestions import check_choice
 
+MEAN_F1 = "mean_f1"
 _CARD_SETTINGS = (
     "seed",
     "num_train_epochs",
@@ -28,14 +30,16 @@ def flat_metrics(scores: Mapping[str, Mapping[str, Any]], primary: str, prefix: 
     metrics = {
         f"{task}_{key}": value for task, values in scores.items() for key, value in values.items() if "f1" in key
     }
+    means = {task: (values["micro_f1"] + values["macro_f1"]) / 2 for task, values in scores.items()}
+    metrics[MEAN_F1] = fmean(means.values())
     if primary in scores:
-        metrics = {"primary_f1": (scores[primary]["micro_f1"] + scores[primary]["macro_f1"]) / 2, **metrics}
+        metrics = {"primary_f1": means[primary], **metrics}
     return {f"{prefix}_{key}": value for key, value in metrics.items()}
 
 
 def check_best_metric(name: str | None, evaluated: Sequence[Mapping[str, Any]], primary: str) -> None:
     """Refuse now what the Trainer would notice only after the first epoch."""
-    valid = ["primary_f1"] if any(task["name"] == primary for task in evaluated) else []
+    valid = ["primary_f1", MEAN_F1] if any(task["name"] == primary for task in evaluated) else [MEAN_F1]
     for task in evaluated:
         keys = ("micro_f1", "macro_f1", *(["macro_f1_without_error"] if ERROR_LABEL in task["labels"] else []))
         valid += [f"{task['name']}_{key}" for key in keys]

@@ -23,7 +23,7 @@ from .arguments import MultitaskArguments
 from .augment.consistency import Consistency, check_multiclass
 from .augment.uda import tsa_threshold
 from .batches import TaskBatches, TaskLoader, needs_no_head
-from .cache import FrozenLayerCache, cache_depth, default_cache_dir
+from .cache import FrozenLayerCache, cache_for
 from .checkpoints import SCHEDULE_FILE, find_checkpoint, is_complete, list_checkpoints
 from .distil.loss import SoftLabelLoss
 from .publishing import PublishingTrainer
@@ -76,8 +76,8 @@ class MultitaskTrainer(PublishingTrainer):
         primary = model.config.task(self.primary_task)
         if args.tsa:
             check_multiclass(primary, "tsa")
-        if args.calibrate and all(model.config.task(name)["type"] == "relation" for name in validation):
-            raise ValueError("calibrate needs a sentence task with validation data. Add one, or remove it.")
+        if args.calibrate and not validation:
+            raise ValueError("calibrate needs validation data. Add some, or remove it.")
         if validation and args.eval_strategy != "no":
             check_best_metric(
                 args.metric_for_best_model, [model.config.task(name) for name in validation], self.primary_task
@@ -168,7 +168,7 @@ class MultitaskTrainer(PublishingTrainer):
             for name, parameter in self.model.named_parameters():
                 if parameter.requires_grad:
                     rate = self.args.learning_rate if name.startswith("encoder.") else self.args.head_learning_rate
-                    groups.setdefault((rate, self.args.weight_decay * (name in decaying)), []).append(parameter)
+                    groups.setdefault((rate, self.args.weight_decay if name in decaying else 0.0), []).append(parameter)
             build, options = self.optimizer_cls_and_kwargs or self.get_optimizer_cls_and_kwargs(self.args, self.model)
             listed = [{"params": group, "lr": rate, "weight_decay": decay} for (rate, decay), group in groups.items()]
             self.optimizer = build(listed, **options)
@@ -177,7 +177,8 @@ class MultitaskTrainer(PublishingTrainer):
     def evaluate(
         self, eval_dataset: Any = None, ignore_keys: Any = None, metric_key_prefix: str = "eval"
     ) -> dict[str, float]:
-        """`eval_<task>_micro_f1` and the like; `eval_primary_f1` is the primary task's mean of micro and macro."""
+        """`eval_<task>_micro_f1` and the like; `eval_primary_f1` is the primary task's mean of micro and macro,
+        and `eval_mean_f1` that mean over all tasks."""
         results = self._probabilities(self._batches_for(eval_dataset))
         if self.is_in_train and eval_dataset is None:
             self._tune_thresholds(results)
@@ -241,12 +242,7 @@ class MultitaskTrainer(PublishingTrainer):
         return str(found) if found else None
 
     def _new_cache(self) -> FrozenLayerCache | None:
-        if not self.args.frozen_cache_gb or not cache_depth(self.model):
-            return None
-        folder = Path(self.args.frozen_cache_dir or default_cache_dir()).expanduser()
-        dtype = torch.bfloat16 if self.accelerator.mixed_precision == "bf16" else torch.float32
-        self.model.eval()
-        return FrozenLayerCache(self.model, folder, max_bytes=int(self.args.frozen_cache_gb * 1e9), dtype=dtype)
+        return cache_for(self.model, self.args, bf16=self.accelerator.mixed_precision == "bf16")
 
     def _batches_for(self, dataset: Any) -> TaskBatches:
         if dataset is None:
@@ -284,8 +280,8 @@ class MultitaskTrainer(PublishingTrainer):
 
     def _calibrate(self) -> None:
         for name, pair in self._probabilities(self._eval_batches).items():
-            if (task := self.model.config.task(name))["type"] != "relation":
-                _set_temperature(task, round(best_temperature(*pair), 4))
+            task = self.model.config.task(name)
+            _set_temperature(task, round(best_temperature(*pair, task["type"]), 4))
 
     def _save(self, output_dir: str | None = None, state_dict: dict[str, Any] | None = None) -> None:
         # Unlike Trainer's, this writes no training_args.bin: a pickle, which can hold the user's Hub token.

@@ -20,11 +20,13 @@ REST = "other"
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class PairOptions:
-    """`types` is `all`, or relation types separated by commas. `against_rest` makes one class face all the others."""
+    """`types` is `all`, or relation types separated by commas. `against_rest` makes one class face all the others.
+    `keep_connective` puts an explicit relation's connective in front of its second argument."""
 
     types: str | list[str] = "implicit"
     level: int = 1
     against_rest: str | None = None
+    keep_connective: bool = False
 
     def __post_init__(self) -> None:
         if self.level not in (1, 2):
@@ -88,7 +90,12 @@ class PairBuilder(CorpusBuilder):
                     self.skip(f"further senses that are not among the labels ({sense})")
                 if chosen := self.options.against_rest:
                     labels = [chosen if chosen in labels else REST]
-                yield split, dataclasses.replace(pair, labels=labels)
+                yield split, dataclasses.replace(pair, arg2=self._second_argument(pair), labels=labels)
+
+    def _second_argument(self, pair: Pair) -> str:
+        if self.options.keep_connective and pair.type == "explicit" and pair.connective:
+            return f"{pair.connective} {pair.arg2}"
+        return pair.arg2
 
 
 class OpenPairBuilder(PairBuilder):

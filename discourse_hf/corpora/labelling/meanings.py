@@ -67,6 +67,12 @@ _SENSES = {
     "expansion": "one span continues, restates or details the other",
     "temporal": "the spans' events are ordered or overlap in time",
 }
+_NEIGHBOURS = {
+    **_SENSES,
+    "question_answer": "the second sentence answers the question in the first",
+    "entity": "the sentences only share a person or a thing",
+    "none": "nothing joins the two sentences directly",
+}
 _BY_CORPUS = {
     "news_discourse": _ROLES,
     "news_discourse_speech": _SPEECH,
@@ -76,6 +82,7 @@ _BY_CORPUS = {
     **dict.fromkeys(("gum_temporal", "pdtb_temporal"), _TEMPORAL),
     **dict.fromkeys(("kbp", "casie"), _EVENTS),
     **dict.fromkeys(("gdtb", "discogem", "conll16", "pdtb2", "pdtb3"), _SENSES),
+    "gum_neighbours": _NEIGHBOURS,
 }
 
 

@@ -80,14 +80,14 @@ class Gdtb(GumFiles, PairBuilder):
         for split, name in self.document_names():
             gold, raw = self.standoff_files(name)
             for pair in standoff_pairs(self, gold, raw, self._added_spaces(name, raw)):
-                yield split, replace(pair, metadata={"domain": _genre(name), "direction": ""})
+                yield split, replace(pair, metadata={"domain": genre_of(name), "direction": ""})
 
     def _added_spaces(self, name: str, file: SourceFile) -> frozenset[int]:
         """Where tokenising put a space ("I 'm glad ."). A model should learn from text as people write it."""
         raw, written = file.read_text(keep_offsets=True), " ".join(self.conllu(name).sentences)
         if not squeeze(written).strip("_"):
             return frozenset()
-        _check_same_text(squeeze(raw), squeeze(written), file)
+        check_same_text(squeeze(raw), squeeze(written), file)
         word_ends = {0, *accumulate(len(squeeze(word)) for word in written.split())}
         before = accumulate(len(squeeze(character)) for character in raw)
         return frozenset(at for at, count in enumerate(before) if raw[at].isspace() and count not in word_ends)
@@ -119,7 +119,7 @@ class GumLayer(GumFiles):
             sentences=parsed.sentences,
             labels=[[label for label in self.labels() if label in labels] for labels in found],
             paragraph=parsed.paragraph,
-            metadata={"domain": _genre(name), "outlet": ""},
+            metadata={"domain": genre_of(name), "outlet": ""},
         )
 
 
@@ -134,7 +134,7 @@ class GumRst(GumLayer):
     def spans(self, name: str, text: str) -> Iterator[LabelledSpan]:
         file = self.file(f"rst/rstweb/{name}.rs4")
         tree = parse_rs3(file.read_text(), str(file))
-        _check_same_text(squeeze("".join(tree.units)), text, file)
+        check_same_text(squeeze("".join(tree.units)), text, file)
         return tree_spans(tree, str(file), self.options.classes)
 
 
@@ -147,7 +147,7 @@ class GumTemporal(GumLayer):
     def spans(self, name: str, text: str) -> Iterator[LabelledSpan]:
         gold, raw_file = self.standoff_files(name)
         raw = raw_file.read_text(keep_offsets=True)
-        _check_same_text(squeeze(raw), text, raw_file)
+        check_same_text(squeeze(raw), text, raw_file)
         relations = parse_pdtb3(gold.read_text(), str(gold), raw_length=len(raw))
         for relation in relations:
             if relation.rejected:
@@ -155,11 +155,11 @@ class GumTemporal(GumLayer):
         return temporal_spans(((r.senses, (r.arg1, r.arg2)) for r in relations), raw)
 
 
-def _genre(name: str) -> str:
+def genre_of(name: str) -> str:
     return [*name.split("_"), ""][1]
 
 
-def _check_same_text(layer: str, text: str, file: SourceFile) -> None:
+def check_same_text(layer: str, text: str, file: SourceFile) -> None:
     # The layers sometimes spell a letter differently, which moves no position.
     if len(layer) != len(text) or sum(map(str.__ne__, layer, text)) > len(text) / 100:
         place = sum(1 for _ in takewhile(bool, map(str.__eq__, layer, text)))

@@ -13,6 +13,7 @@ from torch import Tensor
 from ...corpora.loading import BUILDERS, load_corpus
 from ...models.base import DiscourseModel
 from ..arguments import MultitaskArguments
+from ..cache import cache_for
 from ..reporting import encoder_name, public_name
 from ..start import trained_model
 from ..task_data import TaskData
@@ -59,6 +60,9 @@ def prepare_lessons(
     store = Path(recipe.labels_dir or Path(HF_HOME, "discourse_hf", "teacher_labels")).expanduser()
     device = "cpu" if recipe.fast else args.device
     panel = {name: Teacher(model.to(device), store, fast=recipe.fast) for name, model in teachers.items()}
+    if (cache := cache_for(student, args, bf16=args.bf16)) and [each for each in panel.values() if each.borrow(cache)]:
+        student.to(args.device)  # type: ignore[arg-type]
+        cache.build(student.encode(rows), progress=not args.disable_tqdm)
     answers = [
         [{head: row[head][:, order] for head, order in orders[name].items()} for row in labels]
         for name, labels in zip(panel, label(list(panel.values()), rows, progress=not args.disable_tqdm), strict=True)
@@ -118,8 +122,8 @@ def _chosen_text(recipe: DistilRecipe, tasks: Sequence[TaskData]) -> tuple[list[
     logger.warning(
         "distil: left out %d of %d %s, which overlap a validation or test split", overlapping, len(found), unit
     )
-    if not rows:
+    if len(rows) <= recipe.skip:
         raise ValueError(f"no {unit} are left for the teachers to label. Name other text under data_dir in distil.")
-    if recipe.sample and recipe.sample < len(rows):
-        rows = most_similar(rows, list(tasks[0].originals), recipe.sample)
+    if recipe.skip or (recipe.sample or len(rows)) < len(rows):
+        rows = most_similar(rows, list(tasks[0].originals), recipe.skip + (recipe.sample or len(rows)))[recipe.skip :]
     return rows, {"unit": unit, "found": len(found), "overlapping": overlapping, "labelled": len(rows)}

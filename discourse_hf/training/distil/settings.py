@@ -21,6 +21,7 @@ class DistilRecipe(Excerpts):
     options: dict[str, Any] = field(default_factory=dict)
     sources: dict[str, str] = field(default_factory=dict)
     sample: int | None = None
+    skip: int = 0
     weight: float | None = None
     fast: bool = False
     labels_dir: str | None = None
@@ -30,6 +31,8 @@ class DistilRecipe(Excerpts):
         check_corpus(self.corpus, self.options)
         if not self.teachers or not all(isinstance(name, str) and name for name in self.teachers):
             raise ValueError("distil needs the names of its teachers, as in teachers: [bundled, runs/large/model].")
+        if self.skip < 0:
+            raise ValueError(f"skip in distil is {self.skip}; it must be 0 or more.")
         for name in ("sample", "weight"):
             if getattr(self, name) is not None and not 0 < getattr(self, name) < math.inf:
                 raise ValueError(f"{name} in distil is {getattr(self, name)}; it must be above 0.")

@@ -17,7 +17,7 @@ from ...models.base import DiscourseModel
 from ...models.digests import weights_digest
 from ...models.losses import OBJECTIVES
 from ...models.precision import has_native_bf16
-from ..cache import cache_depth, frozen_identities, frozen_states
+from ..cache import FrozenLayerCache, cache_depth, frozen_identities, frozen_states
 from .store import read_labels, text_key, write_labels
 from .text import Row, texts_in
 
@@ -38,6 +38,13 @@ class Teacher:
         self.dtype = torch.bfloat16 if has_native_bf16(model.device) and not fast else torch.float32
         self.frozen_depth = cache_depth(model)
         self.frozen_identity = frozen_identities(model, self.frozen_depth, self.dtype)[-1]
+        self.cache: FrozenLayerCache | None = None
+
+    def borrow(self, cache: FrozenLayerCache) -> bool:
+        """Read the student's cache from now on, if its frozen layers are this teacher's too."""
+        fits = not self.int8 and cache.identity == self.frozen_identity
+        self.cache = cache if fits else None
+        return fits
 
     @torch.no_grad()
     def probabilities(self, rows: dict[str, Row], shared: dict[str, Tensor]) -> dict[str, Any]:
@@ -49,13 +56,18 @@ class Teacher:
             inputs |= self.int8(inputs)
         elif self.frozen_depth:
             if (key := repr((self.frozen_identity, encoded))) not in shared:
-                shared[key] = frozen_states(model, encoded, self.frozen_depth, self.dtype)
+                shared[key] = self._frozen_states(encoded)
             inputs |= {"states": shared[key], "start_layer": self.frozen_depth}
         logits = model.infer(inputs, task=None, bf16=self.dtype == torch.bfloat16).task_logits
         joined = torch.cat([OBJECTIVES[task["type"]].probabilities(logits[task["name"]]) for task in config.tasks], 1)
         counts = [len(row["sentences"]) if "sentences" in row else 1 for row in rows.values()]
         # Rounded as they are stored, so that a resumed run learns from the same numbers.
         return {key: part.numpy() for key, part in zip(rows, joined.half().cpu().split(counts), strict=True)}
+
+    def _frozen_states(self, encoded: Sequence[Any]) -> Tensor:
+        if self.cache and (states := self.cache.load(encoded)) is not None:
+            return states.to(self.model.device)
+        return frozen_states(self.model, encoded, self.frozen_depth, self.dtype)
 
     def by_head(self, key: str) -> dict[str, Tensor]:
         widths = [len(task["labels"]) for task in self.model.config.tasks]
