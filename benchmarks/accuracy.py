@@ -1,4 +1,4 @@
-"""Score a finished run once on the test split of its primary corpus, and record it with its card.
+"""Score a finished run once on the test splits, and record it with its card.
 
 python benchmarks/accuracy.py runs/news_multitask [runs of the same recipe with other seeds]
 """
@@ -12,7 +12,8 @@ from typing import Any
 from final_scores import scores_on_test
 from results_file import save_results, summary
 
-from discourse_hf import MultitaskArguments, MultitaskTrainer
+from discourse_hf import MultitaskArguments, MultitaskTrainer, load_corpus
+from discourse_hf.evaluation.corpus_score import score_corpus
 from discourse_hf.hub.model_card import render_model_card
 from discourse_hf.pretrained.loading import load_any_model
 
@@ -22,12 +23,27 @@ CARDS = Path(__file__).parent.parent / "model_cards"
 def scored(run: Path) -> tuple[Any, dict[str, Any]]:
     """The model's config, and the run's metrics with the test scores."""
     model = load_any_model(run / "model")
-    layers = [task for task in model.config.tasks if task["corpus"].startswith(model.config.tasks[0]["corpus"])]
+    primary = model.config.task(None)
+    is_pairs = primary["type"] == "relation"
+    layers = [task for task in model.config.tasks if is_pairs or task["corpus"].startswith(primary["corpus"])]
     with tempfile.TemporaryDirectory() as scratch:
         # The trainer scores through the frozen-layer cache, which runs on one encoder share.
         trainer = MultitaskTrainer(model, MultitaskArguments(output_dir=scratch, eval_strategy="no"))
         test = {task["name"]: scores_on_test(trainer, task) for task in layers}
-    return model.config, {**json.loads((run / "metrics.json").read_text(encoding="utf-8")), "test": test}
+        metrics = {**json.loads((run / "metrics.json").read_text(encoding="utf-8")), "test": test}
+        if is_pairs:
+            # How the first head does in genres that it may never have seen.
+            others = load_corpus("discogem")
+            metrics["first_head_on_discogem"] = {
+                split: trainer.score({primary["name"]: others[split]})[primary["name"]]
+                for split in ("validation", "test")
+            }
+    if primary.get("subsenses"):
+        found = score_corpus(
+            model, model.predict, primary["corpus"], data_dir=None, split="test", task=None, options={}
+        )
+        test[primary["name"]]["senses"] = found["senses"]
+    return model.config, metrics
 
 
 def main(runs: list[Path]) -> None:

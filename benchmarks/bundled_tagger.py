@@ -12,6 +12,7 @@ import numpy as np
 import torch
 from news_text import news_articles, raw
 from results_file import save_results
+from sklearn.metrics import confusion_matrix
 from torch import Tensor
 
 from discourse_hf import MultitaskArguments, MultitaskTrainer, load_tagger
@@ -45,6 +46,16 @@ def calibration_error(probabilities: Tensor, gold: Tensor) -> float:
     return float(calibration_of(confidence.numpy(), (predicted == gold[gold != IGNORE]).numpy())["error"])
 
 
+def mistaken_for(probabilities: Tensor, gold: Tensor, labels: list[str]) -> dict[str, dict[str, float]]:
+    """For each label, the share of its sentences that get each of the two commonest wrong labels."""
+    shares = confusion_matrix(gold, probabilities.argmax(-1), labels=range(len(labels)), normalize="true")
+    np.fill_diagonal(shares, 0)
+    return {
+        label: {labels[other]: round(row[other], 3) for other in np.argsort(-row)[:2]}
+        for label, row in zip(labels, shares, strict=True)
+    }
+
+
 def main() -> None:
     model, figures = load_tagger(), {}
     task = model.config.task(None)
@@ -55,6 +66,7 @@ def main() -> None:
         probabilities, gold = (torch.from_numpy(side[task["name"]]) for side in output[:2])
         figures[split] = {
             **score(probabilities, gold, task),
+            "mistaken for": mistaken_for(probabilities, gold, task["labels"]),
             "calibration error": calibration_error(probabilities, gold),
             "without temperature": calibration_error((probabilities.log() * task["temperature"]).softmax(-1), gold),
         }

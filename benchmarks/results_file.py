@@ -25,9 +25,9 @@ def summary(runs: list[dict[str, Any]], keys: tuple[str, ...] = ("micro_f1", "ma
     """Each score over the runs, for every split that has scores."""
     return {
         f"{split} {key}": _mean_and_deviation([run[split][key] for run in runs])
-        for split, scores in runs[0].items()
+        for split in ("validation", "test")
         for key in keys
-        if scores
+        if runs[0].get(split)
     }
 
 

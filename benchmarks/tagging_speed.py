@@ -10,6 +10,7 @@ import argparse
 import json
 import tempfile
 import time
+from array import array
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -27,6 +28,7 @@ from discourse_hf.inference.survey import Survey
 from discourse_hf.inference.threaded import shared_cores
 from discourse_hf.inference.writers import JsonLinesWriter
 from discourse_hf.models.precision import has_native_bf16
+from discourse_hf.models.task import Task
 from discourse_hf.reading.entries import Entry
 
 Rows = list[dict[str, Any]]
@@ -45,7 +47,7 @@ class Tagging:
 
     def __call__(self, rows: Rows) -> None:
         entries = [Entry(id=number, **raw(row)) for number, row in enumerate(rows)]  # type: ignore[arg-type]
-        survey, writer = Survey(items=len(rows), bad_records=0, digest=""), JsonLinesWriter(self.head, ())
+        survey, writer = Survey(checksums=array("I", range(len(rows))), bad_records=0), JsonLinesWriter(self.head, ())
         with tempfile.TemporaryDirectory() as scratch, shared_cores(CPU, articles=10**6) as workers:
             output = Destination(path=Path(scratch, "roles.jsonl"))
             tag_all(entries.__iter__, survey, self.predictor, writer, output, {"model": ""}, workers=workers)
@@ -53,7 +55,7 @@ class Tagging:
         self.scores = torch.tensor([list(s["scores"].values()) for line in lines for s in line["sentences"]])
 
     @property
-    def head(self) -> dict[str, Any]:
+    def head(self) -> Task:
         return dict(self.predictor.model.config.task(None))
 
     def least_operations(self, rows: Rows) -> int:

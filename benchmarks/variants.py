@@ -67,7 +67,8 @@ ROWS = {
 def scores_of(name: str, seed: int) -> dict[str, Any]:
     row = ROWS[name]
     raw = read_raw_recipe(row.recipe, [*row.settings.split(), "--seed", str(seed), "--disable_tqdm", "true"])
-    raw["tasks"] += [_UNLABELLED] * row.uda
+    if row.uda:
+        raw["tasks"].append(_UNLABELLED)
     with trial_of(parse_recipe(raw, name=name)) as trial:
         task = trial.trainer.model.config.task("news_discourse")
         return {"validation": trial.scores, "test": scores_on_test(trial.trainer, task, by_document=True)}

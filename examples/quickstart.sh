@@ -1,8 +1,23 @@
 #!/usr/bin/env bash
-# Installs the package into .venv, trains a small demonstration model, and tags an article with the bundled one.
+# Installs the package into .venv, tags an article, and trains a demonstration. It downloads no model.
 set -euo pipefail
 cd "$(dirname "$0")/.."
+EXTRAS=fast,report
 source .ci/setup
-accelerate launch examples/run_mt.py
-printf '\nA sample article, tagged by the bundled model:\n\n'
-discourse-hf tag examples/data/article.txt --format text
+
+printf '\nA sample article, with the role of each sentence:\n\n'
+discourse-hf tag examples/data/article.txt --model small --format text
+
+printf '\nNow a new head learns from twelve model-labelled articles, which are too few for a real model.\n\n'
+mkdir -p runs
+accelerate launch examples/run_mt.py examples/recipes/own_corpus.yaml --start_from small \
+    --output_dir runs/quickstart --overwrite 2> runs/quickstart.log || { tail -n 20 runs/quickstart.log >&2; exit 1; }
+
+cat << 'END'
+
+Next, after source .venv/bin/activate:
+
+  discourse-hf tag YOUR_ARTICLES --model small --output roles.html      your own articles, as a coloured page
+  discourse-hf relate examples/data/article.txt --task gum_neighbours   relations (downloads a 500 MB encoder)
+  examples/tutorials/                                                   to a corrected chart, and to your own model
+END

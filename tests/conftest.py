@@ -11,6 +11,7 @@ _SCRATCH = tempfile.TemporaryDirectory(prefix="discourse-hf-tests-")
 os.environ["HF_DATASETS_CACHE"] = f"{_SCRATCH.name}/datasets"
 os.environ["HF_MODULES_CACHE"] = f"{_SCRATCH.name}/modules"
 os.environ["HF_METRICS_CACHE"] = f"{_SCRATCH.name}/metrics"
+os.environ["HF_ASSETS_CACHE"] = f"{_SCRATCH.name}/assets"
 os.environ["OMP_NUM_THREADS"] = os.environ["MKL_NUM_THREADS"] = "1"
 # Nothing that a test or its processes send can reach the real Hub, or carry the user's token.
 _HUB = StandInHub()

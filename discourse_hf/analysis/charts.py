@@ -31,7 +31,7 @@ def _band(axes: Axes, places: Any, points: Points, label: int, colour: str) -> N
     share, low, high = _percentages(points, label)
     axes.figure.get_figure(root=True).set_size_inches(3.6, 2.2)
     axes.plot(places, share, color=colour, linewidth=1.3)
-    axes.fill_between(places, low, high, color=colour, alpha=0.18, linewidth=4 * (len(points) == 1))
+    axes.fill_between(places, low, high, color=colour, alpha=0.18, linewidth=4 if len(points) == 1 else 0)
     size = 22 if len(points) < 30 else 5
     axes.scatter(places, share, size, facecolors=_faces(points, colour), edgecolors=colour, zorder=3)
     axes.set_ylabel("% of sentences")
@@ -46,7 +46,7 @@ def over_time(axes: Axes, lines: Sequence[Points], label: int) -> list[str]:
         _band(axes, places, points, label, colour)
     if len(days) <= _MOST_NAMED_PERIODS:
         ticks: Any = list(days)
-        axes.set_xticks(ticks, list(days.values()), rotation=35 * (len("".join(days.values())) > 28))
+        axes.set_xticks(ticks, list(days.values()), rotation=35 if len("".join(days.values())) > 28 else 0)
     else:
         axes.xaxis.set_major_locator(locator := AutoDateLocator(minticks=3, maxticks=7))
         axes.xaxis.set_major_formatter(ConciseDateFormatter(locator))

@@ -42,7 +42,7 @@ def differences(
             sides.setdefault(tuple(others.iloc[result.group]), {})[value] = result
     rows = []
     for within, found in sides.items():
-        place = f" in {', '.join(within)}" * bool(within)
+        place = f" in {', '.join(within)}" if within else ""
         if len(found) < 2:
             logger.warning("only %s has articles%s, so there is no difference to give", *found, place)
             continue

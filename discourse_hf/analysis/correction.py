@@ -64,7 +64,7 @@ def join_checked(
         listed = [f"{tagged.articles['id'][i]!r} ({done[i]} of {sizes[i]} sentences)" for i in partly[:20]]
         logger.warning(
             "partly checked articles do not correct the shares (%d): %s%s",
-            *(len(partly), ", ".join(listed), " and others" * (len(partly) > len(listed))),
+            *(len(partly), ", ".join(listed), " and others" if len(partly) > len(listed) else ""),
         )
     if untouched := len(places) - np.count_nonzero(done):
         logger.warning("articles of the sample that are not checked yet: %d of %d", untouched, len(places))
@@ -77,7 +77,7 @@ def join_checked(
         rows=rows,
         codings=codings,
         votes=np.nansum(stacked, 0) / np.maximum(coders, 1)[:, None],
-        weights=(done == sizes) * totals / np.maximum(finished, 1),
+        weights=np.where(done == sizes, totals, 0) / np.maximum(finished, 1),
         covered=finished > 0,
         drawn_by=drawn_by,
     )

@@ -69,7 +69,7 @@ def _table(study: Study, results: Sequence[GroupShares]) -> pd.DataFrame:
 def _cautions(study: Study, results: Sequence[GroupShares]) -> list[str]:
     def named(chosen: list[GroupShares], detail: str) -> str:
         names = [f"{study.groups.name(one.group)} ({detail.format(one)})" for one in chosen[:_MOST_NAMED]]
-        return "; ".join(names) + f"; and {len(chosen) - _MOST_NAMED:,} more" * (len(chosen) > _MOST_NAMED)
+        return "; ".join(names) + (f"; and {len(chosen) - _MOST_NAMED:,} more" if len(chosen) > _MOST_NAMED else "")
 
     bias = "the intervals leave out the model's bias, which can far exceed their width"
     cautions = []

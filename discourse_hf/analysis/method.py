@@ -16,14 +16,14 @@ def method_paragraph(findings: Findings) -> str:
         f"label; shares were estimated with discourse_hf {__version__}."
     ]
     if sample:
-        design = f", stratified by {' and '.join(sample.drawn_by)}" * bool(sample.drawn_by)
+        design = f", stratified by {' and '.join(sample.drawn_by)}" if sample.drawn_by else ""
         finished = sample.weights > 0
         parts.append(
             f"We checked every sentence of a random sample of {finished.sum():,} articles "
             f"({tagged.sizes()[finished].sum():,} sentences){design}."
-            + " Where several coders labelled a sentence, their labels were averaged."
-            * (len(sample.codings) > 1)
         )
+        if len(sample.codings) > 1:
+            parts.append("Where several coders labelled a sentence, their labels were averaged.")
         parts += _agreement(findings)
     if corrected:
         parts.append(
@@ -35,7 +35,7 @@ def method_paragraph(findings: Findings) -> str:
         )
     if corrected < len(results):
         which = f"The shares of {len(results) - corrected:,} of the {len(results):,} groups" if corrected else "Shares"
-        why = f" (a correction needs {FEWEST_CHECKED} checked articles that cover the group's strata)" * bool(sample)
+        why = f" (a correction needs {FEWEST_CHECKED} checked articles that cover the group's strata)" if sample else ""
         parts.append(f"{which} count the classifier's labels{why}, and their intervals leave out its bias.")
     parts.append(
         f"The {level} intervals are Wilson intervals with Student's t and a jackknife variance clustered by article, "
@@ -57,4 +57,6 @@ def _agreement(findings: Findings) -> list[str]:
         f"On the checked sentences the classifier's micro F1 was {span(tagger, 'micro_f1')}, its macro F1 "
         f"{span(tagger, 'macro_f1')} and Cohen's kappa {span(tagger, 'kappa')}."
     ]
-    return parts + [f"Between coders, Cohen's kappa was {span(coders, 'kappa')}."] * bool(coders)
+    if coders:
+        parts.append(f"Between coders, Cohen's kappa was {span(coders, 'kappa')}.")
+    return parts

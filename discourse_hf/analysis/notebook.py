@@ -52,6 +52,6 @@ def show(results: Any, articles: Any = None, *, task: str | None = None, limit: 
 def _of_task(sentence: Any, task: str | None) -> Any:
     further = sentence.get("tasks", {})
     if task is not None and task not in further and task != corpus_with(list(sentence["scores"])):
-        others = f" The others are {', '.join(further)}." * bool(further)
+        others = f" The others are {', '.join(further)}." if further else ""
         raise ValueError(f"the results have no further task {task!r}. Leave out task for the first one.{others}")
     return further.get(task, sentence)

@@ -26,7 +26,7 @@ def table_file(path: Path, score: HeaderScore) -> SourceFile:
         raise ValueError(f"{path} {'is not a file' if path.exists() else 'does not exist'}. Name a saved file.")
     place = (str(path), PurePosixPath(path.name), path)
     if (kind := format_of(SourceFile(*place), score, None)) not in TABLE_FORMATS.values():
-        page = "; the coding page saves a CSV" * (kind == "html")
+        page = "; the coding page saves a CSV" if kind == "html" else ""
         raise ValueError(f"{path} is not a table. Give a .csv, .jsonl, .xlsx or .parquet file{page}.")
     return SourceFile(*place, format=kind)
 

@@ -10,7 +10,7 @@ def percent(value: float) -> str:
 
 
 def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
+    return f"1 {noun}" if number == 1 else f"{number:,} {noun}s"
 
 
 def print_table(rows: Sequence[Sequence[object]]) -> None:

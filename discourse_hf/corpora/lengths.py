@@ -1,8 +1,11 @@
 """Two ways to give an auxiliary corpus the primary corpus's document lengths."""
 
+import math
 import random
+from bisect import bisect_right
 from collections import Counter
 from collections.abc import Sequence
+from itertools import accumulate
 
 from datasets import Dataset
 
@@ -30,13 +33,21 @@ def length_weights(lengths: Sequence[int], primary_lengths: Sequence[int]) -> li
 
 
 def match_lengths(dataset: Dataset, primary_lengths: Sequence[int], *, seed: int) -> Dataset:
-    """Downsample without replacement, keeping a document with probability min(1, w_d)."""
-    weights = length_weights(document_lengths(dataset), primary_lengths)
-    generator = random.Random(seed)
-    kept = [index for index, weight in enumerate(weights) if generator.random() < weight]
-    if not kept:
+    """A sample by the weights w_d, whose lengths are distributed as the primary corpus's, among those that both have.
+
+    It has the size that keeping each document with probability min(1, w_d) would give. A document comes more than once
+    only where its length is too rare to fill its share.
+    """
+    lengths, generator = document_lengths(dataset), random.Random(seed)
+    weights = length_weights(lengths, primary_lengths)
+    if not any(weights):
         raise CorpusError("matching lengths to the primary corpus leaves no document. Use 'lengths: cut' instead.")
-    return dataset.select(kept, keep_in_memory=True)
+    size = math.ceil(sum(min(weight, 1) for weight in weights))
+    # Evenly spaced draws along the documents, in order of length, give each length its share to within one document.
+    order = sorted(range(len(lengths)), key=lambda index: (lengths[index], generator.random()))
+    ends, offset = list(accumulate(weights[index] for index in order)), generator.random()
+    kept = [order[bisect_right(ends, (draw + offset) / size * ends[-1])] for draw in range(size)]
+    return dataset.select(sorted(kept), keep_in_memory=True)
 
 
 def cut_to_lengths(dataset: Dataset, primary_lengths: Sequence[int], *, seed: int) -> Dataset:

@@ -6,9 +6,12 @@ import enum
 import types
 import typing
 from collections.abc import Mapping, Sequence
+from functools import cache, reduce
+from operator import or_
 from typing import Any
 
 import yaml
+from pydantic import ConfigDict, TypeAdapter, ValidationError
 
 from ..models.suggestions import unknown_name
 
@@ -20,7 +23,6 @@ _WORDS = {
     list: "a list",
     dict: "a mapping",
 }
-_TRUTHS = {"true": True, "false": False, "yes": True, "no": False}
 
 
 def field_types(cls: type) -> dict[str, Any]:
@@ -38,32 +40,41 @@ def checked(values: object, expected: Mapping[str, Any], section: str) -> dict[s
 
 
 def _converted(value: Any, annotation: Any, name: str) -> Any:
+    """What a list or a mapping holds is checked where it is used, with the names that are valid there."""
     is_union = typing.get_origin(annotation) in (types.UnionType, typing.Union)
     kinds = [typing.get_origin(kind) or kind for kind in (typing.get_args(annotation) if is_union else [annotation])]
     kinds = [list if kind is Sequence else kind for kind in kinds]
-    if type(value) in kinds or not any(kind in _WORDS for kind in kinds):
+    if not (words := [_WORDS[kind] for kind in kinds if kind in _WORDS]):
         return value
-    if type(value) is int and float in kinds:
+    spelt = _as_meant(value, kinds)
+    try:
+        # Only text is converted: true is no number, and 2.5 no count.
+        valid = _adapter(*kinds).validate_python(spelt, strict=not isinstance(spelt, str))
+    except ValidationError:
+        raise ValueError(f"{name} is {value!r}; it must be {' or '.join(words)}.") from None
+    return spelt if valid == spelt else valid
+
+
+@cache
+def _adapter(*kinds: Any) -> TypeAdapter[Any]:
+    return TypeAdapter(reduce(or_, kinds), config=ConfigDict(arbitrary_types_allowed=True))
+
+
+def _as_meant(value: Any, kinds: list[Any]) -> Any:
+    """Undoes what YAML and the command line make of a value."""
+    if type(value) in kinds:
         return value
-    if type(value) is tuple and list in kinds:
+    if type(value) is tuple:
         return list(value)
-    if type(value) is int and str in kinds and int not in kinds:
+    if type(value) is int and str in kinds and not {int, float} & set(kinds):
         return str(value)
     # YAML reads the strategy `no` as false.
     if value is False and any(isinstance(kind, type) and issubclass(kind, enum.Enum) for kind in kinds):
         return "no"
-    if isinstance(value, str):
-        if bool in kinds and value.lower() in _TRUTHS:
-            return _TRUTHS[value.lower()]
-        if dict in kinds:
-            with contextlib.suppress(yaml.YAMLError):
-                if isinstance(mapping := yaml.safe_load(value), dict):
-                    return mapping
-        if list in kinds:
-            return [item.strip() for item in value.split(",") if item.strip()]
-        for kind in (kind for kind in (int, float) if kind in kinds):
-            with contextlib.suppress(ValueError):
-                return kind(value)
-    raise ValueError(
-        f"{name} is {value!r}; it must be {' or '.join(_WORDS[kind] for kind in kinds if kind in _WORDS)}."
-    )
+    if isinstance(value, str) and dict in kinds:
+        with contextlib.suppress(yaml.YAMLError):
+            if isinstance(mapping := yaml.safe_load(value), dict):
+                return mapping
+    if isinstance(value, str) and list in kinds:
+        return [item.strip() for item in value.split(",") if item.strip()]
+    return value

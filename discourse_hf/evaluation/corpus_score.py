@@ -13,6 +13,7 @@ from ..corpora.loading import open_corpus
 from ..corpora.schema import label_names, named_rows
 from ..models.pairs import subsense
 from ..models.suggestions import unknown_name
+from ..models.task import Task
 from .intervals import bootstrap_intervals, clustered_intervals
 from .scoring import score
 from .shared_task import score_shared_task
@@ -63,7 +64,7 @@ def score_corpus(
     return {"corpus": corpus, "split": split, "task": head["name"], **scores}
 
 
-def final_scores(probabilities: Tensor, targets: Tensor, head: dict[str, Any]) -> dict[str, Any]:
+def final_scores(probabilities: Tensor, targets: Tensor, head: Task) -> dict[str, Any]:
     """A relation task's scores come with their bootstrap intervals."""
     scores = score(probabilities, targets, head)
     if head["type"] == "relation":
@@ -85,7 +86,7 @@ def sense_scores(rows: Sequence[Mapping[str, Any]], results: Sequence[Mapping[st
     return {"senses": {"pairs": len(gold), "accuracy": float(accuracy_score(gold, predicted)), "macro_f1": macro}}
 
 
-def _head_with(labels: list[str], kind: str, config: Any, task: str | None) -> dict[str, Any]:
+def _head_with(labels: list[str], kind: str, config: Any, task: str | None) -> Task:
     """Of several that fit, the first of those with the fewest other labels."""
     heads = [config.task(task)] if task else config.tasks
     fitting = [head for head in heads if head["type"] == kind and {*labels} <= {*head["labels"]}]
@@ -95,7 +96,7 @@ def _head_with(labels: list[str], kind: str, config: Any, task: str | None) -> d
     return dict(min(fitting, key=lambda head: len(head["labels"])))
 
 
-def _head_for(corpus: str, tasks: list[dict[str, Any]]) -> str:
+def _head_for(corpus: str, tasks: list[Task]) -> str:
     fitting = [task["name"] for task in tasks if task.get("corpus", task["name"]) == corpus]
     if corpus in fitting:
         return corpus

@@ -1,7 +1,7 @@
 """How far a model's scores could move with another sample of pairs or of documents."""
 
 import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -9,6 +9,7 @@ from torch import Tensor
 
 from ..models.decisions import chosen_labels
 from ..models.losses import IGNORE
+from ..models.task import Task
 from .scoring import credited_senses
 
 logger = logging.getLogger(__name__)
@@ -35,9 +36,7 @@ def bootstrap_intervals(predicted: Tensor, senses: Tensor) -> dict[str, list[flo
     return {name: _middle(values) for name, values in samples.items()}
 
 
-def clustered_intervals(
-    probabilities: Tensor, targets: Tensor, task: Mapping[str, Any], lengths: Sequence[int]
-) -> dict[str, Any]:
+def clustered_intervals(probabilities: Tensor, targets: Tensor, task: Task, lengths: Sequence[int]) -> dict[str, Any]:
     """95% percentile intervals of a tagger's micro, macro and per-class F1, resampling whole documents with a fixed
     seed. `lengths` gives each document's number of sentences. Too few documents give no intervals."""
     labels, entries = task["labels"], targets.numpy().reshape(len(targets), -1)

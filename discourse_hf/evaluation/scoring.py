@@ -1,6 +1,6 @@
 """From a head's probabilities to its scores, its thresholds and its temperature."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -11,6 +11,7 @@ from torch import Tensor
 
 from ..models.decisions import chosen_labels
 from ..models.losses import IGNORE, OBJECTIVES
+from ..models.task import Task
 from .metric import DiscourseF1
 
 # A few validation sentences that are all right would drive the temperature to 0.
@@ -22,7 +23,7 @@ def _annotated(probabilities: Tensor, targets: Tensor) -> tuple[Tensor, Tensor]:
     return probabilities[known], targets[known]
 
 
-def score(probabilities: Tensor, targets: Tensor, task: Mapping[str, Any]) -> dict[str, Any]:
+def score(probabilities: Tensor, targets: Tensor, task: Task) -> dict[str, Any]:
     """`targets` are as the collator makes them. Sentences that are not annotated do not count."""
     probabilities, targets = _annotated(probabilities, targets)
     predicted = [chosen_labels(row, task) for row in probabilities.tolist()]

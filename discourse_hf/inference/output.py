@@ -1,9 +1,11 @@
 """The output file: never overwritten unasked, and continued after an interruption."""
 
+import hashlib
 import json
+import os
 import sys
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any
@@ -86,7 +88,7 @@ class Destination:
         """The stream, with its header written, and how many of `entries` it already holds.
 
         The file itself is the record of progress. A hidden note beside it keeps the file from being continued with
-        other `settings` or other text. The note's name says whether the run is complete.
+        other `settings` or other text. When the run is complete, the note moves to this machine's cache.
         """
         if self.path is None:
             yield from _written(sys.stdout.buffer, writer, 0, writer.header())
@@ -99,7 +101,7 @@ class Destination:
         growing, note, closed = (
             self._growing(self.path),
             _hidden(self.path, "unfinished"),
-            _hidden(self.path, "finished"),
+            _filed_note(self.path),
         )
         with sole_writer(self.path, _hidden(self.path, "lock")):
             with growing.open("ab") as stream:
@@ -107,7 +109,7 @@ class Destination:
                 try:
                     if self.resume:
                         done, end = _whole_part(growing, writer, entries)
-                    if done and (earlier := next(filter(Path.exists, (note, closed)), None)):
+                    if done and (earlier := next(filter(os.path.exists, (note, closed)), None)):
                         _check_same_run(json.loads(earlier.read_bytes()), settings, survey.checksums[:done], writer)
                 except ValueError as error:
                     raise ValueError(
@@ -116,15 +118,15 @@ class Destination:
                 stream.truncate(end)
                 with atomic_write(note) as partial:
                     partial.write_text(json.dumps(settings | {"checksums": list(survey.checksums)}), encoding="utf-8")
-                closed.unlink(missing_ok=True)
                 yield from _written(stream, writer, done, "" if end else writer.file_mark + writer.header())
             if isinstance(writer, StagedWriter):
                 writer.convert(growing, self.path)
                 growing.unlink()
-            if writer.resumable and growing.exists():
-                note.replace(closed)
-            else:
-                note.unlink()
+            with suppress(OSError):  # without a cache, a later --resume can still compare the ids
+                closed.parent.mkdir(parents=True, exist_ok=True)
+                with atomic_write(closed) as partial:
+                    partial.write_bytes(note.read_bytes())
+            note.unlink(missing_ok=True)
 
     def _growing(self, path: Path) -> Path:
         """The file that is appended to."""
@@ -133,6 +135,13 @@ class Destination:
 
 def _hidden(path: Path, ending: str) -> Path:
     return path.with_name(f".{path.name}.{ending}")
+
+
+def _filed_note(path: Path) -> Path:
+    from huggingface_hub.constants import HF_ASSETS_CACHE
+
+    name = hashlib.sha256(os.fsencode(path.resolve())).hexdigest()[:32]
+    return Path(HF_ASSETS_CACHE, "discourse_hf", "finished_outputs", f"{name}.json")
 
 
 def _written(stream: IO[bytes], writer: Writer, done: int, header: str) -> Iterator[tuple[IO[bytes], int]]:

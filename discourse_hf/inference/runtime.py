@@ -8,7 +8,7 @@ from ..launcher import process_count
 from ..models.base import DiscourseModel
 from ..models.digests import weights_digest
 from ..models.modeling_relation import RelationClassifier
-from ..models.precision import uses_bf16
+from ..models.precision import number_format
 from ..models.prediction import Predictor
 from ..models.splitting import Splitter
 from ..pretrained.loading import load_relation_classifier, load_tagger
@@ -25,7 +25,9 @@ def choose_device(name: str | None) -> torch.device:
     if device.type == "cpu":
         use_all_cores()
     if process_count() > 1:
-        return torch.device(PartialState(cpu=device.type == "cpu").device)
+        # Apple's one GPU has no process group of its own, so those processes meet on the CPU.
+        joined = PartialState(cpu=device.type in ("cpu", "mps"))
+        return device if device.type == "mps" else torch.device(joined.device)
     return device
 
 
@@ -44,17 +46,17 @@ def open_predictor(
     splitter: Splitter | None = None,
 ) -> Predictor:
     target = tagging_device(device, fast=fast, precision=precision)
-    bf16 = uses_bf16(precision, target) and not fast
+    dtype = number_format(precision, target)
     tagger = load_tagger(model, dtype=torch.float32).to(target).eval()
     if fast:
         from .int8 import Int8Layers
 
         return Predictor(tagger, splitter=splitter, precision="fp32", lower_layers=Int8Layers(tagger))
-    if bf16:
+    if dtype != torch.float32:
         # Autocast would convert these weights again for every batch. The residual stream stays in fp32.
         for module in tagger.encoder.modules():
             if isinstance(module, nn.Linear):
-                module.to(torch.bfloat16)
+                module.to(dtype)
     return Predictor(tagger, splitter=splitter, precision=precision)
 
 

@@ -8,6 +8,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import IO, Any, ClassVar
 
 from ..models.articles import Sentences
+from ..models.task import Task
 from ..reading.cells import as_text, guarded, unguarded
 from ..reading.entries import Entry
 from ..terminal import printable
@@ -55,10 +56,10 @@ class Writer:
 
     def __init__(
         self,
-        task: Mapping[str, Any],
+        task: Task,
         keep: Sequence[str],
         *,
-        further: Sequence[Mapping[str, Any]] = (),
+        further: Sequence[Task] = (),
         terminal: bool = False,
     ) -> None:
         self.task = task
@@ -188,7 +189,7 @@ class TextWriter(Writer):
             lines.append(f"  {labels}  {printable(sentence['text'], one_line=True)}")
         return "\n".join(lines) + "\n\n"
 
-    def _labelled(self, result: Mapping[str, Any], task: Mapping[str, Any]) -> str:
+    def _labelled(self, result: Mapping[str, Any], task: Task) -> str:
         labels, width = labels_of(result), max(map(len, task["labels"]))
         score = f"{min(result['scores'][label] for label in labels):.2f}" if labels else "    "
         colour = self._COLOURS[task["labels"].index(labels[0]) % len(self._COLOURS)] if labels else 245

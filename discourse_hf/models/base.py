@@ -19,6 +19,7 @@ from .encoders import LAYERS, EncoderLayers, StockLayers
 from .export import export_model
 from .sentence_encoder import Windows, run_layers
 from .stock_encoder import build_options
+from .task import Task
 from .token_dropout import TokenDropout
 from .uploads import Repository
 from .windows import EncodedWindows
@@ -61,10 +62,10 @@ class DiscourseModel(PreTrainedModel):
         """Add what lies between the encoder and the heads."""
         raise NotImplementedError
 
-    def build_head(self, task: Mapping[str, Any]) -> nn.Module:
+    def build_head(self, task: Task) -> nn.Module:
         raise NotImplementedError
 
-    def start_head(self, head: Any, task: Mapping[str, Any]) -> None:
+    def start_head(self, head: Any, task: Task) -> None:
         """Give a new head better first weights than random ones, where there are any."""
 
     def encode(self, rows: Sequence[Any]) -> Sequence[EncodedWindows]:
@@ -79,7 +80,7 @@ class DiscourseModel(PreTrainedModel):
         raise NotImplementedError
 
     @classmethod
-    def from_encoder(cls, encoder: str | os.PathLike[str], *, tasks: Sequence[dict[str, Any]], **settings: Any) -> Self:
+    def from_encoder(cls, encoder: str | os.PathLike[str], *, tasks: Sequence[Task], **settings: Any) -> Self:
         """An untrained model on a pretrained encoder. `settings` are those of its config class."""
         cls.config_class.check_keys(settings)
         config = cls.config_class(encoder_config=AutoConfig.from_pretrained(encoder), tasks=tasks, **settings)
@@ -91,7 +92,7 @@ class DiscourseModel(PreTrainedModel):
             model.start_head(head, task)
         return model
 
-    def add_tasks(self, tasks: Sequence[dict[str, Any]]) -> None:
+    def add_tasks(self, tasks: Sequence[Task]) -> None:
         """Put these tasks first, and keep the others after them. A new name gets an untrained head. A name that the
         model has keeps its head, so it can bring no new label."""
         old = {task["name"]: (task, head) for task, head in zip(self.config.tasks, self.heads, strict=True)}
@@ -153,12 +154,12 @@ class DiscourseModel(PreTrainedModel):
         return False
 
     @torch.no_grad()
-    def infer(self, inputs: Mapping[str, Any], *, task: str | None, bf16: bool) -> Any:
-        """`forward` without dropout or gradients, on the model's device."""
+    def infer(self, inputs: Mapping[str, Any], *, task: str | None, dtype: torch.dtype) -> Any:
+        """`forward` without dropout or gradients, on the model's device. An fp32 model computes in `dtype`."""
         moved = {name: value.to(self.device) if isinstance(value, Tensor) else value for name, value in inputs.items()}
         was_training = self.training
         try:
-            with torch.autocast(self.device.type, torch.bfloat16, enabled=bf16 and self.dtype == torch.float32):
+            with torch.autocast(self.device.type, dtype, enabled=self.dtype == torch.float32 != dtype):
                 return self.eval()(**moved, task=task)
         finally:
             self.train(was_training)
@@ -171,6 +172,7 @@ class DiscourseModel(PreTrainedModel):
 
     @classmethod
     def from_pretrained(cls, pretrained_model_name_or_path: Any, *args: Any, **kwargs: Any) -> Self | Any:
+        """A trained model with its tokenizer and card, from a folder or the Hub. Missing or odd weights are refused."""
         source = pretrained_model_name_or_path
         wants_info = kwargs.pop("output_loading_info", False)
         hub_options = {key: kwargs[key] for key in _HUB_OPTIONS if key in kwargs}
@@ -207,6 +209,7 @@ class DiscourseModel(PreTrainedModel):
     def save_pretrained(
         self, save_directory: str | os.PathLike[str], *, push_to_hub: bool = False, **kwargs: Any
     ) -> None:
+        """Write the weights as safetensors, with the config, the tokenizer, the card and the model's code."""
         if self.tokenizer is None:
             raise ValueError("this model has no tokenizer to save with it. Set model.tokenizer first.")
         if kwargs.get("is_main_process", True) and not os.path.isfile(save_directory):

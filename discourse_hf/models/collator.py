@@ -11,6 +11,7 @@ from torch import Tensor
 from .configuration_tagger import DiscourseTaggerConfig
 from .losses import IGNORE
 from .suggestions import check_choice
+from .task import Task
 from .windows import EncodedDocument, EncodedWindows, encode_documents
 
 
@@ -56,7 +57,7 @@ def stack_documents(documents: Sequence[EncodedDocument]) -> dict[str, Tensor]:
     }
 
 
-def label_tensor(row: Mapping[str, Any], task: Mapping[str, Any]) -> Tensor:
+def label_tensor(row: Mapping[str, Any], task: Task) -> Tensor:
     """Class indices (sentences,), or 0 and 1 as (sentences, labels) for a multilabel task; -100 if not annotated."""
     count, names = len(row["sentences"]), task["labels"]
     entries = [None] * count if row.get("labels") is None else row["labels"]

@@ -7,6 +7,7 @@ from typing import Any, ClassVar
 from transformers import AutoConfig, PreTrainedConfig
 
 from .suggestions import check_choice
+from .task import Task
 
 FORMAT_VERSION = 1
 # These run layer by layer without padding, and any other through its stock forward.
@@ -34,7 +35,7 @@ class DiscourseConfig(PreTrainedConfig):
         self,
         *,
         encoder_config: PreTrainedConfig | dict[str, Any] | None = None,
-        tasks: Sequence[dict[str, Any]] = (),
+        tasks: Sequence[Task] = (),
         trainable_layers: int | str | Sequence[int] = 2,
         frozen_dropout: bool = False,
         dropout: float = 0.2,
@@ -102,10 +103,10 @@ class DiscourseConfig(PreTrainedConfig):
         check_choice("task", name, self.task_names)
         return self.task_names.index(name)
 
-    def task(self, name: str | None) -> dict[str, Any]:
+    def task(self, name: str | None) -> Task:
         return self.tasks[self.task_index(name)]
 
-    def chosen_tasks(self, choice: str | Sequence[str] | None) -> list[dict[str, Any]]:
+    def chosen_tasks(self, choice: str | Sequence[str] | None) -> list[Task]:
         """From a task's name, several (as a list, or with commas) or `all`. A task that is named so wins."""
         names: Sequence[str | None]
         if not choice or choice in self.task_names:
@@ -117,7 +118,7 @@ class DiscourseConfig(PreTrainedConfig):
         return [self.task(name) for name in dict.fromkeys(names)]
 
     @staticmethod
-    def continued_task(known: dict[str, Any], task: dict[str, Any]) -> dict[str, Any]:
+    def continued_task(known: Task, task: Task) -> Task:
         """A trained head's entry, for training it on `task`: its outputs stay as they are."""
         if task["type"] != known["type"] or not set(task["labels"]) <= set(known["labels"]):
             raise ValueError(
@@ -151,7 +152,7 @@ class DiscourseConfig(PreTrainedConfig):
         if len(set(self.task_names)) < len(self.tasks):
             raise ValueError(f"two tasks share a name among {self.task_names}. Give each its own.")
 
-    def check_head(self, task: dict[str, Any]) -> None:
+    def check_head(self, task: Task) -> None:
         if given := [key for key in ("head", "clusters", "loss") if key in task]:
             raise ValueError(f"the task {task['name']!r} sets {given[0]}, which is for sentence taggers. Remove it.")
 
@@ -186,7 +187,7 @@ class DiscourseConfig(PreTrainedConfig):
         if length > limit > 0:
             raise ValueError(f"{setting} gives windows of {length} tokens; this encoder allows at most {limit}.")
 
-    def _checked_task(self, task: dict[str, Any]) -> dict[str, Any]:
+    def _checked_task(self, task: Task) -> Task:
         if not isinstance(task, dict) or not task.get("name") or not task.get("labels"):
             raise ValueError(f"a task needs a name and labels, as in {{'name': 'x', 'labels': ['a', 'b']}}: {task!r}.")
         checked = {**task, "labels": list(task["labels"]), "type": task.get("type", self.task_types[0])}

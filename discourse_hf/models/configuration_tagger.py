@@ -7,6 +7,7 @@ from .configuration import DiscourseConfig
 from .heads import HEADS, HierarchyHead
 from .losses import DICE_LOSSES
 from .suggestions import check_choice
+from .task import Task
 
 POOLINGS = ("mean", "end", "start", "token_mean", "learned", "sbert_wk")
 AUGMENTATIONS = ("headline", "document", "document_arithmetic", "lead", "learned_position", "sinusoidal_position")
@@ -70,7 +71,7 @@ class DiscourseTaggerConfig(DiscourseConfig):
             check_choice("augmentation", name, AUGMENTATIONS)
         self.check_counts(window_tokens=8, learned_positions=2, lstm_size=1)
 
-    def check_head(self, task: dict[str, Any]) -> None:
+    def check_head(self, task: Task) -> None:
         head, place = task.get("head", "linear"), f"the task {task['name']!r}"
         check_choice("head", head, HEADS)
         if "loss" in task:

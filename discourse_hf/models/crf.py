@@ -42,7 +42,7 @@ def crf_loss(emissions: Tensor, labels: Tensor, counts: list[int], transitions: 
     if not (free := _documents(emissions, counts)):
         return emissions.sum()
     known = labels != IGNORE
-    penalties = _RULED_OUT * (1 - one_hot(labels.clamp(min=0), emissions.shape[-1])) * known[:, None]
+    penalties = (_RULED_OUT * (1 - one_hot(labels.clamp(min=0), emissions.shape[-1]))).where(known[:, None], 0)
     agreeing = list((torch.cat(free) + penalties).split([len(document) for document in free]))
     both = [*free, *agreeing]
     last = [rows[-1] + document[-1] for rows, document in zip(_messages(both, transitions), both, strict=True)]

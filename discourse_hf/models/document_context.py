@@ -74,7 +74,7 @@ class DocumentContext(nn.Module):
     def _augmented(self, units: Tensor, has_headline: bool) -> Tensor:
         parts = [units]
         if "headline" in self.augmentations:
-            parts.append((units[0] * has_headline).expand_as(units))
+            parts.append(units[0].expand_as(units) if has_headline else torch.zeros_like(units))
         if self.attention is not None:
             document = (self.attention(units).softmax(0) * units).sum(0)
             if "document" in self.augmentations:

@@ -1,16 +1,12 @@
 """The tagger's heads (appendix F.2.1 of Spangher et al.). Each is one linear map, and a way to read its outputs."""
 
-from collections.abc import Mapping
-from typing import Any
-
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import logsigmoid
 
 from .crf import crf_loss, log_marginals
 from .losses import IGNORE, binary_cross_entropy, label_cells, task_loss
-
-Task = Mapping[str, Any]
+from .task import Task
 
 
 class LinearHead(nn.Linear):

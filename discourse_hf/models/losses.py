@@ -4,12 +4,13 @@ Each loss is a mean over the annotated rows, and 0 rather than NaN when a batch 
 class, scale the loss of the rows that have that class.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
 
 from torch import Tensor
 from torch.nn import functional
+
+from .task import Task
 
 IGNORE = -100
 _TINY = 1e-8
@@ -18,7 +19,7 @@ _TINY = 1e-8
 def any_sense_cross_entropy(logits: Tensor, labels: Tensor, smoothing: float, weights: Tensor | None = None) -> Tensor:
     """`labels` is (rows, senses), filled up with -100. The senses of a row share its weight equally."""
     known = labels != IGNORE
-    targets = (functional.one_hot(labels.clamp(min=0), logits.shape[-1]) * known[..., None]).sum(1)[known.any(1)]
+    targets = functional.one_hot(labels.clamp(min=0), logits.shape[-1]).where(known[..., None], 0).sum(1)[known.any(1)]
     targets = targets / targets.sum(1, keepdim=True)
     rows = functional.cross_entropy(logits[known.any(1)].float(), targets, label_smoothing=smoothing, reduction="none")
     return (rows if weights is None else rows * (targets @ weights)).sum() / max(len(targets), 1)
@@ -77,7 +78,7 @@ OBJECTIVES = {
 }
 
 
-def task_loss(task: Mapping[str, Any], logits: Tensor, labels: Tensor, smoothing: float) -> Tensor:
+def task_loss(task: Task, logits: Tensor, labels: Tensor, smoothing: float) -> Tensor:
     objective = OBJECTIVES[task["type"]]
     if "loss" in task:
         cells = label_cells(labels, logits.shape[-1])

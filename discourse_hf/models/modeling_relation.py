@@ -17,6 +17,7 @@ from .pair_prediction import predict_pairs
 from .pairs import ARG1, ARG2, READOUT, EncodedPair, encode_pairs, pair_targets, report_cuts, stack_pairs
 from .relation_layers import InteractiveAttention, RelationHead
 from .sentence_encoder import Windows
+from .task import Task
 from .vae import Vae, masked_mean, sampling_risk
 from .windows import tokenise
 
@@ -60,10 +61,10 @@ class RelationClassifier(DiscourseModel):
             nn.Dropout(config.dropout),
         )
 
-    def build_head(self, task: Mapping[str, Any]) -> nn.Module:
+    def build_head(self, task: Task) -> nn.Module:
         return RelationHead(self.config, task)
 
-    def start_head(self, head: Any, task: Mapping[str, Any]) -> None:
+    def start_head(self, head: Any, task: Task) -> None:
         """Each connective's output starts from its words' embeddings."""
         nn.init.xavier_normal_(head.labels.weight)
         if head.connectives is not None:
@@ -72,7 +73,7 @@ class RelationClassifier(DiscourseModel):
             head.connectives.weight.data = torch.stack([words[ids].mean(0) for ids in pieces])
 
     @classmethod
-    def from_encoder(cls, encoder: str | os.PathLike[str], *, tasks: Sequence[dict[str, Any]], **settings: Any) -> Self:
+    def from_encoder(cls, encoder: str | os.PathLike[str], *, tasks: Sequence[Task], **settings: Any) -> Self:
         model = super().from_encoder(encoder, tasks=tasks, **settings)
         # Through the encoder's small initial weights, the classification's gradient would be no match for the risk's.
         nn.init.xavier_normal_(model.mlp[1].get_parameter("weight"))

@@ -17,6 +17,7 @@ from .losses import without_confident
 from .prediction import Predictor, TaskChoice
 from .sbert_wk import sbert_wk
 from .sentence_encoder import Windows, weighted_mean
+from .task import Task
 from .token_dropout import TokenDropout
 from .windows import EncodedDocument, encode_documents
 
@@ -52,7 +53,7 @@ class DiscourseTagger(DiscourseModel):
         learned = self.config.pooling == "learned"
         self.token_scores = nn.Linear(self.config.encoder_config.hidden_size, 1, bias=False) if learned else None
 
-    def build_head(self, task: Mapping[str, Any]) -> nn.Module:
+    def build_head(self, task: Task) -> nn.Module:
         return HEADS[task.get("head", "linear")](self.context.output_size, task)
 
     @property

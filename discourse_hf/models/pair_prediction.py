@@ -8,7 +8,7 @@ from typing import Any
 from .decisions import describe_labels
 from .losses import OBJECTIVES
 from .pairs import encode_pairs, report_cuts, stack_pairs
-from .precision import uses_bf16
+from .precision import number_format
 
 PAIR_BATCH = 64
 
@@ -22,12 +22,12 @@ def best_sense(label: str, senses: Sequence[str], logits: Sequence[float]) -> st
 def predict_pairs(
     model: Any, pairs: Iterable[Any], task: str | None, *, embeddings: bool = False, precision: str = "auto"
 ) -> Iterator[dict[str, Any]]:
-    head, bf16, remaining = model.config.task(task), uses_bf16(precision, model.device), iter(pairs)
+    head, dtype, remaining = model.config.task(task), number_format(precision, model.device), iter(pairs)
     cut = total = 0
     while rows := list(islice(remaining, PAIR_BATCH)):
         encoded = encode_pairs(rows, model.tokenizer, model.config)
         cut, total = cut + sum(pair.was_cut for pair in encoded), total + len(encoded)
-        output = model.infer(stack_pairs(encoded), task=task, bf16=bf16)
+        output = model.infer(stack_pairs(encoded), task=task, dtype=dtype)
         probabilities = OBJECTIVES[head["type"]].probabilities(output.logits).tolist()
         for at, scores in enumerate(probabilities):
             result = describe_labels(scores, head)

@@ -12,6 +12,7 @@ from torch import Tensor
 from .collator import label_index, stack_windows
 from .configuration_relation import RelationClassifierConfig
 from .losses import IGNORE
+from .task import Task
 from .windows import EncodedWindows, normalise, tokenise
 
 logger = logging.getLogger(__name__)
@@ -35,7 +36,7 @@ def encode_pairs(rows: Sequence[Any], tokenizer: Any, config: RelationClassifier
             raise ValueError(f"a pair is a mapping with the strings 'arg1' and 'arg2'; got {row!r:.80}.")
     firsts = tokenise([row["arg1"] for row in rows], tokenizer)
     # After a mask, the second argument goes on like running text.
-    seconds = tokenise([row["arg2"] for row in rows], tokenizer, prefix=" " * (config.readout == "mask"))
+    seconds = tokenise([row["arg2"] for row in rows], tokenizer, prefix=" " if config.readout == "mask" else "")
     pairs = []
     for row, first, second in zip(rows, firsts, seconds, strict=True):
         if not (first and second and normalise(row["arg2"])):
@@ -80,7 +81,7 @@ def subsense(sense: str) -> str | None:
     return ".".join(levels[:2]) if len(levels) > 1 else None
 
 
-def pair_targets(row: Mapping[str, Any], task: Mapping[str, Any]) -> dict[str, Tensor]:
+def pair_targets(row: Mapping[str, Any], task: Task) -> dict[str, Tensor]:
     """One pair's `labels` (1, 4), `connectives` (1, 1) and `subsenses` (1, 4), filled up with -100."""
     given, place = row.get("labels"), f"task {task['name']!r}, pair {row.get('id', '(no id)')!r}"
     given = [given] if isinstance(given, str | Integral) else given or []

@@ -4,7 +4,9 @@ import torch
 
 from .suggestions import check_choice
 
-PRECISIONS = ("auto", "fp32", "bf16")
+PRECISIONS = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
+# The first GPUs with tensor cores.
+_FAST_FP16 = (7, 0)
 
 
 def has_native_bf16(device: torch.device) -> bool:
@@ -14,9 +16,18 @@ def has_native_bf16(device: torch.device) -> bool:
     if device.type != "cpu":
         return False
     features = torch.cpu.get_capabilities()
-    return any(features.get(name) for name in ("avx512_bf16", "amx_bf16"))
+    # On Arm, torch reaches the instructions only through oneDNN, which its builds for macOS lack.
+    on_arm = features.get("bf16") and torch.backends.mkldnn.is_available()
+    return bool(on_arm or features.get("avx512_bf16") or features.get("amx_bf16"))
 
 
-def uses_bf16(precision: str, device: torch.device) -> bool:
-    check_choice("precision", precision, PRECISIONS)
-    return precision == "bf16" or (precision == "auto" and has_native_bf16(device))
+def number_format(precision: str, device: torch.device) -> torch.dtype:
+    """`auto` is bf16 where the hardware has it, else fp16 on a GPU that is faster for it, such as a T4, else fp32."""
+    check_choice("precision", precision, ("auto", *PRECISIONS))
+    if precision != "auto":
+        return PRECISIONS[precision]
+    if has_native_bf16(device):
+        return torch.bfloat16
+    if device.type == "cuda" and torch.cuda.get_device_capability(device) >= _FAST_FP16:
+        return torch.float16
+    return torch.float32

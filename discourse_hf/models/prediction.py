@@ -11,7 +11,7 @@ from .articles import HEADLINE_KEYS, Article, Sentences, as_article, lacks_text
 from .collator import stack_documents
 from .decisions import describe_labels
 from .losses import OBJECTIVES
-from .precision import uses_bf16
+from .precision import number_format
 from .sentence_encoder import chunk_tokens
 from .splitting import Span, Splitter, split_sentences
 from .windows import EncodedDocument, encode_documents
@@ -37,7 +37,7 @@ class Predictor:
     ) -> None:
         self.model = model
         self.splitter = splitter or split_sentences
-        self.bf16 = uses_bf16(precision, model.device)
+        self.dtype = number_format(precision, model.device)
         self.lower_layers = lower_layers
 
     def __call__(self, inputs: Any, *, task: TaskChoice = None, embeddings: bool = False) -> Any:
@@ -86,7 +86,7 @@ class Predictor:
         heads, inputs = self.model.config.chosen_tasks(task), stack_documents([encoded for _, encoded in batch])
         lower = self.lower_layers(inputs) if self.lower_layers else {}
         names = [head["name"] for head in heads]
-        output = self.model.infer({**inputs, **lower, "tasks": names[1:]}, task=names[0], bf16=self.bf16)
+        output = self.model.infer({**inputs, **lower, "tasks": names[1:]}, task=names[0], dtype=self.dtype)
         logits = {names[0]: output.logits, **(output.task_logits or {})}
         rows = (OBJECTIVES[head["type"]].probabilities(logits[head["name"]]).tolist() for head in heads)
         by_sentence = zip(output.sentence_embeddings, *rows, strict=True)

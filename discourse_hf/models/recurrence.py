@@ -39,4 +39,4 @@ def _recur_padded(lstm: nn.LSTM, values: Tensor, mask: Tensor) -> Tensor:
         torch.lstm(inputs, (start, start), tuple(weights), True, 1, 0.0, lstm.training, False, True)[0]
         for inputs, weights in zip((values, values[rows, mirrored]), lstm.all_weights, strict=True)
     )
-    return torch.cat([forward, backward[rows, mirrored]], dim=-1) * mask[..., None]
+    return torch.cat([forward, backward[rows, mirrored]], dim=-1).where(mask[..., None], 0)

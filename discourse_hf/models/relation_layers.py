@@ -1,12 +1,10 @@
 """The layers of a `RelationClassifier` behind the VAE."""
 
-from collections.abc import Mapping
-from typing import Any
-
 import torch
 from torch import Tensor, nn
 
 from .configuration_relation import RelationClassifierConfig
+from .task import Task
 from .vae import masked_mean, on_sphere
 
 
@@ -32,7 +30,7 @@ class RelationHead(nn.Module):
 
     anchors: Tensor
 
-    def __init__(self, config: RelationClassifierConfig, task: Mapping[str, Any]) -> None:
+    def __init__(self, config: RelationClassifierConfig, task: Task) -> None:
         super().__init__()
         hidden, connectives, subsenses = (
             config.encoder_config.hidden_size,

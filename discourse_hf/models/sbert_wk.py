@@ -16,7 +16,9 @@ def unify(states: Tensor) -> Tensor:
     """From (tokens, layers, hidden) to (tokens, hidden). A layer counts for more the less its state is aligned with
     those of the neighbouring layers, and the more of it lies outside their span."""
     unit = normalize(states, dim=-1)
-    cosines, count = (unit @ unit.mT).double(), states.shape[1]
+    # Apple's GPUs have no float64.
+    exact_on = "cpu" if states.device.type == "mps" else states.device
+    cosines, count = (unit @ unit.mT).to(exact_on).double(), states.shape[1]
     inverse_alignment, novelty = [], []
     for layer in range(count):
         near = [other for other in range(count) if 0 < abs(other - layer) <= _NEIGHBOURS]
@@ -25,7 +27,7 @@ def unify(states: Tensor) -> Tensor:
         inside = (along * torch.linalg.solve(among + _TINY * torch.eye(len(near)).to(among), along)).sum(-1)
         novelty.append((1 - inside).clamp(min=_TINY).sqrt())
     unaligned, novel = (normalize(torch.stack(kind, 1), p=1, dim=1) for kind in (inverse_alignment, novelty))
-    return (states * ((unaligned + novel) / 2).to(states)[..., None]).sum(1)
+    return (states * ((unaligned + novel) / 2).float().to(states)[..., None]).sum(1)
 
 
 def importance(states: Tensor) -> Tensor:

@@ -103,6 +103,6 @@ def _persistently(action: Callable[[], Any], repo_id: str) -> Any:
                 time.sleep(pauses.pop(0))
                 continue
             detail = next((m for c in causes if (m := getattr(c, "server_message", None))), None) or causes[-1]
-            fix = _FIXES.get(status, "Check the connection, and push again." * is_network)
+            fix = _FIXES.get(status, "Check the connection, and push again." if is_network else "")
             what = f"the Hub answered {status}" if status else type(causes[-1]).__name__
             raise UploadError(f"could not push to {repo_id} ({what}: {detail}). {fix}".strip()) from error

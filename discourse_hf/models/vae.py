@@ -78,7 +78,7 @@ def kl_divergence(mean: Tensor, log_variance: Tensor) -> Tensor:
 
 
 def masked_mean(values: Tensor, mask: Tensor) -> Tensor:
-    return (values * mask[..., None]).sum(1) / mask.sum(1, keepdim=True)
+    return values.where(mask[..., None], 0).sum(1) / mask.sum(1, keepdim=True)
 
 
 def on_sphere(vectors: Tensor) -> Tensor:

@@ -84,7 +84,7 @@ def _printed_list(text: str) -> Any:
     """numpy puts no commas between the items, and Python would join such strings into one."""
     if text.startswith("array("):
         text = text[len("array(") : text.rindex("]") + 1]
-    return ast.literal_eval(_LIST_ITEM.sub(lambda item: (item[1] or item[2]) + ", " * bool(item[3]), text))
+    return ast.literal_eval(_LIST_ITEM.sub(lambda item: (item[1] or item[2]) + (", " if item[3] else ""), text))
 
 
 def guarded(text: str) -> str:

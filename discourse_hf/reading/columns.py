@@ -99,7 +99,7 @@ def require_named(named: dict[str, str], columns: Sequence[str], source: str) ->
     """`named` maps each column that was asked for to the option that asked."""
     for name, option in reversed(named.items()):
         if find_named(name, columns) is None:
-            by_number = " Columns have numbers with --no-header." * name.isdigit()
+            by_number = " Columns have numbers with --no-header." if name.isdigit() else ""
             raise CorpusError(f"{source}: {unknown_name(f'column for {option}', name, columns)}{by_number}")
 
 

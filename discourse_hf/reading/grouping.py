@@ -40,7 +40,8 @@ def group_rows(
                     if lack := _lack(numbers, rows, columns, previous):
                         incomplete += 1
                         name = cell_text(rows[0].values.get(columns.id or "")) or rows[0].place
-                        examples += [f"{name[:60]} {lack}"] * (incomplete <= _MOST_NAMED)
+                        if incomplete <= _MOST_NAMED:
+                            examples.append(f"{name[:60]} {lack}")
                     previous = max(numbers, default=0)
                     yield rows
     except sqlite3.Error as error:

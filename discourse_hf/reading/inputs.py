@@ -78,7 +78,7 @@ def _named(file: SourceFile) -> list[SourceFile]:
     suffix = suffix_of(file.path.name)
     if not suffix:
         with file.container.open("rb") as stream:
-            suffix = ".zip" * (packed_format(stream) == "zip")
+            suffix = ".zip" if packed_format(stream) == "zip" else ""
     if suffix == ".zip":
         return _readable(file.name, members(file))
     if suffix and not named_format(file):

@@ -48,7 +48,7 @@ class LanguageSample:
                 "labels will mean little. For a model of another language, give its code with --language.",
                 f"{len(foreign):,}",
                 f"{len(self._sample):,}",
-                "sampled " * (self._total > _SAMPLE_SIZE),
+                "sampled " if self._total > _SAMPLE_SIZE else "",
                 f"{unit}s",
                 "English" if self.expected == "en" else self.expected,
                 ", ".join(f"{language} {count}" for language, count in counts),

@@ -8,7 +8,7 @@ from transformers import TrainingArguments
 from transformers.trainer_utils import HubStrategy, IntervalStrategy, SaveStrategy
 
 from ..launcher import process_count
-from ..models.precision import has_native_bf16
+from ..models.precision import number_format
 from ..models.suggestions import check_choice
 from ..threads import use_all_cores
 from .augment.uda import TSA_SCHEDULES
@@ -48,17 +48,20 @@ class MultitaskArguments(TrainingArguments):
     logging_steps: float = 50
     metric_for_best_model: str | None = "primary_f1"
     restore_callback_states_from_checkpoint: bool = True
-    # None: bf16 where the hardware has it; the best model whenever evaluations and saves fall together.
+    # None: what the hardware is built for, which may be fp16.
     bf16: bool | None = None
+    # None: whenever evaluations and saves fall together.
     load_best_model_at_end: bool | None = None
 
     def __post_init__(self) -> None:
         self._check_values()
         # Without this, several CPU processes would each believe that they run alone.
-        self.use_cpu = self.use_cpu or not torch.accelerator.is_available()
+        device = torch.accelerator.current_accelerator(check_available=True)
+        if self.use_cpu or device is None or (device.type == "mps" and process_count() > 1):
+            self.use_cpu, device = True, torch.device("cpu")
         if self.bf16 is None:
-            device = torch.device("cpu") if self.use_cpu else torch.accelerator.current_accelerator()
-            self.bf16 = not self.fp16 and device is not None and has_native_bf16(device)
+            dtype = torch.float16 if self.fp16 else number_format("auto", device)
+            self.bf16, self.fp16 = dtype == torch.bfloat16, dtype == torch.float16
         if self.load_best_model_at_end is None:
             self.load_best_model_at_end = self.eval_strategy != "no" and self.save_strategy in (
                 self.eval_strategy,

@@ -1,6 +1,5 @@
 """Two scores that a trained model should beat: the commonest class, and TF-IDF with logistic regression."""
 
-from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -14,6 +13,7 @@ from ..corpora.schema import named_rows
 from ..evaluation.scoring import score
 from ..models.base import DiscourseModel
 from ..models.losses import IGNORE
+from ..models.task import Task
 
 COMMONEST, TFIDF = "commonest class", "TF-IDF"
 
@@ -45,7 +45,7 @@ def baseline_scores(model: DiscourseModel, train: Any, scored: Any) -> dict[str,
 
 def untuned_score(model: DiscourseModel, probabilities: Tensor, gold: Tensor) -> dict[str, float]:
     """A multilabel head's thresholds fit its own probabilities, so a baseline is cut at one half."""
-    head: Mapping[str, Any] = model.config.task(None)
+    head: Task = model.config.task(None)
     scores = score(probabilities, gold, {**head, "thresholds": [0.5] * len(head["labels"])})
     return {key: scores[key] for key in ("micro_f1", "macro_f1")}
 

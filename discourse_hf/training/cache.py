@@ -208,7 +208,7 @@ def frozen_identities(model: DiscourseModel, depth: int, dtype: torch.dtype) -> 
     for irrelevant in ("architectures", "dtype", "transformers_version"):
         settings.pop(irrelevant, None)
     digests = running_digests(module.state_dict().values() for module in model.encoder_layers.stages()[: depth + 1])
-    kind = "/every layer" * model.reads_lower_layers
+    kind = "/every layer" if model.reads_lower_layers else ""
     return [repr((_VERSION, digest, sorted(settings.items()), at, dtype)) + kind for at, digest in enumerate(digests)]
 
 

@@ -13,6 +13,7 @@ from ..models.base import DiscourseModel
 from ..models.losses import DICE_LOSSES
 from ..models.registry import MODELS
 from ..models.suggestions import check_choice, unknown_name
+from ..models.task import Task
 from .arguments import MultitaskArguments
 from .distil.settings import TASK, DistilRecipe
 from .excerpts import Excerpts
@@ -189,7 +190,7 @@ def _parse_distil(raw: object, tasks: list[TaskRecipe]) -> DistilRecipe:
     return distil
 
 
-def _provisional_head(task: TaskRecipe) -> dict[str, Any]:
+def _provisional_head(task: TaskRecipe) -> Task:
     """As much of the head's entry as can be checked before the corpus is read."""
     settings: dict[str, Any] = task.head_settings() | ({"class_weights": []} if task.class_balance else {})
     listed = [label for cluster in settings.get("clusters", []) if isinstance(cluster, list) for label in cluster]

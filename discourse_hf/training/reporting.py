@@ -10,6 +10,7 @@ import torch
 
 from ..evaluation.metric import ERROR_LABEL
 from ..models.suggestions import check_choice
+from ..models.task import Task
 
 MEAN_F1 = "mean_f1"
 _CARD_SETTINGS = (
@@ -37,7 +38,7 @@ def flat_metrics(scores: Mapping[str, Mapping[str, Any]], primary: str, prefix: 
     return {f"{prefix}_{key}": value for key, value in metrics.items()}
 
 
-def check_best_metric(name: str | None, evaluated: Sequence[Mapping[str, Any]], primary: str) -> None:
+def check_best_metric(name: str | None, evaluated: Sequence[Task], primary: str) -> None:
     """Refuse now what the Trainer would notice only after the first epoch."""
     valid = ["primary_f1", MEAN_F1] if any(task["name"] == primary for task in evaluated) else [MEAN_F1]
     for task in evaluated:

@@ -5,6 +5,7 @@ from typing import Any
 import torch
 
 from ..models.base import DiscourseModel
+from ..models.task import Task
 from ..pretrained.loading import load_model
 from .recipe import Recipe
 
@@ -16,7 +17,7 @@ def trained_model(model_class: type[DiscourseModel], name: str) -> DiscourseMode
     return load_model(model_class, None if name == BUNDLED else name, dtype=torch.float32)
 
 
-def starting_model(recipe: Recipe, heads: list[dict[str, Any]]) -> tuple[DiscourseModel, dict[str, dict[str, Any]]]:
+def starting_model(recipe: Recipe, heads: list[Task]) -> tuple[DiscourseModel, dict[str, dict[str, Any]]]:
     """The model, and by name the entries of the heads that were trained before."""
     if recipe.start_from is None:
         return recipe.model_class.from_encoder(recipe.encoder, tasks=heads, **recipe.model), {}

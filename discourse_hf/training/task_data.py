@@ -14,6 +14,7 @@ from ..corpora.loading import Corpus, open_corpus
 from ..corpora.schema import label_names
 from ..models.pairs import subsense
 from ..models.suggestions import check_choice
+from ..models.task import Task
 from .augment.copies import labelled_copies, unlabelled_copies
 from .balance import class_weights
 from .recipe import TaskRecipe
@@ -35,7 +36,7 @@ class TaskData:
     splits: dict[str, Any]
     originals: Dataset
 
-    def head(self, settings: dict[str, Any]) -> dict[str, Any]:
+    def head(self, settings: dict[str, Any]) -> Task:
         """The task's entry in the config of a model with these `settings`."""
         labels = label_names(self.splits["train"])
         side = self._side_outputs(settings) if self.corpus.task_type == "relation" else {}

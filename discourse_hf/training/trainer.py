@@ -19,6 +19,7 @@ from ..evaluation.scoring import best_temperature, best_thresholds, score, tempe
 from ..models.base import DiscourseModel
 from ..models.losses import OBJECTIVES
 from ..models.suggestions import check_choice
+from ..models.task import Task
 from .arguments import MultitaskArguments
 from .augment.consistency import Consistency, check_multiclass
 from .augment.uda import tsa_threshold
@@ -148,7 +149,7 @@ class MultitaskTrainer(PublishingTrainer):
         if not loss.isfinite():
             raise FloatingPointError(
                 f"the loss of task {inputs['task']!r} became {loss.item()} at step {self.state.global_step + 1}. "
-                "Lower learning_rate and head_learning_rate, or turn fp16 off."
+                "Lower learning_rate and head_learning_rate, or train in fp32 with --bf16 false."
             )
         for name, value in (outputs.get("statistics") or {}).items():
             self._statistics[name].append(value)
@@ -298,7 +299,7 @@ class MultitaskTrainer(PublishingTrainer):
         self.accelerator.wait_for_everyone()
 
 
-def _set_temperature(task: dict[str, Any], temperature: float | None) -> None:
+def _set_temperature(task: Task, temperature: float | None) -> None:
     """A multilabel head's thresholds move with it, so that no label changes."""
     change = (temperature or 1) / task.pop("temperature", 1)
     if temperature:

@@ -3,13 +3,14 @@ import json
 
 import pytest
 import torch
+from selectolax.lexbor import LexborHTMLParser
 
 from discourse_hf import MultitaskArguments, MultitaskTrainer, RelationClassifier
 
 from ..corpora.made_up import write_folder
 from ..corpora.made_up_pairs import PDTB2
 from ..processes import ROOT, launch
-from ..tiny import EVERYTHING, RELATION_SIZES, make_classifier, make_pairs
+from ..tiny import EVERYTHING, RELATION, RELATION_SIZES, make_classifier, make_pairs
 
 
 @pytest.fixture(scope="module")
@@ -55,7 +56,9 @@ def test_it_learns_with_every_part_switched_on(encoder, tmp_path):
     trainer.train()
     assert trainer.score()["relation"]["accuracy"] > 0.8
     assert trainer.model.heads[0].anchors.equal(anchors)
-    assert {"kl", "active_units", "reconstruction"} <= set(trainer.state.log_history[0])
+    assert {"kl", "active_units", "reconstruction", "sigma", "risk", "risk_without_input"} <= set(
+        trainer.state.log_history[0]
+    )
 
 
 def test_the_papers_recipe_on_a_made_up_pdtb(cli, encoder, tmp_path):
@@ -136,7 +139,7 @@ def test_relate_to_standard_output(cli, model, tmp_path, monkeypatch):
     assert (status, json.loads(output)["arg2"], len(list(tmp_path.iterdir()))) == (0, "a storm", 1)
 
 
-@pytest.mark.parametrize("suffix", ["jsonl", "csv"])
+@pytest.mark.parametrize("suffix", ["jsonl", "csv", "html"])
 def test_relate_resumes_to_the_same_bytes(cli, model, tmp_path, suffix):
     (tmp_path / "in.csv").write_text(
         "arg1,arg2\n" + "".join(f'"a\nvote",{"storm " * (n % 7 + 1)}\n' for n in range(80))
@@ -148,3 +151,84 @@ def test_relate_resumes_to_the_same_bytes(cli, model, tmp_path, suffix):
     for cut in (3, len(whole) // 3, len(whole) - 400, len(whole)):
         output.write_bytes(whole[:cut])
         assert (cli(*command, "--resume")[0], output.read_bytes()) == (0, whole)
+
+
+def test_a_table_that_was_begun_without_senses_goes_on_without_them(cli, model, tmp_path):
+    (tmp_path / "in.csv").write_text("arg1,arg2\n" + "a vote,a storm\n" * 4)
+    command = ["relate", tmp_path / "in.csv", "--model", model, "-o", output := tmp_path / "out.csv"]
+    cli(*command)
+    lines = output.read_bytes().splitlines()
+    assert lines[0].endswith(b',"sense"')
+    earlier = [line.rpartition(b",")[0] + b"\r\n" for line in lines]
+    output.write_bytes(b"".join(earlier[:3]))
+    assert (cli(*command, "--resume")[0], output.read_bytes()) == (0, b"".join(earlier))
+
+
+def test_the_page_shows_each_relation_between_its_sentences(cli, model, tmp_path):
+    texts = ["It <b>rained</b>. We left.\n\nThen we ate.", "Alone.", "A vote. A storm."]
+    (tmp_path / "a.jsonl").write_text("".join(json.dumps({"headline": "<i>", "text": text}) + "\n" for text in texts))
+    status, _, errors = cli("relate", tmp_path / "a.jsonl", "--model", model, "-o", tmp_path / "a.html")
+    assert (status, "No pair comes from 1 article with" in errors) == (0, True)
+    page = LexborHTMLParser((tmp_path / "a.html").read_text())
+    expected = [json.loads(line) for line in cli("relate", tmp_path / "a.jsonl", "--model", model)[1].splitlines()]
+    assert [node.text().split()[0] for node in page.css(".s small")] == [row["label"] for row in expected]
+    assert [
+        [[span.text(deep=False) for span in p.css("span")] for p in article.css("p")] for article in page.css("article")
+    ] == [
+        [[expected[0]["arg1"], "We left."], ["Then we ate."]],
+        [["A vote.", "A storm."]],
+    ]
+    assert not page.css("article b, article i")
+
+
+def test_articles_are_pointed_to_the_head_for_neighbours(cli, encoder, tmp_path):
+    tasks = [RELATION, {"name": "gum_neighbours", "labels": ["none", "entity"]}]
+    RelationClassifier.from_encoder(encoder, tasks=tasks, **RELATION_SIZES).save_pretrained(tmp_path / "model")
+    (tmp_path / "a.jsonl").write_text('{"text": "It rained. We left."}')
+    (tmp_path / "pairs.csv").write_text("arg1,arg2\na vote,a storm\n")
+    runs = [["a.jsonl"], ["a.jsonl", "--task", "relation"], ["pairs.csv"]]
+    errors = [cli("relate", tmp_path / name, *more, "--model", tmp_path / "model")[2] for name, *more in runs]
+    assert ["--task gum_neighbours" in text for text in errors] == [True, False, False]
+
+
+def test_every_head_is_calibrated_and_senses_are_scored(cli, encoder, tmp_path):
+    options = ["--calibrate", "--hierarchy_weight", 1, "--metric_for_best_model", "mean_f1"]
+    assert cli("train", *paper_recipe(encoder, tmp_path), *options, "--tasks.explicit.transfer", "false")[0] == 0
+    trained, pair = RelationClassifier.from_pretrained(tmp_path / "run/model"), {"arg1": "We ate", "arg2": "we left"}
+    for task in trained.config.tasks:
+        scores = torch.tensor([*trained.predict(pair, task=task["name"], precision="fp32")["scores"].values()])
+        temperature = task.pop("temperature")
+        raw = torch.tensor([*trained.predict(pair, task=task["name"], precision="fp32")["scores"].values()])
+        assert temperature != 1
+        torch.testing.assert_close(scores, (raw.log() / temperature).softmax(0))
+    last = json.loads((tmp_path / "run/metrics.json").read_text())["run"]["evaluations"][-1]
+    each = [last[f"eval_{task}_{kind}_f1"] for task in ("pdtb2", "explicit") for kind in ("micro", "macro")]
+    assert last["eval_mean_f1"] == pytest.approx(sum(each) / 4)
+    printed = cli("evaluate", "--model", tmp_path / "run/model", "--corpus", "pdtb2", "--data-dir", tmp_path / "data")[
+        1
+    ]
+    assert "second-level senses of 2 pairs: accuracy" in printed
+
+
+def test_the_shared_task_counts_every_row_and_gets_them_back(cli, encoder, tmp_path):
+    rows = [
+        ("a vote", "explicit", "Cause-Effect"),
+        ("a vote", "explicit", "joint"),
+        ("__ __", "implicit", "Cause-Effect"),
+        ("a storm", "norel", "Cause-Effect"),
+    ]
+    header = "doc\tunit1_toks\tunit1_txt\tunit2_txt\trel_type\torig_label\tlabel\n"
+    gold = header + "".join(f"d\t1-2\t{text}\t{text}\t{kind}\ttemporal\t{label}\n" for text, kind, label in rows)
+    write_folder(tmp_path / "data", {"eng.pdtb.x_test.rels": gold})
+    task = {"name": "disrpt", "labels": ["Cause-Effect", "joint"]}
+    model = RelationClassifier.from_encoder(encoder, tasks=[task], **RELATION_SIZES)
+    model.heads[0].labels.bias.data[0] = 9
+    model.save_pretrained(tmp_path / "model")
+    command = ["evaluate", "--model", tmp_path / "model", "--corpus", "disrpt", "--data-dir", tmp_path / "data"]
+    command += ["--predictions", output := tmp_path / "predicted.rels"]
+    assert "needs --corpus disrpt --option shared_task=true" in cli(*command)[2]
+    assert "accuracy 50.00 over 4 rows, 1 of them without text" in cli(*command, "--option", "shared_task=true")[1]
+    written = [line.rsplit("\t", 1) for line in output.read_text().splitlines()]
+    assert [start for start, _ in written] == [line.rsplit("\t", 1)[0] for line in gold.splitlines()]
+    assert [label for _, label in written] == ["label", "Cause-Effect", "Cause-Effect", "_", "Cause-Effect"]
+    assert "exists" in cli(*command, "--option", "shared_task=true")[2]

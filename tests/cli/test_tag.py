@@ -126,6 +126,21 @@ def test_a_resume_refuses_other_input(tag, odd, tmp_path):
     assert (status, 'its article 1 is 1, where the input has "=cmd()"' in errors) == (2, True)
 
 
+def test_a_finished_output_is_extended_only_by_the_same_model_head_and_text(tag, cli, tagger, tmp_path):
+    rows, output = [{"text": text} for text in ("A storm.", "A vote.", "A crash.")], tmp_path / "out.jsonl"
+    tag(source := write_lines(tmp_path / "in.jsonl", rows[:2]), "-o", output)
+    before, command = output.read_bytes(), [write_lines(source, rows), "-o", output, "--resume"]
+    tagger.heads[0].bias.data += 1
+    tagger.save_pretrained(tmp_path / "other")
+    assert "it was begun with task = role" in tag(*command, "--task", "topics")[2]
+    assert "it was begun with model = " in cli("tag", *command, "--model", tmp_path / "other")[2]
+    write_lines(source, [rows[0], rows[2], rows[1]])
+    assert "its article 2 differs from the input's" in tag(*command)[2]
+    assert output.read_bytes() == before
+    write_lines(source, rows)
+    assert (tag(*command)[0], len(output.read_text().splitlines())) == (0, 3)
+
+
 def test_a_killed_run_and_two_processes_both_give_one_processs_output(tag, saved_tagger, tmp_path):
     source = many(tmp_path / "in.jsonl", 250)
     one, killed, two = (tmp_path / f"{name}.jsonl" for name in ("one", "killed", "two"))

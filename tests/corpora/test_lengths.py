@@ -21,10 +21,17 @@ def test_weights_follow_the_papers_footnote():
     assert length_weights([1, 1, 1, 2, 9], [1, 2, 2, 2]) == pytest.approx([0.25 / 0.6] * 3 + [0.75 / 0.2, 0])
 
 
-def test_matching_drops_the_lengths_that_are_too_common():
-    kept = Counter(document_lengths(match_lengths(corpus([1] * 400 + [2] * 50 + [9] * 50), [1, 2, 2, 2, 2], seed=0)))
-    assert (kept[2], kept[9]) == (50, 0)
-    assert kept[1] == pytest.approx(400 * 0.2 / 0.8, abs=25)
+@settings(max_examples=20)
+@given(st.lists(st.integers(1, 200), min_size=4, max_size=4), st.lists(st.integers(1, 3), min_size=1, max_size=20))
+def test_matching_gives_the_primary_corpus_its_distribution_of_lengths(counts, primary):
+    whole = corpus([length for length, count in zip((1, 2, 3, 9), counts, strict=True) for _ in range(count)])
+    matched = match_lengths(whole, primary, seed=0)
+    kept = Counter(document_lengths(matched))
+    assert set(kept) <= set(primary)
+    for length, available in zip((1, 2, 3), counts, strict=False):
+        assert kept[length] == pytest.approx(len(matched) * primary.count(length) / len(primary), abs=1)
+        distinct = {row["id"] for row in matched if len(row["sentences"]) == length}
+        assert len(distinct) >= min(kept[length], available) - 1
 
 
 @settings(max_examples=20)

@@ -1,4 +1,5 @@
 import json
+from itertools import pairwise
 
 import pytest
 
@@ -8,7 +9,7 @@ from discourse_hf.corpora.schema import label_names, named_rows
 from discourse_hf.corpora.statistics import describe
 from discourse_hf.reading.errors import CorpusError
 
-from .made_up import GUM, pdtb_row, write_folder
+from .made_up import GUM, SENTENCES, pdtb_row, write_folder
 from .made_up_pairs import PDTB2
 
 
@@ -120,3 +121,58 @@ def test_real_discogem_and_conll16(real_data):
     assert (counts["pairs"], sum(counts["skipped"].values())) == (6499, 6)
     counts = describe(open_corpus("conll16", real_data / "samples/conll16", types="all"))
     assert counts["pairs"] + sum(counts["skipped"].values()) == 29
+
+
+def test_an_explicit_connective_can_be_kept(tmp_path):
+    write_folder(tmp_path, PDTB2["csv"])
+    kept = rows("pdtb2", tmp_path, "test", types="implicit,explicit", keep_connective=True)
+    assert [row[1] for row in kept[:2]] == ["Trade was bad", "but we went out"]
+
+
+FIRST, SECOND, THIRD = "0..24", "25..41", "42..55"
+
+
+def neighbours(folder, *relations, paragraph_at=None):
+    gold = "".join(pdtb_row(sense, *spans).replace("Explicit", kind) for kind, sense, *spans in relations)
+    files = GUM | {"gum-main/rst/gdtb/pdtb/gold/00/GUM_bio_walk": gold}
+    if paragraph_at:
+        name = "gum-main/dep/GUM_bio_walk.conllu"
+        files[name] = files[name].replace(f"# text = {paragraph_at}", f"# newpar\n# text = {paragraph_at}")
+    return open_corpus("gum_neighbours", write_folder(folder, files))
+
+
+@pytest.mark.parametrize(
+    ("relations", "expected"),
+    [
+        ([], [["none"], ["none"]]),
+        ([("Explicit", "Temporal.Synchronous", "0..41", THIRD)], [["none"], ["temporal"]]),
+        (
+            [("Implicit", "Comparison", FIRST, "25..55"), ("AltLex", "Expansion", "12..24", SECOND)],
+            [["comparison", "expansion"], ["none"]],
+        ),
+        ([("EntRel", "", FIRST, SECOND), ("Hypophora", "", SECOND, THIRD)], [["entity"], ["question_answer"]]),
+        (
+            [("EntRel", "", FIRST, SECOND), ("Implicit", "Contingency.Cause", FIRST, SECOND)],
+            [["contingency"], ["none"]],
+        ),
+        # Inside one sentence, across a third, and backwards.
+        (
+            [("Explicit", "Temporal", *spans) for spans in (("0..11", "12..24"), (FIRST, THIRD), (THIRD, SECOND))],
+            [["none"], ["none"]],
+        ),
+    ],
+)
+def test_what_joins_two_neighbouring_sentences(tmp_path, relations, expected):
+    found = named_rows(neighbours(tmp_path, *relations).splits["train"])
+    assert [(row["arg1"], row["arg2"]) for row in found] == list(pairwise(SENTENCES))
+    assert [row["labels"] for row in found] == expected
+
+
+def test_neighbours_in_two_paragraphs_count_only_if_a_relation_joins_them(tmp_path):
+    apart = neighbours(tmp_path / "apart", paragraph_at="Then")
+    assert (len(apart.splits["train"]), apart.skipped["neighbours in two paragraphs that no relation joins"]) == (1, 1)
+    assert len(neighbours(tmp_path / "joined", ("EntRel", "", SECOND, THIRD), paragraph_at="Then").splits["train"]) == 2
+
+
+def test_real_gum_neighbours(real_data):
+    assert [len(split) for split in load_corpus("gum_neighbours", real_data / "gum").values()] == [6473, 1061, 970]

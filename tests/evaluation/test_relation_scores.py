@@ -4,6 +4,7 @@ import pytest
 import torch
 
 from discourse_hf.evaluation.case_study import case_study
+from discourse_hf.evaluation.corpus_score import sense_scores
 from discourse_hf.evaluation.intervals import bootstrap_intervals
 from discourse_hf.evaluation.scoring import score
 
@@ -32,3 +33,11 @@ def test_the_case_study_counts_similar_pairs_with_different_relations():
     rows = [{"labels": [label]} for label in "abaab"]
     counts = case_study(model("aaaab"), model("abbaa"), rows, 3)
     assert counts == {"groups": 3, "wrong_with_plain_vae": 2, "saved": 1, "spoiled": 1}
+
+
+def test_second_level_senses_by_hand():
+    gold = [["A.x.1"], ["A.x", "B.y.2"], ["B.y"], ["A"], ["B.y"]]
+    scores = sense_scores(
+        [{"senses": each} for each in gold], [{"sense": s} for s in ("a.x", "b.y", "a.x", "a.x", None)]
+    )
+    assert scores["senses"] == pytest.approx({"pairs": 4, "accuracy": 2 / 4, "macro_f1": (2 / 3 + 2 / 4) / 2})

@@ -57,9 +57,9 @@ def test_the_temperature_that_made_the_labels_is_found(temperature):
     logits = 2 * torch.randn(20000, 4, generator=generator)
     labels = torch.multinomial((logits / temperature).softmax(-1), 1, generator=generator)[:, 0]
     labels[::7] = -100
-    assert best_temperature(logits.softmax(-1), labels) == pytest.approx(temperature, rel=0.03)
+    assert best_temperature(logits.softmax(-1), labels, "multiclass") == pytest.approx(temperature, rel=0.03)
     cells = torch.bernoulli((logits / temperature).sigmoid(), generator=generator).long()
-    assert best_temperature(logits.sigmoid(), cells) == pytest.approx(temperature, rel=0.03)
+    assert best_temperature(logits.sigmoid(), cells, "multilabel") == pytest.approx(temperature, rel=0.03)
 
 
 def test_two_processes_are_scored_together(tmp_path):

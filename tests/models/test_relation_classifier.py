@@ -5,14 +5,15 @@ import pytest
 import torch
 from transformers import AutoModel, pipeline
 
-from discourse_hf import PairCollator
+from discourse_hf import PairCollator, RelationClassifier
 from discourse_hf.models.losses import any_sense_cross_entropy
+from discourse_hf.models.pair_prediction import best_sense
 from discourse_hf.models.recurrence import recur
 from discourse_hf.models.vae import kl_divergence, on_sphere, sampling_risk
 
 from ..processes import python
 from ..rounding import up_to_rounding
-from ..tiny import EVERYTHING, make_classifier, make_pairs
+from ..tiny import EVERYTHING, RELATION, RELATION_SIZES, make_classifier, make_pairs
 
 FORMS = [
     {},
@@ -87,24 +88,40 @@ def test_the_readout_is_the_stock_encoders_state(encoder):
     torch.testing.assert_close(model(**batch).pair_embeddings, expected, atol=2e-5, rtol=0)
 
 
-def test_the_risk_moves_variants_towards_their_fixed_embeddings(encoder):
-    model = make_classifier(encoder, vae="readout", reanchoring=True).eval()
-    batch, anchors = batch_of(model, make_pairs(12)), model.heads[0].anchors.clone()
-    optimizer = torch.optim.AdamW(model.parameters(), 0.01)
+def test_the_risk_alone_teaches_the_encoder_the_labels(encoder):
+    sizes = {"latent_size": 32, "lstm_size": 32, "filters": 32}
+    model = make_classifier(encoder, vae="readout", reanchoring=True, anchor_scale=0.03, kl_weight=0.5, **sizes)
+    batch, unseen = batch_of(model, make_pairs(90)), batch_of(model, make_pairs(90, 1))
+    anchors, optimizer = model.heads[0].anchors.clone(), torch.optim.Adam(model.parameters(), 0.005)
 
-    def closeness():
-        own, mask = anchors[batch["labels"][:, 0]], torch.ones(12, 1, dtype=bool)
-        states = model.vae.standardise(model(**batch).pair_embeddings[:, None], mask)
-        variants = model.vae.variant(states + own[:, None], mask)
-        return torch.cosine_similarity(variants, own).mean().item()
+    def accuracy():
+        """Of the nearest anchor, on pairs that are given without their labels."""
+        states = model.eval()(**{**unseen, "labels": None}).pair_embeddings
+        nearest = ((states - states.mean(0)) / states.std(0) @ anchors.T).argmax(1)
+        return (nearest == unseen["labels"][:, 0]).float().mean()
 
-    before = closeness()
-    for _ in range(25):
+    assert accuracy() < 0.55
+    for _ in range(80):
         optimizer.zero_grad()
-        model(**batch).losses["risk"].backward()
+        output = model.train()(**batch)
+        (output.losses["risk"] + output.losses["vae"]).backward()
         optimizer.step()
-    assert closeness() > before + 0.05
+    assert accuracy() > 0.8
+    assert output.statistics["risk"] < output.statistics["risk_without_input"] - 0.3
     assert model.heads[0].anchors.equal(anchors)
+
+
+def test_a_sense_lies_under_its_label(encoder):
+    senses = ["event.cause", "event.level-of-detail", "context.setting"]
+    tasks = [{**RELATION, "subsenses": senses}]
+    model = RelationClassifier.from_encoder(encoder, tasks=tasks, **RELATION_SIZES)
+    head, found = model.heads[0], []
+    head.subsenses.bias.data = torch.tensor([10.0, 20, 30])
+    for label in range(3):
+        head.labels.bias.data = 50 * torch.eye(3)[label]
+        found.append(model.predict(make_pairs(1)[0])["sense"])
+    assert found == ["event.level-of-detail", "context.setting", None]
+    assert best_sense("event_level_of_detail", senses, [3, 1, 2]) == "event.level-of-detail"
 
 
 def test_the_vae_learns_without_collapsing(encoder):

@@ -7,7 +7,7 @@ import torch
 from discourse_hf import DiscourseTagger, DocumentCollator
 from discourse_hf.models.configuration_tagger import AUGMENTATIONS
 from discourse_hf.models.document_context import document_arithmetic, sinusoidal_positions
-from discourse_hf.models.precision import uses_bf16
+from discourse_hf.models.precision import number_format
 
 from ..tiny import ROLE, make_documents, make_tagger
 
@@ -102,7 +102,27 @@ def test_wrong_settings(encoder, settings, message):
         DiscourseTagger.from_encoder(encoder, tasks=[ROLE], **settings)
 
 
-@pytest.mark.parametrize(("features", "expected"), [({"avx2": True}, False), ({"avx512_bf16": True}, True)])
+@pytest.mark.parametrize(
+    ("features", "expected"), [({"avx2": True}, False), ({"avx512_bf16": True}, True), ({"bf16": True}, True)]
+)
 def test_bf16_is_never_emulated(monkeypatch, features, expected):
+    monkeypatch.setattr(torch.backends.mkldnn, "is_available", lambda: True)
     monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: features)
-    assert uses_bf16("auto", torch.device("cpu")) is expected
+    assert number_format("auto", torch.device("cpu")) == (torch.bfloat16 if expected else torch.float32)
+
+
+@pytest.mark.parametrize(
+    ("capability", "expected"), [((6, 1), torch.float32), ((7, 5), torch.float16), ((8, 0), torch.bfloat16)]
+)
+def test_a_gpu_gets_the_format_that_it_is_built_for(monkeypatch, capability, expected):
+    monkeypatch.setattr(torch.cuda, "get_device_capability", lambda device: capability)
+    monkeypatch.setattr(
+        torch.cuda, "is_bf16_supported", lambda including_emulation: including_emulation or capability >= (8, 0)
+    )
+    assert number_format("auto", torch.device("cuda")) == expected
+
+
+def test_fp16_gives_nearly_the_scores_of_fp32(tagger):
+    full, half = (tagger.predict(make_documents(1, 3)[0], precision=name)[0]["scores"] for name in ("fp32", "fp16"))
+    assert half == pytest.approx(full, abs=2e-3)
+    assert half != full

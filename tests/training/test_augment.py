@@ -11,7 +11,6 @@ from transformers import AutoConfig, AutoModelForSeq2SeqLM, AutoTokenizer
 from discourse_hf import DocumentCollator
 from discourse_hf.training.augment.back_translation import BackTranslation
 from discourse_hf.training.augment.paraphrases import Paraphrases
-from discourse_hf.training.augment.sampling import draw, sample_outputs
 from discourse_hf.training.augment.translator import Translator
 from discourse_hf.training.augment.uda import consistency_loss, suppression, tsa_threshold
 from discourse_hf.training.recipe_file import read_recipe
@@ -97,31 +96,23 @@ def test_long_texts_are_split_and_endless_output_is_a_failure(encoder):
     assert translator(["a", ""]) == ["", ""]
 
 
-@pytest.mark.parametrize(("kind", "first_token"), [("t5", None), ("marian", None), ("m2m_100", 7), ("mbart", 7)])
-def test_rows_that_end_early_change_nothing_against_generate(encoder, kind, first_token):
-    model, tokenizer = make_translation_model(encoder, kind, 1e-9)
-    # Strong attention to the input, so that the rows differ.
-    for name, weight in model.named_parameters():
-        if weight.dim() > 1 and "positions" not in name:
-            torch.nn.init.normal_(weight, std=5 if "encoder_attn" in name or "EncDec" in name else 0.5)
-    inputs = tokenizer([row["sentences"][0] for row in make_documents(40, 0)], padding=True, return_tensors="pt")
-    settings = model.generation_config
-    settings.update(eos_token_id=list(range(2, len(tokenizer), 4)), forced_eos_token_id=None, bad_words_ids=[[1]])
-    expected = []
-    for ids in model.generate(**inputs, max_new_tokens=6, forced_bos_token_id=first_token)[:, 1:].tolist():
-        expected.append(ids[: next((at for at, token in enumerate(ids) if token in settings.eos_token_id), 0)])
-    found = sample_outputs(
-        model, inputs["input_ids"], inputs["attention_mask"], temperature=0, limit=6, first_token=first_token
-    )
-    assert found == expected
-    assert len(set(map(len, found))) > 1
+def test_words_are_drawn_from_the_whole_vocabulary_by_their_tempered_probabilities(encoder):
+    model, tokenizer = make_translation_model(encoder, "marian")
+    model.generation_config.update(top_k=1, num_beams=4)
+    words = tokenizer.convert_tokens_to_ids(["a", "b"])
+    model.lm_head.register_forward_hook(lambda module, inputs, output: output * 0)
+    model.final_logits_bias.fill_(-99)[0, [*words, tokenizer.eos_token_id]] = torch.tensor([0.1, 0.3, 0.6]).log()
+    text = "".join(Translator(model, tokenizer, "en", "de", temperature=0.5)(["a"] * 4000))
+    assert text.count("a") / len(text) == pytest.approx(1 / (1 + 9), abs=0.03)
+    assert len(text) / 4000 == pytest.approx(10 / 36, abs=0.03)
 
 
-def test_tokens_are_drawn_by_their_tempered_probabilities():
-    torch.manual_seed(0)
-    drawn = draw(torch.tensor([0, 0.1, 0, 0.3, 0.6, 0]).log().expand(20_000, -1), 0.5)
-    shares = torch.bincount(drawn, minlength=6) / len(drawn)
-    assert shares.tolist() == pytest.approx([0, 1 / 46, 0, 9 / 46, 36 / 46, 0], rel=0.1)
+def test_a_marian_model_with_several_targets_is_told_which(encoder):
+    model, tokenizer = make_translation_model(encoder, "marian")
+    tokenizer.supported_language_codes = [">>fra<<", ">>spa<<"]
+    assert Translator(model, tokenizer, "en", "spa", temperature=0).prompt == ">>spa<< "
+    with pytest.raises(ValueError, match=r"target language of the translation model 'fr'\. Did you mean 'fra'"):
+        Translator(model, tokenizer, "en", "fr", temperature=0)
 
 
 def test_each_kind_of_model_is_told_the_languages(encoder):

@@ -9,6 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from discourse_hf import DiscourseTagger, load_tagger
+from discourse_hf.models.precision import has_native_bf16
 from discourse_hf.pretrained.loading import load_relation_classifier
 from discourse_hf.training.distil import teacher as teaching
 from discourse_hf.training.distil.loss import soft_loss
@@ -228,3 +229,31 @@ def test_excerpts_keep_the_labels_of_their_sentences():
         assert row["soft_labels"]["a"].tolist() == list(range(count))
     random.Random(0).shuffle(rows)
     assert {row["id"] for row in Excerpts(openings=0.5).with_excerpts(rows)} == {row["id"] for row in result}
+
+
+def test_a_second_round_gets_other_text(cli, encoder, saved_tagger, tmp_path):
+    recipe, stored = distil_recipe(encoder, tmp_path, [saved_tagger], sample=5), []
+    for skip in (0, 5, 3):
+        assert cli("distil", recipe, "--distil.skip", skip, "--max_steps", 1, "--overwrite")[0] == 0
+        stored.append(len(Teacher(load_tagger(saved_tagger), tmp_path / "labels").stored))
+    assert stored == [5, 10, 10]
+    assert "no documents are left" in cli("distil", recipe, "--distil.skip", 99, "--overwrite")[2]
+
+
+def test_a_student_with_its_teachers_frozen_layers_runs_them_once(cli, encoder, saved_tagger, tmp_path, monkeypatch):
+    expected = labelled(load_tagger(saved_tagger), tmp_path / "alone", TEXT)
+    monkeypatch.delattr(teaching, "frozen_states")
+    assert (
+        cli(
+            "distil",
+            distil_recipe(encoder, tmp_path, [saved_tagger]),
+            "--max_steps",
+            1,
+            "--bf16",
+            has_native_bf16(torch.device("cpu")),
+        )[0]
+        == 0
+    )
+    torch.testing.assert_close(
+        labelled(load_tagger(saved_tagger), tmp_path / "labels", TEXT), expected, atol=0.02, rtol=0
+    )

@@ -115,7 +115,9 @@ class CorpusBuilder(datasets.GeneratorBasedBuilder):
     def report(self) -> tuple[dict[str, int], list[str]]:
         """The counts of `skip` and the first notes, whether or not the corpus came from the cache."""
         skipped, notes = json.loads((Path(self.cache_dir) / _REPORT_FILE).read_text(encoding="utf-8"))
-        return skipped, notes[:_MOST_NOTES] + [f"{len(notes) - _MOST_NOTES} more remarks"] * (len(notes) > _MOST_NOTES)
+        if len(notes) > _MOST_NOTES:
+            notes[_MOST_NOTES:] = [f"{len(notes) - _MOST_NOTES} more remarks"]
+        return skipped, notes
 
     def contents(self) -> object:
         """What, beside the code and the options, decides the result."""

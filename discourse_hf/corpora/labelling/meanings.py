@@ -1,7 +1,6 @@
 """What the labels of the built-in corpora mean, for model cards and legends."""
 
-from collections.abc import Mapping
-from typing import Any
+from ...models.task import Task
 
 _ROLES = {
     "main_event": "the event that the article is about",
@@ -86,7 +85,7 @@ _BY_CORPUS = {
 }
 
 
-def meanings_of(task: Mapping[str, Any]) -> dict[str, str]:
+def meanings_of(task: Task) -> dict[str, str]:
     """For a task of a model's config. A recipe's own `meanings` come first."""
     known = {**_BY_CORPUS.get(task.get("corpus", ""), {}), **task.get("meanings", {})}
     return {label: known[label] for label in task["labels"] if label in known}

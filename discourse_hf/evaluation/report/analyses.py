@@ -3,7 +3,7 @@
 from typing import Any
 
 import numpy as np
-from scipy.stats import rankdata
+from scipy.stats import spearmanr
 
 from ..metric import DiscourseF1
 from .runs import Run, decided
@@ -32,12 +32,15 @@ def head_correlations(run: Run) -> dict[str, dict[str, Any]]:
     found = {}
     for name, head in run.heads.items():
         if name != run.task:
-            ranks = [rankdata(side, axis=0) for side in (run.predicted, decided(run.scores[name], head))]
-            mine, theirs = (side - side.mean(0) for side in ranks)
-            scale = np.outer(np.linalg.norm(mine, axis=0), np.linalg.norm(theirs, axis=0))
-            values = np.ma.divide(mine.T @ theirs, scale)
-            found[name] = {"labels": head["labels"], "values": values.tolist()}
+            others = decided(run.scores[name], head).T
+            values = [[_correlation(mine, theirs) for theirs in others] for mine in run.predicted.T]
+            found[name] = {"labels": head["labels"], "values": values}
     return found
+
+
+def _correlation(first: np.ndarray, second: np.ndarray) -> float | None:
+    both_vary = all(side.any() and not side.all() for side in (first, second))
+    return float(spearmanr(first, second).statistic) if both_vary else None
 
 
 def calibration(run: Run) -> dict[str, Any]:
@@ -63,7 +66,7 @@ def calibration_of(confidence: np.ndarray, right: np.ndarray) -> dict[str, Any]:
 
 def confident_mistakes(run: Run) -> list[dict[str, Any]]:
     """By the probability of a label that was wrongly given."""
-    wrong = run.scores[run.task] * (run.predicted & ~run.gold)
+    wrong = np.where(run.predicted & ~run.gold, run.scores[run.task], 0)
     return [
         {
             **{key: run.items[row][key] for key in ("document", "text", "gold")},

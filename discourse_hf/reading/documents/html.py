@@ -117,7 +117,7 @@ def _text(root: Any, *, keep_breaks: bool = False) -> str:
         elif node.tag == "br":
             parts.append("\n")
         elif node.tag and node.tag not in _UNSEEN:
-            edge = [(None, keep)] * bool(_BLOCK.fullmatch(node.tag))
+            edge = [(None, keep)] if _BLOCK.fullmatch(node.tag) else []
             inside = [(child, keep or node.tag == "pre") for child in node.iter(include_text=True)]
             stack += [*edge, *reversed(inside), *edge]
     lines = "\n".join(" ".join(line.split()) for line in "".join(parts).split("\n"))

@@ -55,7 +55,7 @@ def _classic(lines: list[str], wrapped: bool) -> Clipping:
     outlet = next((line for line in head if line != date and not COPYRIGHT.match(line)), "")
     return Clipping(
         headline=fields.get("headline") or (" ".join(titles) if spaced else "".join(titles[-1:])),
-        body=[line for paragraph in paragraphs[start:end] for line in paragraph + [""] * spaced],
+        body=[line for paragraph in paragraphs[start:end] for line in paragraph + ([""] if spaced else [])],
         fields={"byline": fields.get("autor", ""), **fields, "date": date_of(date), "outlet": outlet},
     )
 

@@ -56,7 +56,11 @@ def read_delimited(
         remaining = bounded_lines(stream, MAX_RECORD_CHARACTERS)
         for number, _ in enumerate(islice(remaining, first_line)):
             yield f"{source}, line {number + 1}", tried[separator][number]
-        dialect = {"delimiter": separator, "skipinitialspace": spaced, "quoting": csv.QUOTE_NONE * (not quoting)}
+        dialect = {
+            "delimiter": separator,
+            "skipinitialspace": spaced,
+            "quoting": csv.QUOTE_MINIMAL if quoting else csv.QUOTE_NONE,
+        }
         yield from _rows(remaining, first_line, source, dialect, width if doubting else 0)
 
     def count_bad(quoting: bool) -> int:

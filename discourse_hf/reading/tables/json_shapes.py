@@ -44,7 +44,8 @@ def wrapped_path(value: dict[str, Any], place: str, score: HeaderScore) -> tuple
     for path, item in lists.items():
         names = list(with_dotted_names(item))
         if score(names):
-            found += [path] * (not _belongs_to(own, path[-1], names, score))
+            if not _belongs_to(own, path[-1], names, score):
+                found.append(path)
         elif score([".".join((*path, name)) for name in names]) and plain(path[-1]) not in _PARTS:
             return path
     if len(found) > 1:

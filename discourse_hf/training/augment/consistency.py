@@ -1,6 +1,5 @@
 """The part of training that reads unlabelled documents with their copies."""
 
-from collections.abc import Mapping
 from typing import Any
 
 import torch
@@ -8,11 +7,12 @@ from torch import Tensor, nn
 
 from ...models.base import DiscourseModel
 from ...models.losses import IGNORE
+from ...models.task import Task
 from ..arguments import MultitaskArguments
 from .uda import consistency_loss, suppression
 
 
-def check_multiclass(task: Mapping[str, Any], method: str) -> None:
+def check_multiclass(task: Task, method: str) -> None:
     if task["type"] != "multiclass":
         raise ValueError(
             f"{method} needs one label a sentence, and the primary task {task['name']!r} is {task['type']}. Remove it."
@@ -31,7 +31,7 @@ class Consistency:
     def loss(self, wrapped: nn.Module, inputs: dict[str, Any]) -> tuple[Tensor, Any]:
         """`wrapped` is the model as it trains. The targets come from outside that wrapper, and without dropout."""
         originals = inputs["originals"]
-        targets = self.model.infer(originals, task=self.task, bf16=False).logits
+        targets = self.model.infer(originals, task=self.task, dtype=torch.float32).logits
         documents = targets.split(originals["sentence_counts"].tolist())
         outputs = wrapped(**inputs["copies"], task=self.task)
         loss = consistency_loss(

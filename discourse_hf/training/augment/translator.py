@@ -6,7 +6,7 @@ import torch
 from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
 
 from ...models.precision import has_native_bf16
-from .sampling import sample_outputs
+from ...models.suggestions import check_choice
 
 # T5's family is told what to do in words.
 _LANGUAGE_NAMES = {"en": "English", "de": "German", "fr": "French", "ro": "Romanian", "es": "Spanish", "ru": "Russian"}
@@ -38,6 +38,10 @@ class Translator:
         if "t5" in model.config.model_type:
             source, target = (_LANGUAGE_NAMES.get(code, code) for code in (source, target))
             self.prompt = f"translate {source} to {target}: "
+        elif targets := getattr(tokenizer, "supported_language_codes", None):
+            # A Marian model with several target languages would otherwise choose one itself.
+            check_choice("target language of the translation model", target, [code.strip("<>") for code in targets])
+            self.prompt = f">>{target}<< "
         elif hasattr(tokenizer, "src_lang") and model.config.model_type != "fsmt":
             self.first_token = self._language_token(target)
             self._language_token(source)
@@ -69,12 +73,17 @@ class Translator:
             self.tokenizer.src_lang = self.source
         prompts = [self.prompt + text for text in texts]
         inputs = self.tokenizer(prompts, padding=True, return_tensors="pt", split_special_tokens=True)
-        outputs = sample_outputs(
-            self.model,
-            *(inputs[name].to(self.model.device) for name in ("input_ids", "attention_mask")),
-            temperature=self.temperature,
-            limit=int(_GROWTH * inputs["input_ids"].shape[1]) + _SLACK,
-            first_token=self.first_token,
+        sampling = {"do_sample": True, "temperature": self.temperature, "top_k": 0, "top_p": 1.0}
+        generated = self.model.generate(
+            **{name: inputs[name].to(self.model.device) for name in ("input_ids", "attention_mask")},
+            **(sampling if self.temperature else {"do_sample": False}),
+            num_beams=1,
+            max_length=int(_GROWTH * inputs["input_ids"].shape[1]) + _SLACK,
+            forced_bos_token_id=self.first_token,
+            # A forced end would make a translation that was cut off look whole.
+            forced_eos_token_id=None,
         )
+        end = self.tokenizer.eos_token_id
+        outputs = [ids[: ids.index(end)] if end in ids else [] for ids in generated[:, 1:].tolist()]
         sound = [ids if ids.count(self.tokenizer.unk_token_id) <= len(ids) / 5 else [] for ids in outputs]
         return [" ".join(self.tokenizer.decode(ids, skip_special_tokens=True).split()) for ids in sound]

@@ -33,4 +33,4 @@ def consistency_loss(
     highest, predicted = original.detach().softmax(-1).max(-1)
     target = (original.detach() / temperature).log_softmax(-1)
     divergence = kl_div(augmented.log_softmax(-1), target, log_target=True, reduction="none").sum(-1)
-    return (divergence * (highest > confidence) * class_weights[predicted]).sum() / max(len(divergence), 1)
+    return (divergence * class_weights[predicted]).where(highest > confidence, 0).sum() / max(len(divergence), 1)

@@ -12,6 +12,7 @@ from torch import Tensor
 
 from ...corpora.loading import BUILDERS, load_corpus
 from ...models.base import DiscourseModel
+from ...models.task import Task
 from ..arguments import MultitaskArguments
 from ..cache import cache_for
 from ..reporting import encoder_name, public_name
@@ -40,7 +41,7 @@ def load_teachers(recipe: DistilRecipe, model_class: type[DiscourseModel]) -> di
     return {name: trained_model(model_class, name) for name in recipe.teachers}
 
 
-def further_heads(teachers: Mapping[str, DiscourseModel], heads: Sequence[Mapping[str, Any]]) -> list[dict[str, Any]]:
+def further_heads(teachers: Mapping[str, DiscourseModel], heads: Sequence[Task]) -> list[Task]:
     """The teachers' heads that no annotated corpus of the recipe gives the student."""
     found = {task["name"]: task for teacher in reversed(list(teachers.values())) for task in teacher.config.tasks}
     for head in heads:

@@ -8,11 +8,12 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from ...models.base import DiscourseModel
+from ...models.task import Task
 from ..arguments import MultitaskArguments
 from ..balance import weights_for_counts
 
 
-def soft_loss(task: Mapping[str, Any], logits: Tensor, targets: Tensor, class_weights: Tensor) -> Tensor:
+def soft_loss(task: Task, logits: Tensor, targets: Tensor, class_weights: Tensor) -> Tensor:
     """The expected class-scaled loss, were the labels drawn from `targets` (rows, labels)."""
     if task["type"] == "multilabel":
         return functional.binary_cross_entropy_with_logits(logits, targets, pos_weight=class_weights)

@@ -58,7 +58,7 @@ class Teacher:
             if (key := repr((self.frozen_identity, encoded))) not in shared:
                 shared[key] = self._frozen_states(encoded)
             inputs |= {"states": shared[key], "start_layer": self.frozen_depth}
-        logits = model.infer(inputs, task=None, bf16=self.dtype == torch.bfloat16).task_logits
+        logits = model.infer(inputs, task=None, dtype=self.dtype).task_logits
         joined = torch.cat([OBJECTIVES[task["type"]].probabilities(logits[task["name"]]) for task in config.tasks], 1)
         counts = [len(row["sentences"]) if "sentences" in row else 1 for row in rows.values()]
         # Rounded as they are stored, so that a resumed run learns from the same numbers.

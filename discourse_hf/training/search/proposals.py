@@ -12,6 +12,8 @@ from .trial import ShouldStop
 
 _RANDOM_TRIALS = 10
 _ATTEMPTS = 20
+# Only finished trials set the bar, so each pruning raises it. At the median, nearly every later trial would be pruned.
+_KEPT_PERCENT = 90
 
 
 def require_optuna() -> Any:
@@ -29,7 +31,7 @@ def propose(space: Space, trials: Sequence[dict[str, Any]]) -> tuple[Point, Shou
     study = optuna.create_study(
         direction="maximize",
         sampler=optuna.samplers.TPESampler(seed=len(trials), n_startup_trials=_RANDOM_TRIALS),
-        pruner=optuna.pruners.MedianPruner(n_warmup_steps=1),
+        pruner=optuna.pruners.PercentilePruner(_KEPT_PERCENT, n_startup_trials=_RANDOM_TRIALS, n_warmup_steps=1),
     )
     # Optuna chooses positions in the lists, so that neighbouring numbers count as alike.
     kinds = {

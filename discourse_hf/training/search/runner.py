@@ -37,7 +37,7 @@ def run_search(space: Space, folder: Path, *, seeds: Sequence[int], count: int |
     for point, should_stop in _points(space, trials, count):
         trials.append({"number": len(trials) + 1, **_measured(space, point, seeds, should_stop)})
         scores = " / ".join(f"{100 * trials[-1][key]:.1f}" for key in MEASURES)
-        logger.warning("Trial %d, %s: %s%s", len(trials), point, scores, " (pruned)" * trials[-1]["pruned"])
+        logger.warning("Trial %d, %s: %s%s", len(trials), point, scores, " (pruned)" if trials[-1]["pruned"] else "")
         search |= findings(trials)
         folder.mkdir(parents=True, exist_ok=True)
         for measure, number in search["best"].items():

@@ -8,6 +8,7 @@ from typing import Any
 from torch import Tensor
 from transformers import EarlyStoppingCallback, TrainerCallback
 
+from ...models.task import Task
 from ..arguments import MultitaskArguments
 from ..preparation import prepare
 from ..recipe import Recipe
@@ -28,7 +29,7 @@ class Trial(TrainerCallback):
         self.scores: dict[str, Any] = {}
         self.pruned = False
         self._weights: dict[str, Tensor] = {}
-        self._tasks: list[dict[str, Any]] = []
+        self._tasks: list[Task] = []
 
     def on_evaluate(self, args: Any, state: Any, control: Any, metrics: Any = None, **_: Any) -> None:
         value, model = metrics[f"eval_{args.metric_for_best_model.removeprefix('eval_')}"], self.trainer.model
