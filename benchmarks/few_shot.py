@@ -14,6 +14,7 @@ from transformers import get_linear_schedule_with_warmup, set_seed
 from discourse_hf.corpora.schema import label_names
 from discourse_hf.evaluation.scoring import best_thresholds, score
 from discourse_hf.models.precision import has_native_bf16
+from discourse_hf.models.task import Task
 
 ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 _STEPS, _PAIRS, _RATE = 300, 16, 2e-5
@@ -55,5 +56,5 @@ def few_shot_scores(splits: DatasetDict, seed: int) -> dict[str, Any]:
         split: (torch.tensor(head.predict_proba(encoder.encode(sentences[split]))), torch.tensor(targets[split]))
         for split in ("validation", "test")
     }
-    task = {"type": "multilabel", "labels": names, "thresholds": best_thresholds(*results["validation"])}
+    task = Task(name="few_shot", type="multilabel", labels=names, thresholds=best_thresholds(*results["validation"]))
     return {split: score(*result, task) for split, result in results.items()}

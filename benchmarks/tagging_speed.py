@@ -56,7 +56,7 @@ class Tagging:
 
     @property
     def head(self) -> Task:
-        return dict(self.predictor.model.config.task(None))
+        return self.predictor.model.config.task(None)
 
     def least_operations(self, rows: Rows) -> int:
         """In the products with the encoder's weights. The last layer needs only its keys and values."""

@@ -12,7 +12,7 @@ from .processes import ROOT
 PACKAGE = ROOT / "discourse_hf"
 MODULES = {".".join(path.relative_to(ROOT).with_suffix("").parts): path for path in PACKAGE.rglob("*.py")}
 # The sentence splitting, and the wording of errors.
-LIGHT_MODELS = {"abbreviations", "articles", "sentence_ends", "splitting", "suggestions"}
+LIGHT_MODELS = {"abbreviations", "articles", "sentence_ends", "splitting", "suggestions", "task"}
 
 
 @cache

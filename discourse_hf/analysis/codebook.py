@@ -5,6 +5,7 @@ from pathlib import Path
 
 from ..corpora.labelling.meanings import meanings_of
 from ..evaluation.report.files import read_json
+from ..models.task import Task
 
 # All from one made-up story, under the headline "Flood closes Elm Bridge".
 _ROLES = {
@@ -44,14 +45,16 @@ _EXAMPLES: dict[str, dict[str, str]] = {
 
 def corpus_with(labels: Sequence[str]) -> str | None:
     """The built-in corpus that has all these labels. Tagged output does not name its own."""
-    return next(
-        (name for name in _EXAMPLES if len(meanings_of({"corpus": name, "labels": labels})) == len(labels)), None
-    )
+    return next((name for name in _EXAMPLES if len(meanings_of(_task_of(name, labels))) == len(labels)), None)
+
+
+def _task_of(corpus: str, labels: Sequence[str]) -> Task:
+    return Task(name=corpus, corpus=corpus, labels=list(labels))
 
 
 def codebook(labels: Sequence[str], model: Path | None = None) -> list[tuple[str, str, str]]:
     """Each label, its meaning and its example; either may be empty. The folder `model` gives its own meanings."""
-    task = {"corpus": corpus_with(labels) or "", "labels": labels}
+    task = _task_of(corpus_with(labels) or "", labels)
     if model is not None:
         fitting = [own for own in read_json(model / "config.json").get("tasks", []) if {*own["labels"]} == {*labels}]
         if not fitting:

@@ -73,7 +73,6 @@ class Corpus:
     task_type: str
     provenance: Provenance
     skipped: dict[str, int]
-    options: Any
     files: list[SourceFile]
 
 
@@ -101,7 +100,6 @@ def open_corpus(name: str, data_dir: str | os.PathLike[str] | None = None, /, **
         task_type=builder.task_type,
         provenance=builder.provenance,
         skipped=skipped,
-        options=parsed,
         files=builder.files,
     )
 

@@ -9,7 +9,7 @@ from sklearn.metrics import accuracy_score, f1_score
 from torch import Tensor
 from tqdm.auto import tqdm
 
-from ..corpora.loading import open_corpus
+from ..corpora.loading import check_corpus, open_corpus
 from ..corpora.schema import label_names, named_rows
 from ..models.pairs import subsense
 from ..models.suggestions import unknown_name
@@ -35,16 +35,15 @@ def score_corpus(
     """`predict` is the model's `predict` or stands in for it. The corpus is read with the options that the head was
     trained with, unless `options` says otherwise. A checked sample is scored whole, by the head that has its labels.
     `predictions` is where to write a DISRPT corpus with the predicted labels."""
-    if corpus == CHECKED:
-        opened = open_corpus(corpus, data_dir, **options)
-        head = _head_with(label_names(opened.splits["train"]), opened.task_type, model.config, task)
-    else:
+    if corpus != CHECKED:
         head = model.config.task(task or _head_for(corpus, model.config.tasks))
-        trained_with = head.get("options", {}) if head.get("corpus") == corpus else {}
-        opened = open_corpus(corpus, data_dir, **{**trained_with, **options})
-    is_shared_task = getattr(opened.options, "shared_task", False)
+        options = (head.get("options", {}) if head.get("corpus") == corpus else {}) | options
+    is_shared_task = getattr(check_corpus(corpus, options), "shared_task", False)
     if predictions and not is_shared_task:
         raise ValueError("--predictions writes a DISRPT file. It needs --corpus disrpt --option shared_task=true.")
+    opened = open_corpus(corpus, data_dir, **options)
+    if corpus == CHECKED:
+        head = _head_with(label_names(opened.splits["train"]), opened.task_type, model.config, task)
     splits, split = opened.splits, split or ("train" if corpus == CHECKED else "test")
     if split not in splits:
         raise ValueError(unknown_name(f"split of {corpus}", split, splits))
@@ -88,12 +87,12 @@ def sense_scores(rows: Sequence[Mapping[str, Any]], results: Sequence[Mapping[st
 
 def _head_with(labels: list[str], kind: str, config: Any, task: str | None) -> Task:
     """Of several that fit, the first of those with the fewest other labels."""
-    heads = [config.task(task)] if task else config.tasks
+    heads: list[Task] = [config.task(task)] if task else config.tasks
     fitting = [head for head in heads if head["type"] == kind and {*labels} <= {*head["labels"]}]
     if not fitting:
         listed = "; ".join(f"{head['name']} is {head['type']} with {', '.join(head['labels'])}" for head in heads)
         raise ValueError(f"the sample is {kind} with {', '.join(labels)}, and {listed}. Choose another model or task.")
-    return dict(min(fitting, key=lambda head: len(head["labels"])))
+    return min(fitting, key=lambda head: len(head["labels"]))
 
 
 def _head_for(corpus: str, tasks: list[Task]) -> str:

@@ -19,7 +19,7 @@ def score_shared_task(files: Sequence[SourceFile], predicted: Mapping[str, str],
     answers = [{**row, "label": predicted.get(identifier, _NO_LABEL)} for identifier, row in rows.items()]
     if output:
         output.parent.mkdir(parents=True, exist_ok=True)
-        lines = ["\t".join(cells) + "\n" for cells in (answers[0].keys(), *(row.values() for row in answers))]
+        lines = ["\t".join(cells) + "\n" for cells in ([*answers[0]], *([*row.values()] for row in answers))]
         with atomic_write(output) as partial:
             partial.write_text("".join(lines), encoding="utf-8", newline="")
     right = sum(predicted.get(identifier) == row["label"] for identifier, row in rows.items())

@@ -2,7 +2,7 @@
 
 import inspect
 from collections.abc import Iterable, Sequence
-from typing import Any, ClassVar
+from typing import Any, ClassVar, cast
 
 from transformers import AutoConfig, PreTrainedConfig
 
@@ -125,10 +125,10 @@ class DiscourseConfig(PreTrainedConfig):
                 f"the model's task {task['name']!r} is {known['type']} with the labels {', '.join(known['labels'])}; "
                 f"the new one is {task['type']} with {', '.join(task['labels'])}. Give it another name, for a new head."
             )
-        if any(key in task and task[key] != known.get(key) for key in ("head", "clusters")):
+        if any(key in task and task.get(key) != known.get(key) for key in ("head", "clusters")):
             raise ValueError(f"the model's task {task['name']!r} has another kind of head. Give this one another name.")
-        entry = {key: value for key, value in known.items() if key not in _TRAINING_KEYS}
-        entry |= {key: task[key] for key in _TRAINING_KEYS if key in task}
+        kept = {key: value for key, value in known.items() if key not in _TRAINING_KEYS}
+        entry = cast(Task, kept | {key: value for key, value in task.items() if key in _TRAINING_KEYS})
         if "class_weights" in task:
             weights = dict(zip(task["labels"], task["class_weights"], strict=True))
             entry["class_weights"] = [weights.get(label, 1.0) for label in known["labels"]]
@@ -190,7 +190,7 @@ class DiscourseConfig(PreTrainedConfig):
     def _checked_task(self, task: Task) -> Task:
         if not isinstance(task, dict) or not task.get("name") or not task.get("labels"):
             raise ValueError(f"a task needs a name and labels, as in {{'name': 'x', 'labels': ['a', 'b']}}: {task!r}.")
-        checked = {**task, "labels": list(task["labels"]), "type": task.get("type", self.task_types[0])}
+        checked: Task = {**task, "labels": list(task["labels"]), "type": task.get("type", self.task_types[0])}
         check_choice("task type", checked["type"], self.task_types)
         if len(set(checked["labels"])) < len(checked["labels"]):
             raise ValueError(f"the task {task['name']!r} lists a label twice. List each once.")

@@ -48,6 +48,7 @@ class MultitaskArguments(TrainingArguments):
     logging_steps: float = 50
     metric_for_best_model: str | None = "primary_f1"
     restore_callback_states_from_checkpoint: bool = True
+    fp16: bool = False
     # None: what the hardware is built for, which may be fp16.
     bf16: bool | None = None
     # None: whenever evaluations and saves fall together.

@@ -12,6 +12,7 @@ from sklearn.model_selection import GroupKFold
 from ..corpora.loading import load_corpus
 from ..evaluation.scoring import score
 from ..models.suggestions import check_choice
+from ..models.task import Task
 from .baselines import baseline_probabilities, gold_labels, untuned_score
 from .recipe import Recipe
 from .search.trial import trial_of
@@ -62,13 +63,15 @@ def cross_validate(recipe: Recipe) -> dict[str, Any]:
         baselines.append(baseline_probabilities(model, rest, held))
         runs.append(untuned_score(model, decisions[-1], gold[-1]))
     truth = torch.cat(gold)
+    already_decided: Task = head.copy()
+    already_decided["thresholds"] = [0.5] * len(head["labels"])
     return {
         "task": primary.name,
         "group_by": recipe.group_by,
         "folds": runs,
         "mean": {key: fmean(run[key] for run in runs) for key in _MEASURES},
         "sd": {key: stdev(run[key] for run in runs) for key in _MEASURES},
-        "pooled": score(torch.cat(decisions), truth, {**head, "thresholds": [0.5] * len(head["labels"])}),
+        "pooled": score(torch.cat(decisions), truth, already_decided),
         "baselines": {
             name: untuned_score(model, torch.cat([fold[name] for fold in baselines]), truth) for name in baselines[0]
         },

@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from ..corpora.labelling.labels import label_name
 from ..corpora.loading import BUILDERS, check_corpus
@@ -194,7 +194,7 @@ def _provisional_head(task: TaskRecipe) -> Task:
     """As much of the head's entry as can be checked before the corpus is read."""
     settings: dict[str, Any] = task.head_settings() | ({"class_weights": []} if task.class_balance else {})
     listed = [label for cluster in settings.get("clusters", []) if isinstance(cluster, list) for label in cluster]
-    return {"name": task.name, "labels": list(dict.fromkeys(listed)) or ["?"], **settings}
+    return cast(Task, {"name": task.name, "labels": list(dict.fromkeys(listed)) or ["?"], **settings})
 
 
 def _parse_task(raw: object, number: int) -> TaskRecipe:

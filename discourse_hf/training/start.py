@@ -1,7 +1,5 @@
 """The model that a run starts with: a bare encoder's, or a trained one with more heads."""
 
-from typing import Any
-
 import torch
 
 from ..models.base import DiscourseModel
@@ -17,7 +15,7 @@ def trained_model(model_class: type[DiscourseModel], name: str) -> DiscourseMode
     return load_model(model_class, None if name == BUNDLED else name, dtype=torch.float32)
 
 
-def starting_model(recipe: Recipe, heads: list[Task]) -> tuple[DiscourseModel, dict[str, dict[str, Any]]]:
+def starting_model(recipe: Recipe, heads: list[Task]) -> tuple[DiscourseModel, dict[str, Task]]:
     """The model, and by name the entries of the heads that were trained before."""
     if recipe.start_from is None:
         return recipe.model_class.from_encoder(recipe.encoder, tasks=heads, **recipe.model), {}
@@ -28,7 +26,7 @@ def starting_model(recipe: Recipe, heads: list[Task]) -> tuple[DiscourseModel, d
         setattr(model.config, key, getattr(settings, key))
     model.config.check_settings()
     model.config.check_encoder()
-    trained = {task["name"]: dict(task) for task in model.config.tasks}
+    trained = {task["name"]: task.copy() for task in model.config.tasks}
     model.add_tasks(heads)
     model.requires_grad_(True).freeze()
     return model.train(), trained

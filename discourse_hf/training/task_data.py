@@ -4,7 +4,7 @@ import logging
 import random
 from collections import Counter
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, cast
 
 from datasets import Dataset
 
@@ -46,15 +46,11 @@ class TaskData:
             side["meanings"] = {label_name(label): str(text) for label, text in self.recipe.meanings.items()}
             for label in side["meanings"]:
                 check_choice(f"label in the meanings of {self.recipe.name}", label, labels)
-        source = {"corpus": self.recipe.corpus, "options": self.recipe.options}
-        return {
-            "name": self.recipe.name,
-            "labels": labels,
-            "type": self.corpus.task_type,
-            **source,
-            **side,
-            **self.recipe.head_settings(),
-        }
+        recipe = self.recipe
+        head = Task(
+            name=recipe.name, labels=labels, type=self.corpus.task_type, corpus=recipe.corpus, options=recipe.options
+        )
+        return cast(Task, {**head, **side, **recipe.head_settings()})
 
     def _side_outputs(self, settings: dict[str, Any]) -> dict[str, Any]:
         """What a pair task predicts beside its label. In transfer, the removed connective is always among it."""

@@ -1,4 +1,4 @@
-# The default relation classifier, and the bundled one. The run's delta/ folder is what the package ships.
+# A classifier of implicit relations alone.
 encoder: FacebookAI/roberta-base
 model:
   trainable_layers: 4

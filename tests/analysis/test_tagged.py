@@ -171,6 +171,6 @@ def test_the_notebook_view_colours_each_label_and_escapes_text():
     articles[0]["sentences"][0]["text"] = articles[0]["headline"] = "<script>alert(1)</script>"
     html = show(articles, limit=3)._repr_html_()
     assert ("<script" in html, html.count("&lt;script&gt;alert(1)")) == (False, 2)
-    assert len({part[:12] for part in html.split("hsla(")[1:]}) == len(LABELS)
+    assert len({part[:12] for part in html.split("hsl(")[1:]}) == len(LABELS)
     assert "first 3 of 30 articles" in html
     assert "quote 80%" in show(articles, task="kinds").html

@@ -20,7 +20,7 @@ def relate(roberta):
 def test_the_card_names_the_data_and_its_terms():
     card = (BUNDLED_RELATIONS / "README.md").read_text(encoding="utf-8")
     assert all(words in card for words in ("GUM", "not the licence of the code", "non-commercial"))
-    assert card == (ROOT / "model_cards/gdtb.md").read_text(encoding="utf-8")
+    assert card == (ROOT / "model_cards/relations_bundled.md").read_text(encoding="utf-8")
 
 
 def test_the_pipeline_and_the_command_need_no_model(relate, cli, tmp_path):

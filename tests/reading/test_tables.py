@@ -197,8 +197,9 @@ def test_named_columns_win(tmp_path):
 
 def test_folders_and_patterns(tmp_path, caplog):
     (tmp_path / "sub").mkdir()
-    for name in ("10.txt", "2.txt", "sub/a.md", ".hidden.txt", "photo.png", "out.jsonl"):
+    for name in ("10.txt", "2.txt", "sub/a.md", ".hidden.txt", "photo.png"):
         (tmp_path / name).write_text("x")
+    (tmp_path / "out.jsonl").write_text('{"id": 1, "sentences": [{"text": "x", "start": 0, "end": 1, "label": "a"}]}')
     files = find_inputs([str(tmp_path), str(tmp_path / "*.txt")], scratch=tmp_path, output=tmp_path / "out.jsonl")
     assert [file.name.removeprefix(f"{tmp_path}/") for file in files] == ["2.txt", "10.txt", "sub/a.md"]
     assert "passed over 1 files" in caplog.text

@@ -163,5 +163,5 @@ def test_calibration_changes_probabilities_and_no_label(encoder, tmp_path):
     again = make_trainer(encoder, tmp_path / "again", model=trainer.model, num_train_epochs=1)
     again.train()
     assert "temperature" not in again.model.config.task("role")
-    with pytest.raises(ValueError, match="calibrate needs a sentence task"):
+    with pytest.raises(ValueError, match="calibrate needs validation data"):
         MultitaskTrainer(model, trainer.args, train_dataset=rows)

@@ -6,10 +6,11 @@ from typing import Any
 
 import numpy as np
 
+from ...models.task import Task
 from .files import PREDICTIONS_FILE, read_json, read_result
 
 
-def decided(scores: np.ndarray, head: dict[str, Any]) -> np.ndarray:
+def decided(scores: np.ndarray, head: Task) -> np.ndarray:
     """Which labels each row gets, as (rows, labels) of true and false."""
     if head["type"] == "multilabel":
         return scores >= np.array(head["thresholds"])
@@ -22,7 +23,7 @@ class Run:
 
     name: str
     task: str
-    heads: dict[str, dict[str, Any]]
+    heads: dict[str, Task]
     items: list[dict[str, Any]]
     scores: dict[str, np.ndarray]
     gold: np.ndarray

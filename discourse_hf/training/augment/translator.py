@@ -84,6 +84,6 @@ class Translator:
             forced_eos_token_id=None,
         )
         end = self.tokenizer.eos_token_id
-        outputs = [ids[: ids.index(end)] if end in ids else [] for ids in generated[:, 1:].tolist()]
+        outputs: list[list[int]] = [ids[: ids.index(end)] if end in ids else [] for ids in generated[:, 1:].tolist()]
         sound = [ids if ids.count(self.tokenizer.unk_token_id) <= len(ids) / 5 else [] for ids in outputs]
         return [" ".join(self.tokenizer.decode(ids, skip_special_tokens=True).split()) for ids in sound]

@@ -4,7 +4,7 @@ import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import torch
 from huggingface_hub.constants import HF_HOME
@@ -46,7 +46,7 @@ def further_heads(teachers: Mapping[str, DiscourseModel], heads: Sequence[Task])
     found = {task["name"]: task for teacher in reversed(list(teachers.values())) for task in teacher.config.tasks}
     for head in heads:
         found.pop(head["name"], None)
-    return [{key: task[key] for key in _HEAD_KEYS if key in task} for task in found.values()]
+    return [cast(Task, {key: value for key, value in task.items() if key in _HEAD_KEYS}) for task in found.values()]
 
 
 def prepare_lessons(
@@ -61,8 +61,9 @@ def prepare_lessons(
     store = Path(recipe.labels_dir or Path(HF_HOME, "discourse_hf", "teacher_labels")).expanduser()
     device = "cpu" if recipe.fast else args.device
     panel = {name: Teacher(model.to(device), store, fast=recipe.fast) for name, model in teachers.items()}
-    if (cache := cache_for(student, args, bf16=args.bf16)) and [each for each in panel.values() if each.borrow(cache)]:
-        student.to(args.device)  # type: ignore[arg-type]
+    cache = cache_for(student, args, bf16=bool(args.bf16))
+    if cache and [teacher for teacher in panel.values() if teacher.borrow(cache)]:
+        student.to(args.device)
         cache.build(student.encode(rows), progress=not args.disable_tqdm)
     answers = [
         [{head: row[head][:, order] for head, order in orders[name].items()} for row in labels]

@@ -37,7 +37,7 @@ class Trial(TrainerCallback):
             self.scores = self.trainer.latest_scores[self.trainer.primary_task]
             still = {name for name, weight in model.named_parameters() if not weight.requires_grad}
             self._weights = {name: value.clone() for name, value in model.state_dict().items() if name not in still}
-            self._tasks = [dict(task) for task in model.config.tasks]
+            self._tasks = [task.copy() for task in model.config.tasks]
         self.curve.append(value)
         step, patience = len(self.curve) - 1, args.early_stopping_patience
         if self.should_stop and state.global_step < state.max_steps:
