@@ -1,6 +1,6 @@
 """A model stored as its difference from a base encoder: low-rank updates, and the layers above the encoder."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import torch
@@ -39,6 +39,14 @@ class Delta:
         for name, (up, down) in self.updates.items():
             weight = model.encoder.get_parameter(f"{name}.weight")
             weight.data = weight + (up.float() @ down.float()).to(weight.device)
+
+    def on_top_of(self, earlier: "Delta") -> "Delta":
+        """This delta was trained on the encoder with `earlier` merged in. The result holds both, so their ranks add."""
+        updates = earlier.updates | self.updates
+        for name in earlier.updates.keys() & self.updates.keys():
+            (first_up, first_down), (up, down) = earlier.updates[name], self.updates[name]
+            updates[name] = (torch.cat([first_up, up], dim=1), torch.cat([first_down, down]))
+        return replace(earlier, updates=updates, weights=self.weights)
 
     def save(self, folder: Path, model: DiscourseModel) -> None:
         save_description(model, folder)

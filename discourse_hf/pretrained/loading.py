@@ -22,7 +22,7 @@ def bundled_folder(model_class: type[DiscourseModel]) -> Path:
     return BUNDLED_TAGGER if model_class is DiscourseTagger else BUNDLED_RELATIONS
 
 
-def _located(model_class: type[DiscourseModel], source: str | os.PathLike[str] | None) -> str | os.PathLike[str]:
+def located(model_class: type[DiscourseModel], source: str | os.PathLike[str] | None) -> str | os.PathLike[str]:
     """None means the default model, and `small` the small tagger unless a folder has that name."""
     if source is None:
         return bundled_folder(model_class)
@@ -34,7 +34,7 @@ def _located(model_class: type[DiscourseModel], source: str | os.PathLike[str] |
 
 
 def load_model(model_class: type[DiscourseModel], source: str | os.PathLike[str] | None, **kwargs: Any) -> Any:
-    source = _located(model_class, source)
+    source = located(model_class, source)
     folder = Path(source)
     if not any((folder / name).is_file() for name in (DELTA_FILE, EIGHT_BIT_FILE)):
         if (folder / "model" / "config.json").is_file() and not (folder / "config.json").exists():

@@ -154,7 +154,7 @@ def parse_recipe(raw: object, *, name: str) -> Recipe:
         if sections.get("eight_bit"):
             raise ValueError("low_rank and eight_bit are two ways to store a model in less room. Keep one.")
     if sections.get("start_from"):
-        fixed = [key for key in ("encoder", "low_rank") if sections.get(key)]
+        fixed = ["encoder"] if sections.get("encoder") else []
         if fixed := fixed + [key for key in model if key not in _RETRAINABLE]:
             raise ValueError(
                 f"start_from takes a trained model as it is, so {fixed[0]} cannot be set. Remove it. "

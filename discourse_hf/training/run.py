@@ -23,6 +23,7 @@ from .predictions import collect_predictions
 from .preparation import PreparedRun, prepare
 from .recipe import Recipe
 from .reporting import describe_run
+from .start import earlier_delta
 
 logger = logging.getLogger(__name__)
 
@@ -48,6 +49,7 @@ def run_recipe(recipe: Recipe, *, overwrite: bool = False) -> dict[str, Any] | N
 def _run(recipe: Recipe, args: MultitaskArguments, folder: Path, overwrite: bool) -> dict[str, Any] | None:
     started = time.monotonic()
     earlier = _earlier_run(folder, overwrite, args.resume_from_checkpoint)
+    underneath = earlier_delta(recipe)
     folds = {} if recipe.folds is None else {"cross_validation": cross_validate(recipe)}
     run = prepare(recipe, args)
     trainer, model = run.trainer, run.trainer.model
@@ -58,6 +60,8 @@ def _run(recipe: Recipe, args: MultitaskArguments, folder: Path, overwrite: bool
     output = run.train()
 
     delta = merge_low_rank(model, recipe.encoder) if recipe.low_rank else None
+    if delta and underneath:
+        delta = delta.on_top_of(underneath)
     rounded = round_to_eight_bits(model) if recipe.eight_bit else None
     if rounded:
         trainer.drop_cache()

@@ -1,10 +1,13 @@
 """The model that a run starts with: a bare encoder's, or a trained one with more heads."""
 
+from pathlib import Path
+
 import torch
 
 from ..models.base import DiscourseModel
 from ..models.task import Task
-from ..pretrained.loading import load_model
+from ..pretrained.delta import DELTA_FILE, Delta
+from ..pretrained.loading import load_model, located
 from .recipe import Recipe
 
 BUNDLED = "bundled"
@@ -13,6 +16,18 @@ BUNDLED = "bundled"
 def trained_model(model_class: type[DiscourseModel], name: str) -> DiscourseModel:
     """The model that a recipe names."""
     return load_model(model_class, None if name == BUNDLED else name, dtype=torch.float32)
+
+
+def earlier_delta(recipe: Recipe) -> Delta | None:
+    """What a low-rank run adds its updates to, if it starts from a trained model."""
+    if not (recipe.low_rank and recipe.start_from):
+        return None
+    path = Path(located(recipe.model_class, None if recipe.start_from == BUNDLED else recipe.start_from), DELTA_FILE)
+    if not path.is_file():
+        raise ValueError(
+            f"{recipe.start_from} is a whole model, so low_rank cannot be set. Remove it, or start from a delta."
+        )
+    return Delta.read(path)
 
 
 def starting_model(recipe: Recipe, heads: list[Task]) -> tuple[DiscourseModel, dict[str, Task]]:

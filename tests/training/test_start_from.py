@@ -5,9 +5,11 @@ import torch
 import yaml
 
 from discourse_hf import load_tagger
+from discourse_hf.pretrained.delta import DELTA_FILE, Delta
 
 from ..rounding import up_to_rounding
 from ..tiny import ROLE, make_documents, make_tagger
+from .helpers import write_recipe
 
 TEXT = "The city storm. People said awful."
 
@@ -81,3 +83,13 @@ def test_a_continued_head_is_scored_before_and_calibrated_again(cli, encoder, tm
     assert (status, "the starting model" in output) == (0, True)
     assert before["micro_f1"] == pytest.approx(before["per_class"]["opinion"]["support"] / before["support"])
     assert load_tagger(tmp_path / "run/model").config.task("role")["temperature"] != 1.2345
+
+
+def test_low_rank_updates_go_on_from_a_delta(cli, encoder, tmp_path):
+    first = write_recipe(encoder, tmp_path, num_train_epochs=1, learning_rate=0.01)
+    assert cli("train", first, "--low_rank.rank", 2, "--output_dir", tmp_path / "first")[0] == 0
+    second = recipe_from(tmp_path / "first/delta", tmp_path, low_rank={"rank": 3}, model={"trainable_layers": 3})
+    assert cli("train", second, "--learning_rate", 0.01)[0] == 0
+    whole, delta = (load_tagger(tmp_path / "run" / name) for name in ("model", "delta"))
+    torch.testing.assert_close(delta.state_dict(), whole.state_dict())
+    assert {len(down) for _, down in Delta.read(tmp_path / "run/delta" / DELTA_FILE).updates.values()} == {3, 2 + 3}
