@@ -59,8 +59,11 @@ def logged_scores(history: Sequence[Mapping[str, Any]], step: int, tasks: Sequen
 
 
 def public_name(source: str) -> str:
-    """A Hub name as it is, and of a local folder only its last part."""
-    return Path(source).resolve().name if os.path.isdir(source) else source
+    """A Hub name as it is, and of a local folder only its last part, or the name of its run."""
+    if not os.path.isdir(source):
+        return source
+    folder = Path(source).resolve()
+    return folder.parent.name if folder.name in ("model", "delta", "eight_bit") else folder.name
 
 
 def encoder_name(config: Any) -> str:
