@@ -91,7 +91,13 @@ def tag_all(
         quiet = rank > 0 or destination.terminal
         interval = 0.5 if sys.stderr.isatty() else 30
         with tqdm(
-            total=survey.items, initial=done, unit="article", disable=quiet, mininterval=interval, smoothing=0.05
+            total=survey.items,
+            initial=done,
+            unit="article",
+            disable=quiet,
+            mininterval=interval,
+            smoothing=0.05,
+            delay=2,
         ) as bar:
             for mine in in_order(partial(_tag, predictor, writer), turns(remaining, done), workers):
                 rows = gather(mine)

@@ -35,6 +35,24 @@ def test_the_pipeline_and_the_command_need_no_model(relate, cli, tmp_path):
     assert [row["label"] for row in rows] == ["contingency", "temporal"]
 
 
+def test_its_heads_are_calibrated_and_know_connectives_and_questions(relate):
+    assert [task["name"] for task in relate.model.config.tasks if "temperature" in task] == [
+        "gdtb",
+        "gum_neighbours",
+        "explicit",
+        "discogem",
+    ]
+    pairs = [
+        {"arg1": "The plan was popular.", "arg2": "However, it never passed."},
+        {"arg1": "What did the plan cost?", "arg2": "It cost two million dollars."},
+    ]
+    found = [(result["label"], result["sense"]) for result in relate(pairs, task="gum_neighbours")]
+    assert found == [("comparison", "comparison.concession"), ("question_answer", None)]
+    assert (
+        relate({"arg1": "We stayed in", "arg2": "because it rained."}, task="explicit")["sense"] == "contingency.cause"
+    )
+
+
 def test_it_beats_the_commonest_class_on_some_validation_pairs(relate, real_data):
     rows = named_rows(load_corpus("gdtb", real_data / "gum")["validation"])[::8]
     right = sum(result["label"] in row["labels"] for row, result in zip(rows, relate(rows), strict=True))
