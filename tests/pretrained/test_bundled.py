@@ -1,6 +1,8 @@
 import json
 
 import pytest
+import torch
+from safetensors.torch import load_file
 from transformers import pipeline
 
 from discourse_hf import DiscourseTagger, load_corpus, load_tagger
@@ -48,6 +50,15 @@ def test_the_sample_article(cli, roberta, monkeypatch, options):
     assert [sentences[index]["label"] for index in (4, 6, 7)] == ["evaluation", "historical_event", "expectation"]
     # The lead is a near tie with `consequence`, which rounding can tip.
     assert sentences[0]["scores"]["main_event"] > 1 / 3
+
+
+def test_its_top_layers_are_the_base_encoders_plus_the_stored_updates(tag, roberta):
+    base, stored = load_file(f"{roberta}/model.safetensors"), load_file(BUNDLED_TAGGER / "delta.safetensors")
+    for layer in (f"encoder.layer.{number}.output.dense" for number in (10, 11)):
+        update = stored[f"{layer}.low_rank_up"].float() @ stored[f"{layer}.low_rank_down"].float()
+        found = tag.model.encoder.get_parameter(f"{layer}.weight").cpu() - base[f"roberta.{layer}.weight"]
+        assert update.abs().max() > 1e-3
+        torch.testing.assert_close(found, update)
 
 
 def test_it_is_right_on_half_of_some_validation_sentences(tag, real_data):

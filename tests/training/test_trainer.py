@@ -107,9 +107,12 @@ def test_bf16_training(encoder, tmp_path):
     # Accelerate keeps one precision for the life of a process.
     script = f"""
 from pathlib import Path
+from tests.tiny import make_documents
 from tests.training.helpers import make_trainer
-trainer = make_trainer({str(encoder)!r}, Path({str(tmp_path)!r}), bf16=True, num_train_epochs=1)
-assert trainer.train().training_loss < 1.5
+trainer = make_trainer({str(encoder)!r}, Path({str(tmp_path)!r}), bf16=True, num_train_epochs=8, eval_strategy="no")
+assert trainer.score(make_documents(16))["role"]["micro_f1"] < 0.55
+trainer.train()
+assert trainer.score(make_documents(16))["role"]["micro_f1"] > 0.8
 assert "bfloat16" in str(trainer.get_train_dataloader().dataset["role", [0]]["states"].dtype)
 """
     assert python("-c", script).returncode == 0
