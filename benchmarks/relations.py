@@ -29,6 +29,7 @@ ROWS = {
     "all": "",
 }
 _STUDIED = {row: RUNS / "relations" / row for row in ("vae", "reanchoring")}
+_STUDIED_SEED = 2
 _SIMILAR_GROUPS = 1000
 
 
@@ -41,7 +42,7 @@ def vae_statistics(trial: Trial) -> dict[str, float]:
 def scores_of(row: str, seed: int) -> dict[str, Any]:
     with trial_of(read_recipe(RECIPE, [*ROWS[row].split(), "--seed", str(seed)])) as trial:
         model = trial.trainer.model
-        if row in _STUDIED and seed == 0:
+        if row in _STUDIED and seed == _STUDIED_SEED:
             model.save_pretrained(_STUDIED[row])
         test = scores_on_test(trial.trainer, model.config.task("gdtb"), by_document=True)
         return {"validation": trial.scores, "test": test, "vae": vae_statistics(trial)}

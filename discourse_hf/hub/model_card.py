@@ -15,6 +15,7 @@ from ..models.configuration import DiscourseConfig
 from .markdown import code_span, plain_text
 
 _TEMPLATE = Path(__file__).with_name("model_card.md.jinja")
+LOWEST_VERSIONS = {"torch": "2.11", "transformers": "5.15"}
 
 
 def _source(task: Mapping[str, Any]) -> Provenance:
@@ -62,6 +63,7 @@ def render_model_card(config: DiscourseConfig, metrics: Mapping[str, Any], *, na
         data,
         template_path=str(_TEMPLATE),
         name=name,
+        lowest=LOWEST_VERSIONS,
         pairs=config.model_type == "discourse-relation",
         tasks=[{**task, "meanings": meanings_of(task)} for task in config.tasks],
         settings={key: getattr(config, key) for key in config.settings()},

@@ -170,6 +170,10 @@ class DiscourseModel(PreTrainedModel):
     def activation_checkpointing_disable(self) -> None:
         self.activation_checkpointing = False
 
+    # The names that the lowest supported transformers calls.
+    gradient_checkpointing_enable = activation_checkpointing_enable
+    gradient_checkpointing_disable = activation_checkpointing_disable
+
     @classmethod
     def from_pretrained(cls, pretrained_model_name_or_path: Any, *args: Any, **kwargs: Any) -> Self | Any:
         """A trained model with its tokenizer and card, from a folder or the Hub. Missing or odd weights are refused."""

@@ -78,6 +78,12 @@ class MultitaskArguments(TrainingArguments):
         if (launched := process_count()) > 1 and self.world_size != launched:
             raise ValueError(f"{launched} processes were launched but have not joined up. See docs/training.md.")
 
+    @property
+    def device(self) -> torch.device:
+        """Accelerate can number a CPU, and `torch.load` cannot restore an optimiser to `cpu:0`."""
+        device = super().device
+        return torch.device("cpu") if device.type == "cpu" else device
+
     def _check_values(self) -> None:
         check_choice("task_sampling", self.task_sampling, SAMPLINGS)
         if self.tsa is not None:

@@ -8,14 +8,14 @@ from itertools import chain
 from typing import Any
 
 import torch
-from torch.utils.data import DataLoader, Dataset
+from torch.utils.data import Dataset
 
 from ..corpora.schema import named_rows
 from ..models.base import DiscourseModel
 from ..models.losses import IGNORE
 from ..models.windows import EncodedWindows
 from .cache import FrozenLayerCache
-from .sampler import Batch, TaskSampler
+from .sampler import Batch
 
 _ENCODED = ContextVar[dict[str, dict[bytes, Sequence[EncodedWindows]]] | None]("encoded", default=None)
 
@@ -109,6 +109,9 @@ class TaskBatches(Dataset[dict[str, Any]]):
             }
         return {**self.inputs(documents), **_joined(self.targets[task], indices), "task": task}
 
+    # A loader passes its batch sampler's items to this.
+    __getitems__ = __getitem__
+
     def inputs(self, documents: Sequence[EncodedWindows]) -> dict[str, Any]:
         inputs: dict[str, Any] = self.stack(documents)
         if self.cache is not None and (states := self.cache.load(documents)) is not None:
@@ -128,17 +131,3 @@ def _aligned_copies(row: Mapping[str, Any], task: str) -> list[Mapping[str, Any]
             f"{len(row['sentences'])} sentences."
         )
     return copies
-
-
-class TaskLoader(DataLoader[dict[str, Any]]):
-    """Already shared out by its sampler, so it bypasses `accelerator.prepare`, whose wrappers lose the epoch when a
-    run resumes."""
-
-    sampler: TaskSampler
-
-    def __init__(self, batches: TaskBatches, sampler: TaskSampler, *, workers: int = 0) -> None:
-        # With its own generator the loader draws nothing from the one that dropout uses.
-        super().__init__(batches, sampler=sampler, batch_size=None, num_workers=workers, generator=torch.Generator())
-
-    def set_epoch(self, epoch: int) -> None:
-        self.sampler.epoch = epoch

@@ -35,7 +35,6 @@ class TaskSampler:
     processes: int = 1
     rank: int = 0
     epoch: int = field(default=0, init=False)
-    skip: int = field(default=0, init=False)
 
     def loss_scale(self, task: str) -> float:
         return self.weights[task] if self.sampling == "even" else 1.0
@@ -60,7 +59,7 @@ class TaskSampler:
         return math.ceil(sum(self.batch_counts().values()) / self.processes)
 
     def __iter__(self) -> Iterator[Batch]:
-        return iter(self.plan(self.epoch)[self.rank :: self.processes][self.skip :])
+        return iter(self.plan(self.epoch)[self.rank :: self.processes])
 
     def _batches_per_pass(self, task: str) -> int:
         return math.ceil(self.sizes[task] / self.batch_size)

@@ -1,6 +1,5 @@
 """The multitask `Trainer`."""
 
-import copy
 import json
 import shutil
 from collections import defaultdict
@@ -12,6 +11,7 @@ from typing import Any
 import torch
 from accelerate.utils import gather_object
 from torch import Tensor, nn
+from torch.utils.data import DataLoader
 from transformers import EarlyStoppingCallback
 from transformers.trainer_utils import PredictionOutput, TrainOutput
 
@@ -23,10 +23,11 @@ from ..models.task import Task
 from .arguments import MultitaskArguments
 from .augment.consistency import Consistency, check_multiclass
 from .augment.uda import tsa_threshold
-from .batches import TaskBatches, TaskLoader, needs_no_head
+from .batches import TaskBatches, needs_no_head
 from .cache import FrozenLayerCache, cache_for
 from .checkpoints import SCHEDULE_FILE, find_checkpoint, is_complete, list_checkpoints
 from .distil.loss import SoftLabelLoss
+from .loader import EpochCounter, task_loader
 from .publishing import PublishingTrainer
 from .record import run_record
 from .reporting import check_best_metric, flat_metrics
@@ -90,6 +91,7 @@ class MultitaskTrainer(PublishingTrainer):
                 model.heads[model.config.task_index(name)].requires_grad_(True)
             model.freeze()
         super().__init__(model, args, train_dataset=train or None, eval_dataset=validation or None, **kwargs)
+        self.add_callback(EpochCounter)
         if args.early_stopping_patience:
             self.add_callback(EarlyStoppingCallback(args.early_stopping_patience))
         self._statistics: dict[str, list[Tensor]] = defaultdict(list)
@@ -127,13 +129,8 @@ class MultitaskTrainer(PublishingTrainer):
         self.renew_card(self.state.best_global_step if best else None)
         return output
 
-    def get_train_dataloader(self) -> TaskLoader:
-        return TaskLoader(self._train_batches, self._sampler, workers=self.args.dataloader_num_workers)
-
-    def get_resumed_dataloader(self, dataloader: Any, num_batches: int) -> TaskLoader:
-        sampler = copy.copy(self._sampler)
-        sampler.skip = num_batches
-        return TaskLoader(self._train_batches, sampler, workers=self.args.dataloader_num_workers)
+    def get_train_dataloader(self) -> DataLoader[dict[str, Any]]:
+        return task_loader(self._train_batches, self._sampler, workers=self.args.dataloader_num_workers)
 
     def compute_loss(
         self, model: nn.Module, inputs: dict[str, Any], return_outputs: bool = False, *_: Any, **__: Any

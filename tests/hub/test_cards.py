@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
 from discourse_hf.hub.markdown import code_span, plain_text
+from discourse_hf.hub.model_card import LOWEST_VERSIONS
 
 from ..processes import ROOT
 from ..training.helpers import write_recipe
@@ -29,6 +30,7 @@ def test_a_taggers_card(cli, encoder, tmp_path, capfd):
     assert listed["role", "test", "macro F1"] == pytest.approx(metrics["test"]["role"]["macro_f1"], abs=1e-4)
     assert len(listed) == 6
     assert all(words in card.text for words in ("- `event`: what happened", "(multilabel, weight 0.5)", "## Limits"))
+    assert f"transformers {LOWEST_VERSIONS['transformers']}." in card.text
     assert "\n\n| task | split |" in card.text
     assert str(tmp_path.parent) not in str(card)
     run_snippet(tmp_path / "run/model")
@@ -41,6 +43,13 @@ def test_a_label_stays_text_in_markdown(parts):
     for form, kind in ((code_span, "code_inline"), (plain_text, "text")):
         tokens = MarkdownIt().parseInline(form(label))[0].children
         assert [(token.type, token.content) for token in tokens] == [(kind, label)]
+
+
+def test_cards_state_the_lowest_versions_that_the_package_allows():
+    cards = [path.read_text(encoding="utf-8") for path in ROOT.glob("discourse_hf/pretrained/*/README.md")]
+    for package, version in LOWEST_VERSIONS.items():
+        assert re.search(rf"\s{package}>={version}[,\s]", (ROOT / "setup.cfg").read_text(encoding="utf-8"))
+        assert [f"{package} {version}" in card for card in cards] == [True] * 3
 
 
 def test_a_relation_classifiers_card(cli, encoder, tmp_path, capfd):

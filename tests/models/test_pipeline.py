@@ -22,7 +22,7 @@ def assert_same(found, expected):
     assert [[{**s, "score": 0, "scores": 0} for s in document] for document in found] == [
         [{**s, "score": 0, "scores": 0} for s in document] for document in expected
     ]
-    scores = [[p for document in side for s in document for p in s["scores"].values()] for side in (found, expected)]
+    scores = [[p for doc in side for s in doc for _, p in sorted(s["scores"].items())] for side in (found, expected)]
     assert scores[0] == pytest.approx(scores[1], abs=1e-5)
 
 

@@ -38,7 +38,7 @@ def several(encoder, folder, use_cpu):
 
     results = {}
     for steps in (1, 2):
-        options = {"gradient_accumulation_steps": steps, "activation_checkpointing": steps == 2, **SAME_BATCHES}
+        options = {"gradient_accumulation_steps": steps, "gradient_checkpointing": steps == 2, **SAME_BATCHES}
         results[steps] = weights_after(trainer(f"same{steps}", model=make_tagger(encoder, dropout=0), **options))
     results["uda"] = weights_after(trainer("uda", model=make_tagger(encoder, dropout=0), **WITH_UDA))
     results["scores"] = trainer("scores", per_device_eval_batch_size=2).score()
