@@ -19,7 +19,7 @@ from discourse_hf.training.recipe_file import read_recipe
 from discourse_hf.training.search.trial import Trial, trial_of
 
 RECIPE = Path(__file__).parent / "recipes" / "reanchoring.yaml"
-_PLAIN = "--tasks.explicit.weight 0 --interactive_attention false"
+_PLAIN = "--tasks.explicit.weight 0 --interactive_attention false --bf16 false"
 # A VAE on the first token alone is cheap enough to have the paper's size. Only attention needs one on every token.
 REANCHORING = f"{_PLAIN} --vae readout --latent_size 384 --lstm_size 256 --filters 128"
 ROWS = {

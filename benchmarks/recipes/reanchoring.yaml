@@ -24,4 +24,3 @@ training:
   transfer_epochs: 0.5
   logging_steps: 35
   disable_tqdm: true
-  bf16: false

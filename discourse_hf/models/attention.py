@@ -34,6 +34,11 @@ class Rows:
     def of_windows(cls, lengths: list[int], device: torch.device) -> "Rows":
         return cls(lengths, torch.cat([torch.arange(length) for length in lengths]).to(device))
 
+    def with_filler(self, values: Tensor) -> tuple[Tensor, "Rows"]:
+        """`values` with one more window, of zeros, which brings their number to a multiple of `_LENGTH_STEP`."""
+        filler = _LENGTH_STEP - len(values) % _LENGTH_STEP
+        return pad(values, (0, 0, 0, filler)), Rows([*self.counts, filler], pad(self.positions, (0, filler)))
+
     @cached_property
     def padding(self) -> Padding:
         """Built on the host, once for all layers: indexing by a mask on a GPU makes the host wait for it."""

@@ -35,6 +35,12 @@ class EncoderLayers:
         """Layer `index`'s output for `query_states`, which attend over `states`. Usually they are the same."""
         raise NotImplementedError
 
+    def run_rounded(self, index: int, states: Tensor, tokens: Rows, query_states: Tensor, queries: Rows) -> Tensor:
+        """The same as `run`, in few enough shapes that their kernels are compiled only once."""
+        answering = tokens.with_filler(states)
+        asking = answering if query_states is states else queries.with_filler(query_states)
+        return self.run(index, *answering, *asking)[: len(query_states)]
+
     def stages(self) -> list[nn.Module]:
         """All the weights in the order of their use: the embeddings, then each layer."""
         return [self.encoder.embeddings, *self.layers]

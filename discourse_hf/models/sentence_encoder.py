@@ -69,7 +69,7 @@ def run_layers(
     depth = len(encoder.layers)
     if states is not None and start == depth:
         return states
-    outputs = []
+    outputs, run = [], encoder.run_rounded if torch.is_autocast_enabled("cpu") else encoder.run
     for chunk, token_range, _ in windows.chunks(chunk_tokens(windows.input_ids.device)):
         tokens = Rows.of_windows(chunk.lengths, chunk.input_ids.device)
         if isinstance(encoder, StockLayers):
@@ -87,7 +87,7 @@ def run_layers(
             if index == depth - 1:
                 query_states, queries = _pooled(query_states, queries, pieces, chunk.piece_counts)
             arguments = (index, hidden, tokens, query_states, queries)
-            hidden = checkpoint(encoder.run, *arguments, use_reentrant=False) if recompute else encoder.run(*arguments)
+            hidden = checkpoint(run, *arguments, use_reentrant=False) if recompute else run(*arguments)
             tokens = queries
         outputs.append(hidden)
     return torch.cat(outputs)

@@ -1,6 +1,7 @@
 """`TrainingArguments` with this package's defaults and a few more settings."""
 
 import math
+import os
 from dataclasses import dataclass
 
 import torch
@@ -73,6 +74,8 @@ class MultitaskArguments(TrainingArguments):
         super().__post_init__()
         if self.use_cpu:
             use_all_cores()
+            # A training in bf16 meets more shapes than the 1,024 whose compiled kernels oneDNN would keep.
+            os.environ.setdefault("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "4096")
         # One process drives one GPU: DataParallel would split the unpadded batch in the middle of a window.
         self._n_gpu = min(self.n_gpu, 1)
         if (launched := process_count()) > 1 and self.world_size != launched:

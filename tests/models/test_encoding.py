@@ -42,6 +42,18 @@ def test_end_pooling_is_exactly_the_stock_encoders_state(any_encoder, context):
     torch.testing.assert_close(run_layers(model.encoder_layers, windows), expected, atol=2e-5, rtol=0)
 
 
+@pytest.mark.parametrize("lengths", [[5, 9], [20, 12]])
+def test_filler_rows_change_no_result_and_no_gradient(any_encoder, lengths):
+    layers = make_tagger(any_encoder).eval().encoder_layers
+    states = torch.randn(sum(lengths), layers.encoder.config.hidden_size, requires_grad=True)
+    tokens, pair = Rows.of_windows(lengths, "cpu"), Rows.of_windows([1, 1], "cpu")
+    assert len(tokens.with_filler(states)[0]) % 32 == 0
+    for asking in ((states, tokens), (states[[0, lengths[0]]], pair)):
+        outputs = [run(1, states, tokens, *asking) for run in (layers.run, layers.run_rounded)]
+        torch.testing.assert_close(*outputs)
+        torch.testing.assert_close(*(torch.autograd.grad(o[:, 0].sum(), states, retain_graph=True) for o in outputs))
+
+
 def test_mean_pooling_queries_the_last_layer_with_each_sentences_mean(encoder):
     model = make_tagger(encoder).eval()
     windows = windows_of(model, [{"headline": "the city", "sentences": ["a storm.", "people said awful."]}])

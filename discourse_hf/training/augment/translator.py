@@ -17,7 +17,9 @@ _GROWTH, _SLACK = 2.5, 16
 def load_translation_model(name: str, device: torch.device) -> tuple[Any, Any]:
     try:
         dtype = torch.bfloat16 if has_native_bf16(device) else torch.float32
-        model = AutoModelForSeq2SeqLM.from_pretrained(name, dtype=dtype)
+        # On a CPU, fused attention for one new token does not use the bf16 instructions.
+        attention = "eager" if device.type == "cpu" else None
+        model = AutoModelForSeq2SeqLM.from_pretrained(name, dtype=dtype, attn_implementation=attention)
         return model.to(device).eval(), AutoTokenizer.from_pretrained(name)
     except ImportError as error:
         raise ValueError(f"{name} needs the 'augment' extra. Install it with: pip install sentencepiece") from error
