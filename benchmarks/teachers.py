@@ -1,6 +1,6 @@
 """Candidates for a teacher on NewsDiscourse's validation split, alone and as their mean. The test split is not read.
 
-python benchmarks/teachers.py bundled runs/news_teacher/delta [--mean bundled runs/news_teacher/delta]
+python benchmarks/teachers.py bundled runs/news_teacher/delta [--mean MODEL MODEL] [--without-headlines]
 
 Figures of other candidates in results/teachers.json are kept.
 """
@@ -33,11 +33,12 @@ def scores_of(names: list[str], rows: list[dict[str, Any]]) -> dict[str, Any]:
     return score(mean, gold, model.config.task(_TASK))
 
 
-def main(alone: list[str], together: list[str] | None) -> None:
+def main(alone: list[str], together: list[str] | None, *, headless: bool) -> None:
     table: Path = RESULTS / "teachers.json"
     figures, rows = json.loads(table.read_bytes()) if table.exists() else {}, news_articles("validation")
+    rows, suffix = ([{**row, "headline": ""} for row in rows], ", without headlines") if headless else (rows, "")
     for names in [*([together] if together else []), *([name] for name in alone)]:
-        figures[" + ".join(map(public_name, names))] = scores_of(names, rows)
+        figures[" + ".join(map(public_name, names)) + suffix] = scores_of(names, rows)
     save_results("teachers", {name: scores for name, scores in figures.items() if name != "machine"})
 
 
@@ -45,5 +46,6 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("alone", nargs="*")
     parser.add_argument("--mean", nargs="+")
+    parser.add_argument("--without-headlines", action="store_true")
     arguments = parser.parse_args()
-    main(arguments.alone, arguments.mean)
+    main(arguments.alone, arguments.mean, headless=arguments.without_headlines)
