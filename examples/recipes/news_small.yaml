@@ -1,4 +1,4 @@
-# The small bundled tagger. The run's eight_bit/ folder is what the package ships.
+# The first round of the small bundled tagger. news_small_again.yaml goes on from it.
 #     discourse-hf distil examples/recipes/news_small.yaml --distil.data_dir YOUR_ARTICLES
 encoder: sentence-transformers/all-MiniLM-L6-v2
 eight_bit: true

@@ -33,9 +33,9 @@ def test_it_has_the_default_taggers_heads_all_calibrated(small):
 
 
 def test_its_card_names_the_teacher_and_every_source(small):
-    words = ("`bundled`", "are model-labelled", "NewsDiscourse", "Reuters-21578", "Baly", "BBC", "BASIL", "NTREX")
+    words = ("`news_bundled`", "are model-labelled", "NewsDiscourse", "Reuters-21578", "Baly", "BBC", "BASIL", "NTREX")
     assert all(word in small.card for word in words)
-    assert (SMALL_TAGGER / "README.md").read_bytes() == (ROOT / "model_cards/news_small.md").read_bytes()
+    assert (SMALL_TAGGER / "README.md").read_bytes() == (ROOT / "model_cards/news_small_again.md").read_bytes()
 
 
 def test_it_saves_as_an_ordinary_model(small, tmp_path):
