@@ -5,14 +5,12 @@ python benchmarks/encoders.py
 
 from typing import Any
 
-from own_corpus import OPTIONS, TRAINING, write_table
+from own_corpus import OPTIONS, TRAINING, train, write_table
 from results_file import kept, save_results, summary
 from seeded_rows import RUNS
 
 from discourse_hf import load_tagger
 from discourse_hf.evaluation.corpus_score import score_corpus
-from discourse_hf.training.recipe import parse_recipe
-from discourse_hf.training.run import run_recipe
 
 ENCODERS = (
     "sentence-transformers/all-mpnet-base-v2",
@@ -26,8 +24,7 @@ TABLE = FOLDER / "own.csv"
 def scores_of(encoder: str) -> dict[str, Any]:
     task = {"corpus": "table", "name": "own", "data_dir": str(TABLE), "options": OPTIONS}
     run = FOLDER / encoder
-    recipe = {"encoder": encoder, "tasks": [task], "training": {**TRAINING, "seed": 0, "output_dir": str(run)}}
-    validation = run_recipe(parse_recipe(recipe, name=run.name), overwrite=True)["validation"]["own"]
+    validation = train(run, [task], {**TRAINING, "seed": 0}, encoder=encoder)["validation"]["own"]
     model = load_tagger(run / "model")
     test = score_corpus(model, model.predict, "table", data_dir=TABLE, split="test", task="own", options=OPTIONS)
     return {"validation": validation, "test": test}

@@ -53,8 +53,9 @@ def write_table(path: Path) -> None:
                     table.writerow([row["id"], split, row["headline"], sentence, ";".join(labels)])
 
 
-def train(folder: Path, tasks: list[dict[str, Any]], training: dict[str, Any], start: Path | None = None) -> Any:
-    recipe = {"start_from": start and str(start), "tasks": tasks, "training": {**training, "output_dir": str(folder)}}
+def train(folder: Path, tasks: list[dict[str, Any]], training: dict[str, Any], **start: str | None) -> Any:
+    """`start` is the recipe's `start_from` or its `encoder`."""
+    recipe = {**start, "tasks": tasks, "training": {**training, "output_dir": str(folder)}}
     return run_recipe(parse_recipe(recipe, name=folder.name), overwrite=True)
 
 
@@ -62,8 +63,8 @@ def row_scores(folder: Path, row: str, seed: int) -> dict[str, Any]:
     """The own task's scores, and those that the news head is left with."""
     from_trained, others = ROWS[row]
     own = {"corpus": "table", "name": "own", "data_dir": str(folder / "own.csv"), "weight": 0.5, "options": OPTIONS}
-    run, start = folder / f"{row}-{seed}", folder / "trained" / "model" if from_trained else None
-    validation = train(run, [own, *others], {**TRAINING, "seed": seed}, start)["validation"]["own"]
+    run, start = folder / f"{row}-{seed}", str(folder / "trained" / "model") if from_trained else None
+    validation = train(run, [own, *others], {**TRAINING, "seed": seed}, start_from=start)["validation"]["own"]
     model = load_tagger(run / "model")
     data = {"own": load_corpus("table", folder / "own.csv", **OPTIONS)["test"]}
     if "news_discourse" in model.config.task_names:
