@@ -21,6 +21,13 @@ def kept(path: Path, measure: Callable[..., Any], *arguments: Any) -> Any:
     return json.loads(path.read_text(encoding="utf-8"))
 
 
+def saved_results(name: str) -> dict[str, Any]:
+    """The figures that `save_results` last wrote, for a table that is filled over several runs."""
+    path = RESULTS / f"{name}.json"
+    figures = json.loads(path.read_bytes()) if path.exists() else {}
+    return {key: value for key, value in figures.items() if key != "machine"}
+
+
 def summary(runs: list[dict[str, Any]], keys: tuple[str, ...] = ("micro_f1", "macro_f1")) -> dict[str, Any]:
     """Each score over the runs, for every split that has scores."""
     return {

@@ -7,7 +7,7 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any
 
-from results_file import RESULTS, kept, save_results, summary
+from results_file import kept, save_results, saved_results, summary
 
 from discourse_hf.evaluation.report.comparison import paired_bootstrap
 
@@ -40,8 +40,7 @@ def run_rows(runs_in: Path, against: dict[str, str | None], scores_of: Callable[
         for seed in args.seeds if name in args.rows else ():
             kept(folder / f"{seed}.json", scores_of, name, seed)
         runs[name] = {path.stem: json.loads(path.read_bytes()) for path in sorted(folder.glob("*.json"))}
-    table = RESULTS / f"{runs_in.name}.json"
-    figures = json.loads(table.read_bytes()) if table.exists() else {}
+    figures = saved_results(runs_in.name)
     for name, base in against.items():
         if runs[name]:
             figures[name] = {"against": base, **figures_of(runs[name], runs[base] if base else None)}

@@ -6,13 +6,11 @@ Figures of other candidates in results/teachers.json are kept.
 """
 
 import argparse
-import json
-from pathlib import Path
 from typing import Any
 
 import torch
 from news_text import news_articles
-from results_file import RESULTS, save_results
+from results_file import save_results, saved_results
 from seeded_rows import RUNS
 
 from discourse_hf import DiscourseTagger
@@ -34,12 +32,11 @@ def scores_of(names: list[str], rows: list[dict[str, Any]]) -> dict[str, Any]:
 
 
 def main(alone: list[str], together: list[str] | None, *, headless: bool) -> None:
-    table: Path = RESULTS / "teachers.json"
-    figures, rows = json.loads(table.read_bytes()) if table.exists() else {}, news_articles("validation")
+    figures, rows = saved_results("teachers"), news_articles("validation")
     rows, suffix = ([{**row, "headline": ""} for row in rows], ", without headlines") if headless else (rows, "")
     for names in [*([together] if together else []), *([name] for name in alone)]:
         figures[" + ".join(map(public_name, names)) + suffix] = scores_of(names, rows)
-    save_results("teachers", {name: scores for name, scores in figures.items() if name != "machine"})
+    save_results("teachers", figures)
 
 
 if __name__ == "__main__":
