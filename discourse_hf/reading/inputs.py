@@ -66,7 +66,7 @@ def _without_outputs(argument: str, files: list[SourceFile], output: Path | None
     begun = output is not None and output.with_name(f".{output.name}.unfinished").exists()
     replaced = {file.name for file in files if (begun or file.name in results) and is_among(output, [file.container])}
     others = [file for file in files if file.name not in results and file.name not in replaced]
-    if not any(named_format(file) or file.path.suffix.lower() == ".zip" for file in others):
+    if not any(named_format(file) or file.suffix == ".zip" for file in others):
         return [file for file in files if file.name not in replaced]
     if passed := sorted(results - replaced):
         listed = ", ".join(passed[:5]) + (f" and {len(passed) - 5} more" if passed[5:] else "")
@@ -87,7 +87,7 @@ def _named(file: SourceFile) -> list[SourceFile]:
 
 
 def _unpacked(file: SourceFile) -> Iterable[SourceFile]:
-    return members(file) if file.path.suffix.lower() == ".zip" else [file]
+    return members(file) if file.suffix == ".zip" else [file]
 
 
 def _search(argument: str, pattern: str) -> set[str]:

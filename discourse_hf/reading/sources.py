@@ -37,6 +37,10 @@ class SourceFile:
     def __str__(self) -> str:
         return self.name
 
+    @property
+    def suffix(self) -> str:
+        return self.path.suffix.lower()
+
     @contextmanager
     def open(self, *, random_access: bool = False) -> Iterator[IO[bytes]]:
         """A seekable stream without a size limit. Damage that is met inside the block becomes `UnreadableError`."""

@@ -66,6 +66,8 @@ FORMS = {
         {"a.jsonl": json.dumps({"sentences": [{"text": r[1], "label": [*r, None][2]} for r in ROWS[1:]]})},
     ),
     "brat": ("brat", {"a.txt": TEXT, "a.ann": as_ann(SPANS)}),
+    "brat in capitals": ("brat", {"a.TXT": TEXT, "a.ANN": as_ann(SPANS)}),
+    "brat indented and joined": ("brat", {"a.txt": TEXT, "a.ann": " " + as_ann(SPANS).replace("\nT", "\n\ufeffT")}),
     "brat saved again": ("brat", {"a.txt": "\ufeff" + TEXT.replace("\n", "\r\n"), "a.ann": as_ann(SPANS)}),
     "doccano": ("doccano", {"a.jsonl": json.dumps({"text": TEXT, "label": SPANS})}),
     "doccano's entities": (
@@ -179,6 +181,7 @@ def test_a_label_only_in_test_and_a_text_in_two_splits(tmp_path, caplog):
             r"a\.ann, line 1: the offsets 4-15 hold 'The café op', not",
         ),
         ("brat", {"a.ann": as_ann(SPANS)}, r"Add a\.txt"),
+        ("brat", {"a.txt": TEXT, "a.ann": "> " + as_ann(SPANS)}, r"a\.ann, line 1: expected 'T1<TAB>"),
         (
             "doccano",
             {"a.jsonl": json.dumps({"text": "A.", "label": [[0, 9, "x"]]})},

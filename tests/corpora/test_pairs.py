@@ -85,7 +85,7 @@ def test_disrpt_with_its_own_labels(tmp_path):
         ('"Es regnet', "Wir gehen", "", ["cause_effect"])
     ]
     with pytest.raises(CorpusError, match=r"holds both deu\.rst\.x and fra\.rst\.y"):
-        load_corpus("disrpt", write_folder(tmp_path, {"fra.rst.y_dev.rels": text}))
+        load_corpus("disrpt", write_folder(tmp_path, {"fra.rst.y_dev.RELS": text}))
 
 
 def test_a_pair_table_as_a_spreadsheet_saves_it(tmp_path):

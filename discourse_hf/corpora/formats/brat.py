@@ -21,9 +21,10 @@ def parse_text_bounds(text: str, source: str) -> list[TextBound]:
     """The `T` lines. The other kinds (events, attributes, notes) mark no text of their own."""
     bounds = []
     for number, line in enumerate(text.split("\n"), 1):
-        if not line.startswith("T"):
+        # Files that were joined or indented have something before the id.
+        if not line.startswith("T") and not _TEXT_BOUND.search(line):
             continue
-        if not (match := _TEXT_BOUND.fullmatch(line)):
+        if not (match := _TEXT_BOUND.fullmatch(line.lstrip("\ufeff \t"))):
             raise CorpusError(
                 f"{source}, line {number}: expected 'T1<TAB>Label start end<TAB>text', not {line[:60]!r}."
             )

@@ -32,12 +32,14 @@ class Brat(OwnCorpus):
     layout = "NAME.txt files, each with its NAME.ann"
 
     def wants(self, file: SourceFile) -> bool:
-        return file.path.suffix in (".ann", ".txt")
+        return file.suffix in (".ann", ".txt")
 
     def drafts(self) -> Iterator[Draft]:
-        texts = {file.path: file for file in self.files if file.path.suffix == ".txt"}
+        every_text = [file for file in self.files if file.suffix == ".txt"]
+        texts = {file.path.with_suffix(".txt"): file for file in every_text}
+        self.skip("texts whose name differs from another's only in its extension's case", len(every_text) - len(texts))
         for file in self.files:
-            if file.path.suffix == ".ann":
+            if file.suffix == ".ann":
                 if (source := texts.pop(file.path.with_suffix(".txt"), None)) is None:
                     raise CorpusError(f"{file} has no text beside it. Add {file.path.stem}.txt.")
                 yield self._document(file, source)

@@ -42,7 +42,7 @@ class Disrpt(OpenPairBuilder):
     layout = "one corpus's NAME_train.rels, NAME_dev.rels and NAME_test.rels"
 
     def wants(self, file: SourceFile) -> bool:
-        return file.path.suffix == ".rels"
+        return file.suffix == ".rels"
 
     def is_named_pdtb(self) -> bool:
         return any(".pdtb." in file.path.name for file in self.files)

@@ -28,7 +28,7 @@ class Rst(CorpusBuilder):
     layout = ".dis, .rs3 or .rs4 files"
 
     def wants(self, file: SourceFile) -> bool:
-        return file.path.suffix in _PARSERS
+        return file.suffix in _PARSERS
 
     def labels(self) -> Sequence[str]:
         if (classes := self.options.classes) in CLASS_SETS:
@@ -59,13 +59,13 @@ class Rst(CorpusBuilder):
         """With each unit's paragraph number."""
         suffixes: dict[str, set[str]] = {}
         for file in self.files:
-            suffixes.setdefault(_name(file), set()).add(file.path.suffix)
+            suffixes.setdefault(_name(file), set()).add(file.suffix)
         trees = []
         for file in self.files:
-            if file.path.suffix != next(filter(suffixes[_name(file)].__contains__, _PARSERS)):
+            if file.suffix != next(filter(suffixes[_name(file)].__contains__, _PARSERS)):
                 self.skip("copies of a tree in another format")
                 continue
-            tree = _PARSERS[file.path.suffix](file.read_text(), str(file))
+            tree = _PARSERS[file.suffix](file.read_text(), str(file))
             units = [" ".join(unit.replace(_PARAGRAPH_END, " ").split()) for unit in tree.units]
             if not "".join(units).strip("_ "):
                 self.skip("documents whose text is missing or masked with underscores")
@@ -80,7 +80,7 @@ class RstDt(Rst):
     layout = "RSTtrees-WSJ-main-1.0, with .dis files in TRAINING and TEST"
 
     def wants(self, file: SourceFile) -> bool:
-        return file.path.suffix == ".dis" and not any("WSJ-double" in part for part in file.path.parts)
+        return file.suffix == ".dis" and not any("WSJ-double" in part for part in file.path.parts)
 
 
 def _name(file: SourceFile) -> str:
