@@ -6,11 +6,13 @@ The paraphrases and the searches must be in runs/; docs/variants.md has their co
 in runs/variants/.
 """
 
+import json
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from final_scores import scores_on_test
+from news_text import news_articles
 from results_file import save_results
 from seeded_rows import RECIPES, RUNS, run_rows
 
@@ -28,8 +30,11 @@ _CLUSTERS = (
 )
 # Two encoders of six layers, since each pooling needs a cache of its own.
 _SENTENCES = f"{_ALONE} --context sentence --encoder distilbert/distilroberta-base"
-_SBERT = f"{_ALONE} --context sentence --encoder sentence-transformers/all-MiniLM-L6-v2"
-_UNLABELLED = {"corpus": "wikinews", "weight": 0.2, "augmented": str(RUNS / "wikinews_copies.jsonl")}
+_MINILM = "--encoder sentence-transformers/all-MiniLM-L6-v2"
+_SMALL = f"{_ALONE} {_MINILM}"
+_SBERT = f"{_SMALL} --context sentence"
+_COPIES, _ARTICLES = RUNS / "news_copies.jsonl", RUNS / "news_without_labels.jsonl"
+_UNLABELLED = {"corpus": "articles", "data_dir": str(_ARTICLES), "weight": 0.7, "augmented": str(_COPIES)}
 
 
 @dataclass(frozen=True)
@@ -49,10 +54,17 @@ ROWS = {
     "multitask": Row(),
     "frozen_heads": Row(" ".join(f"--tasks.{task}.frozen_head true" for task in _OTHERS), against="multitask"),
     **{best: Row(recipe=RUNS / "grid" / f"{best}.yaml") for best in ("best_micro", "best_macro")},
-    "tda": Row(f"{_ALONE} {_NEWS}.augmented {RUNS / 'news_copies.jsonl'}"),
-    "uda": Row(_ALONE, uda=True),
-    "uda_tsa": Row(f"{_ALONE} --tsa linear", uda=True),
-    "multitask_uda": Row(against="multitask", uda=True),
+    "small": Row(_SMALL, against=None),
+    "small_twice_as_long": Row(f"{_SMALL} --num_train_epochs 8", against="small"),
+    "tda": Row(f"{_SMALL} {_NEWS}.augmented {_COPIES}", against="small"),
+    "uda": Row(_SMALL, against="small", uda=True),
+    "uda_tsa": Row(f"{_SMALL} --tsa linear", against="small", uda=True),
+    "small_multitask": Row(_MINILM, against="small"),
+    "multitask_uda": Row(_MINILM, against="small_multitask", uda=True),
+    **{
+        f"searched_{measure}": Row(recipe=RUNS / "weights" / f"best_{measure}.yaml", against="small")
+        for measure in ("micro", "macro")
+    },
     "sentence_end": Row(f"{_SENTENCES} --pooling end", against=None),
     **{
         f"sentence_{pooling}": Row(f"{_SENTENCES} --pooling {pooling}", against="sentence_end")
@@ -64,10 +76,17 @@ ROWS = {
 }
 
 
+def write_unlabelled() -> None:
+    """The training articles stand in for unlabelled ones, so that one set of paraphrases serves TDA and UDA."""
+    rows = ({key: row[key] for key in ("id", "headline", "sentences")} for row in news_articles("train"))
+    _ARTICLES.write_text("".join(f"{json.dumps(row)}\n" for row in rows), encoding="utf-8")
+
+
 def scores_of(name: str, seed: int) -> dict[str, Any]:
     row = ROWS[name]
     raw = read_raw_recipe(row.recipe, [*row.settings.split(), "--seed", str(seed), "--disable_tqdm", "true"])
     if row.uda:
+        write_unlabelled()
         raw["tasks"].append(_UNLABELLED)
     with trial_of(parse_recipe(raw, name=name)) as trial:
         task = trial.trainer.model.config.task("news_discourse")

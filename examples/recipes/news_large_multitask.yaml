@@ -1,0 +1,15 @@
+# A candidate for a teacher: the bundled tagger's three heads on roberta-large, half of whose layers train.
+encoder: FacebookAI/roberta-large
+low_rank: {rank: 32, alpha: 64}
+model:
+  trainable_layers: 12
+  token_dropout: 0.7
+tasks:
+  - {corpus: news_discourse, weight: 0.8, class_balance: 0.4}
+  - {corpus: news_discourse_speech, weight: 0.07, lengths: keep}
+  - {corpus: webis_editorials, weight: 0.13}
+training:
+  seed: 0
+  learning_rate: 4e-4
+  num_train_epochs: 3
+  calibrate: true
