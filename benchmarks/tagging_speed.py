@@ -17,7 +17,7 @@ from typing import Any
 
 import torch
 from news_text import news_articles, raw
-from peers import SMALL_ENCODER, exported_peer, peer, use_stock_int8
+from peers import SMALL_ENCODER, exported_peer, peer, use_int8_attention, use_stock_int8
 from results_file import save_results
 from straightforward import ENCODER, StraightforwardTagger
 
@@ -38,11 +38,11 @@ CPU = torch.device("cpu")
 class Tagging:
     """What `discourse-hf tag` does once its model is loaded: from raw text to a file."""
 
-    def __init__(self, model: str | None, *, stock: bool = False, **options: Any) -> None:
+    def __init__(self, model: str | None, *, change: Callable[[Any], None] | None = None, **options: Any) -> None:
         with shared_cores(CPU, articles=10**6):
             self.predictor = open_predictor(model, device="cpu", **options)
-            if stock:
-                use_stock_int8(self.predictor)
+            if change:
+                change(self.predictor)
         self.scores = torch.empty(0)
 
     def __call__(self, rows: Rows) -> None:
@@ -86,7 +86,9 @@ def all_paths(bf16: bool) -> dict[str, tuple[Callable[[Rows], Any], float]]:
     for name, model, encoder, times in (("default", None, ENCODER, 1), ("small", "small", SMALL_ENCODER, 3)):
         paths[name] = Tagging(model), times
         paths[f"{name} --fast"] = Tagging(model, fast=True), times
-        paths[f"{name}, stock quantize_dynamic"] = Tagging(model, fast=True, stock=True), times
+        paths[f"{name}, stock quantize_dynamic"] = Tagging(model, fast=True, change=use_stock_int8), times
+        if model:
+            paths[f"{name} --fast, attention in int8"] = Tagging(model, fast=True, change=use_int8_attention), times
         for dtype in [torch.qint8, *([torch.bfloat16] if bf16 else []), *([torch.float32] if model else [])]:
             paths[f"sentence-transformers, {encoder}, {dtype}"] = peer(encoder, dtype), times / 2 if times == 1 else 1
     return paths | {f"sentence-transformers' way, {SMALL_ENCODER}, int8 ONNX export": (exported_peer(), 1)}
@@ -123,7 +125,8 @@ def main(every: int) -> None:
         found = path.scores[: len(wanted)]
         speeds[name]["labels_equal_to_fp32"] = round((found.argmax(1) == wanted.argmax(1)).double().mean().item(), 4)
         speeds[name]["mean_change_of_probability"] = round((found - wanted).abs().mean().item(), 4)
-    save_results("tagging_speed", {"articles": len(rows), "sentences": count, "paths": speeds})
+    figures = {"articles": len(rows), "sentences": count, "paths": speeds}
+    save_results("tagging_speed" if bf16 else "tagging_speed_without_bf16", figures)
 
 
 if __name__ == "__main__":
