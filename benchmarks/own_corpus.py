@@ -53,9 +53,9 @@ def write_table(path: Path) -> None:
                     table.writerow([row["id"], split, row["headline"], sentence, ";".join(labels)])
 
 
-def train(folder: Path, tasks: list[dict[str, Any]], training: dict[str, Any], **start: str | None) -> Any:
-    """`start` is the recipe's `start_from` or its `encoder`."""
-    recipe = {**start, "tasks": tasks, "training": {**training, "output_dir": str(folder)}}
+def train(folder: Path, tasks: list[dict[str, Any]], training: dict[str, Any], **others: Any) -> Any:
+    """`others` are the recipe's other keys."""
+    recipe = {**others, "tasks": tasks, "training": {**training, "output_dir": str(folder)}}
     return run_recipe(parse_recipe(recipe, name=folder.name), overwrite=True)
 
 
