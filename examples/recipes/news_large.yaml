@@ -1,4 +1,4 @@
-# The most accurate tagger here: a single task on a large encoder.
+# A single task on a large encoder.
 encoder: FacebookAI/roberta-large
 low_rank: {rank: 32, alpha: 64}
 model:
