@@ -1,6 +1,6 @@
-"""Taggers with token dropout, over several seeds: the bundled recipe alone, with its other tasks, and the large recipe.
+"""Taggers with token dropout, over several seeds: the bundled recipe alone, with its other tasks, and the large ones.
 
-    python benchmarks/tagger_options.py [--rows alone multitask large] [--seeds 0 1 2]
+    python benchmarks/tagger_options.py [--rows alone multitask large large_multitask] [--seeds 0 1 2]
 
 Each run's scores are kept in results/tagger_options/: delete its file there, and its folder in runs/, to repeat it.
 """
@@ -19,8 +19,13 @@ from discourse_hf.training.run import run_recipe
 
 _EVERY_RUN = "--token_dropout 0.7 --resume_from_checkpoint true"
 _ALONE = "--tasks.news_discourse_speech.weight 0 --tasks.webis_editorials.weight 0"
-ROWS = {"alone": ("news_bundled", _ALONE), "multitask": ("news_bundled", ""), "large": ("news_large", "")}
-AGAINST = {"alone": None, "multitask": "alone", "large": "alone"}
+ROWS = {
+    "alone": ("news_bundled", _ALONE),
+    "multitask": ("news_bundled", ""),
+    "large": ("news_large", ""),
+    "large_multitask": ("news_large_multitask", ""),
+}
+AGAINST = {"alone": None, "multitask": "alone", "large": "alone", "large_multitask": "multitask"}
 
 
 def trained(name: str, seed: int) -> Path:
