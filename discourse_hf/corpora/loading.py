@@ -16,16 +16,20 @@ from .own.checked import Checked
 from .own.hub_dataset import HubDataset
 from .own.pair_table import PairTable
 from .own.sentence_table import Table
+from .published.abstracts import Biorc800, CsAbstruct, NictaPiboso
 from .published.casie import Casie
 from .published.conll16 import Conll16
+from .published.disapere import Disapere
 from .published.discogem import DiscoGem
 from .published.disrpt import Disrpt
 from .published.gum import Gdtb, GumRst, GumTemporal
 from .published.gum_neighbours import GumNeighbours
 from .published.kbp import Kbp
+from .published.legal_roles import LegalRoles
 from .published.news_discourse import NewsDiscourse, NewsDiscourseSpeech
 from .published.pdtb import Pdtb2, Pdtb3
 from .published.pdtb_temporal import PdtbTemporal
+from .published.polnear import Polnear
 from .published.rst import Rst, RstDt
 from .published.unlabelled import AllTheNews, Articles, Wikinews
 from .published.van_dijk import Vd1, Vd3
@@ -38,6 +42,12 @@ BUILDERS: dict[str, type[CorpusBuilder]] = {
     "news_discourse": NewsDiscourse,
     "news_discourse_speech": NewsDiscourseSpeech,
     "webis_editorials": WebisEditorials,
+    "polnear": Polnear,
+    "csabstruct": CsAbstruct,
+    "biorc800": Biorc800,
+    "nicta_piboso": NictaPiboso,
+    "disapere": Disapere,
+    "legal_roles": LegalRoles,
     "gum_rst": GumRst,
     "gum_temporal": GumTemporal,
     "rst": Rst,

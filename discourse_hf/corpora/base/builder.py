@@ -70,6 +70,8 @@ class CorpusBuilder(datasets.GeneratorBasedBuilder):
     task_type: ClassVar[str]
     options_class: ClassVar[type] = NoOptions
     layout: ClassVar[str]
+    # Where the publisher's archive holds more than the corpus: the folder to read, if it is there.
+    inner_folder: ClassVar[str] = ""
 
     def __init__(self, name: str, location: Path, options: Any) -> None:
         self.location = location
@@ -88,7 +90,7 @@ class CorpusBuilder(datasets.GeneratorBasedBuilder):
     def find_files(self) -> list[SourceFile]:
         if not (files := [file for file in list_files(self.location) if self.wants(file)]):
             raise self._nothing_found()
-        return files
+        return [file for file in files if self.inner_folder in file.path.parts] or files
 
     def labels(self) -> Sequence[str]:
         raise NotImplementedError

@@ -21,6 +21,14 @@ class Download:
     sha256: str | None = None
 
 
+def from_github(repository: str, commit: str, *paths: str) -> tuple[Download, ...]:
+    """These files of a repository at one commit; without any, all of it as an archive."""
+    if not paths:
+        return (Download(f"{repository.split('/')[1]}.zip", f"https://github.com/{repository}/archive/{commit}.zip"),)
+    address = f"https://raw.githubusercontent.com/{repository}/{commit}"
+    return tuple(Download(path.rpartition("/")[2], f"{address}/{path}") for path in paths)
+
+
 def locate(
     folder: str, downloads: tuple[Download, ...], data_dir: str | os.PathLike[str] | None, *, wanted: str = ""
 ) -> Path:

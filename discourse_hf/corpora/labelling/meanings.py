@@ -21,6 +21,35 @@ _ARGUMENTS = {
     "statistics": "figures or the findings of a study given as evidence",
     "testimony": "a statement by an expert, an authority or a witness",
 }
+_ATTRIBUTION = {"not_attributed": "the reporter's own statement", "attributed": "what a source said, thought or felt"}
+_ABSTRACTS = {
+    "background": "what was known, or why the subject matters",
+    "objective": "what the work sets out to do",
+    **dict.fromkeys(("method", "methods"), "how the work was done"),
+    **dict.fromkeys(("result", "results"), "what was found"),
+    "conclusions": "what the findings mean",
+    "population": "who or what was studied",
+    "intervention": "the treatment that was given",
+    "outcome": "what was measured or found",
+    "study_design": "the kind of study",
+    "other": "none of the other roles",
+}
+_REVIEWS = {
+    "evaluative": "a judgement of the paper",
+    "request": "a question, or a change that is asked for",
+    "fact": "a statement that can be checked",
+    "structuring": "a heading, a summary or a quotation",
+    "social": "thanks or another courtesy",
+}
+_JUDGMENTS = {
+    "facts": "the events that led to the case",
+    "ruling_by_lower_court": "what an earlier court decided in this case",
+    "argument": "what a party contends",
+    "statute": "a law that is cited",
+    "precedent": "an earlier case that is cited",
+    "ratio_of_the_decision": "the court's reasoning",
+    "ruling_by_present_court": "what this court decides",
+}
 _VAN_DIJK = {
     **_ROLES,
     "lede": "an opening that draws the reader in",
@@ -76,6 +105,10 @@ _BY_CORPUS = {
     "news_discourse": _ROLES,
     "news_discourse_speech": _SPEECH,
     "webis_editorials": _ARGUMENTS,
+    "polnear": _ATTRIBUTION,
+    **dict.fromkeys(("csabstruct", "biorc800", "nicta_piboso"), _ABSTRACTS),
+    "disapere": _REVIEWS,
+    "legal_roles": _JUDGMENTS,
     **dict.fromkeys(("vd1", "vd3"), _VAN_DIJK),
     **dict.fromkeys(("gum_rst", "rst_dt", "rst"), _RST),
     **dict.fromkeys(("gum_temporal", "pdtb_temporal"), _TEMPORAL),

@@ -1,7 +1,7 @@
 """The user's own corpus as a table, with a row for each sentence, paragraph or document."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
 from ...models.splitting import SPLITTERS
@@ -9,19 +9,20 @@ from ...models.suggestions import unknown_name
 from ...reading.cells import cell_text, object_text, parse_list
 from ...reading.columns import ColumnChoice, find_named, first_named, plain
 from ...reading.errors import CorpusError
-from ...reading.file_types import named_format
+from ...reading.file_types import named_format, suffix_of
 from ...reading.grouping import group_rows
 from ...reading.sentence_rows import row_columns
 from ...reading.sources import SourceFile
-from ...reading.tables.records import Record
+from ...reading.tables.records import Record, is_marker
 from ..base.builder import own_source, split_of_table
 from ..base.rows import checked_columns, is_table, missing_column, table_records
 from ..base.sentences import split_text
 from ..labelling.labels import MISSING_MARKS, label_name, labels_in
-from ..schema import split_named
+from ..schema import SPLIT_NAMES, split_named
 from .drafts import Draft, OwnCorpus, OwnOptions
 
 _UNITS = ("sentence", "paragraph")
+_DOCUMENTS = ("file", "blank_line", "marker")
 _LABELS = ("labels", "label", "role", "tag", "tags", "class", "category")
 _ROLES = ("text", "label", "id", "headline", "order", "split")
 # A row's place, and its cells by their roles.
@@ -40,32 +41,52 @@ class TableOptions(OwnOptions):
     unit: str = "sentence"
     sheet: str | None = None
     header: bool = True
+    delimiter: str | None = None
+    documents: str | None = None
 
     def __post_init__(self) -> None:
         super().__post_init__()
         if self.unit not in _UNITS:
             raise CorpusError(unknown_name("unit", self.unit, _UNITS))
+        if self.documents not in (None, *_DOCUMENTS):
+            raise CorpusError(unknown_name("value of documents", self.documents, _DOCUMENTS))
+        if self.documents and self.id_column:
+            raise CorpusError("documents and id_column both say where a document begins. Keep one.")
+        if self.delimiter is not None and (len(self.delimiter) != 1 or self.delimiter in '"\r\n'):
+            raise CorpusError(f"delimiter is {self.delimiter!r}; it must be one character. A tab needs no option.")
 
 
 class Table(OwnCorpus):
     provenance = own_source("own table", "table")
     options_class: ClassVar[type] = TableOptions
-    layout = "a CSV, TSV, xlsx, JSON Lines or Parquet table with a column of sentences and one of labels"
+    layout = "a CSV, TSV, text, xlsx, JSON Lines or Parquet table with a column of sentences and one of labels"
 
     def wants(self, file: SourceFile) -> bool:
-        return is_table(file)
+        return is_table(file) or suffix_of(file.path.name) == ".txt"
+
+    def tables(self) -> list[SourceFile]:
+        """Beside other tables, a text file is more likely their description than one more."""
+        tables = list(filter(is_table, self.files))
+        if tables:
+            self.skip("text files beside the tables", len(self.files) - len(tables))
+        return tables or [replace(file, format="csv") for file in self.files]
 
     def drafts(self) -> Iterator[Draft]:
         options = self.options
-        for file in filter(is_table, self.files):
+        layout = {"sheet": options.sheet, "header": options.header, "delimiter": options.delimiter}
+        for file in self.tables():
             needed = self._named() if options.text_column else ["sentence", *self._named()]
-            records = table_records(file, self._header_score, needed, sheet=options.sheet, header=options.header)
+            records = table_records(file, self._header_score, needed, **layout)
             typed = named_format(file) in ("json", "parquet")
-            yield from self.table_drafts(list(records), str(file.path), split_of_table(file), typed=typed)
+            # PubMed RCT's layout has names such as dev_clean.txt.
+            named = SPLIT_NAMES.get(file.path.stem.lower().split("_")[0]) if file.suffix == ".txt" else None
+            yield from self.table_drafts(list(records), str(file.path), named or split_of_table(file), typed=typed)
 
     def table_drafts(self, records: list[Record], name: str, split: str, *, typed: bool) -> Iterator[Draft]:
         """A `typed` table has a value of its own for an empty cell, so `NA` in it is a label."""
-        if not records:
+        documents = self.options.documents or self._marked(records)
+        blocks = _blocks(records, documents, name) if documents else []
+        if not (records := [record for _, block in blocks for record in block] if documents else records):
             return
         names, place = checked_columns(records, self._named()), records[0].place
         found = row_columns(records, self._choice(), order=self.options.order_column, assumed=True)
@@ -82,6 +103,9 @@ class Table(OwnCorpus):
                 cells["label"] = None
             return record.place, cells
 
+        if documents:
+            yield from (self._joined(key, list(map(as_row, block)), split) for key, block in blocks)
+            return
         parts, numbers = [], dict[str, int]()
         for number, record in enumerate(records, 1):
             if plain(found.text) == "sentences" or isinstance(record.values.get(found.text), list):
@@ -91,11 +115,16 @@ class Table(OwnCorpus):
                 parts.append(record)
                 numbers.setdefault(record.place, number)
         if parts and not found.id:
-            self.note(f"{place}: no column names the document, so each row is one. id_column can name it.")
+            self.note(f"{place}: no column names the document, so each row is one. Set id_column or documents.")
         for group in group_rows(parts, found, name) if found.id else ([record] for record in parts):
             assert isinstance(group, list)
             rows = list(map(as_row, group))
             yield self._joined(cell_text(rows[0][1]["id"]) or f"{name}:{numbers[rows[0][0]]:07}", rows, split)
+
+    def _marked(self, records: list[Record]) -> str | None:
+        """`###` lines need no option, where the rows begin with one."""
+        opens_with_one = records and len(records[0].values) == 1 and is_marker(list(records[0].values.values()))
+        return "marker" if opens_with_one and not self.options.id_column else None
 
     def _choice(self) -> ColumnChoice:
         options = self.options
@@ -169,3 +198,17 @@ class Table(OwnCorpus):
         draft.sentences += sentences
         draft.labels += [labels] * len(sentences)
         draft.places += [place] * len(sentences)
+
+
+def _blocks(records: list[Record], documents: str, name: str) -> list[tuple[str, list[Record]]]:
+    """Each document's id and its rows, where the file's layout and not a column tells them apart."""
+    blocks: list[tuple[str, list[Record]]] = []
+    for record in records:
+        cells = list(record.values.values())
+        marks = documents == "marker" and is_marker(cells)
+        if marks or not blocks or (documents == "blank_line" and record.after_blank_row):
+            given = "".join(map(cell_text, cells)).strip("# ") if marks else ""
+            blocks.append((given or (name if documents == "file" else f"{name}:{len(blocks) + 1:07}"), []))
+        if not marks:
+            blocks[-1][1].append(record)
+    return [block for block in blocks if block[1]]

@@ -5,6 +5,7 @@ from typing import ClassVar
 
 from ...reading.sources import SourceFile
 from ..base.builder import Provenance
+from ..base.rows import is_table
 from ..labelling.labels import label_name
 from ..own.annotation_tools import Brat
 from ..own.drafts import Draft
@@ -41,7 +42,10 @@ class Vd1(Table, Brat):
     }
 
     def wants(self, file: SourceFile) -> bool:
-        return Table.wants(self, file) or Brat.wants(self, file)
+        return is_table(file) or Brat.wants(self, file)
+
+    def tables(self) -> list[SourceFile]:
+        return list(filter(is_table, self.files))
 
     def drafts(self) -> Iterator[Draft]:
         return map(_headline_apart, (*Table.drafts(self), *Brat.drafts(self)))

@@ -15,17 +15,18 @@ from .records import (
     NoHeaderError,
     Record,
     find_header,
+    is_marker,
     numbered_columns,
     rows_to_records,
     starts_with_data,
 )
 
-_SEPARATORS = ",\t;|"
+SEPARATORS = ",\t;|"
 _Row = tuple[str, list[str]] | BadRecord
 
 
 def read_delimited(
-    stream: IO[str], source: str, score: HeaderScore, *, header: bool = True
+    stream: IO[str], source: str, score: HeaderScore, *, header: bool = True, separators: str = SEPARATORS
 ) -> Iterator[Record | BadRecord]:
     """`stream` must be seekable: its first rows are tried with each separator."""
     csv.field_size_limit(max(csv.field_size_limit(), MAX_RECORD_CHARACTERS))
@@ -35,7 +36,7 @@ def read_delimited(
         return
     tried = {
         sep: [next(csv.reader([line], delimiter=sep, skipinitialspace=True), []) for line in lines]
-        for sep in _SEPARATORS
+        for sep in separators
     }
     found = {sep: find_header(rows, score) for sep, rows in tried.items()}
     separator = max(found, key=lambda sep: (found[sep][0], len(tried[sep][found[sep][1]])))
@@ -44,7 +45,7 @@ def read_delimited(
     width, top = lines[first_line].count(separator) + 1, lines[first_line]
     spaced = f"{separator} " in top and top.count(f"{separator} ") == top.count(separator)
     if not (best and header):
-        separator, width, first_rows = _without_header(stream)
+        separator, width, first_rows = _without_header(stream, separators)
         first_line, names, spaced = 0, numbered_columns(width), False
         holds_data = starts_with_data(first_rows)
         if header and not (holds_data and score(numbered_columns(width))):
@@ -68,17 +69,18 @@ def read_delimited(
         return sum(isinstance(row, BadRecord) or (any(row[1]) and len(row[1]) != width) for row in checked)
 
     # Many tab-separated files use no quoting, so that a cell may begin with a quotation mark that belongs to it.
-    unquoted = separator == "\t" and (bad := count_bad(True)) > 0 and bad > count_bad(False)
+    unquoted = separator not in ",;|" and (bad := count_bad(True)) > 0 and bad > count_bad(False)
     yield from rows_to_records(rows(not unquoted), names, source)
 
 
-def _without_header(stream: IO[str]) -> tuple[str, int, list[list[str]]]:
+def _without_header(stream: IO[str], separators: str) -> tuple[str, int, list[list[str]]]:
     """The separator that gives most of the first rows one width, that width, and the rows."""
     stream.seek(0)
     lines = stream.read(2**20).split("\n")
     readings = []
-    for separator in "\t;|,":  # commas last, since prose is full of them
+    for separator in sorted(separators, key=",".__eq__):  # commas last, since prose is full of them
         rows = list(islice(filter(any, csv.reader(lines, delimiter=separator)), HEADER_SEARCH_ROWS))
+        rows = [row for row in rows if "".join(row).strip() and not is_marker(row)]
         width, count = max(Counter(map(len, rows)).items(), key=lambda item: (item[1], item[0]), default=(1, 0))
         readings.append((count / len(rows) if width > 1 else 0.5, separator, width, rows))
     return max(readings, key=lambda reading: reading[0])[1:]

@@ -7,7 +7,7 @@ from ..cells import with_dotted_names
 from ..decoding import open_text
 from ..errors import UnreadableError
 from ..sources import SourceFile
-from .delimited import read_delimited
+from .delimited import SEPARATORS, read_delimited
 from .json_records import read_json
 from .records import BadRecord, HeaderScore, Record
 
@@ -33,6 +33,7 @@ def read_table(
     encoding: str | None = None,
     sheet: str | None = None,
     header: bool = True,
+    delimiter: str | None = None,
 ) -> Iterator[Record | BadRecord]:
     """Without a `header`, the columns of a CSV file or a sheet are named by their numbers, from 1."""
     # These two readers' libraries take a second to import.
@@ -45,7 +46,9 @@ def read_table(
 
         return read_parquet(stream, source)
     text = open_text(stream, source, encoding)
-    return read_json(text, source, score) if kind == "json" else read_delimited(text, source, score, header=header)
+    if kind == "json":
+        return read_json(text, source, score)
+    return read_delimited(text, source, score, header=header, separators=delimiter or SEPARATORS)
 
 
 def read_records(file: SourceFile, kind: str, score: HeaderScore, **options: Any) -> Iterator[Record | BadRecord]:
@@ -53,8 +56,8 @@ def read_records(file: SourceFile, kind: str, score: HeaderScore, **options: Any
     try:
         with file.open(random_access=kind in ("xlsx", "parquet")) as stream:
             for record in read_table(stream, file.name, kind, score, **options):
-                yield (
-                    record if isinstance(record, BadRecord) else Record(record.place, with_dotted_names(record.values))
-                )
+                if isinstance(record, Record):
+                    record = Record(record.place, with_dotted_names(record.values), record.after_blank_row)
+                yield record
     except UnreadableError as error:
         yield BadRecord(error.place, error.problem)

@@ -27,6 +27,7 @@ HeaderScore = Callable[[Sequence[str]], int]
 class Record:
     place: str
     values: dict[str, Any]
+    after_blank_row: bool = False
 
     def unguarded(self) -> "Record":
         """A row of this package's own CSV, with its text as it was before it was written."""
@@ -101,6 +102,12 @@ def column_names(cells: Sequence[Any]) -> list[str]:
     return ["" if cell is None else str(cell).replace("\ufeff", "").strip() for cell in cells]
 
 
+def is_marker(cells: Sequence[Any]) -> bool:
+    """Whether a row is only a line such as `###12316426`, which opens a document in PubMed RCT's layout."""
+    filled = list(filter(None, column_names(cells)))
+    return len(filled) == 1 and filled[0].startswith("###")
+
+
 def numbered_columns(width: int) -> list[str]:
     return [str(number + 1) for number in range(width)]
 
@@ -136,7 +143,7 @@ def rows_to_records(
     Empty rows, and the header repeated, are not records.
     """
     header_index, names = (header, []) if isinstance(header, int) else (-1, header)
-    titles = 0
+    titles, blank = 0, False
     for index, row in enumerate(rows):
         cells = [] if isinstance(row, BadRecord) else column_names(row[1])
         if index < header_index:
@@ -155,4 +162,5 @@ def rows_to_records(
                 f"{len(cells)} cells under {len(names)} columns. Put quotes around a cell that holds the separator.",
             )
         elif any(cells) and (cells != names or header_index < 0):
-            yield Record(row[0], {name: cell for name, cell in zip(names, row[1], strict=False) if name})
+            yield Record(row[0], {name: cell for name, cell in zip(names, row[1], strict=False) if name}, blank)
+        blank = not any(cells)

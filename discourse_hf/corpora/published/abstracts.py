@@ -1,0 +1,106 @@
+"""Three corpora of scientific abstracts. Each is a table with a fixed layout."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from ...reading.sources import SourceFile
+from ..base.builder import Provenance
+from ..base.download import from_github
+from ..own.drafts import Draft
+from ..own.sentence_table import Table, TableOptions
+
+_SPLITS = ("train", "dev", "test")
+
+
+@dataclass(frozen=True, kw_only=True)
+class CsAbstructOptions(TableOptions):
+    keep_copies: bool = False
+
+
+class CsAbstruct(Table):
+    provenance = Provenance(
+        title="CSAbstruct",
+        credit="Cohan, Beltagy, King, Dalvi and Weld (EMNLP 2019)",
+        homepage="https://github.com/allenai/sequential_sentence_classification",
+        terms="Its repository is under Apache-2.0.",
+        folder="csabstruct",
+        downloads=from_github(
+            "allenai/sequential_sentence_classification",
+            "cf5ad6c663550dd8203f148cd703768d9ee86ff4",
+            *(f"data/CSAbstruct/{split}.jsonl" for split in _SPLITS),
+        ),
+    )
+    options_class = CsAbstructOptions
+    schema_labels = ("background", "objective", "method", "result", "other")
+    layout = "train.jsonl, dev.jsonl and test.jsonl"
+    inner_folder = "CSAbstruct"
+
+    def wants(self, file: SourceFile) -> bool:
+        return file.suffix == ".jsonl"
+
+    def drafts(self) -> Iterator[Draft]:
+        drafts = list(super().drafts())
+        trained_on = {tuple(draft.sentences) for draft in drafts if draft.split == "train"}
+        for draft in drafts:
+            if draft.split != "train" and tuple(draft.sentences) in trained_on and not self.options.keep_copies:
+                self.skip(f"{draft.split} abstracts that are also in train (keep_copies keeps them)")
+            else:
+                yield draft
+
+
+@dataclass(frozen=True, kw_only=True)
+class BiorcOptions(TableOptions):
+    task_type: str = "multilabel"
+    id_column: str | None = "abstract_id"
+
+
+class Biorc800(Table):
+    provenance = Provenance(
+        title="BIORC800",
+        credit="Lan, Zheng, Ming and Kilicoglu (Findings of EMNLP 2024)",
+        homepage="https://github.com/ScienceNLP-Lab/LLM-SSC",
+        terms="No licence is stated. Cite the authors.",
+        folder="biorc800",
+        downloads=from_github(
+            "ScienceNLP-Lab/LLM-SSC",
+            "45cd4933c5bb31f5597ee73a03c4339102a48abe",
+            *(f"data_llm/biorc800/{split}.jsonl" for split in _SPLITS),
+        ),
+    )
+    options_class = BiorcOptions
+    schema_labels = ("background", "objective", "methods", "results", "conclusions", "other")
+    layout = CsAbstruct.layout
+    inner_folder = "biorc800"
+
+    def wants(self, file: SourceFile) -> bool:
+        return file.suffix == ".jsonl"
+
+
+@dataclass(frozen=True, kw_only=True)
+class NictaOptions(TableOptions):
+    header: bool = False
+    label_column: str | None = "1"
+    text_column: str | None = "2"
+    documents: str | None = "marker"
+
+
+class NictaPiboso(Table):
+    provenance = Provenance(
+        title="NICTA-PIBOSO",
+        credit="Kim, Martinez, Cavedon and Yencken (2011); one label a sentence by Jin and Szolovits (EMNLP 2018)",
+        homepage="https://github.com/jind11/HSLN-Joint-Sentence-Classification",
+        terms="Its repository is under the MIT licence; none is stated for the data.",
+        folder="nicta_piboso",
+        downloads=from_github(
+            "jind11/HSLN-Joint-Sentence-Classification",
+            "08f1442d582206ae537d30196c19cfa225f53e89",
+            *(f"data/nicta_piboso/{split}_clean.txt" for split in _SPLITS),
+        ),
+    )
+    options_class = NictaOptions
+    schema_labels = ("background", "population", "intervention", "outcome", "study_design", "other")
+    layout = "train_clean.txt, dev_clean.txt and test_clean.txt"
+    inner_folder = "nicta_piboso"
+
+    def wants(self, file: SourceFile) -> bool:
+        return file.path.name.lower().endswith("_clean.txt")

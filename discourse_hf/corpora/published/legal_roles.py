@@ -1,0 +1,63 @@
+"""Rhetorical roles in fifty judgments of the Supreme Court of India."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from pathlib import PurePosixPath
+
+from ...reading.errors import CorpusError
+from ...reading.sources import SourceFile
+from ..base.builder import Provenance
+from ..base.download import from_github
+from ..own.drafts import Draft
+from ..own.sentence_table import Table, TableOptions
+
+_FOLDS = 5
+
+
+@dataclass(frozen=True, kw_only=True)
+class LegalOptions(TableOptions):
+    header: bool = False
+    text_column: str | None = "1"
+    label_column: str | None = "2"
+    delimiter: str | None = "\t"
+    documents: str | None = "file"
+    fold: int | None = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.fold not in (None, *range(_FOLDS)):
+            raise CorpusError(f"fold is {self.fold}; it must be from 0 to {_FOLDS - 1}.")
+
+
+class LegalRoles(Table):
+    """The publisher names no split. With `fold`, every fifth judgment is for testing and the next for validation."""
+
+    provenance = Provenance(
+        title="Rhetorical roles in Indian judgments",
+        credit="Bhattacharya, Paul, Ghosh, Ghosh and Wyner (JURIX 2019)",
+        homepage="https://github.com/Law-AI/semantic-segmentation",
+        terms="Its repository is under the MIT licence.",
+        folder="legal_roles",
+        downloads=from_github("Law-AI/semantic-segmentation", "16d16b2c9bad824b527d4ffa3e94e029e282b133"),
+    )
+    options_class = LegalOptions
+    schema_labels = (
+        "facts",
+        "ruling_by_lower_court",
+        "argument",
+        "statute",
+        "precedent",
+        "ratio_of_the_decision",
+        "ruling_by_present_court",
+    )
+    layout = "the folder text, with a file for each judgment and a sentence, a tab and a role on each line"
+    inner_folder = "data"
+
+    def wants(self, file: SourceFile) -> bool:
+        return file.suffix == ".txt" and file.path.parent.name == "text"
+
+    def drafts(self) -> Iterator[Draft]:
+        for number, draft in enumerate(super().drafts()):
+            turn = None if self.options.fold is None else (number - self.options.fold) % _FOLDS
+            split = "test" if turn == 0 else "validation" if turn == 1 else "train"
+            yield replace(draft, id=PurePosixPath(draft.id).stem, split=split)

@@ -1,0 +1,79 @@
+"""PolNeAR: political news, by whether each sentence holds something that is attributed to a source."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+from ...reading.errors import CorpusError
+from ...reading.sources import SourceFile
+from ..base.builder import CorpusBuilder, Provenance, split_of
+from ..base.download import from_github
+from ..base.sentences import split_text
+from ..formats.brat import parse_text_bounds
+from ..formats.marks import Mark
+from ..labelling.projection import coverage, squeeze
+from ..schema import Document
+
+_LABELS = ("not_attributed", "attributed")
+
+
+class Polnear(CorpusBuilder):
+    provenance = Provenance(
+        title="PolNeAR",
+        credit="Newell, Margolin and Ruths (LREC 2018)",
+        homepage="https://github.com/networkdynamics/PolNeAR",
+        terms="No licence is stated. Cite the authors.",
+        folder="polnear",
+        downloads=from_github("networkdynamics/PolNeAR", "c3eee833c035bf7b8c84f55b58c0bf7346cfae76"),
+    )
+    task_type = "multiclass"
+    layout = "the folders train, dev and test, each with text/NAME.txt and attributions/NAME_ANNOTATOR.ann"
+
+    def labels(self) -> Sequence[str]:
+        return _LABELS
+
+    def wants(self, file: SourceFile) -> bool:
+        return (file.path.parent.name, file.suffix) in (("text", ".txt"), ("attributions", ".ann"))
+
+    def read(self) -> Iterator[tuple[str, Document]]:
+        annotations = defaultdict(list)
+        for file in self.files:
+            if file.suffix == ".ann":
+                annotations[file.path.parent.parent, file.path.stem.rpartition("_")[0]].append(file)
+        for file in self.files:
+            if file.suffix == ".txt":
+                if found := annotations.pop((file.path.parent.parent, file.path.stem), None):
+                    yield split_of(file), self._document(file, found)
+                else:
+                    self.skip("texts without an .ann file")
+        for orphan, *_ in annotations.values():
+            raise CorpusError(f"{orphan} has no text. Add it to the folder text.")
+
+    def _document(self, file: SourceFile, annotations: list[SourceFile]) -> Document:
+        """The first line is the headline. Where several people annotated an article, most of them decide."""
+        text = file.read_text(keep_offsets=True)
+        headline = text.partition("\n")[0]
+        body = split_text(" " * len(headline) + text[len(headline) :])
+        votes = [coverage(_contents(annotation, text), body.offsets)[0] for annotation in annotations]
+        shares = [sum(map(bool, sentence)) / len(votes) for sentence in zip(*votes, strict=True)]
+        self.skip("labels on which the annotators are evenly divided", shares.count(0.5))
+        return Document(
+            id=file.path.stem,
+            headline=headline.strip(),
+            sentences=body.sentences,
+            labels=[None if share == 0.5 else [_LABELS[share > 0.5]] for share in shares],
+            paragraph=body.paragraph,
+            offsets=body.offsets,
+            metadata={"domain": "politics", "outlet": file.path.stem.partition("_")[0]},
+        )
+
+
+def _contents(file: SourceFile, text: str) -> Iterator[tuple[str, int, int]]:
+    # A few spans hold a line break, so that their copy of the text runs on to a line that is not brat.
+    lines = re.sub(r"(?m)^(?!T\d+\tContent ).*$", "", file.read_text())
+    for bound in parse_text_bounds(lines, str(file)):
+        mark = Mark(bound.label, bound.spans, bound.text, f"{file}, line {bound.line}")
+        marked = "".join(text[start:end] for start, end in bound.spans)
+        if not (mark.fits(text) or squeeze(marked).startswith(squeeze(bound.text))):
+            raise mark.misfit(text)
+        yield from ((bound.label, *span) for span in bound.spans)
