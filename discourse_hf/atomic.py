@@ -1,5 +1,7 @@
-"""Writing a file so that nobody ever finds half of it."""
+"""Writing a file or a folder so that nobody ever finds half of it."""
 
+import os
+import shutil
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -8,14 +10,24 @@ from pathlib import Path
 
 @contextmanager
 def atomic_write(path: Path) -> Iterator[Path]:
-    """A path to write to, which takes the place of `path` when the block ends without an error.
+    """A path to write a file or a folder to, which takes the place of `path` when the block ends without an error.
 
-    It is hidden, lies beside `path`, ends in `.partial` and is never shared by two writers.
+    It is hidden, lies beside `path`, ends in `.partial` and is never shared by two writers. What is replaced keeps its
+    permissions, and a symbolic link stays one.
     """
+    path = Path(os.path.realpath(path))
     partial = path.with_name(f".{path.name[:100]}.{uuid.uuid4().hex}.partial")
+    earlier = partial.with_suffix(".earlier")
     try:
         yield partial
+        if path.exists():
+            shutil.copymode(path, partial)
+        # One folder cannot be renamed over another, so the old one steps aside, whole, until the new one stands.
+        if partial.is_dir() and path.is_dir():
+            path.rename(earlier)
         partial.replace(path)
+        shutil.rmtree(earlier, ignore_errors=True)
     finally:
+        shutil.rmtree(partial, ignore_errors=True)
         with suppress(OSError):
             partial.unlink()

@@ -16,7 +16,7 @@ WORDS = {
 FILLER = ["the", "a", "of", "city", "said", "on", "Monday", "people"]
 ROLE = {"name": "role", "labels": list(WORDS)}
 TOPICS = {"name": "topics", "labels": ["city", "said"], "type": "multilabel"}
-SETTINGS = {"window_tokens": 48, "lstm_size": 8}
+SETTINGS = {"window_tokens": 48, "lstm_size": 8, "trainable_layers": 2}
 
 
 def make_encoder(folder, model_type="roberta"):

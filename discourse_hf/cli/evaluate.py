@@ -2,7 +2,6 @@
 
 import json
 from functools import partial
-from itertools import zip_longest
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -10,7 +9,7 @@ import typer
 
 from .corpus import AsJson, DataDir, Options, parse_options
 from .model_options import Device, Fast, Model, Precision
-from .tables import counted, percent, print_table
+from .tables import counted, percent, print_classes
 
 
 def evaluate(
@@ -59,19 +58,7 @@ def evaluate(
     if as_json:
         print(json.dumps(scores))
         return
-    keys = ("precision", "recall", "f1")
-    rows = [(label, *(percent(row[key]) for key in keys), row["support"]) for label, row in scores["per_class"].items()]
-    totals = [
-        (key.replace("_f1", "").replace("_", " "), "", "", percent(scores[key]), "") for key in scores if "f1" in key
-    ]
-    title = f"{corpus}, {scores['task'] if corpus == CHECKED else scores['split']}"
-    table = [(title, "precision", "recall", "F1", "support"), *rows, *totals]
-    if by_label := scores.get("per_class_intervals"):
-        spans = [" to ".join(map(percent, span)) if span else "" for span in by_label.values()]
-        table = [(*row, cell) for row, cell in zip_longest(table, ["95% interval of F1", *spans], fillvalue="")]
-    print_table(table)
-    for name, (low, high) in scores.get("intervals", {}).items():
-        print(f"{name.replace('_f1', ' F1')} {percent(scores[name])}, 95% interval {percent(low)} to {percent(high)}")
+    print_classes(f"{corpus}, {scores['task'] if corpus == CHECKED else scores['split']}", scores)
     if senses := scores.get("senses"):
         figures = f"accuracy {percent(senses['accuracy'])}, macro F1 {percent(senses['macro_f1'])}"
         print(f"second-level senses of {counted(senses['pairs'], 'pair')}: {figures}")

@@ -6,7 +6,7 @@ import typer
 
 Model = Annotated[
     str | None,
-    typer.Option(help="A model's folder or Hub name, or small for the small tagger. Default: the bundled one."),
+    typer.Option(help="A model's folder or Hub name, small (news) or general (many fields). Default: the bundled one."),
 ]
 Fast = Annotated[bool, typer.Option("--fast", help="Run the encoder in int8 on the CPU. Needs the 'fast' extra.")]
 Precision = Annotated[str, typer.Option(help="auto, fp32, bf16 or fp16. auto takes what the hardware is built for.")]

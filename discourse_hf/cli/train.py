@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from .tables import percent, print_table
+from ..terminal import printable
+from .tables import percent, print_classes, print_table
 
 if TYPE_CHECKING:
     from ..training.recipe import Recipe
@@ -42,8 +43,30 @@ def train_and_report(recipe: "Recipe", overwrite: bool) -> None:
     with contextlib.redirect_stdout(sys.stderr):
         metrics = run_recipe(recipe, overwrite=overwrite)
     if metrics is not None:
-        print_table([("task", "split", "micro F1", "macro F1"), *_score_rows(metrics, recipe.tasks[0].name)])
+        _print_summary(metrics, recipe.tasks[0].name)
         print(f"\nThe model is in {Path(recipe.training['output_dir'], 'model')}")
+
+
+def _print_summary(metrics: dict[str, Any], primary: str) -> None:
+    print_table([("task", "split", "micro F1", "macro F1"), *_score_rows(metrics, primary)])
+    if metrics["run"]["rehearsed"]:
+        print("Validation is a rehearsal: a model that learnt from four fifths of the documents, scored on the rest.")
+        print("The saved model has learnt from all of them.")
+    detailed = {
+        f"{task}, {split}": by for split in ("validation", "test") for task, by in metrics.get(split, {}).items()
+    }
+    if folds := metrics.get("cross_validation"):
+        detailed.pop(f"{primary}, validation", None)
+        detailed[f"{primary}, pooled folds"] = folds["pooled"]
+    for title, scores in detailed.items():
+        print()
+        print_classes(title, scores)
+    for key, words in [
+        ("heads_left_out", "Left out, since the layers below them have changed"),
+        ("heads_unchanged", "Not trained, and unchanged"),
+    ]:
+        if names := metrics["run"].get(key):
+            print(printable(f"\n{words}: the heads {', '.join(names)}."))
 
 
 def _score_rows(metrics: dict[str, Any], primary: str) -> Iterator[tuple[str, ...]]:

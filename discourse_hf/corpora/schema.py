@@ -1,6 +1,6 @@
 """The two schemas that every corpus is turned into: documents, and pairs of spans."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -87,6 +87,11 @@ def _label_feature(dataset: Any) -> Any:
 def label_names(dataset: Dataset) -> list[str]:
     """The names of the `ClassLabel`; none where the labels are plain values."""
     return _class_names(_label_feature(dataset))
+
+
+def labels_of(row: Mapping[str, Any]) -> list[Any]:
+    """Every label of a document's sentences, or of a pair."""
+    return [label for entry in row["labels"] for label in entry or ()] if "sentences" in row else row["labels"]
 
 
 def named_labels(value: Any, feature: Any) -> Any:

@@ -1,6 +1,5 @@
 """How far a model's scores could move with another sample of pairs or of documents."""
 
-import logging
 from collections.abc import Sequence
 from typing import Any
 
@@ -11,8 +10,6 @@ from ..models.decisions import chosen_labels
 from ..models.losses import IGNORE
 from ..models.task import Task
 from .scoring import credited_senses
-
-logger = logging.getLogger(__name__)
 
 _RESAMPLES = 2000
 # Resampling fewer documents than this gives intervals that are far too narrow.
@@ -47,8 +44,7 @@ def clustered_intervals(probabilities: Tensor, targets: Tensor, task: Task, leng
     known = entries[:, 0] != IGNORE
     documents, owners = np.unique(np.repeat(np.arange(len(lengths)), lengths)[known], return_inverse=True)
     if len(documents) < _FEWEST_DOCUMENTS:
-        logger.warning("intervals need %d annotated documents or more", _FEWEST_DOCUMENTS)
-        return {}
+        return {"documents": len(documents)}
     counts = np.zeros((len(documents), 2, len(labels)))
     np.add.at(counts, owners, np.stack([2 * (gold & predicted), gold.astype(int) + predicted], 1)[known])
     generator = np.random.default_rng(0)
@@ -57,6 +53,7 @@ def clustered_intervals(probabilities: Tensor, targets: Tensor, task: Task, leng
     f1, occurs, enough = right / sizes.clip(1), sizes > 0, (counts[:, 1] > 0).sum(0) >= _FEWEST_DOCUMENTS
     samples = {"micro_f1": right.sum(1) / sizes.sum(1).clip(1), "macro_f1": f1.sum(1) / occurs.sum(1).clip(1)}
     return {
+        "documents": len(documents),
         "intervals": {name: _middle(values) for name, values in samples.items()},
         "per_class_intervals": {label: _middle(f1[occurs[:, i] & enough[i], i]) for i, label in enumerate(labels)},
     }

@@ -51,6 +51,7 @@ class DiscourseF1(evaluate.Metric):
                 "recall": float(recall[i]),
                 "f1": float(f1[i]),
                 "support": int(support[i]),
+                "predicted": int(predicted[:, i].sum()),
             }
             for i, name in enumerate(labels)
         }

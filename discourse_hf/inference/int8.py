@@ -46,7 +46,9 @@ class Int8Layers:
         if model.reads_lower_layers:
             raise ValueError(f"--fast cannot run a model with pooling: {model.config.pooling}. Leave it out.")
         builder = GraphBuilder(_linear_inputs(model), weight_limit())
-        graph = builder.build(list(self.layers.layers)[: self.depth], encoder.hidden_size, self.layers.heads)
+        graph = builder.build(
+            list(self.layers.layers)[: self.depth], encoder.hidden_size, self.layers.heads, model.middle_layer
+        )
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = torch.get_num_threads()
         # Idle threads must not spin while torch runs the last layer.
@@ -62,7 +64,8 @@ class Int8Layers:
         lengths, outputs = batch["window_lengths"].tolist(), []
         for ids in batch["input_ids"].split(lengths):
             embedded = self.layers.embed(ids, Rows.of_windows([len(ids)], ids.device))
-            outputs.append(torch.from_numpy(self.session.run(None, {"states": embedded[None].numpy()})[0][0]))
+            layers = self.session.run(None, {"states": embedded[None].numpy()})
+            outputs.append(torch.cat([torch.from_numpy(states[0]) for states in layers], dim=1))
         return {"states": torch.cat(outputs), "start_layer": self.depth}
 
 

@@ -24,10 +24,12 @@ class GraphBuilder:
         self.nodes: list[Any] = []
         self.constants: list[Any] = []
 
-    def build(self, layers: Sequence[Any], width: int, heads: int) -> bytes:
-        """From `states` (1, tokens, width) to the output of the last of `layers`."""
-        states = "states"
-        for layer in layers:
+    def build(self, layers: Sequence[Any], width: int, heads: int, middle: int = 0) -> bytes:
+        """From `states` (1, tokens, width) to the output of the last of `layers`, after that of a lower `middle`."""
+        states, below = "states", []
+        for index, layer in enumerate(layers):
+            if 0 < middle == index:
+                below.append(states)
             attention, output = layer.attention.self, layer.attention.output
             joined = self._smoothed_linear(states, attention.query, attention.key, attention.value)
             parts = [f"{joined}_{part}" for part in ("query", "key", "value")]
@@ -40,8 +42,8 @@ class GraphBuilder:
                 self._per_token_linear(inner, layer.output.dense), states, layer.output.LayerNorm
             )
         inputs, outputs = [
-            [helper.make_tensor_value_info(name, TensorProto.FLOAT, [1, "tokens", width])]
-            for name in ("states", states)
+            [helper.make_tensor_value_info(name, TensorProto.FLOAT, [1, "tokens", width]) for name in names]
+            for names in (["states"], [*below, states])
         ]
         graph = helper.make_graph(self.nodes, "encoder", inputs, outputs, self.constants)
         versions = [helper.make_opsetid("", 17), helper.make_opsetid(_RUNTIME, 1)]

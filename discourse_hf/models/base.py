@@ -39,6 +39,8 @@ class DiscourseModel(PreTrainedModel):
     # The text of the model's README.md, which is saved and pushed with it.
     card: str | None = None
     heads: nn.ModuleList
+    # The names of the heads that have been added and not yet trained.
+    new_heads: frozenset[str] = frozenset()
 
     def __init__(self, config: DiscourseConfig, encoder: nn.Module | None = None) -> None:
         super().__init__(config)
@@ -83,13 +85,16 @@ class DiscourseModel(PreTrainedModel):
     def from_encoder(cls, encoder: str | os.PathLike[str], *, tasks: Sequence[Task], **settings: Any) -> Self:
         """An untrained model on a pretrained encoder. `settings` are those of its config class."""
         cls.config_class.check_keys(settings)
-        config = cls.config_class(encoder_config=AutoConfig.from_pretrained(encoder), tasks=tasks, **settings)
+        encoder_config = AutoConfig.from_pretrained(encoder)
+        settings = cls.config_class.starting_settings(encoder_config, settings)
+        config = cls.config_class(encoder_config=encoder_config, tasks=tasks, **settings)
         module, tokenizer = load_encoder(encoder, **build_options(config.encoder_config))
         config.encoder_config = module.config
         model = cls(config, module)
         model.tokenizer = tokenizer
         for head, task in zip(model.heads, config.tasks, strict=True):
             model.start_head(head, task)
+        model.new_heads = frozenset(config.task_names)
         return model
 
     def add_tasks(self, tasks: Sequence[Task]) -> None:
@@ -106,8 +111,14 @@ class DiscourseModel(PreTrainedModel):
                 head.apply(self._init_weights)
                 self.start_head(head.to(self.device, self.dtype), task)
                 first.append((task, head))
+                self.new_heads |= {task["name"]}
         self.config.tasks = [task for task, _ in (*first, *old.values())]
         self.heads = nn.ModuleList(head for _, head in (*first, *old.values())).train(self.training)
+
+    def remove_tasks(self, names: Sequence[str]) -> None:
+        kept = [pair for pair in zip(self.config.tasks, self.heads, strict=True) if pair[0]["name"] not in names]
+        self.config.tasks = [task for task, _ in kept]
+        self.heads = nn.ModuleList(head for _, head in kept).train(self.training)
 
     @property
     def encoder_layers(self) -> EncoderLayers:
@@ -140,6 +151,7 @@ class DiscourseModel(PreTrainedModel):
             states=states,
             start=start,
             stop=stop,
+            middle=self.middle_layer,
             recompute=self.activation_checkpointing and self.training,
             dropout=self.token_dropout if self.training else None,
         )
@@ -147,6 +159,11 @@ class DiscourseModel(PreTrainedModel):
     @property
     def token_dropout(self) -> TokenDropout | None:
         return None
+
+    @property
+    def middle_layer(self) -> int:
+        """The layer whose output is read beside the last one's; 0 for none."""
+        return int(getattr(self.config, "middle_layer", 0))
 
     @property
     def reads_lower_layers(self) -> bool:

@@ -1,7 +1,7 @@
 """What the settings of every model here have in common."""
 
 import inspect
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, ClassVar, cast
 
 from transformers import AutoConfig, PreTrainedConfig
@@ -9,7 +9,7 @@ from transformers import AutoConfig, PreTrainedConfig
 from .suggestions import check_choice
 from .task import Task
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 # These run layer by layer without padding, and any other through its stock forward.
 UNPADDED_TYPES = ("roberta", "bert", "camembert", "xlm-roberta", "modernbert")
 _POSITIONS_AFTER_PADDING = ("roberta", "camembert", "mpnet", "longformer", "data2vec-text", "xmod")
@@ -78,6 +78,11 @@ class DiscourseConfig(PreTrainedConfig):
         for key in keys:
             check_choice("model setting", key, list(cls.settings()))
 
+    @classmethod
+    def starting_settings(cls, encoder_config: Any, given: Mapping[str, Any]) -> dict[str, Any]:
+        """A new model's settings: those given, and defaults that suit its encoder."""
+        return dict(given)
+
     @property
     def task_names(self) -> list[str]:
         return [task["name"] for task in self.tasks]
@@ -129,7 +134,7 @@ class DiscourseConfig(PreTrainedConfig):
             raise ValueError(f"the model's task {task['name']!r} has another kind of head. Give this one another name.")
         kept = {key: value for key, value in known.items() if key not in _TRAINING_KEYS}
         entry = cast(Task, kept | {key: value for key, value in task.items() if key in _TRAINING_KEYS})
-        if "class_weights" in task:
+        if task.get("class_weights"):
             weights = dict(zip(task["labels"], task["class_weights"], strict=True))
             entry["class_weights"] = [weights.get(label, 1.0) for label in known["labels"]]
         return entry

@@ -1,6 +1,6 @@
 """The settings of a `DiscourseTagger`."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from .configuration import DiscourseConfig
@@ -10,11 +10,24 @@ from .suggestions import check_choice
 from .task import Task
 
 POOLINGS = ("mean", "end", "start", "token_mean", "learned", "sbert_wk")
-AUGMENTATIONS = ("headline", "document", "document_arithmetic", "lead", "learned_position", "sinusoidal_position")
+AUGMENTATIONS = (
+    "headline",
+    "document",
+    "document_arithmetic",
+    "lead",
+    "learned_position",
+    "sinusoidal_position",
+    "relative_position",
+    "neighbours",
+)
+# As many layers train as cost no more than this many of BERT-base's.
+_TRAINED_BASE_LAYERS, _BASE_WIDTH = 4, 768
 
 
 class DiscourseTaggerConfig(DiscourseConfig):
-    """The defaults are the recommended form; `docs/recipes.md` describes every setting.
+    """The settings of a tagger, each described in `docs/recipes.md`.
+
+    The defaults here are the plain form, for large corpora. `from_encoder` starts from `starting_settings` instead.
 
     A multilabel task also carries one threshold for each label, and a calibrated one the `temperature` that divides its
     logits. A task may name its `head`, `clusters` and `loss`.
@@ -34,6 +47,8 @@ class DiscourseTaggerConfig(DiscourseConfig):
         lstm_size: int = 256,
         skip_connection: bool = True,
         token_dropout: float = 0.0,
+        middle_layer: int = 0,
+        standardise: bool = False,
         **kwargs: Any,
     ) -> None:
         self.context = context
@@ -44,7 +59,31 @@ class DiscourseTaggerConfig(DiscourseConfig):
         self.lstm_size = lstm_size
         self.skip_connection = skip_connection
         self.token_dropout = token_dropout
+        self.middle_layer = middle_layer
+        self.standardise = standardise
         super().__init__(**kwargs)
+
+    @classmethod
+    def starting_settings(cls, encoder_config: Any, given: Mapping[str, Any]) -> dict[str, Any]:
+        """The form that learns from few labels. An encoder's last layers serve what it was trained for, such as the
+        similarity of topics, and a sentence's role shows more clearly below them."""
+        depth, width = getattr(encoder_config, "num_hidden_layers", 0), getattr(encoder_config, "hidden_size", 1)
+        defaults = {
+            "context": "window" if "window_tokens" in given else "sentence",
+            "window_tokens": 256,
+            "augmentations": ["relative_position", "neighbours"],
+            "lstm_size": 128,
+            "dropout": 0.4,
+            "standardise": True,
+            "middle_layer": 0 if given.get("pooling") == "sbert_wk" else 2 * depth // 3,
+            "trainable_layers": min(depth, max(2, int(_TRAINED_BASE_LAYERS * (_BASE_WIDTH / width) ** 2))),
+        }
+        return defaults | dict(given)
+
+    @property
+    def vector_size(self) -> int:
+        """The width of a sentence's vector, as it leaves the encoder."""
+        return int(self.encoder_config.hidden_size) * (3 if self.middle_layer else 1)
 
     def longest_window(self) -> tuple[str, int]:
         return "window_tokens", self.window_tokens
@@ -69,7 +108,14 @@ class DiscourseTaggerConfig(DiscourseConfig):
             raise ValueError("token_dropout needs pooling: mean and a trainable layer. Set token_dropout: 0.")
         for name in self.augmentations:
             check_choice("augmentation", name, AUGMENTATIONS)
-        self.check_counts(window_tokens=8, learned_positions=2, lstm_size=1)
+        self.check_counts(window_tokens=8, learned_positions=2, lstm_size=1, middle_layer=0)
+        if self.middle_layer and self.pooling == "sbert_wk":
+            raise ValueError("pooling: sbert_wk reads the layers in its own way. Set middle_layer: 0.")
+
+    def check_encoder(self) -> None:
+        super().check_encoder()
+        if self.middle_layer >= (depth := self.encoder_config.num_hidden_layers):
+            raise ValueError(f"middle_layer is {self.middle_layer}; this encoder allows 0 to {depth - 1}.")
 
     def check_head(self, task: Task) -> None:
         head, place = task.get("head", "linear"), f"the task {task['name']!r}"
@@ -79,7 +125,7 @@ class DiscourseTaggerConfig(DiscourseConfig):
         if head != "linear" and task["type"] != "multiclass":
             raise ValueError(f"{place} is {task['type']}, and the {head} head needs one label a sentence. Remove head.")
         own_loss = head in ("crf", "flat_hierarchy")
-        if own_loss + ("loss" in task) + ("class_weights" in task) > 1:
+        if own_loss + ("loss" in task) + bool(task.get("class_weights")) > 1:
             raise ValueError(
                 f"{place} can have only one of a Dice loss, class_balance, and the crf or flat_hierarchy head."
             )

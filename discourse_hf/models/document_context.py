@@ -2,12 +2,17 @@
 
 import torch
 from torch import Tensor, nn
+from torch.nn.functional import normalize, pad
 
 from .configuration_tagger import DiscourseTaggerConfig
 from .recurrence import recur_each
 
 SINUSOID_WIDTH = 64
 _LEAD_LIMIT = 3.0
+_BUMPS = 6
+# These sizes set how much each part counts in a head's first fit, and how fast it is learnt afterwards.
+_VECTOR_NORM, _PLACE_SIZE, _NEIGHBOUR_SIZE = 8.0, 3.6, 0.7
+_NEIGHBOUR_REACH = 8
 
 
 def sinusoidal_positions(count: int, width: int, device: torch.device) -> Tensor:
@@ -15,6 +20,24 @@ def sinusoidal_positions(count: int, width: int, device: torch.device) -> Tensor
     rates = 10000 ** (-torch.arange(0, width, 2, device=device) / width)
     angles = torch.arange(count, device=device)[:, None] * rates
     return torch.stack([angles.sin(), angles.cos()], dim=-1).flatten(1)
+
+
+def relative_positions(count: int, device: torch.device) -> Tensor:
+    """(count, 8): bell curves spread evenly from a document's first sentence to its last, and a flag for each end."""
+    numbers = torch.arange(count, device=device)[:, None]
+    distances = numbers / max(count - 1, 1) * (_BUMPS - 1) - torch.arange(_BUMPS, device=device)
+    return torch.cat([(-distances.square() / 2).exp(), numbers == 0, numbers == count - 1], dim=1)
+
+
+def neighbours(sentences: Tensor) -> Tensor:
+    """The mean of the nearby sentences' vectors, under weights that fall with their distance."""
+    offsets = torch.arange(-_NEIGHBOUR_REACH, _NEIGHBOUR_REACH + 1, device=sentences.device)
+    at = torch.arange(len(sentences), device=sentences.device)[:, None] + offsets
+    weights = normalize((-offsets.abs() / 2).exp() * ((at >= 0) & (at < len(sentences)) & (offsets != 0)), p=1)
+    padded, result = pad(sentences, (0, 0, _NEIGHBOUR_REACH, _NEIGHBOUR_REACH)), torch.zeros_like(sentences)
+    for shift, column in enumerate(weights.to(sentences.dtype).T):
+        result = result.addcmul(column[:, None], padded[shift : shift + len(sentences)])
+    return result
 
 
 def document_arithmetic(document: Tensor, units: Tensor) -> Tensor:
@@ -29,14 +52,36 @@ def lead_product(units: Tensor, has_headline: bool) -> Tensor:
     return (units * lead).clamp(-_LEAD_LIMIT, _LEAD_LIMIT)
 
 
+class Standardiser(nn.Module):
+    """Gives every dimension of the sentences' vectors the same spread around 0, as measured before training."""
+
+    mean: Tensor
+    deviation: Tensor
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.register_buffer("mean", torch.zeros(width))
+        self.register_buffer("deviation", torch.ones(width))
+
+    def fit(self, vectors: Tensor) -> None:
+        deviation = vectors.std(0, correction=0)
+        self.mean.copy_(vectors.mean(0))
+        # Some encoders have dimensions that never vary, whose gradients would otherwise drown all others.
+        self.deviation.copy_(deviation.clamp(min=max(0.2 * deviation.median().item(), 1e-3)))
+
+    def forward(self, vectors: Tensor) -> Tensor:
+        return (vectors - self.mean) / self.deviation * (_VECTOR_NORM / len(self.mean) ** 0.5)
+
+
 class DocumentContext(nn.Module):
     """Gives each sentence a vector that knows the rest of its document."""
 
     def __init__(self, config: DiscourseTaggerConfig) -> None:
         super().__init__()
-        hidden = config.encoder_config.hidden_size
+        hidden = config.vector_size
         self.augmentations = frozenset(config.augmentations)
         self.skip_connection = config.skip_connection
+        self.standardiser = Standardiser(hidden) if config.standardise else None
         self.positions = None
         self.attention = None
         if "learned_position" in self.augmentations:
@@ -52,18 +97,33 @@ class DocumentContext(nn.Module):
             "sinusoidal_position": SINUSOID_WIDTH,
         }
         width = hidden + sum(widths.get(name, 0) for name in self.augmentations)
-        self.lstm = nn.LSTM(width, config.lstm_size, bidirectional=True)
+        places = _BUMPS + 2 if "relative_position" in self.augmentations else 0
+        self.lstm = nn.LSTM(width + places, config.lstm_size, bidirectional=True)
         self.dropout = nn.Dropout(config.dropout)
-        self.output_size = 2 * config.lstm_size + hidden * self.skip_connection
+        self.output_size = (
+            2 * config.lstm_size + hidden * (self.skip_connection + ("neighbours" in self.augmentations)) + places
+        )
 
     def forward(self, units: Tensor, sentence_counts: list[int], has_headline: list[bool]) -> Tensor:
         """From (units, hidden), each document's headline before its sentences, to (sentences, output_size)."""
+        if self.standardiser is not None:
+            units = self.standardiser(units)
         documents = [self._positioned(document) for document in units.split([n + 1 for n in sentence_counts])]
         inputs = [self.dropout(self._augmented(*pair)) for pair in zip(documents, has_headline, strict=True)]
-        outputs = recur_each(self.lstm, inputs)
+        # The places are few, and dropout would lose a sentence's place altogether.
+        places = list(map(self._places, documents))
+        outputs = recur_each(self.lstm, [torch.cat(pair, dim=-1) for pair in zip(inputs, places, strict=True)])
+        parts = [torch.cat([output[1:] for output in outputs])]
         if self.skip_connection:
-            outputs = [torch.cat(pair, dim=-1) for pair in zip(outputs, documents, strict=True)]
-        return self.dropout(torch.cat([output[1:] for output in outputs]))
+            parts.append(torch.cat([document[1:] for document in documents]))
+        if "neighbours" in self.augmentations:
+            parts.append(torch.cat([neighbours(document[1:]) for document in documents]) * _NEIGHBOUR_SIZE)
+        return torch.cat([self.dropout(torch.cat(parts, dim=-1)), torch.cat([rows[1:] for rows in places])], dim=-1)
+
+    def _places(self, units: Tensor) -> Tensor:
+        if "relative_position" not in self.augmentations:
+            return units[:, :0]
+        return pad(relative_positions(len(units) - 1, units.device) * _PLACE_SIZE, (0, 0, 1, 0)).to(units.dtype)
 
     def _positioned(self, units: Tensor) -> Tensor:
         if self.positions is None:

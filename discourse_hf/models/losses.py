@@ -84,7 +84,7 @@ def task_loss(task: Task, logits: Tensor, labels: Tensor, smoothing: float) -> T
         cells = label_cells(labels, logits.shape[-1])
         known = cells[:, 0] != IGNORE
         return DICE_LOSSES[task["loss"]](objective.probabilities(logits[known]), cells[known].float())
-    weights = logits.new_tensor(task["class_weights"]) if "class_weights" in task else None
+    weights = logits.new_tensor(task["class_weights"]) if task.get("class_weights") else None
     return objective.loss(logits, labels, smoothing, weights)
 
 

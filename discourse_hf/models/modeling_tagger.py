@@ -134,7 +134,7 @@ class DiscourseTagger(DiscourseModel):
 
     @staticmethod
     def _token_weights(tokens: Tensor, scorer: nn.Linear) -> Tensor:
-        scores = scorer(tokens.to(scorer.weight.dtype))[:, 0].float()
+        scores = scorer(tokens[:, -scorer.in_features :].to(scorer.weight.dtype))[:, 0].float()
         return scores.clamp(-_LARGEST_TOKEN_SCORE, _LARGEST_TOKEN_SCORE).exp()
 
     def predict(self, inputs: Any, *, task: TaskChoice = None, embeddings: bool = False, **options: Any) -> Any:

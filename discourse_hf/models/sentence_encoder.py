@@ -9,8 +9,11 @@ from torch.utils.checkpoint import checkpoint
 
 from .attention import Rows
 from .encoders import EncoderLayers, StockLayers
-from .stock_encoder import last_states
+from .stock_encoder import stock_states
 from .token_dropout import TokenDropout
+
+# Over this many tokens, the weight of a token in a sentence's opening falls by a factor of e.
+_OPENING_TOKENS = 4
 
 
 @dataclass(frozen=True)
@@ -57,6 +60,7 @@ def run_layers(
     states: Tensor | None = None,
     start: int = 0,
     stop: int | None = None,
+    middle: int = 0,
     recompute: bool = False,
     dropout: TokenDropout | None = None,
 ) -> Tensor:
@@ -65,6 +69,9 @@ def run_layers(
     Every layer but the last gives (tokens, hidden). The last gives (pieces, hidden): each piece's pooled tokens are
     its only queries, so it costs little more than its keys and values. With one pooled token that is exact.
     `recompute` turns on activation checkpointing. A stock encoder always runs whole, and is pooled at its end.
+
+    With a `middle` layer, the result of any layer above it is wider: the tokens' states in that layer, or after the
+    last layer each piece's `mean_and_opening` of them, stand before its own.
     """
     depth = len(encoder.layers)
     if states is not None and start == depth:
@@ -72,14 +79,23 @@ def run_layers(
     outputs, run = [], encoder.run_rounded if torch.is_autocast_enabled("cpu") else encoder.run
     for chunk, token_range, _ in windows.chunks(chunk_tokens(windows.input_ids.device)):
         tokens = Rows.of_windows(chunk.lengths, chunk.input_ids.device)
+        pieces, count = chunk.token_pieces, sum(chunk.piece_counts)
         if isinstance(encoder, StockLayers):
-            inputs = (encoder.encoder, chunk.input_ids, tokens)
-            hidden = checkpoint(last_states, *inputs, use_reentrant=False) if recompute else last_states(*inputs)
-            outputs.append(_pooled(hidden, tokens, chunk.token_pieces, chunk.piece_counts)[0])
+            inputs = (encoder.encoder, chunk.input_ids, tokens, middle)
+            *below, hidden = (
+                checkpoint(stock_states, *inputs, use_reentrant=False) if recompute else stock_states(*inputs)
+            )
+            pooled = [mean_and_opening(lower, tokens, pieces, count) for lower in below]
+            outputs.append(torch.cat([*pooled, weighted_mean(hidden, pieces, count)], 1).to(hidden.dtype))
             continue
         hidden = encoder.embed(chunk.input_ids, tokens) if states is None else states[token_range]
-        pieces = chunk.token_pieces
+        seen = None
+        if 0 < middle < start:
+            lower, hidden = hidden.chunk(2, dim=1)
+            seen = (lower, tokens, pieces)
         for index in range(start, depth if stop is None else stop):
+            if 0 < middle == index:
+                seen = (hidden, tokens, pieces)
             query_states, queries = hidden, tokens
             if dropout is not None and index == dropout.layer:
                 kept, queries = dropout.kept(tokens, pieces)
@@ -89,8 +105,19 @@ def run_layers(
             arguments = (index, hidden, tokens, query_states, queries)
             hidden = checkpoint(run, *arguments, use_reentrant=False) if recompute else run(*arguments)
             tokens = queries
+        if seen is not None:
+            hidden = torch.cat([mean_and_opening(*seen, count) if stop in (None, depth) else seen[0], hidden], 1)
         outputs.append(hidden)
     return torch.cat(outputs)
+
+
+def mean_and_opening(hidden: Tensor, tokens: Rows, pieces: Tensor, count: int) -> Tensor:
+    """(count, 2 * hidden): each piece's mean, and its mean under weights that fall from its first token on. A
+    sentence's first words often give its role away, as in "We propose" or "Please add"."""
+    positions = tokens.positions
+    firsts = positions.new_zeros(count + 1).scatter_reduce(0, pieces + 1, positions, "amin", include_self=False)
+    weights = ((firsts[pieces + 1] - positions) / _OPENING_TOKENS).exp()
+    return torch.cat([weighted_mean(hidden, pieces, count), weighted_mean(hidden, pieces, count, weights)], 1)
 
 
 def _pooled(hidden: Tensor, tokens: Rows, pieces: Tensor, piece_counts: list[int]) -> tuple[Tensor, Rows]:

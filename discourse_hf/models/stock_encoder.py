@@ -32,8 +32,10 @@ def outside(module: nn.Module, layers: nn.Module) -> list[nn.Module]:
     return [part for child in module.children() for part in outside(child, layers)]
 
 
-def last_states(encoder: Any, input_ids: Tensor, tokens: Rows) -> Tensor:
-    """From (tokens,) to (tokens, hidden)."""
+def stock_states(encoder: Any, input_ids: Tensor, tokens: Rows, middle: int) -> tuple[Tensor, ...]:
+    """From (tokens,) to (tokens, hidden): the output of the layer `middle`, unless that is 0, and of the last."""
     padding = tokens.padding
     ids = input_ids[padding.sources].where(padding.filled, getattr(encoder.config, "pad_token_id", None) or 0)
-    return encoder(input_ids=ids, attention_mask=padding.filled.long()).last_hidden_state.flatten(0, 1)[padding.places]
+    output = encoder(input_ids=ids, attention_mask=padding.filled.long(), output_hidden_states=bool(middle))
+    wanted = [output.hidden_states[middle], output.last_hidden_state] if middle else [output.last_hidden_state]
+    return tuple(states[:, : ids.shape[1]].flatten(0, 1)[padding.places] for states in wanted)

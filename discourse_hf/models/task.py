@@ -15,7 +15,7 @@ class Task(TypedDict, total=False):
         meanings: The labels in plain words, for cards and legends.
         corpus: The corpus that the head was trained on.
         options: That corpus's options.
-        class_weights: What each label's loss is multiplied by.
+        class_weights: What each label's loss is multiplied by. Empty for none; if absent, the trainer decides.
         loss: A Dice loss, in place of cross-entropy.
         frozen_head: Whether the head keeps its weights in training.
         head: A tagger's kind of head, where it is not `linear`.

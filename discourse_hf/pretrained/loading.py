@@ -13,6 +13,7 @@ from .eight_bit import EIGHT_BIT_FILE, load_eight_bit
 
 SMALL = "small"
 SMALL_TAGGER = Path(__file__).parent / SMALL
+NAMED_TAGGERS = (SMALL, "general")
 BUNDLED_TAGGER = Path(__file__).parent / "tagger"
 BUNDLED_RELATIONS = Path(__file__).parent / "relations"
 ENCODER_VARIABLE = "DISCOURSE_HF_ENCODER"
@@ -23,14 +24,14 @@ def bundled_folder(model_class: type[DiscourseModel]) -> Path:
 
 
 def located(model_class: type[DiscourseModel], source: str | os.PathLike[str] | None) -> str | os.PathLike[str]:
-    """None means the default model, and `small` the small tagger unless a folder has that name."""
+    """None means the default model, and `small` or `general` that bundled tagger unless a folder has the name."""
     if source is None:
         return bundled_folder(model_class)
-    if source != SMALL or os.path.isdir(SMALL):
+    if source not in NAMED_TAGGERS or os.path.isdir(source):
         return source
     if model_class is not DiscourseTagger:
-        raise ValueError(f"{SMALL!r} is a tagger, and there is no small relation model. Use the bundled one.")
-    return SMALL_TAGGER
+        raise ValueError(f"{source!r} is a tagger, and there is no {source} relation model. Use the bundled one.")
+    return SMALL_TAGGER.with_name(str(source))
 
 
 def load_model(model_class: type[DiscourseModel], source: str | os.PathLike[str] | None, **kwargs: Any) -> Any:
@@ -72,11 +73,11 @@ def load_any_model(folder: Path) -> DiscourseModel:
 
 
 def load_tagger(model: str | os.PathLike[str] | None = None, **kwargs: Any) -> DiscourseTagger:
-    """The default tagger, the `"small"` one, or the one in a folder (a run's `model/`, `delta/` or `eight_bit/`) or
-    on the Hub.
+    """The default tagger, `"small"`, `"general"`, or the one in a folder (a run's `model/`, `delta/` or `eight_bit/`)
+    or on the Hub.
 
-    The small tagger needs no download. The default needs FacebookAI/roberta-base: from the Hub, its cache, or the
-    folder in `$DISCOURSE_HF_ENCODER`. `kwargs` go to `from_pretrained`.
+    `"small"` and `"general"` need no download. The default needs FacebookAI/roberta-base: from the Hub, its cache, or
+    the folder in `$DISCOURSE_HF_ENCODER`. `kwargs` go to `from_pretrained`.
     """
     return load_model(DiscourseTagger, model, **kwargs)
 

@@ -2,7 +2,9 @@
 
 import math
 import os
+from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
 import torch
 from transformers import TrainingArguments
@@ -15,6 +17,15 @@ from ..threads import use_all_cores
 from .augment.uda import TSA_SCHEDULES
 
 SAMPLINGS = ("proportional", "even")
+# What these are until a trainer has seen the data.
+_OPEN = {"num_train_epochs": 6, "per_device_train_batch_size": 2}
+
+
+def asks_for_best(arguments: Mapping[str, Any]) -> bool:
+    """Whether the user wants the best epoch, however little validation data there is to find it by."""
+    by_another_metric = arguments.get("metric_for_best_model") not in (None, "primary_f1")
+    by_name = arguments.get("load_best_model_at_end") or arguments.get("save_strategy") == "best"
+    return bool(by_another_metric or by_name or arguments.get("early_stopping_patience"))
 
 
 @dataclass
@@ -41,8 +52,9 @@ class MultitaskArguments(TrainingArguments):
     learning_rate: float = 1e-4
     weight_decay: float = 0.05
     warmup_steps: float = 0.1
-    num_train_epochs: float = 6
-    per_device_train_batch_size: int = 2
+    # None: by the size of the primary task.
+    num_train_epochs: float | None = None
+    per_device_train_batch_size: int | None = None
     eval_strategy: IntervalStrategy | str = "epoch"
     save_strategy: SaveStrategy | str = "epoch"
     save_total_limit: int | None = 2
@@ -52,10 +64,12 @@ class MultitaskArguments(TrainingArguments):
     fp16: bool = False
     # None: what the hardware is built for, which may be fp16.
     bf16: bool | None = None
-    # None: whenever evaluations and saves fall together.
+    # None: whenever evaluations and saves fall together, and there is enough validation data to choose by.
     load_best_model_at_end: bool | None = None
 
     def __post_init__(self) -> None:
+        self._open = {name: value for name, value in _OPEN.items() if getattr(self, name) is None}
+        vars(self).update(self._open)
         self._check_values()
         # Without this, several CPU processes would each believe that they run alone.
         device = torch.accelerator.current_accelerator(check_available=True)
@@ -64,11 +78,14 @@ class MultitaskArguments(TrainingArguments):
         if self.bf16 is None:
             dtype = torch.float16 if self.fp16 else number_format("auto", device)
             self.bf16, self.fp16 = dtype == torch.bfloat16, dtype == torch.float16
+        asked = asks_for_best(vars(self))
         if self.load_best_model_at_end is None:
             self.load_best_model_at_end = self.eval_strategy != "no" and self.save_strategy in (
                 self.eval_strategy,
                 "best",
             )
+            if self.load_best_model_at_end and not asked:
+                self._open["load_best_model_at_end"] = True
         # Each step leaves the other tasks' heads unused.
         self.ddp_find_unused_parameters = True
         super().__post_init__()
@@ -80,6 +97,13 @@ class MultitaskArguments(TrainingArguments):
         self._n_gpu = min(self.n_gpu, 1)
         if (launched := process_count()) > 1 and self.world_size != launched:
             raise ValueError(f"{launched} processes were launched but have not joined up. See docs/training.md.")
+
+    def settle(self, **values: Any) -> None:
+        """Give these values to the settings that the user has left open, and has not changed since."""
+        for name, value in values.items():
+            if name in self._open and getattr(self, name) == self._open[name]:
+                self._open[name] = value
+                setattr(self, name, value)
 
     @property
     def device(self) -> torch.device:

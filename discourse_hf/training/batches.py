@@ -15,6 +15,7 @@ from ..models.base import DiscourseModel
 from ..models.losses import IGNORE
 from ..models.windows import EncodedWindows
 from .cache import FrozenLayerCache
+from .defaults import Size
 from .sampler import Batch
 
 _ENCODED = ContextVar[dict[str, dict[bytes, Sequence[EncodedWindows]]] | None]("encoded", default=None)
@@ -78,6 +79,9 @@ class TaskBatches(Dataset[dict[str, Any]]):
 
     def labels(self, task: str) -> torch.Tensor:
         return torch.cat([targets["labels"] for targets in self.targets[task]])
+
+    def size(self, task: str) -> Size:
+        return Size.of_targets([targets["labels"] for targets in self.targets[task]])
 
     def digest(self, task: str) -> str:
         """Of the task's tokens and gold labels."""

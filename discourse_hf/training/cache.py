@@ -111,7 +111,8 @@ class FrozenLayerCache:
         return sum(document.window_pieces if self._pooled else document.window_lengths)
 
     def _bytes(self, document: EncodedWindows) -> int:
-        return int(self._rows(document) * self.model.config.encoder_config.hidden_size * self.dtype.itemsize)
+        vectors = (3 if self._pooled else 2) if 0 < self.model.middle_layer < self.depth else 1
+        return int(self._rows(document) * vectors * self.model.config.encoder_config.hidden_size * self.dtype.itemsize)
 
     def _within_limit(self, documents: dict[Path, EncodedWindows]) -> dict[Path, EncodedWindows]:
         kept, total = {}, 0
@@ -209,7 +210,11 @@ def frozen_identities(model: DiscourseModel, depth: int, dtype: torch.dtype) -> 
         settings.pop(irrelevant, None)
     digests = running_digests(module.state_dict().values() for module in model.encoder_layers.stages()[: depth + 1])
     kind = "/every layer" if model.reads_lower_layers else ""
-    return [repr((_VERSION, digest, sorted(settings.items()), at, dtype)) + kind for at, digest in enumerate(digests)]
+    beside = dict.fromkeys(range(model.middle_layer + 1, depth + 1) if model.middle_layer else (), model.middle_layer)
+    return [
+        repr((_VERSION, digest, sorted(settings.items()), at, dtype)) + f"{kind}{beside.get(at, '')}"
+        for at, digest in enumerate(digests)
+    ]
 
 
 def _checksum(states: Tensor) -> Tensor:

@@ -4,11 +4,13 @@ import json
 import logging
 import re
 import zipfile
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from safetensors import SafetensorError, safe_open
 
+from ..models.configuration import DiscourseConfig
 from ..resuming import first_difference
 
 logger = logging.getLogger(__name__)
@@ -47,22 +49,50 @@ def _is_cut_short(path: Path) -> bool:
     return path.suffix in (".pt", ".pth") and not zipfile.is_zipfile(path)
 
 
-def find_checkpoint(output_dir: Path, wanted: str | bool, schedule: dict[str, Any]) -> Path | None:
-    """The checkpoint to resume from: the one at the path `wanted`, or for True the newest complete one."""
-    if isinstance(wanted, bool):
-        found = next(filter(is_complete, list_checkpoints(output_dir)), None)
-        if found is None:
-            logger.warning("%s holds no complete checkpoint, so training starts from the beginning.", output_dir)
+@dataclass(frozen=True)
+class Checkpoint:
+    """A whole checkpoint, and what its run began with."""
+
+    folder: Path
+
+    @classmethod
+    def find(cls, output_dir: Path, wanted: str | bool | None) -> "Checkpoint | None":
+        """The one at the path `wanted`, or for True the newest complete one."""
+        if not wanted:
             return None
-    elif not is_complete(found := Path(wanted)):
-        raise ValueError(
-            f"{found} is not a complete checkpoint. Set resume_from_checkpoint to true to take the newest."
-        )
-    saved = json.loads((found / SCHEDULE_FILE).read_text(encoding="utf-8"))
-    if difference := first_difference(saved, schedule):
-        raise ValueError(
-            f"{found} was trained with {difference}. Resume with the same data and settings, or start again in "
-            "another output_dir."
-        )
-    logger.warning("Resuming from %s", found)
-    return found
+        if wanted is True:
+            return next(map(cls, filter(is_complete, list_checkpoints(output_dir))), None)
+        if not is_complete(Path(wanted)):
+            raise ValueError(
+                f"{wanted} is not a complete checkpoint. Set resume_from_checkpoint to true to take the newest."
+            )
+        return cls(Path(wanted))
+
+    def read(self, name: str) -> dict[str, Any]:
+        return dict(json.loads((self.folder / name).read_text(encoding="utf-8")))
+
+    @property
+    def format_version(self) -> int:
+        return int(self.read(SCHEDULE_FILE).get("format_version", 1))
+
+    def model_settings(self, config_class: type[DiscourseConfig]) -> dict[str, Any]:
+        config = config_class.from_pretrained(self.folder)
+        return {name: getattr(config, name) for name in config.settings()}
+
+    def class_weights(self) -> dict[str, list[float]]:
+        return {task["name"]: task.get("class_weights", []) for task in self.read("config.json")["tasks"]}
+
+    def arguments(self) -> dict[str, Any]:
+        """Those that follow the data where the user leaves them open."""
+        return {
+            "per_device_train_batch_size": self.read(SCHEDULE_FILE)["batch_size"],
+            "num_train_epochs": self.read("trainer_state.json")["num_train_epochs"],
+        }
+
+    def check(self, schedule: dict[str, Any], config_class: type[DiscourseConfig]) -> None:
+        saved = json.loads(json.dumps(self.model_settings(config_class))) | self.read(SCHEDULE_FILE)
+        if difference := first_difference(saved, schedule):
+            raise ValueError(
+                f"{self.folder} was trained with {difference}. Resume with the same data and settings, or start again "
+                "in another output_dir."
+            )

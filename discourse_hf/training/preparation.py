@@ -1,24 +1,31 @@
 """From a recipe to a trainer that is ready to start."""
 
 import gc
+from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from transformers import set_seed
-from transformers.trainer_utils import TrainOutput
+from transformers.trainer_utils import IntervalStrategy, TrainOutput
 
 from .. import __version__
 from ..models.base import DiscourseModel
-from .arguments import MultitaskArguments
+from ..models.configuration import FORMAT_VERSION
+from .arguments import MultitaskArguments, asks_for_best
+from .checkpoints import Checkpoint
 from .distil.lessons import Lessons, further_heads, load_teachers, prepare_lessons
 from .distil.settings import TASK
 from .low_rank import add_low_rank, require_peft
 from .recipe import Recipe
 from .reporting import MEAN_F1, check_best_metric, public_name
+from .splits import VALIDATION_SHARE
 from .start import starting_model
 from .task_data import TaskData, load_tasks
 from .trainer import MultitaskTrainer
+
+# The training arguments of a run that leaves nothing behind.
+UNSAVED = {"save_strategy": "no", "load_best_model_at_end": False, "push_to_hub": False, "resume_from_checkpoint": None}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -51,18 +58,32 @@ class PreparedRun:
             "push_to_hub": False,
         }
         arguments = MultitaskArguments(**{**self.recipe.training, **stage})
-        _trainer(self.trainer.model, arguments, self.transfer).train(bool(args.resume_from_checkpoint))
+        model = self.trainer.model
+        _trainer(model, arguments, self.transfer, keep=model.config.task_names).train(bool(args.resume_from_checkpoint))
         # Until that trainer's DDP wrapper is collected, its hooks stay on the weights.
         gc.collect()
 
 
 def prepare(
-    recipe: Recipe, args: MultitaskArguments, *, validate_all: bool = True, primary_splits: dict[str, Any] | None = None
+    recipe: Recipe,
+    args: MultitaskArguments,
+    *,
+    validate_all: bool = True,
+    primary_rows: Any = None,
+    validation_share: float | None = None,
 ) -> PreparedRun:
     """Without `validate_all`, only the primary task and those that pick the best model are evaluated."""
     if recipe.low_rank:
         require_peft()
-    tasks = load_tasks(recipe.tasks, primary_splits)
+    checkpoint = Checkpoint.find(Path(str(args.output_dir)), args.resume_from_checkpoint)
+    if recipe.distil or recipe.training.get("calibrate") or asks_for_best(recipe.training):
+        validation_share = validation_share or VALIDATION_SHARE
+    tasks = load_tasks(
+        recipe.tasks,
+        primary_rows,
+        validation_share=validation_share,
+        format_version=checkpoint.format_version if checkpoint else FORMAT_VERSION,
+    )
     labelled = [task for task in tasks if not task.recipe.is_unlabelled]
     main = [task for task in tasks if not task.recipe.transfer]
     evaluated = [task.head({}) for task in labelled if not task.recipe.transfer]
@@ -77,9 +98,12 @@ def prepare(
     heads = [task.head(recipe.model) for task in labelled]
     teachers = load_teachers(recipe.distil, recipe.model_class) if recipe.distil else {}
     set_seed(args.seed)
-    model, trained = starting_model(recipe, heads + further_heads(teachers, heads))
+    model, trained = starting_model(recipe, heads + further_heads(teachers, heads), tasks[0].originals, checkpoint)
+    if "validation" not in main[0].splits:
+        args.eval_strategy, args.load_best_model_at_end, args.metric_for_best_model = IntervalStrategy.NO, False, None
     # Training voids a temperature, so a model that was calibrated is calibrated again unless the recipe says not to.
-    if "calibrate" not in recipe.training and any("temperature" in trained.get(head["name"], {}) for head in evaluated):
+    calibrated = any("temperature" in trained.get(name, {}) for name in _split(main, "validation"))
+    if calibrated and "calibrate" not in recipe.training:
         args.calibrate = True
     model.config.package_version = __version__
     if recipe.low_rank:
@@ -98,13 +122,19 @@ def prepare(
 
 
 def _trainer(
-    model: DiscourseModel, args: MultitaskArguments, tasks: list[TaskData], lessons: Lessons | None = None
+    model: DiscourseModel,
+    args: MultitaskArguments,
+    tasks: list[TaskData],
+    lessons: Lessons | None = None,
+    keep: Collection[str] = (),
 ) -> MultitaskTrainer:
     weights = {task.recipe.name: task.recipe.weight for task in tasks}
     train, validation = _split(tasks, "train"), _split(tasks, "validation")
     if lessons:
         train[TASK], weights[TASK] = lessons.rows, lessons.weight
-    return MultitaskTrainer(model, args, train_dataset=train, eval_dataset=validation, task_weights=weights)
+    return MultitaskTrainer(
+        model, args, train_dataset=train, eval_dataset=validation, task_weights=weights, keep_heads=keep
+    )
 
 
 def _split(tasks: list[TaskData], name: str) -> dict[str, Any]:

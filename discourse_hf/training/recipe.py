@@ -31,8 +31,8 @@ class TaskRecipe(Excerpts):
     weight: float = 1.0
     data_dir: str | None = None
     options: dict[str, Any] = field(default_factory=dict)
-    lengths: str = "cut"
-    class_balance: float = 0.0
+    lengths: str | None = None
+    class_balance: float | None = None
     transfer: bool = False
     meanings: dict[str, str] = field(default_factory=dict)
     head: str = "linear"
@@ -52,9 +52,9 @@ class TaskRecipe(Excerpts):
             )
         self._check_augmentation()
         check_choice("loss", self.loss, ("cross_entropy", *DICE_LOSSES))
-        if self.lengths not in _LENGTH_RULES:
+        if self.lengths not in (None, *_LENGTH_RULES):
             raise ValueError(unknown_name("value of lengths", self.lengths, _LENGTH_RULES))
-        if not 0 <= self.class_balance <= 1:
+        if not 0 <= (self.class_balance or 0) <= 1:
             raise ValueError(f"class_balance of task {self.name!r} is {self.class_balance}; it must be from 0 to 1.")
 
     @property
@@ -192,7 +192,7 @@ def _parse_distil(raw: object, tasks: list[TaskRecipe]) -> DistilRecipe:
 
 def _provisional_head(task: TaskRecipe) -> Task:
     """As much of the head's entry as can be checked before the corpus is read."""
-    settings: dict[str, Any] = task.head_settings() | ({"class_weights": []} if task.class_balance else {})
+    settings: dict[str, Any] = task.head_settings() | ({"class_weights": [1.0]} if task.class_balance else {})
     listed = [label for cluster in settings.get("clusters", []) if isinstance(cluster, list) for label in cluster]
     return cast(Task, {"name": task.name, "labels": list(dict.fromkeys(listed)) or ["?"], **settings})
 

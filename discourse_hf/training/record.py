@@ -33,5 +33,5 @@ def run_record(
         "the digests of the teachers": [teacher["digest"] for teacher in teachers],
         **{f"the labels of task {task['name']!r}": task["labels"] for task in config.tasks},
         **{f"the digest of the text and labels of task {name!r}": batches.digest(name) for name in batches.documents},
-        **{f"the class weights of task {task['name']!r}": task.get("class_weights") for task in config.tasks},
+        **{f"the class weights of task {task['name']!r}": task.get("class_weights") or None for task in config.tasks},
     }

@@ -86,7 +86,7 @@ def describe_run(trainer: Any) -> dict[str, Any]:
         "processes": args.world_size,
         "threads": torch.get_num_threads(),
         "steps": state.global_step,
-        "best_step": state.best_global_step,
+        "best_step": state.best_global_step if args.load_best_model_at_end else None,
         "evaluations": [entry for entry in state.log_history if "eval_primary_f1" in entry],
         **trainer.origins,
     }

@@ -3,11 +3,14 @@
 import json
 import logging
 import shutil
+import tempfile
 import time
-from contextlib import nullcontext
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
 
+from ..atomic import atomic_write
 from ..evaluation.report.files import PREDICTIONS_FILE, write_result
 from ..hub.model_card import render_model_card
 from ..models.cards import CARD_FILE, is_edited, write_card
@@ -19,15 +22,17 @@ from .baselines import baseline_scores
 from .checkpoints import is_complete, list_checkpoints
 from .folds import cross_validate
 from .low_rank import merge_low_rank
-from .predictions import collect_predictions
-from .preparation import PreparedRun, prepare
+from .predictions import described_heads, scored_units
+from .preparation import UNSAVED, PreparedRun, prepare
 from .recipe import Recipe
 from .reporting import describe_run
 from .start import earlier_delta
 
 logger = logging.getLogger(__name__)
 
-_RESULTS = ("model", "delta", "eight_bit", "transfer", "metrics.json", PREDICTIONS_FILE)
+_REHEARSAL_SHARE = 0.2
+_MODELS = ("model", "delta", "eight_bit")
+_RESULTS = (*_MODELS, "transfer", "metrics.json", PREDICTIONS_FILE)
 
 
 def run_recipe(recipe: Recipe, *, overwrite: bool = False) -> dict[str, Any] | None:
@@ -49,14 +54,22 @@ def run_recipe(recipe: Recipe, *, overwrite: bool = False) -> dict[str, Any] | N
 def _run(recipe: Recipe, args: MultitaskArguments, folder: Path, overwrite: bool) -> dict[str, Any] | None:
     started = time.monotonic()
     earlier = _earlier_run(folder, overwrite, args.resume_from_checkpoint)
+    # The earlier run's models and scores stay until the new ones are whole.
+    unfinished = [path for path in earlier if path.name.startswith(("checkpoint-", "transfer"))]
+    if recipe.start_from and any(Path(recipe.start_from).resolve().is_relative_to(p.resolve()) for p in unfinished):
+        raise ValueError(
+            f"this run would delete {recipe.start_from}, which it starts from. Choose another --output_dir."
+        )
     underneath = earlier_delta(recipe)
     folds = {} if recipe.folds is None else {"cross_validation": cross_validate(recipe)}
     run = prepare(recipe, args)
     trainer, model = run.trainer, run.trainer.model
     trainer.accelerator.wait_for_everyone()
     if args.should_save:
-        _remove(earlier)
-    before = _starting_scores(run)
+        _remove(unfinished)
+    rehearsal, before = (
+        _rehearse(run) if not (folds or "validation" in run.main[0].splits) else (None, _starting_scores(run))
+    )
     output = run.train()
 
     delta = merge_low_rank(model, recipe.encoder) if recipe.low_rank else None
@@ -66,23 +79,24 @@ def _run(recipe: Recipe, args: MultitaskArguments, folder: Path, overwrite: bool
     if rounded:
         trainer.drop_cache()
     if args.should_save:
-        model.save_pretrained(folder / "model")
+        with _replacing(folder / "model") as new:
+            model.save_pretrained(new)
         if delta:
-            delta.save(folder / "delta", model)
+            with _replacing(folder / "delta") as new:
+                delta.save(new, model)
         if rounded:
-            save_eight_bit(rounded, folder / "eight_bit", model)
-    metrics: dict[str, Any] = {"validation": trainer.score(), **before, **folds}
-    if args.do_predict:
-        metrics["test"] = trainer.score(run.split("test"))
-    wanted = [split for split in ("validation", "test") if trainer.primary_task in metrics.get(split, {})]
-    predictions = collect_predictions(trainer, {split: run.split(split)[trainer.primary_task] for split in wanted})
-    metrics["baselines"] = {
-        split: baseline_scores(model, run.main[0].originals, run.split(split)[trainer.primary_task]) for split in wanted
-    }
+            with _replacing(folder / "eight_bit") as new:
+                save_eight_bit(rounded, new, model)
+        saved = [name for name, made in zip(_MODELS, (model, delta, rounded), strict=True) if made]
+        _remove([folder / name for name in _RESULTS if name not in (*saved, "transfer") and (folder / name).exists()])
+    splits = {"validation": rehearsal or run} | ({"test": run} if args.do_predict else {})
+    scores, predictions = _scores(splits)
+    metrics: dict[str, Any] = {**scores, **before, **folds}
     metrics["run"] = {
         **describe_run(trainer),
         "task_weights": {task.name: task.weight for task in recipe.tasks},
         "eight_bit": recipe.eight_bit,
+        "rehearsed": rehearsal is not None,
         "training_seconds": round(output.metrics["train_runtime"]),
         "total_seconds": round(time.monotonic() - started),
     }
@@ -90,9 +104,8 @@ def _run(recipe: Recipe, args: MultitaskArguments, folder: Path, overwrite: bool
     if args.should_save:
         (folder / "metrics.json").write_text(json.dumps(metrics, indent=2) + "\n", encoding="utf-8")
         write_result(folder / PREDICTIONS_FILE, predictions)
-        for name, was_saved in (("model", True), ("delta", delta), ("eight_bit", rounded)):
-            if was_saved:
-                write_card(model.card, folder / name)
+        for name in saved:
+            write_card(model.card, folder / name)
     if args.push_to_hub:
         try:
             logger.warning("Pushed: %s", trainer.push_to_hub())
@@ -103,6 +116,33 @@ def _run(recipe: Recipe, args: MultitaskArguments, folder: Path, overwrite: bool
     return metrics if args.should_save else None
 
 
+def _rehearse(run: PreparedRun) -> tuple[PreparedRun, dict[str, Any]]:
+    """A corpus that has no document to spare is scored by a model of its own, which learns from four fifths of it."""
+    logger.warning("First a rehearsal, for the scores. The model itself then learns from every document.")
+    with tempfile.TemporaryDirectory() as scratch:
+        args = MultitaskArguments(**{**run.recipe.training, **UNSAVED, "output_dir": scratch, "report_to": "none"})
+        rehearsal = prepare(run.recipe, args, validation_share=_REHEARSAL_SHARE)
+        before = _starting_scores(rehearsal)
+        rehearsal.train()
+    if thresholds := rehearsal.trainer.model.config.task(None).get("thresholds"):
+        run.trainer.model.config.task(None)["thresholds"] = thresholds
+    return rehearsal, before
+
+
+def _scores(runs: dict[str, PreparedRun]) -> tuple[dict[str, Any], dict[str, Any]]:
+    """What metrics.json and predictions.json say of each split, by the run that is named for it."""
+    metrics: dict[str, Any] = {"validation": {}, "baselines": {}}
+    predicted = {}
+    for split, run in runs.items():
+        trainer, rows = run.trainer, run.split(split)
+        if rows:
+            metrics[split] = trainer.score(None if split == "validation" else rows)
+        if primary := rows.get(trainer.primary_task):
+            predicted[split] = scored_units(trainer, primary)
+            metrics["baselines"][split] = baseline_scores(trainer.model, run.main[0].originals, primary)
+    return metrics, {**described_heads(trainer), "splits": predicted}
+
+
 def _starting_scores(run: PreparedRun) -> dict[str, Any]:
     """On validation, for the trained heads that this run continues."""
     validation = {name: rows for name, rows in run.split("validation").items() if name in run.continued}
@@ -111,7 +151,11 @@ def _starting_scores(run: PreparedRun) -> dict[str, Any]:
 
 def _earlier_run(folder: Path, overwrite: bool, resume: str | bool | None) -> list[Path]:
     """What this run replaces."""
-    if isinstance(resume, str) or (resume and any(map(is_complete, list_checkpoints(folder)))):
+    if isinstance(resume, str):
+        if Path(resume).resolve().parent == folder.resolve():
+            return []
+        resume = None
+    if resume and any(map(is_complete, list_checkpoints(folder))):
         return []
     if resume and not (folder / "model" / "config.json").exists():
         return []
@@ -127,6 +171,16 @@ def _earlier_run(folder: Path, overwrite: bool, resume: str | bool | None) -> li
             "or choose another --output_dir."
         )
     return found
+
+
+@contextmanager
+def _replacing(folder: Path) -> Iterator[Path]:
+    """A new folder for a model, with the old one's card if someone has edited that."""
+    with atomic_write(folder) as new:
+        new.mkdir()
+        if is_edited(folder / CARD_FILE):
+            shutil.copy2(folder / CARD_FILE, new)
+        yield new
 
 
 def _remove(paths: list[Path]) -> None:

@@ -1,13 +1,18 @@
 """The model that a run starts with: a bare encoder's, or a trained one with more heads."""
 
 from pathlib import Path
+from typing import Any
 
 import torch
+from transformers import AutoConfig
 
+from ..corpora.lengths import document_lengths
 from ..models.base import DiscourseModel
 from ..models.task import Task
 from ..pretrained.delta import DELTA_FILE, Delta
 from ..pretrained.loading import load_model, located
+from .checkpoints import Checkpoint
+from .defaults import Size, large_corpus_form
 from .recipe import Recipe
 
 BUNDLED = "bundled"
@@ -30,10 +35,22 @@ def earlier_delta(recipe: Recipe) -> Delta | None:
     return Delta.read(path)
 
 
-def starting_model(recipe: Recipe, heads: list[Task]) -> tuple[DiscourseModel, dict[str, Task]]:
+def _open_settings(recipe: Recipe, primary: Any, checkpoint: Checkpoint | None) -> dict[str, Any]:
+    """Those of a new model that the recipe may leave to the primary task's rows, or to the run that it resumes."""
+    if checkpoint:
+        return checkpoint.model_settings(recipe.model_class.config_class)
+    if "sentences" not in primary.features or Size.of_rows(primary).is_small:
+        return {}
+    return large_corpus_form(AutoConfig.from_pretrained(recipe.encoder), document_lengths(primary))
+
+
+def starting_model(
+    recipe: Recipe, heads: list[Task], primary: Any, checkpoint: Checkpoint | None
+) -> tuple[DiscourseModel, dict[str, Task]]:
     """The model, and by name the entries of the heads that were trained before."""
     if recipe.start_from is None:
-        return recipe.model_class.from_encoder(recipe.encoder, tasks=heads, **recipe.model), {}
+        chosen = _open_settings(recipe, primary, checkpoint) | recipe.model
+        return recipe.model_class.from_encoder(recipe.encoder, tasks=heads, **chosen), {}
     model = trained_model(recipe.model_class, recipe.start_from)
     settings = type(model.config)(encoder_config=model.config.encoder_config, **recipe.model)
     # Token dropout suits the run that chose it, and not, say, one that trains no layer.

@@ -1,7 +1,6 @@
 """From a recipe's tasks to their splits."""
 
 import logging
-import random
 from collections import Counter
 from dataclasses import dataclass
 from typing import Any, cast
@@ -11,19 +10,18 @@ from datasets import Dataset
 from ..corpora.labelling.labels import label_name
 from ..corpora.lengths import cut_to_lengths, document_lengths, match_lengths
 from ..corpora.loading import Corpus, open_corpus
-from ..corpora.schema import label_names
+from ..corpora.schema import label_names, labels_of
+from ..models.configuration import FORMAT_VERSION
 from ..models.pairs import subsense
 from ..models.suggestions import check_choice
 from ..models.task import Task
 from .augment.copies import labelled_copies, unlabelled_copies
-from .balance import class_weights
+from .defaults import Size, weights_for_counts
 from .recipe import TaskRecipe
+from .splits import DATA_SEED, VALIDATION_SHARE, hold_out, owners_of
 
 logger = logging.getLogger(__name__)
 
-# Fixed, so that runs with different seeds see the same data and share the frozen-layer cache.
-_DATA_SEED = 0
-_VALIDATION_SHARE = 0.1
 _LENGTH_RULES = {"cut": cut_to_lengths, "match": match_lengths}
 
 
@@ -40,8 +38,10 @@ class TaskData:
         """The task's entry in the config of a model with these `settings`."""
         labels = label_names(self.splits["train"])
         side = self._side_outputs(settings) if self.corpus.task_type == "relation" else {}
-        if self.recipe.class_balance:
-            side["class_weights"] = class_weights(self.splits["train"], self.recipe.class_balance)
+        if (exponent := self.recipe.class_balance) is not None:
+            found = Counter(label for row in self.splits["train"] for label in labels_of(row))
+            counts = [found[index] for index in range(len(labels))]
+            side["class_weights"] = weights_for_counts(counts, exponent) if exponent else []
         if self.recipe.meanings:
             side["meanings"] = {label_name(label): str(text) for label, text in self.recipe.meanings.items()}
             for label in side["meanings"]:
@@ -67,29 +67,49 @@ class TaskData:
         return side
 
 
-def load_tasks(recipes: list[TaskRecipe], primary_splits: dict[str, Dataset] | None = None) -> list[TaskData]:
-    """`primary_splits` take the place of the first task's own training and validation splits."""
+def load_tasks(
+    recipes: list[TaskRecipe],
+    primary_rows: Dataset | None = None,
+    *,
+    validation_share: float | None = None,
+    format_version: int = FORMAT_VERSION,
+) -> list[TaskData]:
+    """`primary_rows` take the place of the first task's training and validation splits.
+
+    A task without a validation split gives up a tenth of its documents. The first gives up `validation_share`, and by
+    default none if a tenth is too few to choose by. A resumed run gives the `format_version` that it began under:
+    version 1 always held documents out, by their ids, and cut the auxiliary ones.
+    """
     tasks: list[TaskData] = []
     primary: Any = None
     for recipe in recipes:
         corpus = open_corpus(recipe.corpus, recipe.data_dir, **recipe.options)
         splits = {str(name): dataset for name, dataset in corpus.splits.items()}
-        if primary is None and primary_splits:
-            splits |= primary_splits
+        if primary is None and primary_rows is not None:
+            splits["train"] = primary_rows
+            splits.pop("validation", None)
+        rule = recipe.lengths or ("cut" if format_version == 1 else "keep")
         if "train" not in splits:
             raise ValueError(f"task {recipe.name!r} has no train split, only {', '.join(splits)}. Check its data_dir.")
         if "validation" not in splits and not recipe.is_unlabelled:
-            splits |= hold_out(splits["train"], recipe.name)
+            share = (validation_share if primary is None else None) or VALIDATION_SHARE
+            cut = hold_out(splits["train"], recipe.name, share, by_id=format_version == 1)
+            if primary is not None or validation_share or format_version == 1 or _can_spare(cut):
+                held, kept = (len(set(owners_of(cut[name]))) for name in ("validation", "train"))
+                logger.warning(
+                    "%s has no validation split: holding out %d of its %d documents", recipe.name, held, held + kept
+                )
+                splits |= cut
         originals = splits["train"]
         if primary is None:
             primary = splits["train"]
-        elif corpus.task_type != "relation" and recipe.lengths in _LENGTH_RULES:
+        elif corpus.task_type != "relation" and rule in _LENGTH_RULES:
             before, lengths = len(splits["train"]), document_lengths(primary)
-            splits["train"] = _LENGTH_RULES[recipe.lengths](splits["train"], lengths, seed=_DATA_SEED)
+            splits["train"] = _LENGTH_RULES[rule](splits["train"], lengths, seed=DATA_SEED)
             logger.warning(
                 "%s: 'lengths: %s' turns %d training documents into %d",
                 recipe.name,
-                recipe.lengths,
+                rule,
                 before,
                 len(splits["train"]),
             )
@@ -103,20 +123,6 @@ def load_tasks(recipes: list[TaskRecipe], primary_splits: dict[str, Dataset] | N
     return tasks
 
 
-def owners_of(dataset: Dataset) -> list[str]:
-    """Each row's document."""
-    return list(dataset["doc_id" if "doc_id" in dataset.features else "id"])
-
-
-def hold_out(dataset: Dataset, name: str) -> dict[str, Dataset]:
-    """By document, so that two pairs that share a sentence stay on one side."""
-    owners = owners_of(dataset)
-    documents = list(dict.fromkeys(owners))
-    if len(documents) < 2:
-        raise ValueError(f"task {name!r} has one document. It needs at least two: one to train on and one to validate.")
-    held = set(random.Random(_DATA_SEED).sample(documents, max(1, round(len(documents) * _VALIDATION_SHARE))))
-    logger.warning("%s has no validation split: holding out %d of its %d documents", name, len(held), len(documents))
-    return {
-        split: dataset.select([i for i, owner in enumerate(owners) if (owner in held) == is_held], keep_in_memory=True)
-        for split, is_held in (("train", False), ("validation", True))
-    }
+def _can_spare(cut: dict[str, Dataset]) -> bool:
+    is_pairs = "sentences" not in cut["train"].features
+    return is_pairs or Size.of_rows(cut["validation"]).is_steady or not Size.of_rows(cut["train"]).is_small

@@ -1,9 +1,10 @@
 """The multitask `Trainer`."""
 
 import json
+import logging
 import shutil
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -15,9 +16,12 @@ from torch.utils.data import DataLoader
 from transformers import EarlyStoppingCallback
 from transformers.trainer_utils import PredictionOutput, TrainOutput
 
+from ..evaluation.intervals import clustered_intervals
 from ..evaluation.scoring import best_temperature, best_thresholds, score, tempered_thresholds
 from ..models.base import DiscourseModel
+from ..models.configuration import FORMAT_VERSION
 from ..models.losses import OBJECTIVES
+from ..models.modeling_tagger import DiscourseTagger
 from ..models.suggestions import check_choice
 from ..models.task import Task
 from .arguments import MultitaskArguments
@@ -25,13 +29,17 @@ from .augment.consistency import Consistency, check_multiclass
 from .augment.uda import tsa_threshold
 from .batches import TaskBatches, needs_no_head
 from .cache import FrozenLayerCache, cache_for
-from .checkpoints import SCHEDULE_FILE, find_checkpoint, is_complete, list_checkpoints
+from .checkpoints import SCHEDULE_FILE, Checkpoint, is_complete, list_checkpoints
+from .defaults import default_class_weights, pace, takes_class_weights
 from .distil.loss import SoftLabelLoss
+from .first_fit import fit_new_heads
 from .loader import EpochCounter, task_loader
 from .publishing import PublishingTrainer
 from .record import run_record
 from .reporting import check_best_metric, flat_metrics
 from .sampler import TaskSampler, check_weights
+
+logger = logging.getLogger(__name__)
 
 
 class MultitaskTrainer(PublishingTrainer):
@@ -39,7 +47,9 @@ class MultitaskTrainer(PublishingTrainer):
 
     `train_dataset`, `eval_dataset` and `task_weights` (alpha, 1 by default) are keyed by the model's task names. The
     first training task is the primary one. A lone dataset stands for the model's first task. Other arguments are
-    `Trainer`'s. Evaluations during training also tune the thresholds of multilabel heads.
+    `Trainer`'s. With enough validation data, evaluations during training choose the epoch and the thresholds of
+    multilabel heads. Training moves the layers that all heads share, so a trained head that is given no data here is
+    left out of the model at the end, unless `keep_heads` names it.
 
     A training task under a name that the model lacks is trained by UDA, if its documents have `copies`, or by
     distillation, if its rows have `soft_labels`.
@@ -58,6 +68,7 @@ class MultitaskTrainer(PublishingTrainer):
         train_dataset: Any = None,
         eval_dataset: Any = None,
         task_weights: Mapping[str, float] | None = None,
+        keep_heads: Collection[str] = (),
         **kwargs: Any,
     ) -> None:
         args = args or MultitaskArguments(eval_strategy="no" if eval_dataset is None else "epoch")
@@ -90,12 +101,19 @@ class MultitaskTrainer(PublishingTrainer):
             for name in set(train) & set(model.config.task_names):
                 model.heads[model.config.task_index(name)].requires_grad_(True)
             model.freeze()
+        self._train_batches, self._eval_batches = TaskBatches(model, train), TaskBatches(model, validation)
+        self._kept_heads = {*keep_heads, *train, *validation}
+        self._unbalanced = [
+            task for task in model.config.tasks if task["name"] in train and "class_weights" not in task
+        ]
+        self.is_tagger = isinstance(model, DiscourseTagger)
+        self.args = args
+        self._settle(None)
         super().__init__(model, args, train_dataset=train or None, eval_dataset=validation or None, **kwargs)
         self.add_callback(EpochCounter)
         if args.early_stopping_patience:
             self.add_callback(EarlyStoppingCallback(args.early_stopping_patience))
         self._statistics: dict[str, list[Tensor]] = defaultdict(list)
-        self._train_batches, self._eval_batches = TaskBatches(model, train), TaskBatches(model, validation)
         if self._train_batches.copies:
             self._consistency = Consistency(model, self.primary_task, self._train_batches.labels(primary["name"]), args)
         self._soft_losses = {
@@ -116,16 +134,22 @@ class MultitaskTrainer(PublishingTrainer):
         cache = self._new_cache()
         for batches in (self._train_batches, self._eval_batches):
             batches.use_cache(cache, progress=not self.args.disable_tqdm)
+        if isinstance(self.model, DiscourseTagger) and checkpoint is None:
+            fit_new_heads(self.model, self._train_batches, torch.bfloat16 if self.args.bf16 else torch.float32)
+        taught = [head for labels in self._train_batches.soft_labels.values() for head in labels[0]]
+        self._kept_heads.update(taught)
+        self.model.new_heads -= {*self.train_dataset, *taught}
         # Otherwise every process would draw the same dropout masks.
         torch.manual_seed(self.args.seed + self.args.process_index)
         output = super().train(checkpoint, *args, **kwargs)
         best = self.state.best_model_checkpoint if self.args.load_best_model_at_end else None
         if best:
             self.model.config.tasks = json.loads(Path(best, "config.json").read_text(encoding="utf-8"))["tasks"]
-        elif any(self.model.config.task(name)["type"] == "multilabel" for name in self._eval_batches.documents):
+        elif any(map(self._tunes_thresholds, self._eval_batches.documents)):
             self._tune_thresholds(self._probabilities(self._eval_batches))
         if self.args.calibrate:
             self._calibrate()
+        self._account_for_idle_heads()
         self.renew_card(self.state.best_global_step if best else None)
         return output
 
@@ -193,18 +217,60 @@ class MultitaskTrainer(PublishingTrainer):
         return PredictionOutput(*arrays, flat_metrics(self._scores(results), self.primary_task, metric_key_prefix))
 
     def score(self, dataset: Any = None) -> dict[str, dict[str, Any]]:
-        """Each task's scores with their per-class detail; on the validation data unless `dataset` is given."""
-        return self._scores(self._probabilities(self._batches_for(dataset)))
+        """Each task's scores with their per-class detail, and for a tagger their 95% intervals; on the validation
+        data unless `dataset` is given."""
+        batches = self._batches_for(dataset)
+        results = self._probabilities(batches)
+        scores = self._scores(results)
+        for name in scores if self.is_tagger else ():
+            lengths = [len(targets["labels"]) for targets in batches.targets[name]]
+            scores[name] |= clustered_intervals(*results[name], self.model.config.task(name), lengths)
+        return scores
+
+    def can_choose(self, task: str) -> bool:
+        """Whether the task's validation data is enough to choose an epoch or a threshold by."""
+        always = not self.is_tagger or self._format_version == 1
+        return task in self._eval_batches.targets and (always or self._eval_batches.size(task).is_steady)
 
     def ask_heads(self, dataset: Any) -> dict[str, Tensor]:
         """Each head's probabilities for the rows of one dataset, which has the primary task's labels."""
         batches = self._batches_for({self.primary_task: dataset})
-        return {head: self._predicted(batches, self.primary_task, head) for head in self.model.config.task_names}
+        return self._predicted(batches, self.primary_task, self.model.config.task_names)
 
     def drop_cache(self) -> None:
         """For when the frozen layers' weights have changed since training began."""
         for batches in (self._train_batches, self._eval_batches):
             batches.use_cache(None, progress=False)
+
+    def _settle(self, checkpoint: Checkpoint | None) -> None:
+        """Fill in what the user has left open: by the size of the data, or as the checkpoint's run began."""
+        batches, begun = self._train_batches, checkpoint.class_weights() if checkpoint else {}
+        # A run keeps the rules of the version that it began under, however often it is resumed.
+        self._format_version = checkpoint.format_version if checkpoint else FORMAT_VERSION
+        if self.is_tagger and self.primary_task in batches.targets:
+            self.args.settle(**pace(batches.size(self.primary_task)) | (checkpoint.arguments() if checkpoint else {}))
+        self.args.settle(load_best_model_at_end=self.can_choose(self.primary_task))
+        for task in self._unbalanced:
+            name = task["name"]
+            if self.is_tagger and takes_class_weights(task) and batches.size(name).is_small:
+                task["class_weights"] = begun.get(
+                    name, default_class_weights(batches.labels(name), len(task["labels"]))
+                )
+
+    def _account_for_idle_heads(self) -> None:
+        model = self.model
+        idle = [name for name in model.config.task_names if name not in {*self._kept_heads, *model.new_heads}]
+        moved = any(weight.requires_grad for name, weight in model.named_parameters() if not name.startswith("heads."))
+        if idle and moved:
+            model.remove_tasks(idle)
+            logger.warning(
+                "Left out of the model, since the layers below them have changed: the heads %s. To keep one, add its "
+                "corpus as a task, or set heads_only.",
+                ", ".join(idle),
+            )
+        elif idle:
+            logger.warning("Not trained, and unchanged: the heads %s.", ", ".join(idle))
+        self.origins["heads_left_out" if moved else "heads_unchanged"] = idle
 
     def _annealing(self, task: str) -> dict[str, float]:
         if not self.args.tsa or task != self.primary_task:
@@ -230,14 +296,20 @@ class MultitaskTrainer(PublishingTrainer):
 
     def _checkpoint_to_resume(self, wanted: str | bool) -> str | None:
         folder = Path(str(self.args.output_dir))
-        found = find_checkpoint(folder, wanted, self._schedule)
+        if found := Checkpoint.find(folder, wanted):
+            self._settle(found)
+            vars(self).pop("_sampler", None)
+            found.check(self._schedule, type(self.model.config))
+            logger.warning("Resuming from %s", found.folder)
+        else:
+            logger.warning("%s holds no complete checkpoint, so training starts from the beginning.", folder)
         self.accelerator.wait_for_everyone()
         # A torn checkpoint would count towards save_total_limit and push out a whole one.
         if self.args.should_save:
             for checkpoint in list_checkpoints(folder):
                 if not (checkpoint / "trainer_state.json").exists() and not is_complete(checkpoint):
                     shutil.rmtree(checkpoint)
-        return str(found) if found else None
+        return str(found.folder) if found else None
 
     def _new_cache(self) -> FrozenLayerCache | None:
         return cache_for(self.model, self.args, bf16=self.accelerator.mixed_precision == "bf16")
@@ -253,28 +325,35 @@ class MultitaskTrainer(PublishingTrainer):
 
     def _probabilities(self, batches: TaskBatches) -> dict[str, tuple[Tensor, Tensor]]:
         """Each task's probabilities and targets."""
-        return {task: (self._predicted(batches, task, task), batches.labels(task)) for task in batches.documents}
+        return {
+            task: (self._predicted(batches, task, [task])[task], batches.labels(task)) for task in batches.documents
+        }
 
     @torch.no_grad()
-    def _predicted(self, batches: TaskBatches, task: str, head: str) -> Tensor:
-        """The batches are dealt out whole, so no document counts twice."""
+    def _predicted(self, batches: TaskBatches, task: str, heads: list[str]) -> dict[str, Tensor]:
+        """Each head's probabilities for a task's rows. The batches are dealt out whole, so no document counts twice."""
         self.model.eval()
         size, documents, mine = self.args.per_device_eval_batch_size, batches.documents[task], []
-        probabilities = OBJECTIVES[self.model.config.task(head)["type"]].probabilities
+        probabilities = {head: OBJECTIVES[self.model.config.task(head)["type"]].probabilities for head in heads}
         for start in range(0, len(documents), size)[self.args.process_index :: self.args.world_size]:
             inputs = self._prepare_inputs(batches.inputs(documents[start : start + size]))
             with self.accelerator.autocast():
-                mine.append((start, probabilities(self.model(**inputs, task=head).logits).cpu().numpy()))
+                logits = self.model(**inputs, task=heads[0], tasks=heads).task_logits
+            mine.append((start, {head: probabilities[head](logits[head]).cpu().numpy() for head in heads}))
             self.control = self.callback_handler.on_prediction_step(self.args, self.state, self.control)
-        return torch.cat([torch.from_numpy(part) for _, part in sorted(gather_object(mine), key=lambda item: item[0])])
+        parts = [part for _, part in sorted(gather_object(mine), key=lambda item: item[0])]
+        return {head: torch.cat([torch.from_numpy(part[head]) for part in parts]) for head in heads}
 
     def _scores(self, results: dict[str, tuple[Tensor, Tensor]]) -> dict[str, dict[str, Any]]:
         return {task: score(*pair, self.model.config.task(task)) for task, pair in results.items()}
 
     def _tune_thresholds(self, results: dict[str, tuple[Tensor, Tensor]]) -> None:
         for name, pair in results.items():
-            if (task := self.model.config.task(name))["type"] == "multilabel":
-                task["thresholds"] = best_thresholds(*pair)
+            if self._tunes_thresholds(name):
+                self.model.config.task(name)["thresholds"] = best_thresholds(*pair)
+
+    def _tunes_thresholds(self, name: str) -> bool:
+        return self.model.config.task(name)["type"] == "multilabel" and self.can_choose(name)
 
     def _calibrate(self) -> None:
         for name, pair in self._probabilities(self._eval_batches).items():
@@ -291,7 +370,8 @@ class MultitaskTrainer(PublishingTrainer):
     def _save_rng_state(self, output_dir: str) -> None:
         super()._save_rng_state(output_dir)
         if self.args.should_save:
-            Path(output_dir, SCHEDULE_FILE).write_text(json.dumps(self._schedule), encoding="utf-8")
+            version = {"format_version": self._format_version}
+            Path(output_dir, SCHEDULE_FILE).write_text(json.dumps({**self._schedule, **version}), encoding="utf-8")
         # The main process next writes the file that marks the checkpoint complete, and deletes older ones.
         self.accelerator.wait_for_everyone()
 

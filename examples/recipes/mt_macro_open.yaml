@@ -8,7 +8,7 @@ model:
   skip_connection: false
 tasks:
   - {corpus: news_discourse, weight: 0.76}
-  - {corpus: webis_editorials, weight: 0.04, lengths: keep}
+  - {corpus: webis_editorials, weight: 0.04}
   - {corpus: gum_rst, weight: 0.2, lengths: match}
 training:
   task_sampling: even

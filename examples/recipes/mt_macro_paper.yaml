@@ -8,8 +8,8 @@ model:
   skip_connection: false
 tasks:
   - {corpus: news_discourse, weight: 0.76}
-  - {corpus: webis_editorials, weight: 0.04, lengths: keep}
-  - {corpus: vd3, weight: 0.1, lengths: keep}
+  - {corpus: webis_editorials, weight: 0.04}
+  - {corpus: vd3, weight: 0.1, class_balance: 0}
   - {corpus: rst_dt, weight: 0.1, lengths: match}
 training:
   task_sampling: even

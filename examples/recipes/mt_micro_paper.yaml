@@ -8,7 +8,7 @@ model:
   skip_connection: false
 tasks:
   - {corpus: news_discourse, weight: 0.76}
-  - {corpus: webis_editorials, weight: 0.12, lengths: keep}
+  - {corpus: webis_editorials, weight: 0.12}
   - {corpus: rst_dt, weight: 0.08, lengths: match}
   - {corpus: pdtb_temporal, weight: 0.04, lengths: match}
 training:

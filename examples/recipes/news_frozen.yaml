@@ -5,10 +5,10 @@ model:
   lstm_size: 128
 tasks:
   - {corpus: news_discourse, weight: 0.7}
-  - {corpus: webis_editorials, weight: 0.1, lengths: keep}
+  - {corpus: webis_editorials, weight: 0.1}
   - {corpus: gum_rst, weight: 0.1}
   - {corpus: gum_temporal, weight: 0.05}
-  - {corpus: casie, weight: 0.05, lengths: keep}
+  - {corpus: casie, weight: 0.05}
 training:
   seed: 0
   num_train_epochs: 4

@@ -6,7 +6,7 @@ model:
   token_dropout: 0.7
 tasks:
   - {corpus: news_discourse, weight: 0.8, class_balance: 0.4}
-  - {corpus: news_discourse_speech, weight: 0.07, lengths: keep}
+  - {corpus: news_discourse_speech, weight: 0.07}
   - {corpus: webis_editorials, weight: 0.13}
 training:
   seed: 0

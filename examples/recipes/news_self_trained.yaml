@@ -6,7 +6,7 @@ model:
   token_dropout: 0.7
 tasks:
   - {corpus: news_discourse, class_balance: 0.4, without_headline: 0.1, openings: 0.1}
-  - {corpus: news_discourse_speech, weight: 0.05, lengths: keep}
+  - {corpus: news_discourse_speech, weight: 0.05}
   - {corpus: webis_editorials, weight: 0.1}
 distil:
   teachers: [runs/news_bundled/delta, runs/news_teacher_learned/delta]

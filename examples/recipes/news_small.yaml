@@ -8,10 +8,13 @@ model:
   window_tokens: 256
   lstm_size: 128
   dropout: 0.1
+  augmentations: [learned_position, lead]
+  middle_layer: 0
+  standardise: false
 tasks:
   - {corpus: news_discourse, class_balance: 0.4, without_headline: 0.1, openings: 0.2}
-  - {corpus: news_discourse_speech, weight: 0.05, lengths: keep}
-  - {corpus: webis_editorials, weight: 0.1}
+  - {corpus: news_discourse_speech, weight: 0.05}
+  - {corpus: webis_editorials, weight: 0.1, lengths: cut}
 distil:
   teachers: [bundled]
   fast: true

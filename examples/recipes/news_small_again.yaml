@@ -7,8 +7,8 @@ model:
   trainable_layers: 6
 tasks:
   - {corpus: news_discourse, class_balance: 0.4, without_headline: 0.1, openings: 0.1}
-  - {corpus: news_discourse_speech, weight: 0.05, lengths: keep}
-  - {corpus: webis_editorials, weight: 0.1}
+  - {corpus: news_discourse_speech, weight: 0.05}
+  - {corpus: webis_editorials, weight: 0.1, lengths: cut}
 distil:
   teachers: [runs/news_bundled/delta, runs/news_teacher_learned/delta]
   skip: 2400

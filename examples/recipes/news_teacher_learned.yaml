@@ -5,7 +5,7 @@ model:
   pooling: learned
 tasks:
   - {corpus: news_discourse, weight: 0.8, class_balance: 0.4, without_headline: 0.15, openings: 0.3}
-  - {corpus: news_discourse_speech, weight: 0.07, lengths: keep}
+  - {corpus: news_discourse_speech, weight: 0.07}
   - {corpus: webis_editorials, weight: 0.13}
 training:
   seed: 1

@@ -82,7 +82,7 @@ def test_a_low_rank_run_gives_a_delta_that_equals_its_model(cli, encoder, tmp_pa
     assert {torch.linalg.matrix_rank(change, atol=1e-5).item() for change in changes.values()} == {2}
     # Merging must keep what was trained: the best epoch's score, measured before it.
     metrics = json.loads((run / "metrics.json").read_text())
-    best = next(entry for entry in metrics["run"]["evaluations"] if entry["step"] == metrics["run"]["best_step"])
+    best = next(entry for entry in metrics["run"]["evaluations"] if entry["step"] == metrics["run"]["steps"])
     assert metrics["validation"]["role"]["macro_f1"] == pytest.approx(best["eval_role_macro_f1"])
     with pytest.raises(ValueError, match="only resumes"):
         load_tagger(next(run.glob("checkpoint-*")))

@@ -29,7 +29,7 @@ def test_a_taggers_card(cli, encoder, tmp_path, capfd):
     listed = {(r.dataset_type, r.dataset_split, r.metric_name): r.metric_value for r in card.data.eval_results}
     assert listed["role", "test", "macro F1"] == pytest.approx(metrics["test"]["role"]["macro_f1"], abs=1e-4)
     assert len(listed) == 6
-    assert all(words in card.text for words in ("- `event`: what happened", "(multilabel, weight 0.5)", "## Limits"))
+    assert all(words in card.text for words in ("- `event`: what happened", "(multilabel, weight 0.5,", "## Limits"))
     assert f"transformers {LOWEST_VERSIONS['transformers']}." in card.text
     assert "\n\n| task | split |" in card.text
     assert str(tmp_path.parent) not in str(card)

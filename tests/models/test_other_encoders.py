@@ -21,7 +21,7 @@ def other(request, tmp_path_factory):
 
 
 def test_padding_changes_no_state(other):
-    model = make_tagger(other, pooling="end").eval()
+    model = make_tagger(other, pooling="end", middle_layer=0).eval()
     batch = DocumentCollator(model.tokenizer, model.config)(make_documents(5))
     ids, pieces, lengths = batch["input_ids"], batch["token_pieces"], batch["window_lengths"].tolist()
     alone = torch.cat([model.encoder(window[None]).last_hidden_state[0] for window in ids.split(lengths)])

@@ -70,7 +70,7 @@ def test_a_multilabel_head_uses_its_thresholds(tagger):
 
 
 def test_options(tag):
-    assert len(tag("A vote.", embeddings=True)[0]["embedding"]) == 2 * 8 + 32
+    assert len(tag("A vote.", embeddings=True)[0]["embedding"]) == 2 * 8 + 2 * 3 * 32 + 8
     assert [s["text"] for s in tag("ab cd", splitter=str.split)] == ["ab", "cd"]
     assert tag(TEXTS[0], precision="bf16")[0]["scores"] == pytest.approx(tag(TEXTS[0])[0]["scores"], abs=0.03)
     with pytest.raises(ValueError, match="Did you mean 'topics'"):

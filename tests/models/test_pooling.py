@@ -22,7 +22,7 @@ def pooled_and_stock(model):
 
 @pytest.mark.parametrize("pooling", ["start", "token_mean", "learned"])
 def test_poolings_of_the_last_layer(encoder, tmp_path, pooling):
-    model = make_tagger(encoder, context="sentence", pooling=pooling)
+    model = make_tagger(encoder, context="sentence", pooling=pooling, middle_layer=0)
     if pooling == "learned":
         torch.nn.init.normal_(model.token_scores.weight, std=0.3)
     model.save_pretrained(tmp_path)

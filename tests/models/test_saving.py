@@ -14,7 +14,6 @@ from ..rounding import up_to_rounding
 
 TEXT = "The city storm. People said awful."
 FIXTURES = Path(__file__).parent.parent / "fixtures"
-FORMAT_1 = FIXTURES / "format_1"
 
 
 @pytest.fixture
@@ -33,7 +32,7 @@ def test_a_round_trip_keeps_results_task_order_and_freezing(tagger, saved_tagger
     assert loaded.config.tasks == tagger.config.tasks
     assert [p.requires_grad for p in loaded.parameters()] == [p.requires_grad for p in tagger.parameters()]
     assert loaded.predict(TEXT) == up_to_rounding(tagger.predict(TEXT))
-    assert json.loads((saved_tagger / "config.json").read_text())["format_version"] == 1
+    assert json.loads((saved_tagger / "config.json").read_text())["format_version"] == 2
 
 
 def test_it_loads_as_remote_code_where_the_package_is_absent(tagger, saved_tagger, tmp_path):
@@ -51,9 +50,10 @@ print(json.dumps([type(model).__module__, model.predict({TEXT!r})]))
         assert [s["scores"] for s in sentences] == [pytest.approx(s["scores"], abs=1e-5) for s in expected]
 
 
-def test_a_model_of_format_1_still_gives_its_predictions():
-    model = load_tagger(FORMAT_1)
-    for task, expected in json.loads((FORMAT_1 / "predictions.json").read_text()).items():
+@pytest.mark.parametrize("version", ["format_1", "format_2"])
+def test_a_stored_tagger_still_gives_its_predictions(version):
+    model = load_tagger(FIXTURES / version)
+    for task, expected in json.loads((FIXTURES / version / "predictions.json").read_text()).items():
         assert [s["scores"] for s in model.predict(TEXT, task=task, precision="fp32")] == [
             pytest.approx(s, abs=1e-4) for s in expected
         ]

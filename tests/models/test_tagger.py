@@ -58,7 +58,8 @@ def test_each_augmentation_is_used_and_keeps_documents_apart(encoder, augmentati
     output.loss.backward()
     assert all(parameter.grad.any() for parameter in model.context.parameters())
     assert model.context.lstm.weight_ih_l0.grad.any(0).all()
-    assert output.sentence_embeddings.shape == (sum(len(d["sentences"]) for d in documents), 16)
+    width = 16 + {"relative_position": 8, "neighbours": 3 * 32}.get(augmentation, 0)
+    assert output.sentence_embeddings.shape == (sum(len(d["sentences"]) for d in documents), width)
     torch.testing.assert_close(output.logits, torch.cat([run(model, [d]).logits for d in documents]), atol=1e-5, rtol=0)
 
 

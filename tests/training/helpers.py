@@ -18,6 +18,7 @@ def make_trainer(encoder, folder, *, model=None, callbacks=None, weights=None, u
     """Twelve steps an epoch: eight for the primary task and four for the other."""
     defaults = {
         "num_train_epochs": 2,
+        "per_device_train_batch_size": 2,
         "head_learning_rate": 0.01,
         "learning_rate": 1e-3,
         "disable_tqdm": True,
@@ -63,6 +64,7 @@ def write_recipe(encoder, folder, **training):
             "output_dir": str(folder / "run"),
             "frozen_cache_dir": str(folder / "cache"),
             "num_train_epochs": 2,
+            "per_device_train_batch_size": 2,
             "bf16": False,
             **training,
         },

@@ -66,6 +66,7 @@ def test_the_key_covers_weights_format_windows_and_text(encoder, tmp_path):
     variants = [
         {"context": "sentence"},
         {"trainable_layers": 1},
+        {"trainable_layers": 1, "middle_layer": 1},
         {"trainable_layers": 0},
         {"trainable_layers": 0, "pooling": "end"},
     ]

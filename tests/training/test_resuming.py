@@ -36,20 +36,50 @@ def test_other_data_or_settings_are_refused_by_name(half, tmp_path):
         (text.replace('["event"]', '["report"]'), [], "labels of task 'role'"),
         (text.replace("storm", "vote"), [], "text and labels of task 'role'"),
         (text, ["--head_learning_rate", 0.5], "head_learning_rate = 0.01, and this run has 0.5"),
-        (text, ["--dropout", 0.4], "dropout = 0.2, and this run has 0.4"),
+        (text, ["--dropout", 0.1], "dropout = 0.4, and this run has 0.1"),
     ]:
         corpus.write_text(changed)
         status, _, errors = half(*options)
         assert (status, message in errors, (tmp_path / "run/model").exists()) == (2, True, False)
 
 
-def test_a_checkpoint_with_the_first_releases_record_resumes(half, tmp_path):
-    path = tmp_path / "run/checkpoint-9/schedule.json"
-    first = ("tasks", "sizes", "weights", "batch_size", "sampling", "seed", "processes", "accumulation")
-    path.write_text(json.dumps({key: json.loads(path.read_text())[key] for key in first}))
-    status, _, errors = half()
-    assert (status, "Resuming from" in errors) == (0, True)
-    assert weights(tmp_path / "run/model") == weights(tmp_path / "unbroken")
+def test_a_run_of_format_1_goes_on_with_the_defaults_that_it_began_with(cli, encoder, tmp_path, monkeypatch):
+    recipe, run = write_recipe(encoder, tmp_path, head_learning_rate=0.01), tmp_path / "run"
+    recipe.write_text(recipe.read_text().replace("  per_device_train_batch_size: 2\n", ""))
+    rows = [json.loads(line) for line in (tmp_path / "topics.jsonl").read_text().splitlines()]
+    (tmp_path / "topics.jsonl").write_text(
+        "\n".join(json.dumps({**row, "sentences": row["sentences"] * 4, "labels": row["labels"] * 4}) for row in rows)
+    )
+    then = "--per_device_train_batch_size 2 --augmentations learned_position,lead --middle_layer 0 --standardise false"
+    then += " --tasks.role.class_balance 0 --tasks.topics.class_balance 0"
+    with monkeypatch.context() as patch:
+        patch.setattr("discourse_hf.training.preparation.FORMAT_VERSION", 1)
+        assert cli("train", recipe, *then.split())[0] == 0
+    first, last = sorted(run.glob("checkpoint-*"), key=lambda path: int(path.name.partition("-")[2]))
+    shutil.move(last, tmp_path / "unbroken")
+    keys = ("tasks", "sizes", "weights", "batch_size", "sampling", "seed", "processes", "accumulation")
+    schedule, config = (json.loads((first / name).read_text()) for name in ("schedule.json", "config.json"))
+    (first / "schedule.json").write_text(json.dumps({key: schedule[key] for key in keys}))
+    for entry, key in [
+        (config, "middle_layer"),
+        (config, "standardise"),
+        *((t, "class_weights") for t in config["tasks"]),
+    ]:
+        del entry[key]
+    (first / "config.json").write_text(json.dumps(config))
+    status, _, errors = cli("train", recipe, "--resume_from_checkpoint")
+    assert (status, "Resuming from" in errors) == (0, True), errors
+    assert weights(last) == weights(tmp_path / "unbroken")
+    assert json.loads((last / "schedule.json").read_text())["format_version"] == 1
+
+
+def test_another_runs_checkpoint_does_not_replace_a_model(cli, encoder, tmp_path):
+    recipe, other = write_recipe(encoder, tmp_path, max_steps=1), tmp_path / "other"
+    assert (cli("train", recipe)[0], cli("train", recipe, "--output_dir", other, "--seed", 7)[0]) == (0, 0)
+    kept = weights(other / "model")
+    command = ("train", recipe, "--output_dir", other, "--resume_from_checkpoint", tmp_path / "run/checkpoint-1")
+    status, _, errors = cli(*command)
+    assert (status, "--overwrite" in errors, weights(other / "model") == kept) == (2, True, True)
 
 
 @pytest.mark.parametrize("name", ["model.safetensors", "optimizer.pt"])

@@ -55,9 +55,11 @@ def test_a_sweep_of_any_key_over_seeds(cli, encoder, tmp_path):
 
 
 def test_a_trial_ends_with_its_best_weights_or_is_pruned(encoder, tmp_path):
-    recipe = read_recipe(write_recipe(encoder, tmp_path, num_train_epochs=4, head_learning_rate=0.05))
+    recipe = read_recipe(
+        write_recipe(encoder, tmp_path, num_train_epochs=4, head_learning_rate=0.05, save_strategy="best")
+    )
     with trial_of(recipe) as trial:
-        assert trial.trainer.score()["role"] == trial.scores
+        assert trial.trainer.score()["role"].items() >= trial.scores.items()
         assert (trial.scores["micro_f1"] + trial.scores["macro_f1"]) / 2 == max(trial.curve)
     with trial_of(recipe, lambda step, value: step == 1) as pruned:
         assert (pruned.pruned, pruned.curve) == (True, trial.curve[:2])

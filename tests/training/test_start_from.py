@@ -1,10 +1,12 @@
+import errno
 import json
+import shutil
 
 import pytest
 import torch
 import yaml
 
-from discourse_hf import load_tagger
+from discourse_hf import DiscourseTagger, load_tagger
 from discourse_hf.pretrained.delta import DELTA_FILE, Delta
 
 from ..rounding import up_to_rounding
@@ -14,10 +16,10 @@ from .helpers import write_recipe
 TEXT = "The city storm. People said awful."
 
 
-def recipe_from(start, folder, name="mine", rename=str.upper, **sections):
+def recipe_from(start, folder, name="mine", rename=str.upper, documents=30, **sections):
     rows = [
         {**row, "labels": [rename(label) + "x" * (name == "mine") for (label,) in row["labels"]]}
-        for row in make_documents(30)
+        for row in make_documents(documents)
     ]
     (folder / "mine.jsonl").write_text("\n".join(map(json.dumps, rows)))
     training = {"output_dir": str(folder / "run"), "frozen_cache_gb": 0, "num_train_epochs": 1, "bf16": False}
@@ -27,15 +29,38 @@ def recipe_from(start, folder, name="mine", rename=str.upper, **sections):
     return folder / "recipe.yaml"
 
 
-@pytest.mark.parametrize("heads_only", [True, False])
-def test_a_new_head_comes_first_and_the_old_ones_stay(cli, saved_tagger, tmp_path, heads_only):
-    assert cli("train", recipe_from(saved_tagger, tmp_path), "--heads_only", heads_only)[0] == 0
+def test_old_heads_stay_unchanged_where_only_the_new_one_trains(cli, saved_tagger, tmp_path):
+    status, output, _ = cli("train", recipe_from(saved_tagger, tmp_path), "--heads_only")
     old, new = load_tagger(saved_tagger), load_tagger(tmp_path / "run/model")
-    assert new.config.task_names == ["mine", "role", "topics"]
+    assert (status, new.config.task_names) == (0, ["mine", "role", "topics"])
     assert set(new.predict(TEXT)[0]["scores"]) == {"contextx", "eventx", "opinionx"}
-    torch.testing.assert_close(new.heads[1].state_dict(), old.heads[0].state_dict(), atol=0, rtol=0)
-    assert (new.predict(TEXT, task="role") == up_to_rounding(old.predict(TEXT))) is heads_only
-    assert "**`role`** (multiclass, not trained in this run)" in new.card
+    assert new.predict(TEXT, task="role") == up_to_rounding(old.predict(TEXT))
+    assert "unchanged: the heads role, topics" in output
+    assert "**`role`** (multiclass, not trained in this run, and unchanged)" in new.card
+
+
+@pytest.mark.parametrize("form", ["model", "eight_bit"])
+def test_old_heads_are_left_out_where_the_layers_below_them_train(cli, saved_tagger, tmp_path, form):
+    status, output, _ = cli("train", recipe_from(saved_tagger, tmp_path), "--eight_bit")
+    assert (status, load_tagger(tmp_path / "run" / form).config.task_names) == (0, ["mine"])
+    assert "have changed: the heads role, topics" in output
+
+
+def test_a_model_that_is_continued_in_place_stays_until_the_new_one_is_whole(cli, saved_tagger, tmp_path, monkeypatch):
+    shutil.copytree(saved_tagger, model := tmp_path / "run/model")
+    before = {path.name: path.read_bytes() for path in model.iterdir()}
+    command = ("train", recipe_from(model, tmp_path), "--overwrite", "--save_strategy", "no")
+
+    def full_disk(self, folder, **_):
+        (folder / "model.safetensors").write_bytes(b"half")
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    with monkeypatch.context() as patch:
+        patch.setattr(DiscourseTagger, "save_pretrained", full_disk)
+        assert cli(*command)[0] == 2
+    assert {path.name: path.read_bytes() for path in model.iterdir()} == before
+    assert list(model.parent.iterdir()) == [model]
+    assert (cli(*command)[0], load_tagger(model).config.task_names) == (0, ["mine"])
 
 
 def test_a_known_name_trains_its_head_on_in_the_same_order(cli, saved_tagger, tmp_path):
@@ -77,7 +102,7 @@ def test_a_continued_head_is_scored_before_and_calibrated_again(cli, encoder, tm
     start.config.tasks[0]["temperature"] = 1.2345
     start.heads[0].bias.data[2] = 9
     start.save_pretrained(tmp_path / "start")
-    status, output, _ = cli("train", recipe_from(tmp_path / "start", tmp_path, "role"), "--head_learning_rate", 0.3)
+    status, output, _ = cli("train", recipe_from(tmp_path / "start", tmp_path, "role", documents=900), "--max_steps", 2)
     metrics = json.loads((tmp_path / "run/metrics.json").read_text())
     before = metrics["before"]["role"]
     assert (status, "the starting model" in output) == (0, True)

@@ -3,6 +3,7 @@ import torch
 from datasets import ClassLabel, Dataset, List
 
 from discourse_hf import DocumentCollator, MultitaskArguments, MultitaskTrainer, load_tagger
+from discourse_hf.training.defaults import Size
 
 from ..tiny import make_documents, make_tagger
 from .helpers import make_trainer
@@ -38,6 +39,7 @@ def test_the_update_equals_a_plain_loop(encoder, tmp_path, sampling):
         "eval_strategy": "no",
     }
     model = make_tagger(encoder, dropout=0)
+    model.new_heads = frozenset()
     trainer = make_trainer(
         encoder,
         tmp_path,
@@ -51,6 +53,7 @@ def test_the_update_equals_a_plain_loop(encoder, tmp_path, sampling):
     trainer.train()
 
     mine = make_tagger(encoder, dropout=0)
+    mine.config.tasks = model.config.tasks
     above = [*mine.context.parameters(), *mine.heads.parameters()]
     optimizer = torch.optim.SGD([{"params": mine.encoder.parameters(), "lr": 1e-3}, {"params": above, "lr": 0.01}])
     for step, (task, indices) in enumerate(plan):
@@ -65,7 +68,8 @@ def test_the_update_equals_a_plain_loop(encoder, tmp_path, sampling):
     torch.testing.assert_close(model.state_dict(), mine.state_dict(), atol=1e-6, rtol=0)
 
 
-def test_the_best_epoch_comes_back_with_its_thresholds(encoder, tmp_path):
+def test_the_best_epoch_comes_back_with_its_thresholds(encoder, tmp_path, monkeypatch):
+    monkeypatch.setattr(Size, "is_steady", True)
     trainer = make_trainer(
         encoder, tmp_path, num_train_epochs=3, greater_is_better=False, metric_for_best_model="role_micro_f1"
     )
@@ -96,6 +100,7 @@ def test_a_task_of_weight_zero_is_never_trained(encoder, tmp_path):
 
 def test_a_nan_loss_stops_the_run(encoder, tmp_path):
     trainer = make_trainer(encoder, tmp_path)
+    trainer.model.new_heads = frozenset()
     trainer.model.heads[1].bias.data.fill_(torch.nan)
     with pytest.raises(FloatingPointError, match="task 'topics' became nan at step"):
         trainer.train()

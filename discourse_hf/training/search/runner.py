@@ -72,18 +72,19 @@ def _points(space: Space, trials: list[dict[str, Any]], count: int | None) -> It
 def _measured(space: Space, point: Point, seeds: Sequence[int], should_stop: ShouldStop | None) -> dict[str, Any]:
     """Scores are means over the seeds. Only the first seed can be pruned, and the others are then not run."""
     runs: list[dict[str, Any]] = []
-    curves = []
+    curves, objectives = [], []
     for seed in seeds:
         with trial_of(space.recipe_at(point, seed), None if runs else should_stop) as trial:
             runs.append(trial.scores)
             curves.append(trial.curve)
+            objectives.append(trial.objective)
         if trial.pruned:
             break
     return {
         "point": point,
         "alphas": space.alphas(point),
         "pruned": trial.pruned,
-        "objective": fmean(map(max, curves)),
+        "objective": fmean(objectives),
         **{key: fmean(run[key] for run in runs) for key in MEASURES},
         "by_seed": {key: [run[key] for run in runs] for key in MEASURES},
         "per_class": {label: fmean(run["per_class"][label]["f1"] for run in runs) for label in runs[0]["per_class"]},

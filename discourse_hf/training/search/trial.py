@@ -9,22 +9,23 @@ from torch import Tensor
 from transformers import EarlyStoppingCallback, TrainerCallback
 
 from ...models.task import Task
-from ..arguments import MultitaskArguments
-from ..preparation import prepare
+from ..arguments import MultitaskArguments, asks_for_best
+from ..preparation import UNSAVED, prepare
 from ..recipe import Recipe
+from ..splits import VALIDATION_SHARE
 from ..trainer import MultitaskTrainer
 
 # Told each evaluation's number and score; answers whether to give up.
 ShouldStop = Callable[[int, float], bool]
 
-_QUIET = {"save_strategy": "no", "load_best_model_at_end": False, "push_to_hub": False, "resume_from_checkpoint": None}
-
 
 class Trial(TrainerCallback):
-    """`scores` are the primary task's on validation, at the best evaluation by `metric_for_best_model`."""
+    """`scores` are the primary task's on validation, at the evaluation that a run would keep: the best by
+    `metric_for_best_model` if it `chooses`, else the last. `objective` is that metric there."""
 
-    def __init__(self, trainer: MultitaskTrainer, should_stop: ShouldStop | None) -> None:
-        self.trainer, self.should_stop = trainer, should_stop
+    def __init__(self, trainer: MultitaskTrainer, should_stop: ShouldStop | None, *, chooses: bool) -> None:
+        self.trainer, self.should_stop, self.chooses = trainer, should_stop, chooses
+        self.objective = -1.0
         self.curve: list[float] = []
         self.scores: dict[str, Any] = {}
         self.pruned = False
@@ -33,7 +34,8 @@ class Trial(TrainerCallback):
 
     def on_evaluate(self, args: Any, state: Any, control: Any, metrics: Any = None, **_: Any) -> None:
         value, model = metrics[f"eval_{args.metric_for_best_model.removeprefix('eval_')}"], self.trainer.model
-        if value > max(self.curve, default=-1):
+        if value > self.objective or not self.chooses:
+            self.objective = value
             self.scores = self.trainer.latest_scores[self.trainer.primary_task]
             still = {name for name, weight in model.named_parameters() if not weight.requires_grad}
             self._weights = {name: value.clone() for name, value in model.state_dict().items() if name not in still}
@@ -51,12 +53,10 @@ class Trial(TrainerCallback):
 
 
 @contextmanager
-def trial_of(
-    recipe: Recipe, should_stop: ShouldStop | None = None, *, primary_splits: dict[str, Any] | None = None
-) -> Iterator[Trial]:
-    """Trains, and gives the finished trial, whose trainer holds the best model."""
+def trial_of(recipe: Recipe, should_stop: ShouldStop | None = None, *, primary_rows: Any = None) -> Iterator[Trial]:
+    """Trains, and gives the finished trial, whose trainer holds the model that a run would keep."""
     with tempfile.TemporaryDirectory() as scratch:
-        args = MultitaskArguments(**{**recipe.training, **_QUIET, "output_dir": scratch})
+        args = MultitaskArguments(**{**recipe.training, **UNSAVED, "output_dir": scratch})
         if args.world_size > 1:
             raise ValueError(
                 "a search or a cross-validation runs in one process. Start the command without a launcher."
@@ -65,11 +65,14 @@ def trial_of(
             raise ValueError(
                 "trials and folds need validation scores. Leave eval_strategy and metric_for_best_model on."
             )
-        run = prepare(recipe, args, validate_all=False, primary_splits=primary_splits)
+        share = VALIDATION_SHARE if primary_rows is None else None
+        run = prepare(recipe, args, validate_all=False, primary_rows=primary_rows, validation_share=share)
         run.trainer.pop_callback(EarlyStoppingCallback)
-        run.trainer.add_callback(trial := Trial(run.trainer, should_stop))
+        chooses = asks_for_best(recipe.training) or run.trainer.can_choose(run.trainer.primary_task)
+        run.trainer.add_callback(trial := Trial(run.trainer, should_stop, chooses=chooses))
         run.train()
-        if not trial.curve:
+        if primary_rows is None and not trial.curve:
             run.trainer.evaluate()
-        trial.restore_best()
+        if trial.curve:
+            trial.restore_best()
         yield trial
