@@ -1,11 +1,27 @@
 """Writing a file or a folder so that nobody ever finds half of it."""
 
+import errno
 import os
 import shutil
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+
+
+def no_room(path: Path, error: BaseException) -> OSError:
+    return OSError(f"{path} could not be written ({error}). Make room on its disk, or choose another place.")
+
+
+@contextmanager
+def naming_a_full_disk(path: Path) -> Iterator[None]:
+    """The system's own message does not say which file was being written."""
+    try:
+        yield
+    except OSError as error:
+        if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            raise no_room(path, error) from error
+        raise
 
 
 @contextmanager
@@ -19,7 +35,8 @@ def atomic_write(path: Path) -> Iterator[Path]:
     partial = path.with_name(f".{path.name[:100]}.{uuid.uuid4().hex}.partial")
     earlier = partial.with_suffix(".earlier")
     try:
-        yield partial
+        with naming_a_full_disk(path):
+            yield partial
         if path.exists():
             shutil.copymode(path, partial)
         # One folder cannot be renamed over another, so the old one steps aside, whole, until the new one stands.

@@ -18,9 +18,13 @@ def first_difference(before: Mapping[str, Any], now: Mapping[str, Any]) -> str |
 
 
 @contextmanager
-def sole_writer(target: Path, lock_file: Path) -> Iterator[None]:
-    """The system releases the lock of a run that is killed, so a file that it leaves behind blocks nobody."""
-    lock = FileLock(lock_file)
+def sole_writer(target: Path, *, is_folder: bool = False) -> Iterator[None]:
+    """The system releases the lock of a run that is killed, so a file that it leaves behind blocks nobody. A folder
+    that is made for the lock goes again if nothing else has come into it."""
+    if is_folder and target.is_file():
+        raise ValueError(f"{target} is a file. Name a folder.")
+    lock_file = target / ".lock" if is_folder else target.with_name(f".{target.name}.lock")
+    lock, is_new = FileLock(lock_file), not lock_file.parent.exists()
     try:
         lock.acquire(timeout=0)
     except Timeout:
@@ -32,3 +36,6 @@ def sole_writer(target: Path, lock_file: Path) -> Iterator[None]:
         with suppress(OSError):
             lock_file.unlink()
         lock.release()
+        if is_new:
+            with suppress(OSError):
+                lock_file.parent.rmdir()

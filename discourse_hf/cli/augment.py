@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from ..launcher import process_count
+from ..resuming import sole_writer
 from .corpus import DataDir, Options, parse_options
 from .model_options import Device
 
@@ -42,12 +43,13 @@ def augment(
     if BUILDERS[corpus].schema != "documents":
         raise ValueError(f"{corpus} holds pairs, and augment paraphrases documents. Name another corpus.")
     settings = BackTranslation(model=model, language=language, through=languages, temperature=temperature, seed=seed)
-    paraphrases, target = Paraphrases.open(output, vars(settings)), choose_device(device)
-    splits = load_corpus(corpus, data_dir, **options)
-    if "train" not in splits:
-        raise ValueError(f"{corpus} has no train split, only {', '.join(splits)}. Check --data-dir.")
-    rows = fixed_sample(splits["train"], documents)
-    counts = back_translate(rows, paraphrases, settings, copies=copies, batch_size=batch_size, device=target)
+    with sole_writer(output):
+        paraphrases, target = Paraphrases.open(output, vars(settings)), choose_device(device)
+        splits = load_corpus(corpus, data_dir, **options)
+        if "train" not in splits:
+            raise ValueError(f"{corpus} has no train split, only {', '.join(splits)}. Check --data-dir.")
+        rows = fixed_sample(splits["train"], documents)
+        counts = back_translate(rows, paraphrases, settings, copies=copies, batch_size=batch_size, device=target)
     print(
         f"{output} has {copies} copies of {len(rows):,} documents. Of {counts['new']:,} new paraphrases, "
         f"{counts['unchanged']:,} came back unchanged, and {counts['failed']:,} failed and repeat their sentence.",

@@ -1,5 +1,6 @@
 """The two schemas that every corpus is turned into: documents, and pairs of spans."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -63,6 +64,18 @@ def pair_features(labels: Sequence[str]) -> Features:
         labels=List(ClassLabel(names=list(labels))),
         metadata={"domain": Value("string"), "direction": Value("string")},
     )
+
+
+def without_folders(ids: Sequence[str]) -> list[str]:
+    """For what is passed on to others. An id that is an absolute path, as `tag` gives a file, keeps only as many of its
+    last parts as tell it from the rest."""
+    paths = {name: re.split(r"[/\\]+", name)[1:] for name in ids if re.match(r"([A-Za-z]:)?[/\\]", name)}
+    for count in range(1, max(map(len, paths.values()), default=0) + 1):
+        short = ["/".join(paths[name][-count:]) if name in paths else name for name in ids]
+        if len(set(short)) == len(set(ids)):
+            return short
+    numbered = {name: f"file {number}" for number, name in enumerate(paths, 1)}
+    return [numbered.get(name, name) for name in ids]
 
 
 def split_named(name: object, place: str, *, otherwise: str) -> str:

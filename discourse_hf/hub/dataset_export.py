@@ -6,6 +6,7 @@ from pathlib import Path
 from huggingface_hub import DatasetCard, DatasetCardData
 
 from ..corpora.loading import Corpus
+from ..corpora.schema import without_folders
 from ..corpora.statistics import describe
 from ..models.cards import CARD_FILE, stamped
 from .markdown import code_span
@@ -20,8 +21,12 @@ def export_corpus(corpus: Corpus, name: str, folder: Path) -> None:
         raise ValueError(f"{folder} is not empty. Name a new folder.")
     (folder / "data").mkdir(parents=True)
     files = [{"split": str(split), "path": f"data/{split}.parquet"} for split in corpus.splits]
-    for file in files:
-        corpus.splits[file["split"]].to_parquet(folder / file["path"])
+    columns = [name for name in ("id", "doc_id") if name in next(iter(corpus.splits.values())).features]
+    ids = [name for rows in corpus.splits.values() for column in columns for name in rows[column]]
+    short = dict(zip(ids, without_folders(ids), strict=True))
+    for file, rows in zip(files, corpus.splits.values(), strict=True):
+        renamed = rows.map(lambda row: {column: short[row[column]] for column in columns}, keep_in_memory=True)
+        renamed.to_parquet(folder / file["path"])
     data = DatasetCardData(
         pretty_name=name,
         license="other",

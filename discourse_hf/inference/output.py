@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any
 
-from ..atomic import atomic_write
+from ..atomic import atomic_write, naming_a_full_disk
 from ..models.suggestions import unknown_name
 from ..resuming import first_difference, sole_writer
 from .html_page import HtmlWriter
@@ -103,14 +103,14 @@ class Destination:
             _hidden(self.path, "unfinished"),
             _filed_note(self.path),
         )
-        with sole_writer(self.path, _hidden(self.path, "lock")):
+        with sole_writer(self.path), naming_a_full_disk(self.path):
             with growing.open("ab") as stream:
-                done = end = 0
+                found = done = end = 0
                 try:
                     if self.resume:
-                        done, end = _whole_part(growing, writer, entries)
-                    if done and (earlier := next(filter(os.path.exists, (note, closed)), None)):
-                        _check_same_run(json.loads(earlier.read_bytes()), settings, survey.checksums[:done], writer)
+                        found, done, end = _whole_part(growing, writer, entries)
+                    if found and (earlier := next(filter(os.path.exists, (note, closed)), None)):
+                        _check_same_run(json.loads(earlier.read_bytes()), settings, survey.checksums[:found], writer)
                 except ValueError as error:
                     raise ValueError(
                         f"cannot resume {self.path}: {error}. Repeat the first command, or start anew with --overwrite."
@@ -159,11 +159,9 @@ def _check_same_run(note: dict[str, Any], settings: dict[str, Any], checksums: I
             raise ValueError(f"its {writer.unit} {number} differs from the input's, which was edited or reordered")
 
 
-def _whole_part(path: Path, writer: Writer, entries: Iterable[Item]) -> tuple[int, int]:
-    """How many whole articles the file holds, and where they end. They must be the input's first ones."""
+def _whole_part(path: Path, writer: Writer, entries: Iterable[Item]) -> tuple[int, int, int]:
+    """How many articles the file holds, how many are whole, and where those end. All must be the input's first."""
     with path.open("rb") as stream:
-        writer.follow(stream.readline())
-        stream.seek(0)
         header = encode(writer.file_mark + writer.header())
         found = stream.read(len(header))
         if not header.startswith(found):
@@ -174,5 +172,7 @@ def _whole_part(path: Path, writer: Writer, entries: Iterable[Item]) -> tuple[in
             if entry is None or writer.key(entry.id) != key:
                 expected = "no more" if entry is None else writer.key(entry.id)
                 raise ValueError(f"its {writer.unit} {done + 1} is {key}, where the input has {expected}")
+            if offset is None:
+                return done + 1, done, end
             done, end = done + 1, offset
-    return done, end
+    return done, done, end

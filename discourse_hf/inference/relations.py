@@ -34,15 +34,11 @@ class PairLinesWriter(JsonLinesWriter):
 
 class PairCsvWriter(CsvWriter):
     unit = "pair"
-    _begun_without_senses = False
 
     def columns(self) -> list[str]:
         scores, kept = [f"score_{label}" for label in self.task["labels"]], [f"input_{name}" for name in self.keep]
-        sense = ["sense"] if self.task.get("subsenses") and not self._begun_without_senses else []
+        sense = ["sense"] if self.task.get("subsenses") else []
         return ["id", "arg1", "arg2", "start", "end", "label", "score", *scores, *kept, *sense]
-
-    def follow(self, first_line: bytes) -> None:
-        self._begun_without_senses = first_line.endswith(b"\n") and not first_line.endswith(b',"sense"\r\n')
 
     def pair(self, pair: PairEntry, result: Mapping[str, Any]) -> str:
         values = _row(pair, result)

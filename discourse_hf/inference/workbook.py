@@ -1,11 +1,13 @@
 """Excel workbooks, in which text stays text."""
 
+import tempfile
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import xlsxwriter
+from xlsxwriter.exceptions import FileCreateError
 
 from ..atomic import atomic_write
 
@@ -16,8 +18,12 @@ SHEET_ROWS, _CELL_CHARACTERS = 1_048_576, 32_767
 def new_workbook(path: Path, **options: Any) -> Iterator[Any]:
     """`options` are XlsxWriter's."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    with atomic_write(path) as partial, partial.open("wb") as stream, xlsxwriter.Workbook(stream, options) as workbook:
-        yield workbook
+    with atomic_write(path) as partial, tempfile.TemporaryDirectory() as scratch:
+        try:
+            with xlsxwriter.Workbook(str(partial), {**options, "tmpdir": scratch, "use_zip64": True}) as workbook:
+                yield workbook
+        except FileCreateError as error:
+            raise error.args[0] from error
 
 
 def fitting(rows: Iterable[Sequence[Any]]) -> Iterator[Sequence[Any]]:

@@ -76,15 +76,13 @@ class Writer:
     def footer(self) -> str:
         return ""
 
-    def follow(self, first_line: bytes) -> None:
-        """Take on the layout of the file that is being continued, where an earlier release had another."""
-
     def key(self, identifier: Any) -> str:
         """An article's id in the form that `scan` gives."""
         return json.dumps(identifier)
 
-    def scan(self, stream: IO[bytes]) -> Iterator[tuple[str, int]]:
-        """The key and the end offset of each whole article. `stream` stands just after the header."""
+    def scan(self, stream: IO[bytes]) -> Iterator[tuple[str, int | None]]:
+        """The key and the end offset of each article; None for a last one that may not be whole. `stream` stands just
+        after the header."""
         raise NotImplementedError
 
     def kept_names(self, taken: Sequence[str]) -> list[str]:
@@ -152,7 +150,7 @@ class CsvWriter(TableWriter):
     def key(self, identifier: Any) -> str:
         return encode(str(unguarded(_inert(identifier)))).decode()
 
-    def scan(self, stream: IO[bytes]) -> Iterator[tuple[str, int]]:
+    def scan(self, stream: IO[bytes]) -> Iterator[tuple[str, int | None]]:
         # An article is known to be whole only when the next has begun, so the last one is always done again.
         csv.field_size_limit(2**31 - 1)
         key, end, width = None, stream.tell(), len(self.columns())
@@ -162,6 +160,8 @@ class CsvWriter(TableWriter):
                     yield key, end
                 key = unguarded(row[0])
             end = stream.tell()
+        if key is not None:
+            yield key, None
 
     def is_first_row(self, row: Sequence[str]) -> bool:
         return row[1] in ("1", "")

@@ -10,11 +10,18 @@ import torch
 from safetensors import SafetensorError
 from torch import Tensor, nn
 from transformers import AutoConfig, AutoModel, PreTrainedModel
-from transformers.utils import cached_file
+from transformers.utils import SAFE_WEIGHTS_NAME, cached_file
 
 from .cards import CARD_FILE, read_card, write_card
 from .configuration import DiscourseConfig
-from .encoder_loading import damaged_weights, load_encoder, load_tokenizer, refuse_missing
+from .encoder_loading import (
+    damaged_weights,
+    load_encoder,
+    load_tokenizer,
+    refuse_missing,
+    stored_shapes,
+    writing_weights,
+)
 from .encoders import LAYERS, EncoderLayers, StockLayers
 from .export import export_model
 from .sentence_encoder import Windows, run_layers
@@ -199,6 +206,10 @@ class DiscourseModel(PreTrainedModel):
         hub_options = {key: kwargs[key] for key in _HUB_OPTIONS if key in kwargs}
         if kwargs.get("config") is None:
             cls.check_kind(source, hub_options)
+            if weights := cached_file(source, SAFE_WEIGHTS_NAME, **hub_options, **_OPTIONAL):
+                cls.check_shapes(
+                    cls.config_class.from_pretrained(source, **hub_options), stored_shapes(weights), source
+                )
         try:
             # A mismatch is let through here, to be refused below in plainer words.
             kwargs |= {"output_loading_info": True, "ignore_mismatched_sizes": True}
@@ -207,15 +218,23 @@ class DiscourseModel(PreTrainedModel):
             raise damaged_weights(source, error) from error
         refuse_missing(info, source)
         if odd := sorted([*info["unexpected_keys"], *(name for name, *_ in info["mismatched_keys"])]):
-            raise ValueError(
-                f"the weights in {source} do not fit its config.json, as at {odd[0]}. Take both from the same model."
-            )
+            raise _misfit(source, odd[0])
         # The encoder's config names the tokenizer's class, and spares the question about trusting remote code.
         model.tokenizer = load_tokenizer(source, model.config.encoder_config, **hub_options)
         card = cached_file(source, CARD_FILE, **hub_options, **_OPTIONAL)
         model.card = read_card(card) if card else None
         model.freeze()
         return (model, info) if wants_info else model
+
+    @classmethod
+    def check_shapes(cls, config: DiscourseConfig, shapes: Mapping[str, Sequence[int]], source: Any) -> None:
+        """Before any memory is taken, which an edited config.json could ask for without bounds."""
+        with torch.device("meta"):
+            wanted = cls(config).state_dict()
+        if odd := sorted(
+            name for name, shape in shapes.items() if name in wanted and wanted[name].shape != tuple(shape)
+        ):
+            raise _misfit(source, odd[0])
 
     @classmethod
     def check_kind(cls, source: Any, hub_options: dict[str, Any]) -> None:
@@ -239,7 +258,8 @@ class DiscourseModel(PreTrainedModel):
                 write_card(self.card, Path(save_directory))
         names = ("repo_id", "commit_message", "private", "token", "create_pr")
         upload = {name: kwargs.pop(name) for name in names if name in kwargs}
-        super().save_pretrained(save_directory, **kwargs)
+        with writing_weights(Path(save_directory)):
+            super().save_pretrained(save_directory, **kwargs)
         if push_to_hub and kwargs.get("is_main_process", True):
             self.push_to_hub(upload.pop("repo_id", Path(save_directory).name), **upload)
 
@@ -265,3 +285,9 @@ class DiscourseModel(PreTrainedModel):
                 revision=revision,
                 create_pr=create_pr,
             )
+
+
+def _misfit(source: Any, name: str) -> ValueError:
+    return ValueError(
+        f"the weights in {source} do not fit its config.json, as at {name}. Take both from the same model."
+    )

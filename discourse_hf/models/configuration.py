@@ -1,7 +1,9 @@
 """What the settings of every model here have in common."""
 
 import inspect
-from collections.abc import Iterable, Mapping, Sequence
+import math
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from numbers import Real
 from typing import Any, ClassVar, cast
 
 from transformers import AutoConfig, PreTrainedConfig
@@ -15,6 +17,11 @@ UNPADDED_TYPES = ("roberta", "bert", "camembert", "xlm-roberta", "modernbert")
 _POSITIONS_AFTER_PADDING = ("roberta", "camembert", "mpnet", "longformer", "data2vec-text", "xmod")
 # The keys of a task that say how its head trains, not what it is.
 _TRAINING_KEYS = ("class_weights", "loss", "frozen_head")
+_TASK_NUMBERS: dict[str, tuple[str, Callable[[float], bool]]] = {
+    "temperature": ("a number above 0", lambda value: 0 < value < math.inf),
+    "thresholds": ("from 0 to 1", lambda value: 0 <= value <= 1),
+    "class_weights": ("0 or more", lambda value: 0 <= value < math.inf),
+}
 
 
 def first_position(encoder_config: Any) -> int:
@@ -51,6 +58,10 @@ class DiscourseConfig(PreTrainedConfig):
         if isinstance(encoder_config, dict):
             encoder_config = AutoConfig.for_model(**encoder_config)
         self.encoder_config: Any = encoder_config
+        if not isinstance(tasks, list | tuple):
+            raise ValueError(
+                f"tasks is {tasks!r:.60}; it must be a list such as [{{'name': 'x', 'labels': ['a', 'b']}}]."
+            )
         self.tasks = [self._checked_task(task) for task in tasks]
         self.trainable_layers: Any = list(trainable_layers) if isinstance(trainable_layers, tuple) else trainable_layers
         self.frozen_dropout = frozen_dropout
@@ -203,5 +214,10 @@ class DiscourseConfig(PreTrainedConfig):
             checked.setdefault("thresholds", [0.5] * len(checked["labels"]))
             if len(checked["thresholds"]) != len(checked["labels"]):
                 raise ValueError(f"the task {task['name']!r} needs one threshold for each label.")
+        for key, (words, holds) in _TASK_NUMBERS.items():
+            values = checked.get(key, [])
+            for value in values if isinstance(values, list | tuple) else [values]:
+                if isinstance(value, bool) or not isinstance(value, Real) or not holds(float(value)):
+                    raise ValueError(f"{key} of the task {task['name']!r} has {value!r}; it must be {words}.")
         self.check_head(checked)
         return checked

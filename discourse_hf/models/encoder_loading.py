@@ -1,10 +1,14 @@
-"""Loads an encoder and a tokenizer, and refuses what transformers would fill in at random."""
+"""Files of weights and tokenizers. What transformers would fill in at random is refused."""
 
 import os
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 import torch
-from safetensors import SafetensorError
+from safetensors import SafetensorError, safe_open
 from transformers import AutoModel, AutoTokenizer
 from transformers.utils import logging
 
@@ -28,6 +32,26 @@ def load_encoder(name: str | os.PathLike[str], **options: Any) -> tuple[Any, Any
 
 def damaged_weights(source: Any, error: SafetensorError) -> ValueError:
     return ValueError(f"the weights in {source} are damaged ({error}). Copy or download them again.")
+
+
+def stored_shapes(path: str) -> dict[str, list[int]]:
+    try:
+        with safe_open(path, "pt") as file:
+            names = file.keys()
+            return {name: file.get_slice(name).get_shape() for name in names}
+    except SafetensorError as error:
+        raise damaged_weights(path, error) from error
+
+
+@contextmanager
+def writing_weights(folder: Path) -> Iterator[None]:
+    """safetensors has an error of its own for a full disk, and makes files that only their owner can read."""
+    try:
+        yield
+    except SafetensorError as error:
+        raise OSError(f"the weights could not be written to {folder} ({error}). Make room on its disk.") from error
+    for path in folder.glob("*.safetensors") if (folder / "config.json").exists() else ():
+        shutil.copymode(folder / "config.json", path)
 
 
 def load_tokenizer(source: Any, encoder_config: Any, **hub_options: Any) -> Any:

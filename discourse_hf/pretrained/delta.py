@@ -1,19 +1,21 @@
 """A model stored as its difference from a base encoder: low-rank updates, and the layers above the encoder."""
 
+import os
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import torch
-from safetensors.torch import save_file
 from torch import Tensor, nn
 
 from ..models.base import DiscourseModel
 from ..models.digests import weights_digest
 from ..models.encoder_loading import load_encoder
 from ..models.stock_encoder import build_options
-from .folders import read_tensors, restore_card, save_description
+from .folders import read_tensors, restore_card, save_description, save_tensors
 
 DELTA_FILE = "delta.safetensors"
+ENCODER_VARIABLE = "DISCOURSE_HF_ENCODER"
 _UP, _DOWN = ".low_rank_up", ".low_rank_down"
 
 
@@ -53,7 +55,7 @@ class Delta:
         tensors = dict(self.weights)
         for name, (up, down) in self.updates.items():
             tensors |= {name + _UP: up, name + _DOWN: down}
-        save_file(
+        save_tensors(
             tensors, folder / DELTA_FILE, metadata={"encoder": self.encoder, "encoder_digest": self.encoder_digest}
         )
 
@@ -67,17 +69,33 @@ class Delta:
         )
 
 
-def load_delta(model_class: type[DiscourseModel], folder: Path, *, encoder: str | None = None) -> DiscourseModel:
-    """Merge the delta in `folder` into its base encoder. `encoder` names a local copy of that encoder."""
+def _base_encoder(delta: Delta, options: dict[str, Any]) -> tuple[Any, Any]:
+    """From the local copy that the user has named, if that is this delta's encoder; else by the encoder's own name."""
+    problems = []
+    for source in filter(None, (os.environ.get(ENCODER_VARIABLE), delta.encoder)):
+        try:
+            module, tokenizer = load_encoder(source, **options)
+        except (OSError, TypeError) as error:
+            problems.append(f"{source} could not be loaded ({str(error).splitlines()[0]})")
+            continue
+        if (found := encoder_digest(module)) == delta.encoder_digest:
+            return module, tokenizer
+        problems.append(
+            f"the weights of {source} (digest {found[:12]}) are not those that it was trained on "
+            f"({delta.encoder_digest[:12]})"
+        )
+    raise OSError(
+        f"this model needs {delta.encoder}, and {'; '.join(problems)}. Download it from the Hub, or set "
+        f"{ENCODER_VARIABLE} to a folder with a copy of it. For tagging, --model small needs no download."
+    )
+
+
+def load_delta(model_class: type[DiscourseModel], folder: Path) -> DiscourseModel:
+    """Merge the delta in `folder` into its base encoder."""
     config = model_class.config_class.from_pretrained(folder)
     delta = Delta.read(folder / DELTA_FILE)
-    source = encoder or delta.encoder
-    module, tokenizer = load_encoder(source, **build_options(config.encoder_config))
-    if (found := encoder_digest(module)) != delta.encoder_digest:
-        raise ValueError(
-            f"the weights of {source} (digest {found[:12]}) are not those that this model was trained on "
-            f"({delta.encoder_digest[:12]}). Download {delta.encoder} again."
-        )
+    model_class.check_shapes(config, {name: weight.shape for name, weight in delta.weights.items()}, folder)
+    module, tokenizer = _base_encoder(delta, build_options(config.encoder_config))
     model = model_class(config, module)
     model.tokenizer = tokenizer
     restore_card(model, folder)

@@ -4,13 +4,12 @@ from collections.abc import Mapping
 from pathlib import Path
 
 import torch
-from safetensors.torch import save_file
 from torch import Tensor
 from transformers.initialization import no_init_weights
 
 from ..models.base import DiscourseModel
 from ..models.encoder_loading import load_tokenizer
-from .folders import read_tensors, restore_card, save_description
+from .folders import read_tensors, restore_card, save_description, save_tensors
 
 EIGHT_BIT_FILE = "eight_bit.safetensors"
 _SCALE = ".row_scale"
@@ -46,7 +45,7 @@ def round_to_eight_bits(model: DiscourseModel) -> dict[str, Tensor]:
 def save_eight_bit(stored: dict[str, Tensor], folder: Path, model: DiscourseModel) -> None:
     save_description(model, folder)
     model.tokenizer.save_pretrained(folder)
-    save_file(stored, folder / EIGHT_BIT_FILE)
+    save_tensors(stored, folder / EIGHT_BIT_FILE)
 
 
 def load_eight_bit(model_class: type[DiscourseModel], folder: Path) -> DiscourseModel:

@@ -4,10 +4,12 @@ import json
 from pathlib import Path
 
 from safetensors import SafetensorError, safe_open
+from safetensors.torch import save_file
 from torch import Tensor
 
 from ..models.base import DiscourseModel
 from ..models.cards import CARD_FILE, read_card, write_card
+from ..models.encoder_loading import writing_weights
 
 
 def save_description(model: DiscourseModel, folder: Path) -> None:
@@ -18,6 +20,11 @@ def save_description(model: DiscourseModel, folder: Path) -> None:
     settings = json.loads(model.config.to_json_string())
     settings.pop("auto_map", None)
     (folder / "config.json").write_text(json.dumps(settings, indent=2) + "\n", encoding="utf-8")
+
+
+def save_tensors(tensors: dict[str, Tensor], path: Path, metadata: dict[str, str] | None = None) -> None:
+    with writing_weights(path.parent):
+        save_file(tensors, path, metadata)
 
 
 def restore_card(model: DiscourseModel, folder: Path) -> None:

@@ -8,7 +8,7 @@ from ..models.base import DiscourseModel
 from ..models.modeling_relation import RelationClassifier
 from ..models.modeling_tagger import DiscourseTagger
 from ..models.registry import MODELS
-from .delta import DELTA_FILE, Delta, load_delta
+from .delta import DELTA_FILE, load_delta
 from .eight_bit import EIGHT_BIT_FILE, load_eight_bit
 
 SMALL = "small"
@@ -16,7 +16,6 @@ SMALL_TAGGER = Path(__file__).parent / SMALL
 NAMED_TAGGERS = (SMALL, "general")
 BUNDLED_TAGGER = Path(__file__).parent / "tagger"
 BUNDLED_RELATIONS = Path(__file__).parent / "relations"
-ENCODER_VARIABLE = "DISCOURSE_HF_ENCODER"
 
 
 def bundled_folder(model_class: type[DiscourseModel]) -> Path:
@@ -47,22 +46,8 @@ def load_model(model_class: type[DiscourseModel], source: str | os.PathLike[str]
     if (folder / EIGHT_BIT_FILE).is_file():
         model = load_eight_bit(model_class, folder)
     else:
-        model = (_load_bundled_delta if folder.parent == BUNDLED_TAGGER.parent else load_delta)(model_class, folder)
+        model = load_delta(model_class, folder)
     return model if kwargs.get("dtype") in (None, "auto") else model.to(kwargs["dtype"])
-
-
-def _load_bundled_delta(model_class: type[DiscourseModel], folder: Path) -> DiscourseModel:
-    encoder = os.environ.get(ENCODER_VARIABLE)
-    try:
-        return load_delta(model_class, folder, encoder=encoder)
-    except OSError as error:
-        needed = Delta.read(folder / DELTA_FILE).encoder
-        small = f" The {SMALL} tagger (--model {SMALL}) needs no download." if model_class is DiscourseTagger else ""
-        raise OSError(
-            f"the bundled model needs {needed}, which could not be loaded from {encoder or 'the Hub or its cache'} "
-            f"({str(error).splitlines()[0]}). Connect to the Hub once, or set {ENCODER_VARIABLE} to a folder with a "
-            f"copy of it.{small}"
-        ) from error
 
 
 def load_any_model(folder: Path) -> DiscourseModel:

@@ -40,15 +40,8 @@ def run_recipe(recipe: Recipe, *, overwrite: bool = False) -> dict[str, Any] | N
     # First of all: until the arguments exist, CPU processes do not know of each other.
     args = MultitaskArguments(**recipe.training)
     folder = Path(str(args.output_dir))
-    if folder.is_file():
-        raise ValueError(f"output_dir {folder} is a file. Name a folder.")
-    is_new = not folder.exists()
-    try:
-        with sole_writer(folder, folder / ".lock") if args.should_save else nullcontext():
-            return _run(recipe, args, folder, overwrite)
-    finally:
-        if is_new and args.should_save and folder.is_dir() and not any(folder.iterdir()):
-            folder.rmdir()
+    with sole_writer(folder, is_folder=True) if args.should_save else nullcontext():
+        return _run(recipe, args, folder, overwrite)
 
 
 def _run(recipe: Recipe, args: MultitaskArguments, folder: Path, overwrite: bool) -> dict[str, Any] | None:
@@ -67,10 +60,11 @@ def _run(recipe: Recipe, args: MultitaskArguments, folder: Path, overwrite: bool
     trainer.accelerator.wait_for_everyone()
     if args.should_save:
         _remove(unfinished)
-    rehearsal, before = (
-        _rehearse(run) if not (folds or "validation" in run.main[0].splits) else (None, _starting_scores(run))
-    )
+    before = _starting_scores(run)
     output = run.train()
+    rehearsal = None
+    if not (folds or "validation" in run.main[0].splits):
+        rehearsal, before = _rehearse(run)
 
     delta = merge_low_rank(model, recipe.encoder) if recipe.low_rank else None
     if delta and underneath:
@@ -118,7 +112,7 @@ def _run(recipe: Recipe, args: MultitaskArguments, folder: Path, overwrite: bool
 
 def _rehearse(run: PreparedRun) -> tuple[PreparedRun, dict[str, Any]]:
     """A corpus that has no document to spare is scored by a model of its own, which learns from four fifths of it."""
-    logger.warning("First a rehearsal, for the scores. The model itself then learns from every document.")
+    logger.warning("The model has learnt from every document. A rehearsal on four fifths of them now gives its scores.")
     with tempfile.TemporaryDirectory() as scratch:
         args = MultitaskArguments(**{**run.recipe.training, **UNSAVED, "output_dir": scratch, "report_to": "none"})
         rehearsal = prepare(run.recipe, args, validation_share=_REHEARSAL_SHARE)

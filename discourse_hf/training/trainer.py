@@ -16,6 +16,7 @@ from torch.utils.data import DataLoader
 from transformers import EarlyStoppingCallback
 from transformers.trainer_utils import PredictionOutput, TrainOutput
 
+from ..atomic import no_room
 from ..evaluation.intervals import clustered_intervals
 from ..evaluation.scoring import best_temperature, best_thresholds, score, tempered_thresholds
 from ..models.base import DiscourseModel
@@ -29,7 +30,7 @@ from .augment.consistency import Consistency, check_multiclass
 from .augment.uda import tsa_threshold
 from .batches import TaskBatches, needs_no_head
 from .cache import FrozenLayerCache, cache_for
-from .checkpoints import SCHEDULE_FILE, Checkpoint, is_complete, list_checkpoints
+from .checkpoints import SCHEDULE_FILE, Checkpoint, list_checkpoints
 from .defaults import default_class_weights, pace, takes_class_weights
 from .distil.loss import SoftLabelLoss
 from .first_fit import fit_new_heads
@@ -141,7 +142,11 @@ class MultitaskTrainer(PublishingTrainer):
         self.model.new_heads -= {*self.train_dataset, *taught}
         # Otherwise every process would draw the same dropout masks.
         torch.manual_seed(self.args.seed + self.args.process_index)
-        output = super().train(checkpoint, *args, **kwargs)
+        try:
+            output = super().train(checkpoint, *args, **kwargs)
+        except OSError:
+            self._remove_torn_checkpoints()
+            raise
         best = self.state.best_model_checkpoint if self.args.load_best_model_at_end else None
         if best:
             self.model.config.tasks = json.loads(Path(best, "config.json").read_text(encoding="utf-8"))["tasks"]
@@ -304,12 +309,14 @@ class MultitaskTrainer(PublishingTrainer):
         else:
             logger.warning("%s holds no complete checkpoint, so training starts from the beginning.", folder)
         self.accelerator.wait_for_everyone()
-        # A torn checkpoint would count towards save_total_limit and push out a whole one.
-        if self.args.should_save:
-            for checkpoint in list_checkpoints(folder):
-                if not (checkpoint / "trainer_state.json").exists() and not is_complete(checkpoint):
-                    shutil.rmtree(checkpoint)
+        self._remove_torn_checkpoints()
         return str(found.folder) if found else None
+
+    def _remove_torn_checkpoints(self) -> None:
+        """One would count towards save_total_limit and push out a whole one."""
+        for checkpoint in list_checkpoints(Path(str(self.args.output_dir))) if self.args.should_save else ():
+            if not (checkpoint / "trainer_state.json").exists():
+                shutil.rmtree(checkpoint)
 
     def _new_cache(self) -> FrozenLayerCache | None:
         return cache_for(self.model, self.args, bf16=self.accelerator.mixed_precision == "bf16")
@@ -366,6 +373,12 @@ class MultitaskTrainer(PublishingTrainer):
             self.renew_card()
         if self.args.should_save:
             self.model.save_pretrained(output_dir or str(self.args.output_dir), state_dict=state_dict)
+
+    def _save_optimizer_and_scheduler(self, output_dir: str) -> None:
+        try:
+            super()._save_optimizer_and_scheduler(output_dir)
+        except RuntimeError as error:  # which is how torch.save reports a full disk
+            raise no_room(Path(output_dir), error) from error
 
     def _save_rng_state(self, output_dir: str) -> None:
         super()._save_rng_state(output_dir)

@@ -153,7 +153,7 @@ def test_relate_resumes_to_the_same_bytes(cli, model, tmp_path, suffix):
         assert (cli(*command, "--resume")[0], output.read_bytes()) == (0, whole)
 
 
-def test_a_table_that_was_begun_without_senses_goes_on_without_them(cli, model, tmp_path):
+def test_a_table_that_was_begun_without_senses_is_refused_untouched(cli, model, tmp_path):
     (tmp_path / "in.csv").write_text("arg1,arg2\n" + "a vote,a storm\n" * 4)
     command = ["relate", tmp_path / "in.csv", "--model", model, "-o", output := tmp_path / "out.csv"]
     cli(*command)
@@ -161,7 +161,7 @@ def test_a_table_that_was_begun_without_senses_goes_on_without_them(cli, model, 
     assert lines[0].endswith(b',"sense"')
     earlier = [line.rpartition(b",")[0] + b"\r\n" for line in lines]
     output.write_bytes(b"".join(earlier[:3]))
-    assert (cli(*command, "--resume")[0], output.read_bytes()) == (0, b"".join(earlier))
+    assert (cli(*command, "--resume")[0], output.read_bytes()) == (2, b"".join(earlier[:3]))
 
 
 def test_the_page_shows_each_relation_between_its_sentences(cli, model, tmp_path):

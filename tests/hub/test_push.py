@@ -190,6 +190,7 @@ def test_a_corpus_is_pushed_and_a_licensed_one_only_in_private(hub, cli, tmp_pat
     cli("corpus", "news_discourse", "--data-dir", write_zip(tmp_path / "a.zip", NEWS), "--export", tmp_path / "open")
     (tmp_path / "open/data/stray.csv").write_text("private")
     assert cli("push", tmp_path / "open", "lab/news")[0] == 0
+    assert hub.repos["datasets/lab/news"].private
     copy = write_folder(tmp_path / "copy", hub.repos["datasets/lab/news"].files)
     assert not (copy / "data/stray.csv").exists()
     assert datasets.load_dataset(str(copy))["train"]["sentences"][0][0] == "The dam opened."
@@ -203,3 +204,15 @@ def test_a_corpus_is_pushed_and_a_licensed_one_only_in_private(hub, cli, tmp_pat
     assert (list(hub.repos), hub.large) == (["datasets/lab/public"], {})
     assert cli("push", tmp_path / "closed", "lab/new", "--private")[0] == 0
     assert (hub.repos["datasets/lab/new"].private, len(hub.large)) == (True, 3)
+
+
+def test_ones_own_text_becomes_public_only_when_asked_and_without_its_folders(hub, cli, tmp_path):
+    ids = ["/home/me/left/a.txt", "/home/me/right/a.txt", "C:\\Users\\me\\b.txt", "plain"]
+    rows = [{"id": name, "sentences": ["Secret."], "labels": ["x"]} for name in ids]
+    (tmp_path / "mine.jsonl").write_text("\n".join(map(json.dumps, rows)))
+    cli("corpus", "table", "--data-dir", tmp_path / "mine.jsonl", "--export", export := tmp_path / "export")
+    assert set(datasets.load_dataset(str(export))["train"]["id"]) == {"left/a.txt", "right/a.txt", "me/b.txt", "plain"}
+    hub.repos["datasets/lab/shown"] = Repo(private=False)
+    assert (cli("push", export, "lab/shown")[0], hub.large) == (2, {})
+    assert (cli("push", export, "lab/mine")[0], cli("push", export, "lab/all", "--public")[0]) == (0, 0)
+    assert (hub.repos["datasets/lab/mine"].private, hub.repos["datasets/lab/all"].private) == (True, False)

@@ -5,7 +5,7 @@ import torch
 from safetensors.torch import load_file
 from transformers import pipeline
 
-from discourse_hf import DiscourseTagger, load_corpus, load_tagger
+from discourse_hf import DiscourseTagger, load_corpus
 from discourse_hf.corpora.schema import named_rows
 from discourse_hf.pretrained.loading import BUNDLED_TAGGER
 
@@ -19,12 +19,6 @@ def tag(roberta):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("DISCOURSE_HF_ENCODER", roberta)
         return pipeline("discourse-tagging")
-
-
-def test_another_base_encoder_is_refused(encoder, monkeypatch):
-    monkeypatch.setenv("DISCOURSE_HF_ENCODER", str(encoder))
-    with pytest.raises(ValueError, match="are not those that this model was trained on"):
-        load_tagger()
 
 
 def test_the_card_names_the_data_and_its_terms():

@@ -101,9 +101,10 @@ def test_a_finished_model_is_not_replaced_by_a_resume_that_starts_anew(cli, enco
 
 def test_a_folder_has_one_writer_and_a_dead_ones_lock_blocks_nobody(cli, encoder, tmp_path):
     recipe, run = write_recipe(encoder, tmp_path, max_steps=1), tmp_path / "run"
-    with sole_writer(run, run / ".lock"):
+    with sole_writer(run, is_folder=True):
         status, _, errors = cli("train", recipe)
         assert (status, f"another run is writing {run}" in errors, os.listdir(run)) == (2, True, [".lock"])
+    run.mkdir()
     (run / ".lock").touch()
     assert (cli("train", recipe)[0], (run / ".lock").exists()) == (0, False)
 

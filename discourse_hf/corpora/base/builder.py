@@ -27,7 +27,7 @@ _READING_LIBRARIES = ("charset-normalizer", "ijson", "nupunkt", "python-docx", "
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class Provenance:
     """Where a corpus comes from. `folder` is its name under `$DISCOURSE_HF_DATA`. The text of a `licensed` corpus
-    must not be published."""
+    must not be published, and only that of an `open` one is known to allow it."""
 
     title: str
     credit: str
@@ -36,6 +36,7 @@ class Provenance:
     folder: str
     downloads: tuple[Download, ...] = ()
     licensed: bool = False
+    open: bool = False
 
 
 def own_source(title: str, folder: str) -> Provenance:

@@ -36,6 +36,7 @@ class Disapere(OwnCorpus):
         credit="Kennard and colleagues (NAACL 2022)",
         homepage="https://github.com/nnkennard/DISAPERE",
         terms="CC BY-NC 4.0.",
+        open=True,
         folder="disapere",
         downloads=from_github("nnkennard/DISAPERE", "9adab87b997852c5447cfee6e3fd5bfad5e70311"),
     )

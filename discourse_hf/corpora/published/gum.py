@@ -33,6 +33,7 @@ class GumFiles(CorpusBuilder):
         credit="Zeldes and the Georgetown University annotators; its PDTB-style layer by Liu et al. (EMNLP 2024)",
         homepage="https://github.com/amir-zeldes/gum",
         terms="Annotations CC BY 4.0; texts under various Creative Commons licences, some non-commercial.",
+        open=True,
         folder="gum",
         downloads=(Download("gum.zip", f"https://github.com/amir-zeldes/gum/archive/{_COMMIT}.zip"),),
     )

@@ -87,6 +87,7 @@ class Wikinews(Articles):
         credit="Written by Wikinews contributors and collected by van Atteveldt; no labels",
         homepage="https://github.com/vanatteveldt/wikinews",
         terms="CC BY 2.5.",
+        open=True,
         folder="wikinews",
         downloads=tuple(Download(f"wikinews_{year}.csv", f"{_WIKINEWS}/wikinews_{year}.csv") for year in (2019, 2020)),
     )

@@ -18,7 +18,7 @@ class WebisEditorials(CorpusBuilder):
         title="Webis-Editorials-16",
         credit="Al-Khatib, Wachsmuth, Kiesel, Hagen and Stein (COLING 2016)",
         homepage="https://zenodo.org/records/3254405",
-        terms="CC BY 4.0.",
+        terms="Its files state none, and CC BY 4.0 is unconfirmed. Cite the authors.",
         folder="webis_editorials",
         downloads=(Download(_ARCHIVE, f"https://zenodo.org/records/3254405/files/{_ARCHIVE}"),),
     )

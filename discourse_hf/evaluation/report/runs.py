@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from ...corpora.schema import without_folders
 from ...models.task import Task
 from .files import PREDICTIONS_FILE, read_json, read_result
 
@@ -48,6 +49,8 @@ class Run:
             )
         task, heads = saved["task"], saved["heads"]
         items, labels = [item for item in saved["splits"][split] if item["gold"] is not None], heads[task]["labels"]
+        for item, short in zip(items, without_folders([item["document"] for item in items]), strict=True):
+            item["document"] = short
         scores = {head: np.array([item["scores"][head] for item in items]) for head in heads}
         predicted, golds = decided(scores[task], heads[task]), [item["gold"] for item in items]
         if heads[task]["type"] == "relation":

@@ -3,6 +3,7 @@
 import io
 import zipfile
 import zlib
+from itertools import islice
 
 import docx
 from docx.exceptions import PythonDocxError
@@ -13,6 +14,7 @@ from ..errors import UnreadableError
 from ..sources import MAX_FILE_BYTES, check_unpacked_size
 
 _PARAGRAPH, _RUN = qn("w:p"), qn("w:r")
+_LIMITS = {"paragraphs": (_PARAGRAPH, 100_000), "runs of text": (_RUN, 500_000)}
 # A second copy for old programs, and the place from which text was moved.
 _COPIES = ("{http://schemas.openxmlformats.org/markup-compatibility/2006}Fallback", qn("w:moveFrom"))
 _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, OpcError, PythonDocxError, SyntaxError)
@@ -24,6 +26,9 @@ def docx_lines(data: bytes, source: str) -> tuple[list[str], bool]:
     try:
         check_unpacked_size(zipfile.ZipFile(io.BytesIO(data)), source, MAX_FILE_BYTES)
         body = docx.Document(io.BytesIO(data)).element.body
+        for name, (tag, limit) in _LIMITS.items():
+            if next(islice(body.iter(tag), limit, None), None) is not None:
+                raise UnreadableError(source, f"has more than the limit of {limit:,} {name}. Split it up.")
         for copy in list(body.iter(*_COPIES)):
             copy.getparent().remove(copy)
         paragraphs = list(body.iter(_PARAGRAPH))

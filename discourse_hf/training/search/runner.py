@@ -1,5 +1,6 @@
 """Runs a search's trials one after another, and keeps its folder up to date after each."""
 
+import hashlib
 import json
 import logging
 import os
@@ -11,7 +12,10 @@ from typing import Any
 
 import yaml
 
+from ...corpora.loading import load_corpus
+from ...corpora.schema import named_rows
 from ...evaluation.report.files import SEARCH_FILE, read_result, write_result
+from ...resuming import sole_writer
 from ..arguments import MultitaskArguments
 from ..batches import reusing_tokens
 from ..recipe_file import FILE_KEYS
@@ -31,15 +35,21 @@ _INCIDENTAL = ("output_dir", "disable_tqdm", "frozen_cache_dir", "frozen_cache_g
 def run_search(space: Space, folder: Path, *, seeds: Sequence[int], count: int | None) -> dict[str, Any]:
     """The whole grid, or with `count` that many trials of Optuna's choice. Gives what search.json holds."""
     _check(space, seeds[0], count)
+    with sole_writer(folder, is_folder=True):
+        return _search(space, folder, seeds, count)
+
+
+def _search(space: Space, folder: Path, seeds: Sequence[int], count: int | None) -> dict[str, Any]:
     settings = {"recipe": _identity(space.raw, folder), "values": space.values, "seeds": list(seeds)}
     search = _resumed(folder, json.loads(json.dumps(settings, default=str)))
-    trials = search["trials"]
+    trials, digests = search["trials"], search.setdefault("data", {})
+    _check_data(space, [trial["point"] for trial in trials], seeds[0], digests, folder)
     for point, should_stop in _points(space, trials, count):
+        _check_data(space, [point], seeds[0], digests, folder)
         trials.append({"number": len(trials) + 1, **_measured(space, point, seeds, should_stop)})
         scores = " / ".join(f"{100 * trials[-1][key]:.1f}" for key in MEASURES)
         logger.warning("Trial %d, %s: %s%s", len(trials), point, scores, " (pruned)" if trials[-1]["pruned"] else "")
         search |= findings(trials)
-        folder.mkdir(parents=True, exist_ok=True)
         for measure, number in search["best"].items():
             best = _relocated(space.raw_at(trials[number - 1]["point"], seeds[0]), folder)
             text = f"# Trial {number}, the best by validation {measure}.\n{yaml.safe_dump(best, sort_keys=False)}"
@@ -58,6 +68,22 @@ def _check(space: Space, seed: int, count: int | None) -> None:
     changes = [{**first, key: value} for key, values in space.values.items() for value in values]
     for point in changes if space.size > _CHECKED_WHOLE else space.grid():
         MultitaskArguments(**{**space.recipe_at(point, seed).training, "push_to_hub": False})
+
+
+def _check_data(space: Space, points: Sequence[Point], seed: int, digests: dict[str, str], folder: Path) -> None:
+    """Trials on different data cannot be compared. `digests` has one for each corpus that a trial has read."""
+    tasks = (task for point in points for task in space.recipe_at(point, seed).tasks)
+    for source, task in {
+        repr((task.name, Path(task.data_dir or "").name, task.options)): task for task in tasks
+    }.items():
+        key = hashlib.sha256(source.encode()).hexdigest()[:12]
+        splits = load_corpus(task.corpus, task.data_dir, **task.options)
+        digest = hashlib.sha256(repr({name: named_rows(rows) for name, rows in splits.items()}).encode()).hexdigest()
+        if digests.setdefault(key, digest) != digest:
+            raise ValueError(
+                f"the data of task {task.name!r} has changed since the search in {folder} began. Restore it, or choose "
+                "another --output_dir."
+            )
 
 
 def _points(space: Space, trials: list[dict[str, Any]], count: int | None) -> Iterator[tuple[Point, ShouldStop | None]]:
@@ -93,8 +119,6 @@ def _measured(space: Space, point: Point, seeds: Sequence[int], should_stop: Sho
 
 
 def _resumed(folder: Path, settings: dict[str, Any]) -> dict[str, Any]:
-    if folder.is_file():
-        raise ValueError(f"{folder} is a file. Name a folder for the search.")
     if not (folder / SEARCH_FILE).exists():
         return {**settings, "trials": []}
     search = read_result(folder / SEARCH_FILE)
