@@ -110,7 +110,7 @@ def prepare(
         add_low_rank(model, recipe.low_rank)
     transfer = [task for task in tasks if task.recipe.transfer]
     lessons = prepare_lessons(recipe.distil, teachers, model, tasks, args) if recipe.distil else None
-    trainer = _trainer(model, args, main, lessons)
+    trainer = _trainer(model, args, main, lessons, keep=[task.recipe.name for task in transfer])
     trainer.origins.update(
         class_balance={task.name: task.class_balance for task in recipe.tasks if task.class_balance},
         augmented={task.name: task.corpus for task in recipe.tasks if task.augmented},

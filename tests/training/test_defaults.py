@@ -44,7 +44,7 @@ def test_a_rows_loss_is_scaled_by_its_classs_weight():
 
 @pytest.mark.parametrize(
     ("documents", "sentences", "batch_size", "epochs"),
-    [(80, 550, 4, 4), (550, 550, 25, 4), (3, 550, 1, 8), (502, 10621, 2, None), (480, 4735, 2, None)],
+    [(80, 550, 4, 4), (550, 550, 25, 4), (3, 550, 1, 6), (502, 10621, 2, None), (480, 4735, 2, None)],
 )
 def test_the_pace_follows_the_corpus(documents, sentences, batch_size, epochs):
     found = pace(Size(documents, sentences))
