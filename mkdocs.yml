@@ -53,4 +53,5 @@ nav:
       - docs/api.md
       - docs/glossary.md
       - docs/architecture.md
+      - CHANGELOG.md
       - CONTRIBUTING.md
