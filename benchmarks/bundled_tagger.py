@@ -16,7 +16,7 @@ from sklearn.metrics import confusion_matrix
 from torch import Tensor
 
 from discourse_hf import MultitaskArguments, MultitaskTrainer, load_tagger
-from discourse_hf.evaluation.report.analyses import calibration_of
+from discourse_hf.evaluation.runs import calibration_of
 from discourse_hf.evaluation.scoring import score
 from discourse_hf.models.losses import IGNORE
 

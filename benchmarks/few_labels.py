@@ -22,7 +22,7 @@ from results_file import save_results, saved_results
 from transformers import set_seed
 
 from discourse_hf import MultitaskArguments, load_tagger
-from discourse_hf.corpora.loading import open_corpus
+from discourse_hf.corpora.catalogue import open_corpus
 from discourse_hf.corpora.schema import label_names, named_rows
 from discourse_hf.evaluation.scoring import score
 from discourse_hf.models.collator import label_tensor

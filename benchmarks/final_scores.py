@@ -6,8 +6,7 @@ import torch
 
 from discourse_hf import MultitaskTrainer, load_corpus
 from discourse_hf.evaluation.corpus_score import final_scores
-from discourse_hf.evaluation.report.comparison import document_counts
-from discourse_hf.evaluation.report.runs import decided
+from discourse_hf.evaluation.runs import decided, document_counts
 from discourse_hf.evaluation.scoring import credited_senses
 from discourse_hf.models.losses import IGNORE, label_cells
 from discourse_hf.models.task import Task

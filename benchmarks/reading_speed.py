@@ -22,9 +22,9 @@ import docx
 from results_file import save_results
 
 from discourse_hf.models.splitting import split_sentences
+from discourse_hf.reading.articles import ReadOptions, read_entries
 from discourse_hf.reading.entries import Entry
 from discourse_hf.reading.inputs import find_inputs
-from discourse_hf.reading.stream import ReadOptions, read_entries
 
 SIZES = (200, 2000)
 SENTENCES = [f"Lt. Ardle counted {number} sacks at the mill, and the café paid the tax." for number in range(30)]

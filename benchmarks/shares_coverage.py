@@ -21,7 +21,7 @@ from results_file import save_results
 
 from discourse_hf.analysis.estimators import Estimate, Probabilities, clustered_share, corrected_share
 from discourse_hf.analysis.sampling import draw
-from discourse_hf.analysis.tagged import Tagged, read_tagged
+from discourse_hf.results.tagged import Tagged, read_tagged
 
 FOLDER = Path("runs/shares_coverage")
 SAMPLES, LEVEL, COMMON = 1000, 0.95, 0.05

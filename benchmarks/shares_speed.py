@@ -20,10 +20,10 @@ from command_cost import COMMAND, cost_of
 from results_file import save_results
 
 from discourse_hf import to_frame
-from discourse_hf.inference.writers import CsvWriter, JsonLinesWriter
-from discourse_hf.models.decisions import describe_labels
+from discourse_hf.models.task import describe_labels
 from discourse_hf.pretrained.loading import BUNDLED_TAGGER
 from discourse_hf.reading.entries import Entry
+from discourse_hf.results.writers import CsvWriter, JsonLinesWriter
 
 SENTENCES, LENGTH, BLOCK = 2_500_000, 25, 1000
 TASK = json.loads((BUNDLED_TAGGER / "config.json").read_text(encoding="utf-8"))["tasks"][0]

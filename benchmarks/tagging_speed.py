@@ -21,15 +21,14 @@ from peers import SMALL_ENCODER, exported_peer, peer, use_int8_attention, use_st
 from results_file import save_results
 from straightforward import ENCODER, StraightforwardTagger
 
-from discourse_hf.inference.bulk import tag_all
+from discourse_hf.inference.bulk import shared_cores, tag_all
 from discourse_hf.inference.output import Destination
 from discourse_hf.inference.runtime import open_predictor
 from discourse_hf.inference.survey import Survey
-from discourse_hf.inference.threaded import shared_cores
-from discourse_hf.inference.writers import JsonLinesWriter
 from discourse_hf.models.precision import has_native_bf16
 from discourse_hf.models.task import Task
 from discourse_hf.reading.entries import Entry
+from discourse_hf.results.writers import JsonLinesWriter
 
 Rows = list[dict[str, Any]]
 CPU = torch.device("cpu")

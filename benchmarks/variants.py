@@ -16,7 +16,7 @@ from news_text import news_articles
 from results_file import save_results
 from seeded_rows import RECIPES, RUNS, run_rows
 
-from discourse_hf.evaluation.report.files import SEARCH_FILE, read_result
+from discourse_hf.results.run_files import SEARCH_FILE, read_result
 from discourse_hf.training.batches import reusing_tokens
 from discourse_hf.training.recipe import parse_recipe
 from discourse_hf.training.recipe_file import read_raw_recipe

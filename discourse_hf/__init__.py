@@ -6,11 +6,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from .analysis.frames import to_frame
-    from .analysis.notebook import show
+    from .analysis.counting import shares
     from .analysis.sampling import sample
-    from .analysis.shares import shares
-    from .corpora.loading import load_corpus
+    from .corpora.catalogue import load_corpus
     from .evaluation.metric import DiscourseF1
     from .models.collator import DocumentCollator
     from .models.configuration_relation import RelationClassifierConfig
@@ -19,6 +17,8 @@ if TYPE_CHECKING:
     from .models.modeling_tagger import DiscourseTagger
     from .models.pairs import PairCollator
     from .pretrained.loading import load_tagger
+    from .reports.notebook import show
+    from .results.frames import to_frame
     from .training.arguments import MultitaskArguments
     from .training.trainer import MultitaskTrainer
 
@@ -51,12 +51,12 @@ _MODULES = {
     "PairCollator": "models.pairs",
     "RelationClassifier": "models.modeling_relation",
     "RelationClassifierConfig": "models.configuration_relation",
-    "load_corpus": "corpora.loading",
+    "load_corpus": "corpora.catalogue",
     "load_tagger": "pretrained.loading",
     "sample": "analysis.sampling",
-    "shares": "analysis.shares",
-    "show": "analysis.notebook",
-    "to_frame": "analysis.frames",
+    "shares": "analysis.counting",
+    "show": "reports.notebook",
+    "to_frame": "results.frames",
 }
 
 
@@ -73,10 +73,10 @@ def _is_command_line() -> bool:
 
 # Registering imports torch, which takes seconds. The commands use the classes directly, and --help needs none.
 if _is_command_line():
-    from .process import tune_process
+    from ._runtime.processes import tune_process
 
     tune_process()
 else:
-    from .registration import register
+    from .pretrained.registration import register
 
     register()

@@ -1,6 +1,6 @@
 import pytest
 
-from discourse_hf.atomic import atomic_write
+from discourse_hf._runtime.files import atomic_write
 
 
 def test_a_file_is_replaced_whole_or_not_at_all(tmp_path):

@@ -10,7 +10,7 @@ import pandas
 import pytest
 
 from discourse_hf import load_tagger
-from discourse_hf.resuming import sole_writer
+from discourse_hf._runtime.files import sole_writer
 
 from .tiny import make_encoder
 from .training.helpers import write_recipe

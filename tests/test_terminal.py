@@ -1,4 +1,4 @@
-from discourse_hf.terminal import printable
+from discourse_hf._runtime.terminal import printable
 
 
 def test_only_what_could_steer_a_terminal_is_replaced():

@@ -4,7 +4,7 @@ import psutil
 import pytest
 import torch
 
-from discourse_hf.threads import use_all_cores
+from discourse_hf._runtime.processes import use_all_cores
 
 
 @pytest.mark.parametrize(

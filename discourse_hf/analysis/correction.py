@@ -9,9 +9,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..models.suggestions import unknown_name
-from .checked import CheckedArticle, CheckedFile
+from ..results.checked import CheckedArticle, CheckedFile
+from ..results.tagged import Tagged
 from .groups import find_groups
-from .tagged import Tagged
 
 logger = logging.getLogger(__name__)
 

@@ -1,4 +1,4 @@
-"""What `shares` finds: the table, the difference of two groups, the agreement, and what a reader must be told."""
+"""What `shares` finds: the table, the difference of two groups, the agreement, and the paragraph on the method."""
 
 import logging
 from collections.abc import Sequence
@@ -8,15 +8,65 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .comparison import differences
+from .. import __version__
+from ..models.suggestions import unknown_name
+from ..reading.cells import cell_text
 from .correction import FEWEST_CHECKED
-from .estimators import articles_to_halve
+from .estimators import articles_to_halve, difference
+from .groups import Groups
 from .study import GroupShares, Study
 
 logger = logging.getLogger(__name__)
 
 _COLUMNS = ("label", "articles", "sentences", "share", "low", "high", "method")
 _MOST_NAMED = 10
+
+
+def compared_column(groups: Groups, pair: Sequence[object]) -> tuple[str, str, str]:
+    """The column in which the two groups differ, and their values there."""
+    if groups.values.columns.empty or len(pair) != 2 or pair[0] == pair[1]:
+        raise ValueError("--compare takes two values of a column in --by, as in --by outlet --compare Herald,Post.")
+    first, second = map(cell_text, pair)
+    fitting = [name for name, values in groups.values.items() if {first, second} <= {*values}]
+    if len(fitting) > 1:
+        raise ValueError(f"both {fitting[0]} and {fitting[1]} have {first!r} and {second!r}. Group by one of them.")
+    if not fitting:
+        known = set(groups.values.to_numpy().ravel())
+        if unknown := [value for value in (first, second) if value not in known]:
+            raise ValueError(f"--compare: {unknown_name('group', unknown[0], known)}")
+        raise ValueError(f"--compare: {first!r} and {second!r} belong to different columns. Take both from one.")
+    return str(fitting[0]), first, second
+
+
+def differences(
+    groups: Groups, results: Sequence[GroupShares], labels: Sequence[str], pair: Sequence[object]
+) -> pd.DataFrame:
+    """The first minus the second, within each value of any other column of the groups."""
+    column, first, second = compared_column(groups, pair)
+    others = groups.values.drop(columns=column)
+    sides: dict[tuple[str, ...], dict[str, GroupShares]] = {}
+    for result in results:
+        if (value := groups.values[column][result.group]) in (first, second):
+            sides.setdefault(tuple(others.iloc[result.group]), {})[value] = result
+    rows = []
+    for within, found in sides.items():
+        place = f" in {', '.join(within)}" if within else ""
+        if len(found) < 2:
+            logger.warning("only %s has articles%s, so there is no difference to give", *found, place)
+            continue
+        a, b = found[first], found[second]
+        if a.method != b.method:
+            logger.warning(
+                "only one of %s and %s is corrected%s, so the model's shares are compared", first, second, place
+            )
+        gap = difference(a.best, b.best) if a.method == b.method else difference(a.model, b.model)
+        method = a.method if a.method == b.method else "model"
+        figures = zip(labels, gap.share, gap.low, gap.high, strict=True)
+        rows += [(*within, first, second, *row, method) for row in figures]
+    if not rows:
+        raise ValueError(f"--compare: {first} and {second} never have the same {', '.join(others)}. Group by less.")
+    own = ["first", "second", "label", "difference", "low", "high", "method"]
+    return pd.DataFrame(rows, columns=[f"article_{name}" if name in own else name for name in others] + own)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -36,7 +86,7 @@ def find(study: Study, compare: Sequence[object] | None) -> Findings:
     results, labels, agreed = list(study.estimate(study.groups)), study.tagged.head.labels, []
     compared = None if compare is None else differences(study.groups, results, labels, compare)
     if study.sample:
-        from .agreement import agreements  # scikit-learn takes a second to import
+        from .coders import agreements
 
         agreed = agreements(study.tagged, study.sample)
     cautions = _cautions(study, results)
@@ -102,3 +152,60 @@ def _advice(study: Study, results: Sequence[GroupShares]) -> list[str]:
             )
             advice.append(f"For {study.groups.name(result.group)}, with {result.checked:,} checked, {outcome}.")
     return advice
+
+
+def method_paragraph(findings: Findings) -> str:
+    study, results = findings.study, findings.results
+    tagged, sample, level = study.tagged, study.sample, f"{100 * study.confidence:g}%"
+    corrected = sum(bool(result.corrected) for result in results)
+    kind = "any number" if tagged.head.multilabel else "one"
+    parts = [
+        f"A sentence classifier gave each of {len(tagged.article):,} sentences in {len(tagged.articles):,} articles "
+        f"{kind} of {len(tagged.head.labels)} labels. A share is the proportion of a group's sentences that have a "
+        f"label; shares were estimated with discourse_hf {__version__}."
+    ]
+    if sample:
+        design = f", stratified by {' and '.join(sample.drawn_by)}" if sample.drawn_by else ""
+        finished = sample.weights > 0
+        parts.append(
+            f"We checked every sentence of a random sample of {finished.sum():,} articles "
+            f"({tagged.sizes()[finished].sum():,} sentences){design}."
+        )
+        if len(sample.codings) > 1:
+            parts.append("Where several coders labelled a sentence, their labels were averaged.")
+        parts += _agreement(findings)
+    if corrected:
+        parts.append(
+            "Shares were corrected for the classifier's errors by prediction-powered inference with power tuning "
+            "(Angelopoulos, Duchi and Zrnic 2023, arXiv:2311.01453), applied to its probabilities as a ratio "
+            "estimator over articles. Each group was corrected from its own checked articles, weighted by the inverse "
+            "of their stratum's sampling fraction. Where the classifier's probabilities varied more among a group's "
+            "articles than among its checked ones, the variance was multiplied by that ratio, up to four."
+        )
+    if corrected < len(results):
+        which = f"The shares of {len(results) - corrected:,} of the {len(results):,} groups" if corrected else "Shares"
+        why = f" (a correction needs {FEWEST_CHECKED} checked articles that cover the group's strata)" if sample else ""
+        parts.append(f"{which} count the classifier's labels{why}, and their intervals leave out its bias.")
+    parts.append(
+        f"The {level} intervals are Wilson intervals with Student's t and a jackknife variance clustered by article, "
+        "and are not adjusted for multiple comparisons."
+    )
+    if findings.differences is not None:
+        parts.append("Intervals for differences combine those of the two groups by Newcombe's square-and-add method.")
+    return " ".join(parts)
+
+
+def _agreement(findings: Findings) -> list[str]:
+    def span(rows: list[dict[str, float]], key: str) -> str:
+        values = sorted(row[key] for row in rows if row[key] is not None)
+        return " to ".join(dict.fromkeys(f"{value:.2f}" for value in values[:1] + values[-1:])) or "undefined"
+
+    files = len(findings.study.sample.codings) if findings.study.sample else 0
+    tagger, coders = findings.agreements[:files], findings.agreements[files:]
+    parts = [
+        f"On the checked sentences the classifier's micro F1 was {span(tagger, 'micro_f1')}, its macro F1 "
+        f"{span(tagger, 'macro_f1')} and Cohen's kappa {span(tagger, 'kappa')}."
+    ]
+    if coders:
+        parts.append(f"Between coders, Cohen's kappa was {span(coders, 'kappa')}.")
+    return parts

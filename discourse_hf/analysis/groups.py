@@ -8,11 +8,10 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from ..corpora.labelling.labels import MISSING_MARKS, label_name
 from ..models.suggestions import unknown_name
-from ..reading.cells import cell_text
-from .dates import PERIODS, periods_of
-from .tagged import Tagged
+from ..reading.cells import MISSING_MARKS, cell_text, label_name
+from ..reading.dates import PERIODS, periods_of
+from ..results.tagged import Tagged
 
 logger = logging.getLogger(__name__)
 

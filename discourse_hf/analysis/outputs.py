@@ -7,9 +7,9 @@ from typing import Any
 
 import pandas as pd
 
-from ..atomic import atomic_write
-from ..inference.writers import CsvWriter, csv_rows
-from ..reading.own_output import is_among
+from .._runtime.files import atomic_write
+from ..reading.inputs import is_among
+from ..results.writers import CsvWriter, csv_rows
 
 _SUFFIXES = (".csv", ".xlsx", ".html", ".htm")
 

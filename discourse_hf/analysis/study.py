@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from .checked import CheckedFile
+from ..results.checked import CheckedFile
+from ..results.tagged import Tagged, read_tagged
+from ..results.tagged_files import Source
 from .correction import FEWEST_CHECKED, CheckedSample, common_design, join_checked
 from .estimators import Corrected, Estimate, Probabilities, all_checked, clustered_share, corrected_share
 from .groups import Groups, columns_for, find_groups
-from .sources import Source
-from .tagged import Tagged, read_tagged
 
 # The part of a group's sentences that may lie in strata with no checked article.
 _MOST_UNCOVERED = 0.05

@@ -6,8 +6,8 @@ from typing import Annotated
 
 import typer
 
-from ..launcher import process_count
-from ..resuming import sole_writer
+from .._runtime.files import sole_writer
+from .._runtime.processes import process_count
 from .corpus import DataDir, Options, parse_options
 from .model_options import Device
 
@@ -30,7 +30,7 @@ def augment(
     device: Device = None,
 ) -> None:
     """Paraphrase a corpus's training documents by back-translation, for a recipe's `augmented` key."""
-    from ..corpora.loading import BUILDERS, check_corpus, load_corpus
+    from ..corpora.catalogue import BUILDERS, check_corpus, load_corpus
     from ..inference.runtime import choose_device
     from ..training.augment.back_translation import BackTranslation, back_translate
     from ..training.augment.copies import fixed_sample

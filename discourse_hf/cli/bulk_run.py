@@ -9,15 +9,15 @@ from typing import TYPE_CHECKING, Any
 
 import typer
 
-from ..launcher import process_count, process_rank
-from ..terminal import printable
+from .._runtime.processes import process_count, process_rank
+from .._runtime.terminal import printable
 from .tables import counted
 
 if TYPE_CHECKING:
     from ..inference.output import Destination
     from ..inference.survey import Item, Summary, Survey
+    from ..reading.articles import ReadOptions
     from ..reading.sources import SourceFile
-    from ..reading.stream import ReadOptions
     from ..reading.tables.records import BadRecord
 
 

@@ -32,8 +32,7 @@ def corpus(
     ] = None,
 ) -> None:
     """Count a corpus's documents, sentences or pairs, and labels."""
-    from ..corpora.loading import open_corpus
-    from ..corpora.statistics import describe
+    from ..corpora.catalogue import describe, open_corpus
     from ..hub.dataset_export import export_corpus
 
     opened = open_corpus(name, data_dir, **parse_options(option))

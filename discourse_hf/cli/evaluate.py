@@ -37,7 +37,7 @@ def evaluate(
         raise ValueError("say what to score on: either --corpus NAME, perhaps with --data-dir, or --checked FILE.")
     if predictions and predictions.exists():
         raise ValueError(f"{predictions} exists. Give --predictions another name.")
-    from ..corpora.loading import BUILDERS, check_corpus
+    from ..corpora.catalogue import BUILDERS, check_corpus
     from ..evaluation.corpus_score import CHECKED, score_corpus
     from ..inference.runtime import open_predictor, open_relation_classifier
 

@@ -9,8 +9,8 @@ from pathlib import Path
 import typer
 
 from .. import __version__
-from ..launcher import process_rank
-from ..terminal import printable
+from .._runtime.processes import process_rank
+from .._runtime.terminal import printable
 from .augment import augment
 from .corpus import corpus
 from .distil import distil

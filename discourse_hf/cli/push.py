@@ -17,6 +17,6 @@ def push(
     message: Annotated[str | None, typer.Option(help="The commit's message.")] = None,
 ) -> None:
     """Publish a model or an exported corpus on the Hugging Face Hub, with the token of `hf auth login` or $HF_TOKEN."""
-    from ..hub.push import push_folder
+    from ..hub.publishing import push_folder
 
     print(push_folder(folder, repository, private=private, revision=revision, commit_message=message))

@@ -41,9 +41,9 @@ def relate(
     """Classify the relation in each pair of a table, or between each two neighbouring sentences of your articles."""
     from ..inference.relations import PAIR_WRITERS, relate_all
     from ..inference.splitters import find_splitter
+    from ..reading.articles import ReadOptions
     from ..reading.columns import ColumnChoice
-    from ..reading.pairs import read_pairs
-    from ..reading.stream import ReadOptions
+    from ..reading.pair_entries import read_pairs
 
     output_format = output_format or ("jsonl" if str(output or "-") == "-" else None)
     destination = checked_destination(output, output_format, resume=resume, overwrite=overwrite)

@@ -27,11 +27,11 @@ def report(
     overwrite: Overwrite = False,
 ) -> None:
     """Write one HTML page that analyses and compares runs and searches."""
-    from ..corpora.loading import load_corpus
-    from ..evaluation.report.agreement import agreement as agreement_of
-    from ..evaluation.report.content import gather, short_names
-    from ..evaluation.report.files import PREDICTIONS_FILE, SEARCH_FILE
-    from ..evaluation.report.page import render_page, require_charts
+    from ..corpora.catalogue import load_corpus
+    from ..evaluation.agreement import agreement as agreement_of
+    from ..evaluation.runs import gather, short_names
+    from ..reports.pages import render_page, require_charts
+    from ..results.run_files import PREDICTIONS_FILE, SEARCH_FILE
 
     if not (folders or agreement):
         raise ValueError("name what to report on: discourse-hf report runs/single runs/multitask")

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from ..terminal import printable
+from .._runtime.terminal import printable
 from .analysis_options import By, DateFormat, Tagged, TaggedTask
 from .input_options import Overwrite, column_list
 from .tables import counted

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 import typer
 
-from ..terminal import printable
+from .._runtime.terminal import printable
 from .analysis_options import By, DateFormat, Tagged, TaggedTask
 from .input_options import Overwrite, column_list
 from .tables import counted, percent, print_table
@@ -29,9 +29,9 @@ def shares(
     overwrite: Overwrite = False,
 ) -> None:
     """Estimate each label's share of the sentences, by group, with intervals."""
+    from ..analysis.counting import DECIMALS, run_shares
     from ..analysis.outputs import rows_of
-    from ..analysis.shares import DECIMALS, run_shares
-    from ..inference.writers import csv_rows
+    from ..results.writers import csv_rows
 
     path = None if str(output) == "-" else output
     findings = run_shares(tagged, column_list(by), checked, compare, task, confidence, date_format, path, overwrite)

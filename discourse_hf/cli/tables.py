@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import zip_longest
 from typing import Any
 
-from ..terminal import printable
+from .._runtime.terminal import printable
 
 _RARE = 5
 

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from ..launcher import process_count
+from .._runtime.processes import process_count
 from . import input_options as reading
 from .bulk_run import checked_destination, finish, input_files, reading_settings, say, surveyed
 from .model_options import Device, Fast, Model, Precision
@@ -54,10 +54,10 @@ def tag(
     """
     from ..inference.output import WRITERS
     from ..inference.splitters import find_splitter
-    from ..inference.staged import check_fits_a_sheet
+    from ..reading.articles import ReadOptions, read_entries
     from ..reading.columns import ColumnChoice
     from ..reading.entries import Entry
-    from ..reading.stream import ReadOptions, read_entries
+    from ..results.writers import check_fits_a_sheet
 
     destination = checked_destination(output, output_format, resume=resume, overwrite=overwrite)
     kept = reading.column_list(keep)
@@ -77,9 +77,8 @@ def tag(
         if destination.writer_class() is WRITERS["xlsx"]:
             check_fits_a_sheet((entry for entry in read() if isinstance(entry, Entry)), kept, split)
 
-        from ..inference.bulk import tag_all
+        from ..inference.bulk import shared_cores, tag_all
         from ..inference.runtime import model_identity, open_predictor, tagging_device
-        from ..inference.threaded import shared_cores
 
         target = tagging_device(device, fast=fast, precision=precision)
         with shared_cores(target, survey.items // process_count()) as workers:

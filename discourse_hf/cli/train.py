@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from ..terminal import printable
+from .._runtime.terminal import printable
 from .tables import percent, print_classes, print_table
 
 if TYPE_CHECKING:

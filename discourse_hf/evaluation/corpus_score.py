@@ -1,4 +1,4 @@
-"""Scores a saved model on one split of a corpus."""
+"""Scores a saved model on one split of a corpus, also as the DISRPT shared task does."""
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -9,16 +9,33 @@ from sklearn.metrics import accuracy_score, f1_score
 from torch import Tensor
 from tqdm.auto import tqdm
 
-from ..corpora.loading import check_corpus, open_corpus
+from .._runtime.files import atomic_write
+from ..corpora.catalogue import check_corpus, open_corpus
+from ..corpora.published.disrpt import rels_rows
 from ..corpora.schema import label_names, named_rows
 from ..models.pairs import subsense
 from ..models.suggestions import unknown_name
 from ..models.task import Task
-from .intervals import bootstrap_intervals, clustered_intervals
-from .scoring import score
-from .shared_task import score_shared_task
+from ..reading.sources import SourceFile
+from .scoring import bootstrap_intervals, clustered_intervals, score
 
+_NO_LABEL = "_"
 CHECKED = "checked"
+
+
+def score_shared_task(files: Sequence[SourceFile], predicted: Mapping[str, str], output: Path | None) -> dict[str, Any]:
+    """`predicted` has the labels by pair id. Every row of the gold file counts, and one without a prediction, such as
+    a row with masked text, is wrong. `output` gets the same rows with the predicted labels."""
+    stems = {identifier.rpartition("/")[0] for identifier in predicted}
+    rows = dict(row for file in files if file.path.stem in stems for row in rels_rows(file))
+    answers = [{**row, "label": predicted.get(identifier, _NO_LABEL)} for identifier, row in rows.items()]
+    if output:
+        output.parent.mkdir(parents=True, exist_ok=True)
+        lines = ["\t".join(cells) + "\n" for cells in ([*answers[0]], *([*row.values()] for row in answers))]
+        with atomic_write(output) as partial:
+            partial.write_text("".join(lines), encoding="utf-8", newline="")
+    right = sum(predicted.get(identifier) == row["label"] for identifier, row in rows.items())
+    return {"accuracy": right / len(rows), "rows": len(rows), "without_prediction": len(rows) - len(predicted)}
 
 
 def score_corpus(

@@ -5,9 +5,8 @@ from pathlib import Path
 
 from huggingface_hub import DatasetCard, DatasetCardData
 
-from ..corpora.loading import Corpus
+from ..corpora.catalogue import Corpus, describe
 from ..corpora.schema import without_folders
-from ..corpora.statistics import describe
 from ..models.cards import CARD_FILE, stamped
 from .markdown import code_span
 

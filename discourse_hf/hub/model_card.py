@@ -8,10 +8,10 @@ from huggingface_hub import ModelCard, ModelCardData
 from huggingface_hub.repocard_data import EvalResult
 
 from ..corpora.base.builder import Provenance, own_source
-from ..corpora.labelling.meanings import meanings_of
-from ..corpora.loading import BUILDERS
+from ..corpora.catalogue import BUILDERS
 from ..models.cards import stamped
 from ..models.configuration import DiscourseConfig
+from ..results.meanings import meanings_of
 from .markdown import code_span, plain_text
 
 _TEMPLATE = Path(__file__).with_name("model_card.md.jinja")

@@ -10,13 +10,20 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any
 
-from ..atomic import atomic_write, naming_a_full_disk
+from .._runtime.files import atomic_write, first_difference, naming_a_full_disk, sole_writer
 from ..models.suggestions import unknown_name
-from ..resuming import first_difference, sole_writer
-from .html_page import HtmlWriter
-from .staged import ParquetWriter, StagedWriter, WorkbookWriter
+from ..reports.tagged_page import HtmlWriter
+from ..results.writers import (
+    CsvWriter,
+    JsonLinesWriter,
+    ParquetWriter,
+    StagedWriter,
+    TextWriter,
+    WorkbookWriter,
+    Writer,
+    encode,
+)
 from .survey import Item, Survey
-from .writers import CsvWriter, JsonLinesWriter, TextWriter, Writer, encode
 
 WRITERS: dict[str, type[Writer]] = {
     "jsonl": JsonLinesWriter,

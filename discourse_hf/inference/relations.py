@@ -7,12 +7,12 @@ from typing import Any
 
 from tqdm import tqdm
 
-from ..reading.pairs import PairEntry
+from ..reading.pair_entries import PairEntry
 from ..reading.tables.records import BadRecord
-from .html_page import HtmlWriter, PairHtmlWriter
+from ..reports.tagged_page import HtmlWriter, PairHtmlWriter
+from ..results.writers import CsvWriter, JsonLinesWriter, Writer, csv_rows, encode, one_line_json, rounded
 from .output import Destination
 from .survey import Summary, Survey
-from .writers import CsvWriter, JsonLinesWriter, Writer, csv_rows, encode, one_line_json, rounded
 
 
 def _row(pair: PairEntry, result: Mapping[str, Any]) -> dict[str, Any]:
@@ -65,7 +65,7 @@ def relate_all(
     destination: Destination,
     settings: dict[str, Any],
 ) -> Summary:
-    from ..models.pair_prediction import PAIR_BATCH
+    from ..models.pairs import PAIR_BATCH
 
     def pairs() -> Iterator[PairEntry]:
         return (pair for pair in read() if isinstance(pair, PairEntry))

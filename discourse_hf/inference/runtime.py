@@ -4,15 +4,14 @@ import torch
 from accelerate import PartialState
 from torch import nn
 
-from ..launcher import process_count
+from .._runtime.processes import process_count, use_all_cores
 from ..models.base import DiscourseModel
-from ..models.digests import weights_digest
 from ..models.modeling_relation import RelationClassifier
 from ..models.precision import number_format
 from ..models.prediction import Predictor
 from ..models.splitting import Splitter
+from ..pretrained.compact import weights_digest
 from ..pretrained.loading import load_relation_classifier, load_tagger
-from ..threads import use_all_cores
 
 
 def choose_device(name: str | None) -> torch.device:

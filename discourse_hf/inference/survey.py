@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from ..reading.entries import Entry
 from ..reading.languages import LanguageSample
-from ..reading.pairs import PairEntry
+from ..reading.pair_entries import PairEntry
 from ..reading.tables.records import BadRecord
 
 # Bad records are held back until a file proves to have a text column: otherwise one message says it all.

@@ -13,6 +13,7 @@ from transformers import AutoConfig, AutoModel, PreTrainedModel
 from transformers.utils import SAFE_WEIGHTS_NAME, cached_file
 
 from .cards import CARD_FILE, read_card, write_card
+from .collator import EncodedWindows
 from .configuration import DiscourseConfig
 from .encoder_loading import (
     damaged_weights,
@@ -22,14 +23,10 @@ from .encoder_loading import (
     stored_shapes,
     writing_weights,
 )
-from .encoders import LAYERS, EncoderLayers, StockLayers
-from .export import export_model
-from .sentence_encoder import Windows, run_layers
-from .stock_encoder import build_options
+from .encoders import LAYERS, EncoderLayers, StockLayers, build_options
+from .sentence_encoder import TokenDropout, Windows, run_layers
 from .task import Task
-from .token_dropout import TokenDropout
-from .uploads import Repository
-from .windows import EncodedWindows
+from .uploads import Repository, export_model
 
 _HUB_OPTIONS = ("cache_dir", "force_download", "local_files_only", "token", "revision", "subfolder")
 _OPTIONAL = {"_raise_exceptions_for_missing_entries": False, "_raise_exceptions_for_connection_errors": False}

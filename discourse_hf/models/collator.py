@@ -1,6 +1,8 @@
-"""From documents to the arguments of `DiscourseTagger.forward`."""
+"""From documents to token windows, and from those to the arguments of `DiscourseTagger.forward`."""
 
+import unicodedata
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from itertools import accumulate
 from numbers import Integral
 from typing import Any
@@ -12,7 +14,93 @@ from .configuration_tagger import DiscourseTaggerConfig
 from .losses import IGNORE
 from .suggestions import check_choice
 from .task import Task
-from .windows import EncodedDocument, EncodedWindows, encode_documents
+
+
+@dataclass(kw_only=True)
+class EncodedWindows:
+    """Token windows, end to end and unpadded. The last layer gives a vector for each *piece*; `token_pieces` names
+    the piece that each token is pooled into, or -1."""
+
+    input_ids: list[int] = field(default_factory=list)
+    token_pieces: list[int] = field(default_factory=list)
+    window_lengths: list[int] = field(default_factory=list)
+    window_pieces: list[int] = field(default_factory=list)
+
+
+@dataclass(kw_only=True)
+class EncodedDocument(EncodedWindows):
+    """The *units* are the headline (always unit 0, even when empty) and the sentences. A unit is one piece, or
+    several when it is too long for a window or is pooled after the last layer."""
+
+    sentence_count: int
+    has_headline: bool
+    piece_units: list[int] = field(default_factory=list)
+    piece_lengths: list[int] = field(default_factory=list)
+
+
+def normalise(text: str) -> str:
+    """Line breaks, runs of spaces, composed accents and stray surrogates must not change a result."""
+    text = text.encode("utf-8", "replace").decode("utf-8").replace("\ufeff", "")
+    return unicodedata.normalize("NFC", " ".join(text.split()))
+
+
+def tokenise(texts: Sequence[str], tokenizer: Any, *, prefix: str = "") -> list[list[int]]:
+    if not texts:
+        return []
+    # A literal "</s>" or "<mask>" in an article is text, not an instruction to the encoder.
+    options = {"add_special_tokens": False, "split_special_tokens": True, "return_attention_mask": False}
+    cleaned = [prefix + normalise(text) for text in texts]
+    return list(tokenizer(cleaned, verbose=False, truncation=False, padding=False, **options)["input_ids"])
+
+
+def encode_documents(
+    documents: Sequence[Mapping[str, Any]], tokenizer: Any, config: DiscourseTaggerConfig
+) -> list[EncodedDocument]:
+    """Encode mappings with `sentences` and, optionally, `headline`."""
+    for row in documents:
+        if not isinstance(row, Mapping) or not isinstance(row.get("sentences"), list | tuple):
+            raise ValueError(f"a document is a mapping with a list of strings under 'sentences'; got {row!r:.80}.")
+    units = iter(
+        tokenise([text for row in documents for text in (row.get("headline") or "", *row["sentences"])], tokenizer)
+    )
+    start, end = tokenizer.cls_token_id, tokenizer.sep_token_id
+    return [_pack([next(units) for _ in range(len(row["sentences"]) + 1)], start, end, config) for row in documents]
+
+
+def _pack(units: list[list[int]], start_id: int, end_id: int, config: DiscourseTaggerConfig) -> EncodedDocument:
+    document = EncodedDocument(sentence_count=len(units) - 1, has_headline=bool(units[0]))
+    room = config.window_tokens - 2
+    for unit, ids in enumerate(units):
+        for offset in range(0, max(len(ids), 1), room):
+            piece, index = ids[offset : offset + room], len(document.piece_units)
+            alone = config.context == "sentence" or index == 0
+            if alone or document.window_lengths[-1] + len(piece) + 1 > config.window_tokens:
+                document.input_ids.append(start_id)
+                document.token_pieces.append(-1)
+                document.window_lengths.append(1)
+                document.window_pieces.append(0)
+            document.input_ids += [*piece, end_id]
+            document.token_pieces += [-1] * (len(piece) + 1)
+            document.window_lengths[-1] += len(piece) + 1
+            groups = _pooled_tokens(len(document.input_ids) - 1, len(piece), config.pooling)
+            for number, group in enumerate(groups, index):
+                document.token_pieces[group.start : group.stop] = [number] * len(group)
+            document.window_pieces[-1] += len(groups)
+            document.piece_units += [unit] * len(groups)
+            document.piece_lengths += [max(len(piece), 1) // len(groups)] * len(groups)
+    return document
+
+
+def _pooled_tokens(end: int, length: int, pooling: str) -> list[range]:
+    """The positions that make each piece of a text of `length` tokens, whose end token stands at `end`."""
+    first = end - length
+    if pooling == "start":
+        return [range(first - 1, first)]
+    if pooling == "end" or not length:
+        return [range(end, end + 1)]
+    if pooling in ("token_mean", "learned"):
+        return [range(token, token + 1) for token in range(first, end)]
+    return [range(first, end)]
 
 
 class DocumentCollator:

@@ -9,17 +9,14 @@ from torch import Tensor, nn
 from transformers.utils import ModelOutput
 
 from .base import DiscourseModel
-from .collator import label_tensor, stack_documents
+from .collator import EncodedDocument, encode_documents, label_tensor, stack_documents
 from .configuration_tagger import DiscourseTaggerConfig
 from .document_context import DocumentContext
 from .heads import HEADS
 from .losses import without_confident
 from .prediction import Predictor, TaskChoice
-from .sbert_wk import sbert_wk
-from .sentence_encoder import Windows, weighted_mean
+from .sentence_encoder import TokenDropout, Windows, sbert_wk, weighted_mean
 from .task import Task
-from .token_dropout import TokenDropout
-from .windows import EncodedDocument, encode_documents
 
 _LARGEST_TOKEN_SCORE = 20.0
 

@@ -1,25 +1,28 @@
-"""From pairs of spans to the arguments of `RelationClassifier.forward`."""
+"""From pairs of spans to the arguments of `RelationClassifier.forward`, and from its output to their results."""
 
 import logging
-from collections.abc import Mapping, Sequence
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import islice
 from numbers import Integral
 from typing import Any
 
 import torch
 from torch import Tensor
 
-from .collator import label_index, stack_windows
+from .collator import EncodedWindows, label_index, normalise, stack_windows, tokenise
 from .configuration_relation import RelationClassifierConfig
-from .losses import IGNORE
-from .task import Task
-from .windows import EncodedWindows, normalise, tokenise
+from .losses import IGNORE, OBJECTIVES
+from .precision import number_format
+from .task import Task, describe_labels
 
 logger = logging.getLogger(__name__)
 
 READOUT, ARG1, ARG2, SEPARATOR = range(4)
 # Two connectives with two senses each.
 MOST_SENSES = 4
+PAIR_BATCH = 64
 
 
 @dataclass(kw_only=True)
@@ -116,3 +119,29 @@ class PairCollator:
             targets = [pair_targets(row, self.task) for row in rows]
             batch |= {key: torch.cat([target[key] for target in targets]) for key in targets[0]}
         return batch
+
+
+def best_sense(label: str, senses: Sequence[str], logits: Sequence[float]) -> str | None:
+    """The likeliest second-level sense under `label`. A label such as `entity` has none."""
+    under = [at for at, sense in enumerate(senses) if label in (sense.split(".")[0], re.sub(r"\W+", "_", sense))]
+    return senses[max(under, key=logits.__getitem__)] if under else None
+
+
+def predict_pairs(
+    model: Any, pairs: Iterable[Any], task: str | None, *, embeddings: bool = False, precision: str = "auto"
+) -> Iterator[dict[str, Any]]:
+    head, dtype, remaining = model.config.task(task), number_format(precision, model.device), iter(pairs)
+    cut = total = 0
+    while rows := list(islice(remaining, PAIR_BATCH)):
+        encoded = encode_pairs(rows, model.tokenizer, model.config)
+        cut, total = cut + sum(pair.was_cut for pair in encoded), total + len(encoded)
+        output = model.infer(stack_pairs(encoded), task=task, dtype=dtype)
+        probabilities = OBJECTIVES[head["type"]].probabilities(output.logits).tolist()
+        for at, scores in enumerate(probabilities):
+            result = describe_labels(scores, head)
+            if output.sense_logits is not None:
+                result["sense"] = best_sense(result["label"], head["subsenses"], output.sense_logits[at].tolist())
+            if embeddings:
+                result["embedding"] = output.pair_embeddings[at].tolist()
+            yield result
+    report_cuts(cut, total, model.config)

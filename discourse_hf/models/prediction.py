@@ -7,14 +7,12 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from .articles import HEADLINE_KEYS, Article, Sentences, as_article, lacks_text
-from .collator import stack_documents
-from .decisions import describe_labels
+from .collator import EncodedDocument, encode_documents, stack_documents
 from .losses import OBJECTIVES
 from .precision import number_format
 from .sentence_encoder import chunk_tokens
-from .splitting import Span, Splitter, split_sentences
-from .windows import EncodedDocument, encode_documents
+from .splitting import HEADLINE_KEYS, Article, Sentences, Span, Splitter, as_article, lacks_text, split_sentences
+from .task import describe_labels
 
 logger = logging.getLogger(__name__)
 

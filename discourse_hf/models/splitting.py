@@ -1,19 +1,26 @@
-"""Sentence splitting. A splitter takes a text and returns each sentence's `(start, end)` in it."""
+"""From a document, in any form that it can be given, to its sentences.
+
+A splitter takes a text and returns each sentence's `(start, end)` in it.
+"""
 
 import re
-from collections.abc import Callable, Iterable, Iterator
-from itertools import pairwise
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import accumulate, pairwise
+from typing import Any
 
 from .sentence_ends import sentence_ends
 
 Span = tuple[int, int]
 Splitter = Callable[[str], Iterable[Span | str]]
-
 _LINE = re.compile(r"[^\r\n\u2028\u2029\x85\f]+")
 _BREAK = re.compile(r"\r\n|[\r\n\u2028\x85]")
 _VISIBLE = re.compile(r"[^\s\ufeff\u200b]")
 _WIDEST_WRAP = 200
 LIST_MARKER = re.compile(r"(?P<bullet>[•◦▪▫‣●○■□·])|(?:[-*+–—]|\(?(?:\d{1,2}|[a-z])\)|\d{1,2}\.)[^\S\n]")
+# The result for one document: for each sentence its text, offsets, labels and probabilities.
+Sentences = list[dict[str, Any]]
+HEADLINE_KEYS = ("headline", "title")
 
 
 def split_lines(text: str) -> list[Span]:
@@ -95,3 +102,72 @@ def find_sentences(text: str, parts: Iterable[Span | str]) -> list[Span]:
 def _refuse_gap(text: str, start: int, end: int) -> None:
     if gap := trimmed(text, start, end):
         raise ValueError(f"the splitter left out {text[gap[0] : gap[1]]!r:.60}. It may drop only white space.")
+
+
+@dataclass(frozen=True)
+class Article:
+    headline: str
+    sentences: list[str]
+    spans: list[Span]
+
+    @classmethod
+    def from_text(cls, text: str, splitter: Splitter, *, headline: str = "", start: int = 0) -> "Article":
+        """Split `text[start:]`; the spans count from the beginning of `text`."""
+        body = text[start:]
+        spans = [(start + left, start + right) for left, right in find_sentences(body, splitter(body))]
+        return cls(headline, [text[left:right] for left, right in spans], spans)
+
+    @classmethod
+    def from_sentences(cls, sentences: Sequence[str], *, headline: str = "", text: str | None = None) -> "Article":
+        """The spans index `text`, or without one `" ".join(sentences)`."""
+        if not all(isinstance(sentence, str) for sentence in sentences):
+            raise ValueError("every entry of 'sentences' must be a string.")
+        if text is None:
+            starts = accumulate((len(sentence) + 1 for sentence in sentences), initial=0)
+            return cls(headline, list(sentences), [(at, at + len(s)) for s, at in zip(sentences, starts, strict=False)])
+        spans = [(0, 0)]
+        for sentence in sentences:
+            if (start := text.find(sentence, spans[-1][1])) < 0:
+                raise ValueError(
+                    f"sentence {len(spans)}, {sentence!r:.60}, is not in 'text'. Give only one of the two."
+                )
+            spans.append((start, start + len(sentence)))
+        return cls(headline, list(sentences), spans[1:])
+
+
+def _is_missing(value: Any) -> bool:
+    """pandas writes a missing value as NaN or as its own NA."""
+    return value is None or (isinstance(value, float) and value != value) or type(value).__name__ == "NAType"
+
+
+def lacks_text(document: Any) -> bool:
+    """Whether a document's cell is empty. A mapping with neither `text` nor `sentences` is a mistake instead."""
+    cells = (
+        [document.get(key) for key in ("text", "sentences") if key in document]
+        if isinstance(document, Mapping)
+        else [document]
+    )
+    return bool(cells) and all(map(_is_missing, cells))
+
+
+def as_article(document: Any, splitter: Splitter) -> Article:
+    """From raw text, a list of sentences, or a mapping with `text` or `sentences` and perhaps `headline` or `title`."""
+    if isinstance(document, Article):
+        return document
+    if isinstance(document, str):
+        document = {"text": document}
+    elif isinstance(document, list | tuple):
+        document = {"sentences": document}
+    if isinstance(document, Mapping):
+        text, sentences = document.get("text"), document.get("sentences")
+        headline = next((str(document[key]) for key in HEADLINE_KEYS if not _is_missing(document.get(key))), "")
+        # pandas gives lists as arrays.
+        sentences = getattr(sentences, "tolist", lambda: sentences)()
+        if isinstance(sentences, list | tuple):
+            return Article.from_sentences(sentences, headline=headline, text=text if isinstance(text, str) else None)
+        if isinstance(text, str):
+            return Article.from_text(text, splitter, headline=headline)
+    raise ValueError(
+        "a document is a string, or a mapping with 'text' (a string) or 'sentences' (a list of strings) and "
+        f"optionally 'headline'; got {document!r:.80}."
+    )

@@ -1,5 +1,6 @@
-"""A task: one head of a model, with its labels."""
+"""A task: one head of a model, with its labels, and how its probabilities choose among them."""
 
+from collections.abc import Sequence
 from typing import Any, Required, TypedDict
 
 
@@ -41,3 +42,18 @@ class Task(TypedDict, total=False):
     connectives: list[str]
     connective_weight: float
     subsenses: list[str]
+
+
+def chosen_labels(probabilities: Sequence[float], task: Task) -> list[int]:
+    if task["type"] == "multilabel":
+        return [index for index, threshold in enumerate(task["thresholds"]) if probabilities[index] >= threshold]
+    return [max(range(len(probabilities)), key=probabilities.__getitem__)]
+
+
+def describe_labels(probabilities: Sequence[float], task: Task) -> dict[str, Any]:
+    """`label`, `score` and `scores`; for a multilabel task, `labels` and `scores`."""
+    scores = dict(zip(task["labels"], probabilities, strict=True))
+    names = [task["labels"][index] for index in chosen_labels(probabilities, task)]
+    if task["type"] == "multilabel":
+        return {"labels": names, "scores": scores}
+    return {"label": names[0], "score": scores[names[0]], "scores": scores}

@@ -1,5 +1,7 @@
-"""A repository on the Hugging Face Hub, written to in single commits of listed files."""
+"""A model as the fixed list of files that may be published, and the repository on the Hub that gets them."""
 
+import json
+import os
 import tempfile
 import time
 from collections.abc import Callable, Mapping
@@ -9,9 +11,21 @@ from typing import Any
 
 from huggingface_hub import CommitOperationAdd, HfApi
 from huggingface_hub.errors import RemoteEntryNotFoundError
+from torch import Tensor, nn
 
 from .cards import CARD_FILE, card_to_upload, read_card
 
+_PUBLISHED = (
+    "config.json",
+    "model.safetensors",
+    "tokenizer.json",
+    "tokenizer_config.json",
+    "special_tokens_map.json",
+    "sentencepiece.bpe.model",
+    "vocab.*",
+    "merges.txt",
+    "*.py",
+)
 _PAUSES = (2, 10, 30)
 _FIXES = {
     401: "Log in with `hf auth login`, or set HF_TOKEN.",
@@ -19,6 +33,35 @@ _FIXES = {
     404: "Check the name, and that the token may write there.",
     429: "The Hub is limiting requests; wait, and push again.",
 }
+
+
+def export_model(model: Any, folder: Path) -> dict[str, Path]:
+    """Save into the empty `folder`, and return the files by name. The card is not among them."""
+    model.save_pretrained(folder, state_dict=merged_weights(model))
+    for name in ("config.json", "tokenizer_config.json"):
+        settings = json.loads((folder / name).read_text(encoding="utf-8"))
+        (folder / name).write_text(json.dumps(_without_paths(settings), indent=2) + "\n", encoding="utf-8")
+    return {path.name: path for pattern in _PUBLISHED for path in sorted(folder.glob(pattern))}
+
+
+def merged_weights(model: nn.Module) -> dict[str, Tensor]:
+    """The weights with any low-rank updates added in. The model is left as it is, so that it can train on."""
+    weights = {name.replace(".base_layer.", "."): w for name, w in model.state_dict().items() if ".lora_" not in name}
+    layer: Any
+    for name, layer in model.named_modules():
+        if hasattr(layer, "lora_A") and not layer.merged:
+            for adapter in layer.active_adapters:
+                weights[f"{name}.weight"] = weights[f"{name}.weight"] + layer.get_delta_weight(adapter).detach()
+    return weights
+
+
+def _without_paths(settings: dict[str, Any]) -> dict[str, Any]:
+    """transformers notes where a model or a tokenizer was loaded from."""
+    return {
+        key: _without_paths(value) if key == "encoder_config" else value
+        for key, value in settings.items()
+        if not (key.endswith(("name_or_path", "_file", "_dir")) and isinstance(value, str) and os.path.exists(value))
+    }
 
 
 class UploadError(OSError):

@@ -7,10 +7,9 @@ from typing import Any
 from ..models.base import DiscourseModel
 from ..models.modeling_relation import RelationClassifier
 from ..models.modeling_tagger import DiscourseTagger
-from ..models.registry import MODELS
-from .delta import DELTA_FILE, load_delta
-from .eight_bit import EIGHT_BIT_FILE, load_eight_bit
+from .compact import DELTA_FILE, EIGHT_BIT_FILE, load_delta, load_eight_bit
 
+MODELS: dict[str, type[DiscourseModel]] = {"documents": DiscourseTagger, "pairs": RelationClassifier}
 SMALL = "small"
 SMALL_TAGGER = Path(__file__).parent / SMALL
 NAMED_TAGGERS = (SMALL, "general")

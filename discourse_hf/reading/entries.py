@@ -3,8 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from ..models.articles import Article
-from ..models.splitting import Splitter
+from ..models.splitting import Article, Splitter
 from .cells import as_text
 
 MAX_ARTICLE_CHARACTERS = 5_000_000

@@ -1,4 +1,4 @@
-"""From the paths, folders and patterns on the command line to the files to read."""
+"""From the paths, folders and patterns on the command line to the files to read, less the commands' own output."""
 
 import glob
 import logging
@@ -7,16 +7,45 @@ import re
 import shutil
 import sys
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from pathlib import Path, PurePosixPath
 
 from ..models.suggestions import unknown_name
 from .file_types import FORMATS, named_format, packed_format, suffix_of
-from .own_output import is_among, is_own_output
 from .sources import SourceFile, members, walk
+from .tables.formats import read_records
+from .tables.records import Record
 
 logger = logging.getLogger(__name__)
 
+_START_BYTES = 2**16
+# How the CSV, the JSON Lines of articles and of pairs, the page and the text begin.
+_BEGINNING = re.compile(
+    rb'(\xef\xbb\xbf)?"id",("sentence","text"|"arg1","arg2"),"start","end","label'
+    rb'|\{"id": .*(, "end": \d+, "labels?": |, "score": [\d.]+, "scores": \{)'
+    rb"|(?s:<!doctype html>.*<title>(Sentence roles|Relations): )"
+    rb"|.*\n  [a-z_+]+ +[01]\.\d\d  \S"
+)
+_COLUMNS = ["id", "sentence", "text", "start", "end"]
 _READABLE = ".txt, .md, .html, .docx, .rtf, .json, .jsonl, .csv, .tsv, .xlsx, .parquet and .zip"
+
+
+def is_among(output: Path | None, inputs: Iterable[object]) -> bool:
+    """Whether writing `output` would change one of the files, under whatever name or link."""
+    paths = (path for path in inputs if isinstance(path, str | os.PathLike) and os.path.exists(path))
+    return output is not None and output.exists() and any(map(output.samefile, paths))
+
+
+def is_own_output(file: SourceFile) -> bool:
+    """Whether a command wrote the file, and no spreadsheet has saved it since."""
+    with suppress(ValueError, OSError):  # the file's reader will say what is wrong with it
+        if (kind := named_format(file)) in ("xlsx", "parquet"):
+            first = next(read_records(file, str(kind), lambda cells: list(cells[:5]) == _COLUMNS), None)
+            names = list(first.values) if isinstance(first, Record) else []
+            return names[:5] == _COLUMNS and any(name.startswith("score_") for name in names)
+        with file.open() as stream:
+            return bool(_BEGINNING.match(stream.read(_START_BYTES)))
+    return False
 
 
 def find_inputs(

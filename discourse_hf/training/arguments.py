@@ -10,10 +10,9 @@ import torch
 from transformers import TrainingArguments
 from transformers.trainer_utils import HubStrategy, IntervalStrategy, SaveStrategy
 
-from ..launcher import process_count
+from .._runtime.processes import process_count, use_all_cores
 from ..models.precision import number_format
 from ..models.suggestions import check_choice
-from ..threads import use_all_cores
 from .augment.uda import TSA_SCHEDULES
 
 SAMPLINGS = ("proportional", "even")

@@ -17,14 +17,13 @@ from safetensors.torch import load_file, save
 from torch import Tensor
 from tqdm.auto import tqdm
 
-from ..atomic import atomic_write
-from ..launcher import local_process_count
+from .._runtime.files import atomic_write
+from .._runtime.processes import local_process_count
 from ..models.base import DiscourseModel
-from ..models.collator import stack_windows
-from ..models.digests import running_digests
+from ..models.collator import EncodedWindows, stack_windows
 from ..models.encoders import StockLayers
 from ..models.sentence_encoder import Windows, chunk_tokens
-from ..models.windows import EncodedWindows
+from ..pretrained.compact import running_digests
 from .arguments import MultitaskArguments
 
 logger = logging.getLogger(__name__)

@@ -7,8 +7,8 @@ from typing import Any
 
 import yaml
 
-from ..models.registry import MODELS
 from ..models.suggestions import unknown_name
+from ..pretrained.loading import MODELS
 from ..reading.decoding import decode
 from .recipe import Recipe, parse_recipe, training_keys
 

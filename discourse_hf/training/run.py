@@ -10,29 +10,57 @@ from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
 
-from ..atomic import atomic_write
-from ..evaluation.report.files import PREDICTIONS_FILE, write_result
+from .._runtime.files import atomic_write, sole_writer
+from ..corpora.schema import named_rows
 from ..hub.model_card import render_model_card
 from ..models.cards import CARD_FILE, is_edited, write_card
 from ..models.uploads import UploadError
-from ..pretrained.eight_bit import round_to_eight_bits, save_eight_bit
-from ..resuming import sole_writer
+from ..pretrained.compact import round_to_eight_bits, save_eight_bit
+from ..results.run_files import PREDICTIONS_FILE, write_result
 from .arguments import MultitaskArguments
-from .baselines import baseline_scores
 from .checkpoints import is_complete, list_checkpoints
-from .folds import cross_validate
-from .low_rank import merge_low_rank
-from .predictions import described_heads, scored_units
+from .folds import baseline_scores, cross_validate
 from .preparation import UNSAVED, PreparedRun, prepare
 from .recipe import Recipe
 from .reporting import describe_run
-from .start import earlier_delta
+from .start import earlier_delta, merge_low_rank
+from .trainer import MultitaskTrainer
 
 logger = logging.getLogger(__name__)
 
 _REHEARSAL_SHARE = 0.2
 _MODELS = ("model", "delta", "eight_bit")
 _RESULTS = (*_MODELS, "transfer", "metrics.json", PREDICTIONS_FILE)
+
+
+def described_heads(trainer: MultitaskTrainer) -> dict[str, Any]:
+    heads = {
+        task["name"]: {key: task[key] for key in ("labels", "type", "thresholds") if key in task}
+        for task in trainer.model.config.tasks
+    }
+    return {"task": trainer.primary_task, "heads": heads}
+
+
+def scored_units(trainer: MultitaskTrainer, dataset: Any) -> list[dict[str, Any]]:
+    """Each sentence or pair in a split of the primary task, with every head's probabilities."""
+    by_head = {name: rows.double().round(decimals=6).tolist() for name, rows in trainer.ask_heads(dataset).items()}
+    return [
+        {**unit, "scores": {name: rows[at] for name, rows in by_head.items()}}
+        for at, unit in enumerate(_units(dataset))
+    ]
+
+
+def _units(dataset: Any) -> Iterator[dict[str, Any]]:
+    for row in named_rows(dataset):
+        if "sentences" in row:
+            for text, gold in zip(row["sentences"], row["labels"], strict=True):
+                yield {"document": row["id"], "text": text, "gold": gold}
+        else:
+            yield {
+                "document": row["doc_id"] or row["id"],
+                "text": f"{row['arg1']} | {row['arg2']}",
+                "gold": row["labels"],
+            }
 
 
 def run_recipe(recipe: Recipe, *, overwrite: bool = False) -> dict[str, Any] | None:

@@ -11,8 +11,8 @@ from scipy.cluster.hierarchy import DisjointSet
 from sklearn.model_selection import GroupKFold
 
 from ..corpora.schema import labels_of
+from ..models.collator import normalise
 from ..models.suggestions import check_choice
-from ..models.windows import normalise
 
 # Fixed, so that runs with different seeds see the same data and share the frozen-layer cache.
 DATA_SEED = 0

@@ -7,14 +7,14 @@ from typing import Any, cast
 
 from datasets import Dataset
 
-from ..corpora.labelling.labels import label_name
+from ..corpora.catalogue import Corpus, open_corpus
 from ..corpora.lengths import cut_to_lengths, document_lengths, match_lengths
-from ..corpora.loading import Corpus, open_corpus
 from ..corpora.schema import label_names, labels_of
 from ..models.configuration import FORMAT_VERSION
 from ..models.pairs import subsense
 from ..models.suggestions import check_choice
 from ..models.task import Task
+from ..reading.cells import label_name
 from .augment.copies import labelled_copies, unlabelled_copies
 from .defaults import Size, weights_for_counts
 from .recipe import TaskRecipe

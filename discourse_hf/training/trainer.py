@@ -16,9 +16,8 @@ from torch.utils.data import DataLoader
 from transformers import EarlyStoppingCallback
 from transformers.trainer_utils import PredictionOutput, TrainOutput
 
-from ..atomic import no_room
-from ..evaluation.intervals import clustered_intervals
-from ..evaluation.scoring import best_temperature, best_thresholds, score, tempered_thresholds
+from .._runtime.files import no_room
+from ..evaluation.scoring import best_temperature, best_thresholds, clustered_intervals, score, tempered_thresholds
 from ..models.base import DiscourseModel
 from ..models.configuration import FORMAT_VERSION
 from ..models.losses import OBJECTIVES
@@ -28,17 +27,14 @@ from ..models.task import Task
 from .arguments import MultitaskArguments
 from .augment.consistency import Consistency, check_multiclass
 from .augment.uda import tsa_threshold
-from .batches import TaskBatches, needs_no_head
+from .batches import EpochCounter, TaskBatches, TaskSampler, check_weights, needs_no_head, task_loader
 from .cache import FrozenLayerCache, cache_for
-from .checkpoints import SCHEDULE_FILE, Checkpoint, list_checkpoints
+from .checkpoints import SCHEDULE_FILE, Checkpoint, list_checkpoints, run_record
 from .defaults import default_class_weights, pace, takes_class_weights
 from .distil.loss import SoftLabelLoss
 from .first_fit import fit_new_heads
-from .loader import EpochCounter, task_loader
-from .publishing import PublishingTrainer
-from .record import run_record
+from .hub_trainer import PublishingTrainer
 from .reporting import check_best_metric, flat_metrics
-from .sampler import TaskSampler, check_weights
 
 logger = logging.getLogger(__name__)
 

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from discourse_hf.inference.writers import CsvWriter, JsonLinesWriter
 from discourse_hf.reading.entries import Entry
+from discourse_hf.results.writers import CsvWriter, JsonLinesWriter
 
 LABELS = ["main_event", "current_context", "evaluation"]
 

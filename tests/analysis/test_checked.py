@@ -3,8 +3,8 @@ import pandas as pd
 import pytest
 
 from discourse_hf import sample, shares, to_frame
-from discourse_hf.analysis.cells import article_key
-from discourse_hf.analysis.checked import read_checked
+from discourse_hf.results.checked import read_checked
+from discourse_hf.results.frames import article_key
 
 from .archives import make_archive
 

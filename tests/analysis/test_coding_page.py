@@ -3,7 +3,7 @@ import shutil
 import pytest
 
 from discourse_hf import sample, to_frame
-from discourse_hf.analysis.checked import read_checked
+from discourse_hf.results.checked import read_checked
 
 from .archives import make_archive, read_rows
 

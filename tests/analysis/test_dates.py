@@ -1,6 +1,6 @@
 import pytest
 
-from discourse_hf.analysis.dates import first_day, periods_of
+from discourse_hf.reading.dates import first_day, periods_of
 
 
 def periods(cells, period="month", date_format=None):

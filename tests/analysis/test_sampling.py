@@ -7,8 +7,8 @@ from openpyxl.utils.escape import unescape
 from scipy import stats
 
 from discourse_hf import sample, to_frame
-from discourse_hf.analysis.codebook import codebook
 from discourse_hf.analysis.sampling import draw
+from discourse_hf.results.meanings import codebook
 
 from .archives import LABELS, make_archive, read_rows
 

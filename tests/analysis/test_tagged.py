@@ -5,8 +5,8 @@ import pandas as pd
 import pytest
 
 from discourse_hf import sample, shares, show, to_frame
-from discourse_hf.analysis.frames import sentence_table
-from discourse_hf.analysis.tagged_lines import quick_table
+from discourse_hf.results.frames import sentence_table
+from discourse_hf.results.tagged_files import quick_table
 
 from .archives import LABELS, make_archive
 
@@ -17,7 +17,7 @@ IDS = ["=1+1", "007", 12, 'a "b",\nc', "é"]
 def large(monkeypatch):
     """Every file takes the fast way, in many pieces."""
     for name, value in (("_LARGE_BYTES", 1000), ("_ROWS", 37), ("_ARTICLES", 7), ("_BLOCK_BYTES", 4000)):
-        monkeypatch.setattr(f"discourse_hf.analysis.tagged_files.{name}", value)
+        monkeypatch.setattr(f"discourse_hf.results.tagged_files.{name}", value)
 
 
 def write_as(archive, folder, kind):

@@ -11,8 +11,9 @@ import torch
 
 import discourse_hf
 from discourse_hf.cli import tag as command
-from discourse_hf.inference import bulk, runtime, threaded, workbook
+from discourse_hf.inference import bulk, runtime
 from discourse_hf.models.prediction import Predictor
+from discourse_hf.results import workbook
 
 from ..tiny import make_documents
 from .test_tag import ODD, many, write_lines
@@ -118,7 +119,7 @@ def test_several_threads_write_what_one_does(tag, tmp_path, monkeypatch):
 
 def test_the_threads_read_only_a_little_ahead():
     taken = []
-    results = threaded.in_order(abs, (taken.append(number) or -number for number in range(100)), 3)
+    results = bulk.in_order(abs, (taken.append(number) or -number for number in range(100)), 3)
     assert ([next(results), next(results)], len(taken)) == ([0, 1], 8)
     assert list(results) == list(range(2, 100))
 

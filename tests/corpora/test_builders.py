@@ -7,7 +7,7 @@ import pytest
 
 from discourse_hf import load_corpus
 from discourse_hf.corpora.base import builder
-from discourse_hf.corpora.loading import open_corpus
+from discourse_hf.corpora.catalogue import open_corpus
 from discourse_hf.corpora.schema import label_names, named_rows
 from discourse_hf.reading.errors import CorpusError
 

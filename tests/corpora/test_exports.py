@@ -4,8 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from discourse_hf.corpora.formats.marks import Mark
-from discourse_hf.corpora.formats.offsets import COUNTINGS, recounted
+from discourse_hf.corpora.formats.standoff import COUNTINGS, Mark, recounted
 from discourse_hf.reading.errors import CorpusError
 
 from .test_own_corpus import read

@@ -2,10 +2,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from discourse_hf.corpora.formats.pdtb3 import parse_pdtb3
-from discourse_hf.corpora.formats.rs3 import parse_rs3
-from discourse_hf.corpora.formats.rst_tree import RstSpan
-from discourse_hf.corpora.formats.webis import UNIT_LABELS, parse_editorial
+from discourse_hf.corpora.formats.pdtb_files import parse_pdtb3
+from discourse_hf.corpora.formats.rst_trees import RstSpan, parse_rs3
+from discourse_hf.corpora.published.webis_editorials import UNIT_LABELS, parse_editorial
 from discourse_hf.reading.errors import CorpusError
 
 from .made_up import RS4, pdtb_row

@@ -5,8 +5,8 @@ from datasets import Dataset
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from discourse_hf.corpora.catalogue import class_imbalance
 from discourse_hf.corpora.lengths import cut_to_lengths, document_lengths, length_weights, match_lengths
-from discourse_hf.corpora.statistics import class_imbalance
 
 
 def corpus(lengths):

@@ -230,7 +230,7 @@ def test_a_licensed_corpus_says_what_to_get():
 
 
 def test_every_corpus_has_a_script_and_every_recipe_is_valid():
-    from discourse_hf.corpora.loading import BUILDERS
+    from discourse_hf.corpora.catalogue import BUILDERS
 
     for name in BUILDERS:
         assert f'export_corpus("{name}")' in (ROOT / f"dataset_scripts/{name}.py").read_text()

@@ -7,8 +7,8 @@ import openpyxl
 import pytest
 
 from discourse_hf import load_corpus
-from discourse_hf.corpora.labelling.labels import label_name
 from discourse_hf.corpora.schema import label_names, named_rows
+from discourse_hf.reading.cells import label_name
 from discourse_hf.reading.errors import CorpusError
 
 from .made_up import write_folder

@@ -4,9 +4,8 @@ from itertools import pairwise
 import pytest
 
 from discourse_hf import load_corpus
-from discourse_hf.corpora.loading import open_corpus
+from discourse_hf.corpora.catalogue import describe, open_corpus
 from discourse_hf.corpora.schema import label_names, named_rows
-from discourse_hf.corpora.statistics import describe
 from discourse_hf.reading.errors import CorpusError
 
 from .made_up import GUM, SENTENCES, pdtb_row, write_folder

@@ -6,19 +6,17 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from discourse_hf.corpora.formats import nuggets, pdtb2
-from discourse_hf.corpora.formats.brat import parse_text_bounds
-from discourse_hf.corpora.formats.conll16 import parse_conll16
-from discourse_hf.corpora.formats.conllu_text import parse_conllu_text
-from discourse_hf.corpora.formats.dis import parse_dis
-from discourse_hf.corpora.formats.markup import blank_markup
-from discourse_hf.corpora.formats.news_article import parse_news_article
-from discourse_hf.corpora.formats.pdtb3 import parse_pdtb3
-from discourse_hf.corpora.formats.rs3 import parse_rs3
-from discourse_hf.corpora.formats.webis import parse_editorial
-from discourse_hf.corpora.labelling.labels import label_name
+from discourse_hf.corpora.formats import nuggets, pdtb_files
+from discourse_hf.corpora.formats.pdtb_files import parse_conll16, parse_pdtb3
+from discourse_hf.corpora.formats.rst_trees import parse_dis, parse_rs3
+from discourse_hf.corpora.formats.standoff import parse_text_bounds
 from discourse_hf.corpora.labelling.projection import coverage
+from discourse_hf.corpora.published.events import blank_markup
+from discourse_hf.corpora.published.gum import parse_conllu_text
+from discourse_hf.corpora.published.news_discourse import parse_news_article
 from discourse_hf.corpora.published.rst import sentence_groups
+from discourse_hf.corpora.published.webis_editorials import parse_editorial
+from discourse_hf.reading.cells import label_name
 from discourse_hf.reading.errors import CorpusError
 
 from .made_up import ANNOTATION, ARTICLE, RS4, TOKENS, conllu, pdtb_row
@@ -35,10 +33,13 @@ PARSERS = {
     "event brat": (nuggets.parse_event_brat, *KBP["brat"].values()),
     "event xml": (nuggets.parse_event_xml, event_xml(NUGGETS)),
     "news": (lambda *arguments: [parse_news_article(*arguments)], ARTICLE),
-    "pdtb": (lambda *arguments: pdtb2.parse_pdtb(*arguments, "a"), PDTB2["pdtb"]["00/wsj_0003.pdtb"].decode("latin-1")),
-    "pdtb2.csv": (pdtb2.parse_csv, PDTB2["csv"]["pdtb2.csv"]),
+    "pdtb": (
+        lambda *arguments: pdtb_files.parse_pdtb(*arguments, "a"),
+        PDTB2["pdtb"]["00/wsj_0003.pdtb"].decode("latin-1"),
+    ),
+    "pdtb2.csv": (pdtb_files.parse_csv, PDTB2["csv"]["pdtb2.csv"]),
     "pdtb3": (lambda *arguments: parse_pdtb3(*arguments, raw_length=9), pdtb_row("Temporal", "0..2;3..4", "5..9")),
-    "pipe": (pdtb2.parse_pipe, PDTB2["pipe"]["00/wsj_0003.pipe"].decode("latin-1")),
+    "pipe": (pdtb_files.parse_pipe, PDTB2["pipe"]["00/wsj_0003.pipe"].decode("latin-1")),
     "rs3": (lambda *arguments: parse_rs3(*arguments).spans, RS4),
     "tbf": (nuggets.parse_tbf, *KBP["characters"].values()),
     "tokens": (nuggets.parse_token_table, KBP["tokens"]["token_offset/AFP.01.txt.tab"]),

@@ -3,8 +3,7 @@ import json
 import pytest
 
 from discourse_hf import load_corpus
-from discourse_hf.corpora.formats.dis import parse_dis
-from discourse_hf.corpora.formats.rs3 import parse_rs3
+from discourse_hf.corpora.formats.rst_trees import parse_dis, parse_rs3
 from discourse_hf.corpora.lengths import NEWS_LENGTHS, document_lengths
 from discourse_hf.reading.sources import list_files
 

@@ -3,7 +3,7 @@ import pytest
 import torch
 from scipy import stats
 
-from discourse_hf.evaluation.intervals import clustered_intervals
+from discourse_hf.evaluation.scoring import clustered_intervals
 
 TASK = {"labels": ["a", "b", "c"], "type": "multiclass"}
 

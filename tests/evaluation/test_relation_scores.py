@@ -5,8 +5,7 @@ import torch
 
 from discourse_hf.evaluation.case_study import case_study
 from discourse_hf.evaluation.corpus_score import sense_scores
-from discourse_hf.evaluation.intervals import bootstrap_intervals
-from discourse_hf.evaluation.scoring import score
+from discourse_hf.evaluation.scoring import bootstrap_intervals, score
 
 
 def test_double_senses_follow_the_conll_scorer():

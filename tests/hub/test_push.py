@@ -7,8 +7,8 @@ from transformers import AutoModel, pipeline
 
 from discourse_hf import load_tagger
 from discourse_hf.models.cards import stamped
-from discourse_hf.training.low_rank import add_low_rank
 from discourse_hf.training.recipe import LowRank
+from discourse_hf.training.start import add_low_rank
 
 from ..corpora.made_up import NEWS, write_folder, write_zip
 from ..corpora.made_up_pairs import PDTB2

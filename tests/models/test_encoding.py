@@ -8,9 +8,8 @@ from hypothesis import strategies as st
 from discourse_hf import DocumentCollator, load_tagger
 from discourse_hf.models import sentence_encoder
 from discourse_hf.models.attention import Rows, attend_by_products, attend_in_turn, attend_padded
-from discourse_hf.models.sentence_encoder import Windows, run_layers
-from discourse_hf.models.token_dropout import TokenDropout
-from discourse_hf.models.windows import encode_documents
+from discourse_hf.models.collator import encode_documents
+from discourse_hf.models.sentence_encoder import TokenDropout, Windows, run_layers
 
 from ..tiny import make_documents, make_encoder, make_tagger
 

@@ -9,8 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from discourse_hf import DiscourseTagger, DocumentCollator
-from discourse_hf.models.crf import crf_loss, log_marginals
-from discourse_hf.models.heads import HEADS
+from discourse_hf.models.heads import HEADS, crf_loss, log_marginals
 from discourse_hf.models.losses import task_loss
 
 from ..tiny import ROLE, SETTINGS, TOPICS, make_documents

@@ -7,7 +7,7 @@ from transformers import AutoModel, pipeline
 
 from discourse_hf import PairCollator, RelationClassifier
 from discourse_hf.models.losses import any_sense_cross_entropy
-from discourse_hf.models.pair_prediction import best_sense
+from discourse_hf.models.pairs import best_sense
 from discourse_hf.models.recurrence import recur
 from discourse_hf.models.vae import kl_divergence, on_sphere, sampling_risk
 

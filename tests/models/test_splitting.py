@@ -4,8 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from discourse_hf.models.articles import Article
-from discourse_hf.models.splitting import find_sentences, split_sentences
+from discourse_hf.models.splitting import Article, find_sentences, split_sentences
 
 PARAGRAPHS = [
     "The mayor met Mr. Abbot in New York on Monday. They Talked About The Bridge for three hours - and agreed.",

@@ -4,7 +4,7 @@ import pytest
 import torch
 
 from discourse_hf import load_tagger
-from discourse_hf.pretrained import eight_bit
+from discourse_hf.pretrained import compact
 from discourse_hf.pretrained.loading import load_relation_classifier
 
 from ..rounding import up_to_rounding
@@ -16,20 +16,20 @@ TEXT = "The city storm. People said awful."
 
 @pytest.fixture(autouse=True)
 def _round_tiny_matrices(monkeypatch):
-    monkeypatch.setattr(eight_bit, "_FEWEST_ROUNDED", 500)
+    monkeypatch.setattr(compact, "_FEWEST_ROUNDED", 500)
 
 
 @pytest.fixture
 def stored(tagger, tmp_path):
-    eight_bit.save_eight_bit(eight_bit.round_to_eight_bits(tagger), tmp_path / "stored", tagger)
+    compact.save_eight_bit(compact.round_to_eight_bits(tagger), tmp_path / "stored", tagger)
     return tmp_path / "stored"
 
 
 def test_each_weight_is_within_half_a_level_of_its_row():
     weight = torch.randn(40, 30, generator=torch.Generator().manual_seed(0)) * torch.logspace(-4, 4, 40)[:, None]
     weight[3] = 0
-    kept = eight_bit.quantised({"matrix": weight, "bias": weight[5]})
-    back = eight_bit.restored(kept)
+    kept = compact.quantised({"matrix": weight, "bias": weight[5]})
+    back = compact.restored(kept)
     assert (kept["matrix"].dtype, set(back)) == (torch.int8, {"matrix", "bias"})
     assert ((back["matrix"] - weight).abs() <= weight.abs().amax(1, keepdim=True) / 253.9).all()
     assert torch.equal(back["bias"], weight[5])
@@ -38,14 +38,14 @@ def test_each_weight_is_within_half_a_level_of_its_row():
 def test_a_run_stores_the_model_that_it_scored(cli, encoder, tmp_path):
     assert cli("train", write_recipe(encoder, tmp_path), "--eight_bit")[0] == 0
     whole, small = tmp_path / "run/model", tmp_path / "run/eight_bit"
-    assert (small / eight_bit.EIGHT_BIT_FILE).stat().st_size < 0.5 * (whole / "model.safetensors").stat().st_size
+    assert (small / compact.EIGHT_BIT_FILE).stat().st_size < 0.5 * (whole / "model.safetensors").stat().st_size
     torch.testing.assert_close(load_tagger(small).state_dict(), load_tagger(whole).state_dict(), atol=0, rtol=0)
     assert load_tagger(small).predict(TEXT) == up_to_rounding(load_tagger(whole).predict(TEXT))
 
 
 def test_a_relation_model_with_a_vae_comes_back_whole(encoder, tmp_path):
     model = make_classifier(encoder, vae="tokens", reanchoring=True)
-    eight_bit.save_eight_bit(eight_bit.round_to_eight_bits(model), tmp_path, model)
+    compact.save_eight_bit(compact.round_to_eight_bits(model), tmp_path, model)
     assert load_relation_classifier(tmp_path).predict(make_pairs(3)) == up_to_rounding(model.predict(make_pairs(3)))
 
 
@@ -54,7 +54,7 @@ def test_files_that_do_not_fit_are_refused(stored):
     config.write_text(json.dumps({**json.loads(config.read_text()), "lstm_size": 5}))
     with pytest.raises(ValueError, match=r"and config\.json disagree about context\.lstm"):
         load_tagger(stored)
-    (stored / eight_bit.EIGHT_BIT_FILE).write_bytes(b"cut")
+    (stored / compact.EIGHT_BIT_FILE).write_bytes(b"cut")
     with pytest.raises(ValueError, match="is damaged"):
         load_tagger(stored)
 

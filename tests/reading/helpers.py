@@ -5,10 +5,10 @@ import zipfile
 import docx
 
 from discourse_hf.models.splitting import split_sentences
+from discourse_hf.reading.articles import ReadOptions, read_entries
 from discourse_hf.reading.columns import ColumnChoice
 from discourse_hf.reading.entries import Entry
 from discourse_hf.reading.inputs import find_inputs
-from discourse_hf.reading.stream import ReadOptions, read_entries
 
 MILL = ("Mill to reopen", ["The old mill reopens in March.", "Volunteers mended its wheel.", "Flour goes on sale."])
 BUS = ("Night bus dropped", ["The night bus stops in June.", "Nurses want it kept."])

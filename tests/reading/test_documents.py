@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from discourse_hf.reading import sources
 from discourse_hf.reading.documents.html import fragment_text, is_html
-from discourse_hf.reading.documents.rtf import rtf_lines
+from discourse_hf.reading.documents.reader import rtf_lines
 
 from .helpers import BUS, MILL, articles, as_docx, as_rtf, as_zip, read, table
 

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from discourse_hf.reading.documents import reader
-from discourse_hf.reading.documents.clippings import date_of
+from discourse_hf.reading.documents.databases import date_of
 
 from .helpers import BUS, MILL, articles, as_docx, as_rtf, as_zip, read
 

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from discourse_hf.reading.columns import ColumnChoice
-from discourse_hf.reading.tables import json_records, json_stream
+from discourse_hf.reading.tables import json_files
 
 from .helpers import BUS, MILL, articles, read
 
@@ -67,8 +67,8 @@ def test_what_python_and_people_write(tmp_path):
 
 @pytest.mark.parametrize("indent", [None, 1])
 def test_the_limit_is_for_a_record_and_not_the_object_around_it(tmp_path, monkeypatch, indent):
-    monkeypatch.setattr(json_stream, "MAX_RECORD_CHARACTERS", 500)
-    monkeypatch.setattr(json_records, "_LONG_LINE", 500)
+    monkeypatch.setattr(json_files, "MAX_RECORD_CHARACTERS", 500)
+    monkeypatch.setattr(json_files, "_LONG_LINE", 500)
     assert len(read(tmp_path, "a.json", json.dumps({"data": {"results": FLAT * 20}, "n": 1}, indent=indent))) == 40
     assert "limit of 500" in str(read(tmp_path, "a.json", json.dumps([{"text": "a" * 600}], indent=indent))[0])
 
@@ -83,8 +83,8 @@ VALUE = st.recursive(
 @given(st.lists(st.fixed_dictionaries({"text": st.text(), "x": VALUE})), st.sampled_from([None, 1]), st.integers(1, 30))
 def test_a_list_is_read_across_any_chunk_border(rows, indent, chunk):
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(json_stream, "_CHUNK", chunk)
-        records = json_records.read_json(io.StringIO(json.dumps(rows, indent=indent)), "a", ColumnChoice().header_score)
+        patch.setattr(json_files, "_CHUNK", chunk)
+        records = json_files.read_json(io.StringIO(json.dumps(rows, indent=indent)), "a", ColumnChoice().header_score)
         assert [record.values for record in records] == rows
 
 

@@ -4,9 +4,9 @@ import json
 import pytest
 
 from discourse_hf.models.splitting import split_sentences
+from discourse_hf.reading.articles import ReadOptions
 from discourse_hf.reading.columns import ColumnChoice
-from discourse_hf.reading.pairs import read_pairs
-from discourse_hf.reading.stream import ReadOptions
+from discourse_hf.reading.pair_entries import read_pairs
 
 from .helpers import files, table
 

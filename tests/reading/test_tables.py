@@ -11,7 +11,7 @@ from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from discourse_hf.models.splitting import split_sentences
-from discourse_hf.reading import stream as reading
+from discourse_hf.reading import articles as reading
 from discourse_hf.reading.columns import ColumnChoice
 from discourse_hf.reading.decoding import decode
 from discourse_hf.reading.inputs import find_inputs

@@ -5,8 +5,7 @@ from pathlib import Path
 import pytest
 import torch
 
-from discourse_hf.models.collator import stack_documents
-from discourse_hf.models.windows import encode_documents
+from discourse_hf.models.collator import encode_documents, stack_documents
 from discourse_hf.training.cache import FrozenLayerCache, cache_depth
 
 from ..tiny import make_documents, make_tagger

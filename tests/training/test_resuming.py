@@ -6,7 +6,7 @@ import shutil
 
 import pytest
 
-from discourse_hf.resuming import sole_writer
+from discourse_hf._runtime.files import sole_writer
 
 from .helpers import write_recipe
 

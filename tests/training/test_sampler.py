@@ -3,7 +3,7 @@ from collections import Counter
 from hypothesis import given
 from hypothesis import strategies as st
 
-from discourse_hf.training.sampler import TaskSampler
+from discourse_hf.training.batches import TaskSampler
 
 SIZES, WEIGHTS = {"main": 40, "small": 6, "off": 9}, {"main": 0.8, "small": 0.2, "off": 0}
 

@@ -7,7 +7,7 @@ import torch
 import yaml
 
 from discourse_hf import DiscourseTagger, load_tagger
-from discourse_hf.pretrained.delta import DELTA_FILE, Delta
+from discourse_hf.pretrained.compact import DELTA_FILE, Delta
 
 from ..rounding import up_to_rounding
 from ..tiny import ROLE, make_documents, make_tagger

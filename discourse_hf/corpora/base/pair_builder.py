@@ -8,8 +8,8 @@ from typing import ClassVar
 from datasets import Features
 
 from ...models.suggestions import unknown_name
+from ...reading.cells import label_name
 from ...reading.errors import CorpusError
-from ..labelling.labels import label_name
 from ..labelling.senses import PDTB3, Hierarchy, sense_at
 from ..schema import Pair, pair_features
 from .builder import CorpusBuilder

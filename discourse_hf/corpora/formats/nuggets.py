@@ -6,8 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from ...reading.errors import CorpusError
-from .brat import parse_event_attribute, parse_text_bounds
-from .marks import Mark
+from .standoff import Mark, parse_event_attribute, parse_text_bounds
 from .xml import parse_xml
 
 _CHARACTER_SPANS = re.compile(r"\d{1,9},\d{1,9}(?:;\d{1,9},\d{1,9})*")

@@ -1,13 +1,18 @@
-"""From relations between spans to labels on sentences (appendix B.2 of Spangher et al.)."""
+"""From relations between spans, such as PDTB-t's temporal ones, to labels on sentences (Spangher et al., B.2)."""
 
 from bisect import bisect_right
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import accumulate
 
 from ...models.suggestions import unknown_name
 from ...reading.errors import CorpusError
+
+TEMPORAL_LABELS = ("temporal", "asynchronous", "precedence", "synchrony", "succession")
+_SPELLINGS = {"synchronous": "synchrony"}
+# Its senses, and the sorted character spans of each argument.
+Relation = tuple[list[str], Sequence[list[tuple[int, int]]]]
 
 
 @dataclass(frozen=True)
@@ -65,3 +70,23 @@ def coverage(
 def squeeze(text: str) -> str:
     """Drop white space and byte-order marks, so that layers tokenised in different ways share their positions."""
     return "".join(text.replace("\ufeff", "").split())
+
+
+def temporal_labels(sense: str) -> list[str]:
+    """Each level of a temporal sense is a label: `Temporal.Asynchronous.Precedence` gives three."""
+    levels = [_SPELLINGS.get(level, level) for level in sense.lower().split(".")]
+    return [level for level in levels if level in TEMPORAL_LABELS] if levels[0] == "temporal" else []
+
+
+def temporal_spans(relations: Iterable[Relation], raw: str) -> Iterator[LabelledSpan]:
+    """Both arguments of each temporal relation, in the positions of `squeeze(raw)`.
+
+    An argument has no head unit, so its end nearest to the other argument stands in for one.
+    """
+    position = [0, *accumulate(len(squeeze(character)) for character in raw)]
+    for senses, arguments in relations:
+        labels = {label for sense in senses for label in temporal_labels(sense)}
+        extents = sorted((position[arg[0][0]], position[max(end for _, end in arg)]) for arg in arguments if arg)
+        for index, (start, end) in enumerate(extents):
+            if start < end:
+                yield from (LabelledSpan(label, start, end, start if index else end - 1) for label in labels)

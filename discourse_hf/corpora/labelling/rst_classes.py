@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from itertools import accumulate
 
 from ...models.suggestions import unknown_name
+from ...reading.cells import label_name
 from ...reading.errors import CorpusError
-from ..formats.rst_tree import RstTree
-from .labels import label_name
+from ..formats.rst_trees import RstTree
 from .projection import LabelledSpan, ProjectionOptions, squeeze
 
 TABLE_6 = (

@@ -16,10 +16,17 @@ from ...reading.tables.records import Record
 from ..base.builder import own_source, split_of, split_of_table
 from ..base.rows import table_records
 from ..base.sentences import split_text
-from ..formats.brat import parse_text_bounds
-from ..formats.marks import Mark
-from ..formats.offsets import COUNTINGS, best_countings, recounted
-from ..formats.tool_exports import Controls, doccano_marks, label_studio_annotations, label_studio_marks
+from ..formats.standoff import (
+    COUNTINGS,
+    Controls,
+    Mark,
+    best_countings,
+    doccano_marks,
+    label_studio_annotations,
+    label_studio_marks,
+    parse_text_bounds,
+    recounted,
+)
 from ..labelling.projection import coverage
 from ..schema import split_named
 from .drafts import Draft, OwnCorpus, OwnOptions

@@ -8,11 +8,11 @@ from typing import ClassVar
 
 from ...models.splitting import SPLITTERS
 from ...models.suggestions import unknown_name
+from ...reading.cells import label_name
 from ...reading.errors import CorpusError
 from ..base.builder import CorpusBuilder
 from ..base.sentences import split_text
-from ..formats.marks import Mark
-from ..labelling.labels import label_name
+from ..formats.standoff import Mark
 from ..labelling.projection import coverage
 from ..schema import Document
 

@@ -3,13 +3,12 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from ...reading.cells import cell_text
+from ...reading.cells import MISSING_MARKS, cell_text, labels_in
 from ...reading.errors import CorpusError
 from ...reading.sources import SourceFile
 from ..base.builder import own_source, split_of_table
 from ..base.pair_builder import OpenPairBuilder, PairOptions
 from ..base.rows import is_table, table_rows
-from ..labelling.labels import MISSING_MARKS, labels_in
 from ..schema import Pair, split_named
 
 

@@ -1,24 +1,26 @@
-"""The user's own corpus as a table, with a row for each sentence, paragraph or document."""
+"""The user's own corpus as a table, in a file or on the Hub, with a row for each sentence, paragraph or document."""
 
+import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any, ClassVar
+
+import datasets
 
 from ...models.splitting import SPLITTERS
 from ...models.suggestions import unknown_name
-from ...reading.cells import cell_text, object_text, parse_list
+from ...reading.cells import MISSING_MARKS, cell_text, label_name, labels_in, object_text, parse_list
 from ...reading.columns import ColumnChoice, find_named, first_named, plain
 from ...reading.errors import CorpusError
 from ...reading.file_types import named_format, suffix_of
-from ...reading.grouping import group_rows
-from ...reading.sentence_rows import row_columns
+from ...reading.sentence_rows import group_rows, row_columns
 from ...reading.sources import SourceFile
 from ...reading.tables.records import Record, is_marker
 from ..base.builder import own_source, split_of_table
 from ..base.rows import checked_columns, is_table, missing_column, table_records
 from ..base.sentences import split_text
-from ..labelling.labels import MISSING_MARKS, label_name, labels_in
-from ..schema import SPLIT_NAMES, split_named
+from ..schema import SPLIT_NAMES, named_labels, split_named
 from .drafts import Draft, OwnCorpus, OwnOptions
 
 _UNITS = ("sentence", "paragraph")
@@ -212,3 +214,47 @@ def _blocks(records: list[Record], documents: str, name: str) -> list[tuple[str,
         if not marks:
             blocks[-1][1].append(record)
     return [block for block in blocks if block[1]]
+
+
+@dataclass(frozen=True, kw_only=True)
+class HubOptions(TableOptions):
+    dataset: str | None = None
+    config: str | None = None
+    revision: str | None = None
+
+
+class HubDataset(Table):
+    provenance = own_source("own dataset", "hub_dataset")
+    options_class = HubOptions
+    layout = "a dataset with a column of sentences and one of labels"
+
+    @classmethod
+    def locate(cls, data_dir: str | os.PathLike[str] | None, options: Any) -> Path:
+        # Options are saved with the model, so a local path must not be one.
+        if (data_dir is None) == (options.dataset is None) or os.path.exists(options.dataset or ""):
+            raise CorpusError("hub_dataset takes a name on the Hub as the option dataset, or a folder as data_dir.")
+        return Path(options.dataset) if data_dir is None else Path(data_dir).expanduser()
+
+    def find_files(self) -> list[SourceFile]:
+        return []
+
+    def drafts(self) -> Iterator[Draft]:
+        source = self.options.dataset or str(self.location.resolve())
+        try:
+            splits = datasets.load_dataset(source, self.options.config, revision=self.options.revision)
+        except Exception as error:  # `datasets` and the libraries below it have many exception classes
+            raise CorpusError(
+                f"could not load the dataset {source} ({error.__cause__ or error}). Check its name and config, and "
+                "for a private one run `hf auth login`."
+            ) from error
+        for name, dataset in splits.items():
+            rows = [
+                Record(f"{source}, {name}, row {number}", _decoded(row, dataset.features))
+                for number, row in enumerate(dataset, 1)
+            ]
+            split = split_named(name, source, otherwise="train")
+            yield from self.table_drafts(rows, name, split, typed=True)
+
+
+def _decoded(row: dict[str, Any], features: datasets.Features) -> dict[str, Any]:
+    return {column: named_labels(value, features[column]) for column, value in row.items()}

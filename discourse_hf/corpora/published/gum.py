@@ -1,28 +1,64 @@
-"""GUM's RST trees and PDTB-style relations (GDTB): open stand-ins for RST-DT and PDTB."""
+"""GUM's RST trees and PDTB-style relations (GDTB): open stand-ins for RST-DT and PDTB.
+
+`GumNeighbours` has each two neighbouring sentences with what joins them: a relation, a shared entity, or nothing.
+"""
 
 import re
+from bisect import bisect_right
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import accumulate, takewhile
 from pathlib import PurePosixPath
 
+import conllu
+from conllu.exceptions import ParseException
+from datasets import Features
+
 from ...reading.errors import CorpusError
 from ...reading.sources import SourceFile
-from ..base.builder import CorpusBuilder, Provenance
-from ..base.download import Download
+from ..base.builder import CorpusBuilder, Download, Provenance
 from ..base.pair_builder import PairBuilder
-from ..formats.conllu_text import ConlluText, parse_conllu_text
-from ..formats.pdtb3 import parse_pdtb3
-from ..formats.rs3 import parse_rs3
-from ..labelling.projection import LabelledSpan, ProjectionOptions, project, squeeze
+from ..formats.pdtb_files import PdtbRelation, parse_pdtb3
+from ..formats.rst_trees import parse_rs3
+from ..labelling.projection import TEMPORAL_LABELS, LabelledSpan, ProjectionOptions, project, squeeze, temporal_spans
 from ..labelling.rst_classes import CLASS_SETS, RstOptions, tree_spans
-from ..labelling.temporal import TEMPORAL_LABELS, temporal_spans
-from ..schema import Document, Pair
+from ..labelling.senses import TOP_LEVEL, sense_at
+from ..schema import Document, Pair, pair_features
 from .pdtb import standoff_pairs
 
 _COMMIT = "72ce5ac14978a324c2fd18d49484e65292cbe316"
 _SPLITS = {"train": "train", "dev": "validation", "test": "test"}
+_WITH_SENSES = ("Explicit", "Implicit", "AltLex", "AltLexC")
+# The first of these types that joins the sentences gives the label, where no relation has a sense.
+_WITHOUT_SENSES = {"Hypophora": "question_answer", "EntRel": "entity"}
+_NONE = "none"
+
+
+@dataclass(frozen=True)
+class ConlluText:
+    title: str
+    sentences: list[str]
+    tokens: list[list[str]]
+    paragraph: list[int]
+
+
+def parse_conllu_text(text: str, source: str) -> ConlluText:
+    try:
+        parsed = conllu.parse(text, fields=("id", "form"))
+    except (ParseException, ValueError) as error:
+        raise CorpusError(f"{source}: not valid CoNLL-U ({error})") from error
+    sentences, paragraph, current = [], [], -1
+    for number, sentence in enumerate(parsed, 1):
+        if not sentence.metadata.get("text"):
+            raise CorpusError(f"{source}, sentence {number}: the '# text = ...' line is missing. Add it.")
+        current += current < 0 or any(key.startswith("newpar") for key in sentence.metadata)
+        sentences.append(sentence.metadata["text"])
+        paragraph.append(current)
+    # Multiword tokens and empty nodes have tuples for ids, and would repeat text.
+    tokens = [[token["form"] for token in sentence if isinstance(token["id"], int)] for sentence in parsed]
+    return ConlluText((parsed[0].metadata.get("meta::title") or "") if parsed else "", sentences, tokens, paragraph)
 
 
 class GumFiles(CorpusBuilder):
@@ -168,3 +204,70 @@ def check_same_text(layer: str, text: str, file: SourceFile) -> None:
             f"{file} reads {layer[place : place + 30]!r} where the document's .conllu file reads "
             f"{text[place : place + 30]!r}. Take both files from the same release."
         )
+
+
+class GumNeighbours(GumFiles):
+    """GDTB hardly annotates across paragraphs, so a pair across a break is kept only if a relation joins it."""
+
+    schema = "pairs"
+    task_type = "relation"
+
+    def labels(self) -> Sequence[str]:
+        return (*TOP_LEVEL, *_WITHOUT_SENSES.values(), _NONE)
+
+    def features(self) -> Features:
+        return pair_features(self.labels())
+
+    def read(self) -> Iterator[tuple[str, Pair]]:
+        return ((split, pair) for split, name in self.document_names() for pair in self._pairs(name))
+
+    def _pairs(self, name: str) -> Iterator[Pair]:
+        parsed = self.conllu(name)
+        squeezed = [squeeze("".join(tokens)) for tokens in parsed.tokens]
+        if not "".join(squeezed).strip("_"):
+            self.skip("documents whose text is masked with underscores")
+            return
+        joining = self._joining(name, squeezed)
+        for at in range(len(squeezed) - 1):
+            if at not in joining and parsed.paragraph[at] != parsed.paragraph[at + 1]:
+                self.skip("neighbours in two paragraphs that no relation joins")
+                continue
+            labels, deciding = _labels(joining.get(at, []))
+            yield Pair(
+                id=f"{name}/{at + 1:04}",
+                doc_id=name,
+                arg1=parsed.sentences[at],
+                arg2=parsed.sentences[at + 1],
+                type=deciding[0].type.lower() if deciding else "norel",
+                connective=next((relation.connective for relation in deciding if relation.type == "Implicit"), ""),
+                senses=list(dict.fromkeys(sense for r in deciding for sense in r.senses if sense_at(sense, 1))),
+                labels=labels,
+                metadata={"domain": genre_of(name), "direction": ""},
+            )
+
+    def _joining(self, name: str, sentences: list[str]) -> dict[int, list[PdtbRelation]]:
+        """By sentence, the relations whose first argument ends in it and whose second starts in the next."""
+        gold, raw_file = self.standoff_files(name)
+        raw = raw_file.read_text(keep_offsets=True)
+        check_same_text(squeeze(raw), "".join(sentences), raw_file)
+        before = [0, *accumulate(len(squeeze(character)) for character in raw)]
+        ends, joining = list(accumulate(map(len, sentences))), defaultdict(list)
+        for relation in parse_pdtb3(gold.read_text(), str(gold), raw_length=len(raw)):
+            if relation.rejected:
+                self.skip("rejected relations")
+            elif relation.arg1 and relation.arg2:
+                first = bisect_right(ends, before[relation.arg1[-1][1]] - 1)
+                if bisect_right(ends, before[relation.arg2[0][0]]) == first + 1:
+                    joining[first].append(relation)
+        return joining
+
+
+def _labels(relations: list[PdtbRelation]) -> tuple[list[str], list[PdtbRelation]]:
+    """The labels of two sentences, and the relations that decide them."""
+    sensed = [r for r in relations if r.type in _WITH_SENSES and any(sense_at(sense, 1) for sense in r.senses)]
+    if sensed:
+        return list(dict.fromkeys(top for r in sensed for sense in r.senses if (top := sense_at(sense, 1)))), sensed
+    for kind, label in _WITHOUT_SENSES.items():
+        if found := [relation for relation in relations if relation.type == kind]:
+            return [label], found
+    return [_NONE], []

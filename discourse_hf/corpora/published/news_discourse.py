@@ -1,15 +1,17 @@
-"""NewsDiscourse (the paper's VD2): a role for each sentence, and the separate Speech layer."""
+"""NewsDiscourse (the paper's VD2): a role for each sentence, and the separate Speech layer.
+
+An article's file has `URL`, `DATE/`, `H` and `S<n>` lines, with blank lines between paragraphs.
+"""
 
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
 
 from ...models.suggestions import unknown_name
 from ...reading.errors import CorpusError
 from ...reading.sources import SourceFile
-from ..base.builder import CorpusBuilder, Provenance, split_of
-from ..base.download import Download
-from ..formats.brat import parse_text_bounds
-from ..formats.news_article import NewsArticle, parse_news_article
+from ..base.builder import CorpusBuilder, Download, Provenance, split_of
+from ..formats.standoff import parse_text_bounds
 from ..schema import Document
 
 # The corpus's guidelines make a previous event specific and the current context general. The multitask paper's
@@ -34,6 +36,44 @@ _CHECKSUMS = {
     "validation.zip": "f4d38c26f105de54b57c37528e32afa7fffce991ddbbb97e6a7f7869031630da",
     "test.zip": "bc969e6d4fe83f1e66799cb700058650f45156d7cb7acac27bc2857ec5e7b0a7",
 }
+
+
+@dataclass
+class NewsArticle:
+    """`sentences`, `paragraph` and `offsets` run in step; the keys of `sentences` are the markers `S<n>`."""
+
+    url: str = ""
+    headline: str = ""
+    sentences: dict[str, str] = field(default_factory=dict)
+    paragraph: list[int] = field(default_factory=list)
+    offsets: list[tuple[int, int]] = field(default_factory=list)
+
+
+def parse_news_article(text: str, source: str) -> NewsArticle:
+    article = NewsArticle()
+    paragraph, after_break, line_end = -1, True, -1
+    for number, line in enumerate(text.split("\n"), 1):
+        line_end += len(line) + 1
+        marker, rest = [*line.strip().split(maxsplit=1), "", ""][:2]
+        if not marker:
+            after_break = True
+        elif marker == "URL":
+            article.url = rest
+        elif marker == "H":
+            article.headline = rest
+        elif re.fullmatch(r"S\d+", marker):
+            if marker in article.sentences:
+                raise CorpusError(f"{source}, line {number}: {marker} occurs twice. Number each sentence once.")
+            paragraph, after_break = paragraph + after_break, False
+            end = line_end - (len(line) - len(line.rstrip()))
+            article.sentences[marker] = rest
+            article.paragraph.append(paragraph)
+            article.offsets.append((end - len(rest), end))
+        elif marker != "DATE/":
+            raise CorpusError(
+                f"{source}, line {number}: a line starts with URL, DATE/, H or S<n>, not {marker[:30]!r}."
+            )
+    return article
 
 
 class NewsDiscourse(CorpusBuilder):

@@ -1,22 +1,25 @@
-"""The Penn Discourse Treebank, versions 2 and 3, and other corpora in version 3's standoff format."""
+"""The Penn Discourse Treebank 2 and 3 as pairs, in any of their layouts, and their temporal relations on sentences."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from ...reading.errors import CorpusError
 from ...reading.sources import SourceFile
-from ..base.builder import from_ldc, split_of
+from ..base.builder import CorpusBuilder, Provenance, from_ldc, split_of
 from ..base.pair_builder import PairBuilder
-from ..formats import pdtb2
-from ..formats.pdtb3 import PdtbRelation, parse_pdtb3
+from ..base.sentences import split_text
+from ..formats import pdtb_files
+from ..formats.pdtb_files import Pdtb2Relation, PdtbRelation, check_spans, parse_conll16, parse_pdtb3
+from ..labelling.projection import TEMPORAL_LABELS, ProjectionOptions, Relation, project, squeeze, temporal_spans
 from ..labelling.senses import PDTB2
-from ..schema import Pair
+from ..schema import Document, Pair
 
 _SECTIONS = {"validation": range(0, 2), "train": range(2, 21), "test": range(21, 23)}
 CREDIT = "Prasad and colleagues, University of Pennsylvania"
 PDTB2_SUFFIXES = (".pdtb", ".pipe", ".csv")
+_HEADER = re.compile(r"\A\s*\.START")
 
 
 def wsj_split(name: str, otherwise: str = "train") -> str | None:
@@ -26,15 +29,15 @@ def wsj_split(name: str, otherwise: str = "train") -> str | None:
     return next((split for split, sections in _SECTIONS.items() if int(match[1]) in sections), None)
 
 
-def read_pdtb2(files: Sequence[SourceFile]) -> Iterator[pdtb2.Pdtb2Relation]:
+def read_pdtb2(files: Sequence[SourceFile]) -> Iterator[pdtb_files.Pdtb2Relation]:
     # The layouts hold the same relations, so only one of them is read.
     suffix = next((s for s in PDTB2_SUFFIXES if any(file.path.suffix == s for file in files)), None)
     for file in (file for file in files if file.path.suffix == suffix):
         text = file.read_text()
         if suffix == ".pdtb":
-            yield from pdtb2.parse_pdtb(text, str(file), file.path.stem)
+            yield from pdtb_files.parse_pdtb(text, str(file), file.path.stem)
         else:
-            yield from (pdtb2.parse_pipe if suffix == ".pipe" else pdtb2.parse_csv)(text, str(file))
+            yield from (pdtb_files.parse_pipe if suffix == ".pipe" else pdtb_files.parse_csv)(text, str(file))
 
 
 def standoff_files(files: Sequence[SourceFile]) -> Iterator[tuple[SourceFile, SourceFile]]:
@@ -126,3 +129,107 @@ def _text(raw: str, spans: list[tuple[int, int]], relation: PdtbRelation, left_o
     hidden = {at for span in relation.connective_spans for at in range(*span) if relation.type == "Explicit"}
     parts = ("".join(raw[at] for at in range(*span) if at not in hidden and at not in left_out) for span in spans)
     return " ".join(" ".join(parts).replace("\ufeff", "").split())
+
+
+class Conll16(PairBuilder):
+    provenance = Provenance(
+        title="CoNLL-2016 shallow discourse parsing",
+        credit="Prasad and colleagues, University of Pennsylvania; converted by the shared task's organisers",
+        homepage="https://github.com/attapol/conll16st",
+        terms="Those of the Penn Discourse Treebank 2, licensed by the Linguistic Data Consortium.",
+        folder="conll16",
+        licensed=True,
+    )
+    hierarchy = PDTB2
+    layout = "a folder for each split, with relations.json and raw/"
+
+    def wants(self, file: SourceFile) -> bool:
+        return file.path.name == "relations.json" or file.path.parent.name == "raw"
+
+    def relations(self) -> Iterator[tuple[str, Pair]]:
+        for file in self.files:
+            if file.path.name != "relations.json":
+                continue
+            beside = (other for other in self.files if other.path.parent == file.path.parent / "raw")
+            texts = {raw.path.name: raw.read_text(keep_offsets=True) for raw in beside}
+            for relation in parse_conll16(file.read_text(), str(file)):
+                yield split_of(file), _pair(relation, texts.get(relation.document))
+
+
+def _pair(relation: Pdtb2Relation, raw: str | None) -> Pair:
+    arguments = [relation.arg1, relation.arg2]
+    # The stored text drops line breaks without leaving a space, so the raw file is better where there is one.
+    if raw is not None:
+        check_spans(relation, raw)
+        arguments = [" ".join(raw[start:end] for start, end in spans) for spans in relation.spans]
+    return Pair(
+        id=f"{relation.document}/{relation.id}",
+        doc_id=relation.document,
+        arg1=" ".join(arguments[0].split()),
+        arg2=" ".join(arguments[1].split()),
+        type=relation.type.lower(),
+        connective=relation.connective,
+        senses=relation.senses,
+    )
+
+
+class PdtbTemporal(CorpusBuilder):
+    provenance = replace(
+        from_ldc("Penn Discourse Treebank", CREDIT, "LDC2008T05", "pdtb_temporal"),
+        terms="Licensed by the Linguistic Data Consortium (LDC2008T05 or LDC2019T05); not to be shared.",
+    )
+    task_type = "multilabel"
+    options_class = ProjectionOptions
+    layout = "PDTB 2 (.pdtb, .pipe, pdtb2.csv or relations.json) or PDTB 3 (gold/), with the raw texts in raw/"
+
+    def labels(self) -> Sequence[str]:
+        return TEMPORAL_LABELS
+
+    def wants(self, file: SourceFile) -> bool:
+        is_standoff = _is_raw(file) or file.path.parent.parent.name in ("gold", "ann")
+        return is_standoff or file.path.suffix in PDTB2_SUFFIXES or file.path.name == "relations.json"
+
+    def read(self) -> Iterator[tuple[str, Document]]:
+        standoff = list(standoff_files([file for file in self.files if file.path.suffix not in PDTB2_SUFFIXES]))
+        for raw_file, raw, relations in self._version_3(standoff) if standoff else self._version_2():
+            name = raw_file.path.stem
+            # Offsets count the header, so it is blanked rather than cut.
+            text = _HEADER.sub(lambda header: " " * len(header[0]), raw).replace("\u200b", " ")
+            split = split_text(text)
+            lengths = [len(squeeze(sentence)) for sentence in split.sentences]
+            found = project(temporal_spans(relations, text), lengths, self.options.projection)
+            labels = [[label for label in TEMPORAL_LABELS if label in labels] for labels in found]
+            document = Document(id=name, headline="", labels=list(labels), **vars(split))
+            yield wsj_split(name, split_of(raw_file)) or "train", document
+
+    def _version_3(
+        self, files: list[tuple[SourceFile, SourceFile]]
+    ) -> Iterator[tuple[SourceFile, str, list[Relation]]]:
+        for gold, raw_file in files:
+            raw = raw_file.read_text(keep_offsets=True)
+            relations = parse_pdtb3(gold.read_text(), str(gold), raw_length=len(raw))
+            self.skip("rejected relations", sum(relation.rejected for relation in relations))
+            yield raw_file, raw, [(relation.senses, (relation.arg1, relation.arg2)) for relation in relations]
+
+    def _version_2(self) -> Iterator[tuple[SourceFile, str, list[Relation]]]:
+        by_document: dict[str, list[Pdtb2Relation]] = defaultdict(list)
+        shared_task = (
+            relation
+            for file in self.files
+            if file.path.name == "relations.json"
+            for relation in parse_conll16(file.read_text(), str(file))
+        )
+        for relation in list(read_pdtb2(self.files)) or shared_task:
+            by_document[relation.document].append(relation)
+        raw_files = {file.path.stem: file for file in self.files if _is_raw(file)}
+        for name, relations in by_document.items():
+            if name not in raw_files:
+                raise CorpusError(f"{relations[0].place}: the raw text of {name} is missing. Add it as raw/{name}.")
+            raw = raw_files[name].read_text(keep_offsets=True)
+            for relation in relations:
+                check_spans(relation, raw)
+            yield raw_files[name], raw, [(relation.senses, relation.spans) for relation in relations]
+
+
+def _is_raw(file: SourceFile) -> bool:
+    return "raw" in file.path.parts[:-1]

@@ -6,11 +6,9 @@ from collections.abc import Iterator, Sequence
 
 from ...reading.errors import CorpusError
 from ...reading.sources import SourceFile
-from ..base.builder import CorpusBuilder, Provenance, split_of
-from ..base.download import from_github
+from ..base.builder import CorpusBuilder, Provenance, from_github, split_of
 from ..base.sentences import split_text
-from ..formats.brat import parse_text_bounds
-from ..formats.marks import Mark
+from ..formats.standoff import Mark, parse_text_bounds
 from ..labelling.projection import coverage, squeeze
 from ..schema import Document
 

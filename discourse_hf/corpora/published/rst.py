@@ -7,9 +7,7 @@ from itertools import accumulate, pairwise
 from ...reading.sources import SourceFile
 from ..base.builder import CorpusBuilder, from_ldc, own_source, split_of
 from ..base.sentences import split_text
-from ..formats.dis import parse_dis
-from ..formats.rs3 import parse_rs3
-from ..formats.rst_tree import RstTree
+from ..formats.rst_trees import RstTree, parse_dis, parse_rs3
 from ..labelling.projection import project, squeeze
 from ..labelling.rst_classes import CLASS_SETS, RstOptions, tree_spans
 from ..schema import Document

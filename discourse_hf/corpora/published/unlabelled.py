@@ -8,16 +8,15 @@ from dataclasses import dataclass, replace
 from typing import ClassVar
 
 from ...models.splitting import split_sentences
+from ...reading.articles import ReadOptions, read_entries
 from ...reading.cells import as_text
 from ...reading.columns import ColumnChoice, plain
 from ...reading.entries import Entry
 from ...reading.errors import CorpusError
 from ...reading.file_types import named_format, suffix_of
 from ...reading.sources import SourceFile
-from ...reading.stream import ReadOptions, read_entries
 from ...reading.tables.records import BadRecord
-from ..base.builder import CorpusBuilder, Provenance, own_source
-from ..base.download import Download
+from ..base.builder import CorpusBuilder, Download, Provenance, own_source
 from ..lengths import NEWS_LENGTHS, length_weights
 from ..schema import UNLABELLED, Document
 

@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from typing import ClassVar
 
+from ...reading.cells import label_name
 from ...reading.sources import SourceFile
 from ..base.builder import Provenance
 from ..base.rows import is_table
-from ..labelling.labels import label_name
 from ..own.annotation_tools import Brat
 from ..own.drafts import Draft
 from ..own.sentence_table import Table, TableOptions

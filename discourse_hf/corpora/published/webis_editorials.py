@@ -1,16 +1,107 @@
-"""Webis-Editorials-16 (the paper's ARG): the kinds of argumentative unit in each sentence."""
+"""Webis-Editorials-16 (the paper's ARG): the kinds of argumentative unit in each sentence.
 
+Its files have rows of `index, label, clause fragment`, which are put back together into sentences.
+"""
+
+import re
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
 
+from ...models.suggestions import unknown_name
+from ...reading.errors import CorpusError
 from ...reading.sources import SourceFile
-from ..base.builder import CorpusBuilder, Provenance, split_of
-from ..base.download import Download
-from ..formats.webis import UNIT_LABELS, parse_editorial
+from ..base.builder import CorpusBuilder, Download, Provenance, split_of
 from ..schema import Document
 
+UNIT_LABELS = ("anecdote", "assumption", "common-ground", "statistics", "testimony", "other")
+_STRUCTURE = ("title", "par-sep", "no-unit", "continued")
+# Sentence ends are not recorded. Final punctuation mostly lies outside the units, where it opens or closes a no-unit
+# row. Inside a unit it ends a sentence only if a capital follows.
+_CAPITAL = re.compile(r"""["'(]?[A-Z]""")
+_LIST_NUMBER = re.compile(r"\d+ ?\\?\.")
+_LEADING_STOP = re.compile(r"""["')\]]*\s?[.!?]+["')\]]*(?=\s|$)""")
+_TRAILING_STOP = re.compile(r"""[.!?]["')\]]*$""")
+_ABBREVIATION = re.compile(r"(?:\b[A-Z]|\b(?:Mr|Mrs|Ms|Dr|St|Sen|Rep|Gov|Gen|vs|[ap]\.m))\.$")
 _ARCHIVE = "corpus-webis-editorials-16.zip"
 _LABELS = {label: label.replace("-", "_") for label in UNIT_LABELS if label != "other"}
 _OUTLETS = ("aljazeera", "foxnews", "guardian")
+
+
+@dataclass
+class Editorial:
+    title: str = ""
+    sentences: list[str] = field(default_factory=list)
+    labels: list[set[str]] = field(default_factory=list)
+    paragraph: list[int] = field(default_factory=list)
+
+
+def parse_editorial(text: str, source: str) -> Editorial:
+    editorial = Editorial()
+    paragraph, is_open = 0, False
+
+    def append(fragment: str, label: str) -> None:
+        if not is_open:
+            editorial.sentences.append("")
+            editorial.labels.append(set())
+            editorial.paragraph.append(paragraph)
+        editorial.sentences[-1] = _join(editorial.sentences[-1], fragment)
+        if label in UNIT_LABELS:
+            editorial.labels[-1].add(label)
+
+    for label, fragment in _resolve_continued(_rows(text, source)):
+        if label == "title":
+            editorial.title = _join(editorial.title, fragment)
+        elif label == "par-sep":
+            paragraph, is_open = editorial.paragraph[-1] + 1 if editorial.paragraph else 0, False
+        elif fragment:
+            numbering = is_open and editorial.sentences[-1].isdigit()
+            if label == "no-unit" and is_open and not numbering and (stop := _LEADING_STOP.match(fragment)):
+                append(stop[0], label)
+                fragment, is_open = fragment[stop.end() :].strip(), False
+            elif is_open and _ends_sentence(editorial.sentences[-1]) and _CAPITAL.match(fragment):
+                is_open = False
+            if fragment:
+                append(fragment, label)
+                is_open = label != "no-unit" or not _ends_sentence(editorial.sentences[-1])
+    return editorial
+
+
+def _ends_sentence(text: str) -> bool:
+    ending = text[-12:]
+    return bool(_TRAILING_STOP.search(ending)) and not _ABBREVIATION.search(ending) and not _LIST_NUMBER.fullmatch(text)
+
+
+def _rows(text: str, source: str) -> list[tuple[str, str]]:
+    rows = []
+    for number, line in enumerate(text.split("\n"), 1):
+        if not line.strip():
+            continue
+        # Fields after the third are annotators' notes.
+        fields = [*line.split("\t"), ""]
+        if len(fields) < 3:
+            raise CorpusError(f"{source}, line {number}: expected index, label and text, separated by tabs.")
+        if (label := fields[1].strip()) not in (*UNIT_LABELS, *_STRUCTURE):
+            raise CorpusError(f"{source}, line {number}: {unknown_name('label', label, UNIT_LABELS + _STRUCTURE)}")
+        rows.append((label, fields[2].strip()))
+    return rows
+
+
+def _resolve_continued(rows: list[tuple[str, str]]) -> list[tuple[str, str]]:
+    """A unit's label stands on its last row. A run that ends outside any unit keeps the label `continued`."""
+    resolved, following = [], "continued"
+    for label, fragment in reversed(rows):
+        if label != "continued":
+            following = label if label in UNIT_LABELS else "continued"
+        resolved.append((following if label == "continued" else label, fragment))
+    return resolved[::-1]
+
+
+def _join(text: str, fragment: str) -> str:
+    """Put back the spacing that the rows do not record."""
+    in_quotation = text.count('"') % 2 == 1
+    attaches = fragment.startswith((*".,;:!?)]", "'s ")) or (in_quotation and fragment.startswith('"'))
+    opens = not text or text.endswith(("(", "[")) or (in_quotation and text.endswith('"'))
+    return text + fragment if attaches or opens else f"{text} {fragment}"
 
 
 class WebisEditorials(CorpusBuilder):

@@ -1,26 +1,69 @@
 """A file of running text as its articles: one, or those of a news database's download."""
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import pairwise
 
+from striprtf.striprtf import rtf_to_text
+
+from ...models.splitting import LIST_MARKER, split_paragraphs
 from ..columns import find_named, require_named
 from ..decoding import bounded_lines, open_text
 from ..entries import MAX_ARTICLE_CHARACTERS, Entry
 from ..errors import CorpusError, UnreadableError
 from ..sources import SourceFile
 from ..tables.records import BadRecord
-from .clippings import Database
-from .factiva import FACTIVA
+from .databases import CLASSIC, FACTIVA, UNI, Database
 from .html import Page
-from .nexis import CLASSIC, UNI
-from .rtf import rtf_lines
-from .text import text_entry
 
+_FRONT_MATTER = re.compile(r"\s*---[ \t]*\n(\w[\w-]*:.*?\n)---[ \t]*\n", re.DOTALL)
+_TITLE_KEY = re.compile(r"""^title:[ \t]*(["']?)(.*?)\1[ \t]*$""", re.MULTILINE)
+_MARKDOWN_TITLE = re.compile(r"\s*(?:#{1,6}[^\S\n]+([^\n]+)|([^\n]+)\n={3,}[ \t]*)(?:\n|$)")
+_ENDS_A_SENTENCE = re.compile(r"""[.!?:;,…。！？：।॥]["'”’)\]」』]*$""")
+_MOST_HEADLINE_WORDS = 25
 _DATABASES = (CLASSIC, UNI, FACTIVA)
 _WIDEST_LINE = 100
 # A download may lack any of these without its name being a mistake.
 _USUAL_FIELDS = ("headline", "text", "date", "outlet", "byline", "section", "length", "language", "dateline", "subject")
+
+
+def text_entry(text: str, name: str, *, markdown: bool, find_headline: bool) -> Entry:
+    """The headline is a Markdown title, or else a short first paragraph that does not end as a sentence does."""
+    start, headline = 0, ""
+    if markdown and (front := _FRONT_MATTER.match(text)):
+        title = _TITLE_KEY.search(front[1])
+        start, headline = front.end(), title[2] if title else ""
+    if not find_headline:
+        return Entry(id=name, text=text, start=start)
+    if markdown and (heading := _MARKDOWN_TITLE.match(text, start)):
+        start, headline = heading.end(), (heading[1] or heading[2]).strip()
+    elif not headline:
+        paragraphs = split_paragraphs(text[start:])
+        first, second = next(paragraphs, None), next(paragraphs, None)
+        if first and second:
+            words = text[start + first[0] : start + first[1]].split()
+            is_body = _ENDS_A_SENTENCE.search(words[-1]) or all(
+                LIST_MARKER.match(text, start + left) for left, _ in (first, second)
+            )
+            if len(words) <= _MOST_HEADLINE_WORDS and not is_body:
+                start, headline = start + first[1], " ".join(words)
+    return Entry(id=name, headline=headline, text=text, start=start)
+
+
+def rtf_lines(data: bytes, source: str) -> list[str]:
+    """A line for each paragraph and each cell of a table."""
+    markup = data.removeprefix(b"\xef\xbb\xbf").decode("cp1252", "replace").strip(" \t\r\n\0\x1a")
+    if not (markup.startswith("{\\rtf") and markup.endswith("}")):
+        raise UnreadableError(source, "not a whole RTF document. Save it again, or give it its real extension.")
+    # Left as they are, links get their address added to the text, and cells a bar.
+    markup = re.sub(r"\\(?:nest)?cell(?![a-z])", r"\\par", markup.replace("{\\field{", "{\\field {"))
+    try:
+        # RTF writes a character beyond U+FFFF as two halves.
+        text = rtf_to_text(markup, errors="replace").encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+    except (ValueError, LookupError, TypeError, OverflowError) as error:
+        raise UnreadableError(source, f"not valid RTF ({error}). Save it again.") from error
+    return text.split("\n")
 
 
 def read_document(
@@ -45,7 +88,7 @@ def read_document(
     elif kind == "rtf":
         lines = rtf_lines(file.read_bytes(), file.name)
     else:
-        from .word import docx_lines  # its library is slow to import
+        from .word import docx_lines
 
         lines, titled = docx_lines(file.read_bytes(), file.name)
     if database := _database_of(lines):

@@ -8,7 +8,7 @@ from ..decoding import open_text
 from ..errors import UnreadableError
 from ..sources import SourceFile
 from .delimited import SEPARATORS, read_delimited
-from .json_records import read_json
+from .json_files import read_json
 from .records import BadRecord, HeaderScore, Record
 
 TABLE_FORMATS = {

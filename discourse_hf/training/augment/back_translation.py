@@ -1,4 +1,4 @@
-"""Sampled back-translation (Edunov et al. 2018), as in section 4.3 of Spangher et al."""
+"""Sampled back-translation (Edunov et al. 2018; Spangher et al., 4.3), with any sequence-to-sequence model."""
 
 import hashlib
 import math
@@ -10,14 +10,96 @@ from typing import Any
 
 import torch
 from tqdm.auto import tqdm
+from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
 
+from ...models.precision import has_native_bf16
+from ...models.suggestions import check_choice
 from .paraphrases import Paraphrases, texts_of
-from .translator import Translator, load_translation_model
 
+# T5's family is told what to do in words.
+_LANGUAGE_NAMES = {"en": "English", "de": "German", "fr": "French", "ro": "Romanian", "es": "Spanish", "ru": "Russian"}
+_LONGEST_INPUT = 128
+_GROWTH, _SLACK = 2.5, 16
 # Sentences are sorted by length among this many documents, so an interrupted run leaves whole documents.
 _DOCUMENTS_AT_ONCE = 32
-
 Translate = Callable[[list[str]], list[str]]
+
+
+def load_translation_model(name: str, device: torch.device) -> tuple[Any, Any]:
+    try:
+        dtype = torch.bfloat16 if has_native_bf16(device) else torch.float32
+        # On a CPU, fused attention for one new token does not use the bf16 instructions.
+        attention = "eager" if device.type == "cpu" else None
+        model = AutoModelForSeq2SeqLM.from_pretrained(name, dtype=dtype, attn_implementation=attention)
+        return model.to(device).eval(), AutoTokenizer.from_pretrained(name)
+    except ImportError as error:
+        raise ValueError(f"{name} needs the 'augment' extra. Install it with: pip install sentencepiece") from error
+    except (OSError, ValueError) as error:
+        raise ValueError(
+            f"the translation model {name} could not be loaded ({str(error).splitlines()[0]}). "
+            "Check --through, or name another with --model."
+        ) from error
+
+
+class Translator:
+    """One direction. A temperature of 0 takes the likeliest token; any other samples from all of them."""
+
+    def __init__(self, model: Any, tokenizer: Any, source: str, target: str, *, temperature: float) -> None:
+        self.model, self.tokenizer, self.source = model, tokenizer, source
+        self.temperature, self.prompt = temperature, ""
+        self.first_token: int | None = None
+        if "t5" in model.config.model_type:
+            source, target = (_LANGUAGE_NAMES.get(code, code) for code in (source, target))
+            self.prompt = f"translate {source} to {target}: "
+        elif targets := getattr(tokenizer, "supported_language_codes", None):
+            # A Marian model with several target languages would otherwise choose one itself.
+            check_choice("target language of the translation model", target, [code.strip("<>") for code in targets])
+            self.prompt = f">>{target}<< "
+        elif hasattr(tokenizer, "src_lang") and model.config.model_type != "fsmt":
+            self.first_token = self._language_token(target)
+            self._language_token(source)
+
+    def _language_token(self, code: str) -> int:
+        known = self.tokenizer.get_vocab()
+        if (token := known.get(f"__{code}__", known.get(code))) is None or token not in self.tokenizer.all_special_ids:
+            raise ValueError(f"the translation model has no language {code!r}. Use its own codes, such as deu_Latn.")
+        return int(token)
+
+    def __call__(self, texts: list[str]) -> list[str]:
+        """A translation is empty where the model gave nothing, did not stop, or lacks the script."""
+        parts = [self._parts(text) for text in texts]
+        done = iter(self._translate([part for text in parts for part in text]))
+        translated = [[next(done) for _ in text] for text in parts]
+        return [" ".join(text) if all(text) else "" for text in translated]
+
+    def _parts(self, text: str) -> list[str]:
+        """A long text is halved at a space until its parts fit."""
+        if len(text) < 2 or len(self.tokenizer(text, verbose=False)["input_ids"]) <= _LONGEST_INPUT:
+            return [text] if text else []
+        middle = space if (space := text.rfind(" ", len(text) // 4, len(text) // 2 + 1)) > 0 else len(text) // 2
+        return [*self._parts(text[:middle]), *self._parts(text[middle:].lstrip())]
+
+    def _translate(self, texts: list[str]) -> list[str]:
+        if not texts:
+            return []
+        if self.first_token is not None:
+            self.tokenizer.src_lang = self.source
+        prompts = [self.prompt + text for text in texts]
+        inputs = self.tokenizer(prompts, padding=True, return_tensors="pt", split_special_tokens=True)
+        sampling = {"do_sample": True, "temperature": self.temperature, "top_k": 0, "top_p": 1.0}
+        generated = self.model.generate(
+            **{name: inputs[name].to(self.model.device) for name in ("input_ids", "attention_mask")},
+            **(sampling if self.temperature else {"do_sample": False}),
+            num_beams=1,
+            max_length=int(_GROWTH * inputs["input_ids"].shape[1]) + _SLACK,
+            forced_bos_token_id=self.first_token,
+            # A forced end would make a translation that was cut off look whole.
+            forced_eos_token_id=None,
+        )
+        end = self.tokenizer.eos_token_id
+        outputs: list[list[int]] = [ids[: ids.index(end)] if end in ids else [] for ids in generated[:, 1:].tolist()]
+        sound = [ids if ids.count(self.tokenizer.unk_token_id) <= len(ids) / 5 else [] for ids in outputs]
+        return [" ".join(self.tokenizer.decode(ids, skip_special_tokens=True).split()) for ids in sound]
 
 
 @dataclass(frozen=True, kw_only=True)

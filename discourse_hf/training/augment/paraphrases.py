@@ -11,10 +11,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from ...atomic import atomic_write
-from ...models.windows import normalise
+from ..._runtime.files import atomic_write, first_difference
+from ...models.collator import normalise
 from ...reading.decoding import decode
-from ...resuming import first_difference
 
 logger = logging.getLogger(__name__)
 

@@ -10,15 +10,15 @@ import torch
 from huggingface_hub.constants import HF_HOME
 from torch import Tensor
 
-from ...corpora.loading import BUILDERS, load_corpus
+from ...corpora.catalogue import BUILDERS, load_corpus
 from ...models.base import DiscourseModel
 from ...models.task import Task
 from ..arguments import MultitaskArguments
 from ..cache import cache_for
+from ..recipe import DistilRecipe
 from ..reporting import encoder_name, public_name
 from ..start import trained_model
 from ..task_data import TaskData
-from .settings import DistilRecipe
 from .teacher import Teacher, label
 from .text import Row, most_similar, neighbouring_pairs, without_overlap
 

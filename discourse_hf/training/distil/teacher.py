@@ -1,7 +1,13 @@
-"""Trained models that label text with all of their heads."""
+"""Trained models that label text with all of their heads, and the store of their probabilities.
+
+The store has small safetensors files, each written whole, in a folder named after the teacher. A text is found by its
+content, so labelling continues after a kill, with any number of processes, and a larger sample reuses a smaller one's.
+"""
 
 import hashlib
-from collections.abc import Iterator, Sequence
+import json
+import logging
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -9,20 +15,46 @@ from typing import Any
 import torch
 from accelerate import PartialState
 from accelerate.utils import gather_object
+from safetensors import SafetensorError
+from safetensors.torch import load, save
 from torch import Tensor
 from tqdm.auto import tqdm
 
+from ..._runtime.files import atomic_write
 from ...inference.int8 import Int8Layers
 from ...models.base import DiscourseModel
-from ...models.digests import weights_digest
+from ...models.collator import normalise
 from ...models.losses import OBJECTIVES
 from ...models.precision import has_native_bf16
+from ...pretrained.compact import weights_digest
 from ..cache import FrozenLayerCache, cache_depth, frozen_identities, frozen_states
-from .store import read_labels, text_key, write_labels
 from .text import Row, texts_in
+
+logger = logging.getLogger(__name__)
 
 # The text in one stored file, and so the most work that a kill can lose.
 _CHARACTERS_AT_ONCE = 30_000
+
+
+def text_key(row: Row) -> str:
+    return hashlib.sha256(json.dumps(list(map(normalise, texts_in(row)))).encode()).hexdigest()[:32]
+
+
+def read_labels(folder: Path) -> dict[str, Tensor]:
+    """By `text_key`, (sentences, labels): every head's probabilities side by side. A pair has one row."""
+    found: dict[str, Tensor] = {}
+    for path in sorted(folder.glob("*.safetensors")):
+        try:
+            found |= load(path.read_bytes())
+        except SafetensorError:
+            logger.warning("%s is damaged, so its text is labelled again.", path)
+    return found
+
+
+def write_labels(folder: Path, labels: Mapping[str, Tensor]) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
+    with atomic_write(folder / f"{next(iter(labels))}.safetensors") as partial:
+        partial.write_bytes(save({key: rows.half().clone() for key, rows in labels.items()}))
 
 
 class Teacher:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from sklearn.feature_extraction.text import TfidfVectorizer
 
-from ...models.windows import normalise
+from ...models.collator import normalise
 
 Row = Mapping[str, Any]
 

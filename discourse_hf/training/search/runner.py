@@ -1,4 +1,4 @@
-"""Runs a search's trials one after another, and keeps its folder up to date after each."""
+"""Runs a search's trials one after another, and keeps what they show (Spangher et al., Tables 3 and 8) up to date."""
 
 import hashlib
 import json
@@ -10,25 +10,60 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any
 
+import numpy as np
 import yaml
 
-from ...corpora.loading import load_corpus
+from ..._runtime.files import sole_writer
+from ...corpora.catalogue import load_corpus
 from ...corpora.schema import named_rows
-from ...evaluation.report.files import SEARCH_FILE, read_result, write_result
-from ...resuming import sole_writer
+from ...results.run_files import SEARCH_FILE, read_result, write_result
 from ..arguments import MultitaskArguments
 from ..batches import reusing_tokens
 from ..recipe_file import FILE_KEYS
-from .findings import MEASURES, findings
-from .proposals import propose, require_optuna
-from .space import Point, Space
+from .space import Point, Space, propose, require_optuna
 from .trial import ShouldStop, trial_of
 
 logger = logging.getLogger(__name__)
 
+MEASURES = ("micro_f1", "macro_f1")
 _LARGEST_GRID, _CHECKED_WHOLE = 5000, 200
 # These change no result, so a search can go on with others.
 _INCIDENTAL = ("output_dir", "disable_tqdm", "frozen_cache_dir", "frozen_cache_gb", "logging_steps", "report_to")
+
+
+def regression(alphas: Sequence[dict[str, float]], scores: Sequence[float]) -> dict[str, dict[str, float]] | None:
+    """Least squares of a score on the auxiliary tasks' weights; None until the trials decide it.
+
+    The weights sum to 1, so the primary task's is left out. The intercept is then that task's score alone, and a
+    coefficient the effect of moving weight from it to another task.
+    """
+    names = ["intercept", *list(alphas[0])[1:]]
+    design = np.array([[1, *list(alpha.values())[1:]] for alpha in alphas])
+    if len(scores) <= len(names) or np.linalg.matrix_rank(design) < len(names):
+        return None
+    coefficients = np.linalg.lstsq(design, np.array(scores))[0]
+    variance = np.square(scores - design @ coefficients).sum() / (len(scores) - len(names))
+    errors = np.sqrt(variance * np.linalg.inv(design.T @ design).diagonal())
+    return {
+        name: {"coefficient": float(value), "standard_error": float(error)}
+        for name, value, error in zip(names, coefficients, errors, strict=True)
+    }
+
+
+def findings(trials: Sequence[dict[str, Any]]) -> dict[str, Any]:
+    """A trial is named by its `number`. Pruned ones do not count, since they did not train to the end."""
+    whole = [trial for trial in trials if not trial["pruned"]]
+    labels = dict.fromkeys(label for trial in whole for label in trial["per_class"])
+    found: dict[str, Any] = {
+        "best": {measure: max(whole, key=lambda trial: trial[measure])["number"] for measure in MEASURES},
+        "best_for_label": {
+            label: max(whole, key=lambda trial: trial["per_class"].get(label, -1))["number"] for label in labels
+        },
+    }
+    if whole[0]["alphas"]:
+        alphas = [trial["alphas"] for trial in whole]
+        found["regression"] = {key: regression(alphas, [trial[key] for trial in whole]) for key in MEASURES}
+    return found
 
 
 @reusing_tokens()

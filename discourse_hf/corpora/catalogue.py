@@ -1,0 +1,160 @@
+"""Corpora by name, and their counts as in Table 1 of Spangher et al."""
+
+import dataclasses
+import logging
+import os
+from collections import Counter
+from collections.abc import Iterable
+from statistics import fmean
+from typing import Any
+
+from datasets import Dataset, DatasetDict, concatenate_datasets
+
+from ..models.suggestions import unknown_name
+from ..reading.errors import CorpusError
+from ..reading.sources import SourceFile
+from .base.builder import CorpusBuilder, Provenance
+from .own.annotation_tools import Brat, Doccano, LabelStudio
+from .own.checked_sample import Checked
+from .own.pair_table import PairTable
+from .own.sentence_table import HubDataset, Table
+from .published.abstracts import Biorc800, CsAbstruct, NictaPiboso
+from .published.disapere import Disapere
+from .published.discogem import DiscoGem
+from .published.disrpt import Disrpt
+from .published.events import Casie, Kbp
+from .published.gum import Gdtb, GumNeighbours, GumRst, GumTemporal
+from .published.legal_roles import LegalRoles
+from .published.news_discourse import NewsDiscourse, NewsDiscourseSpeech
+from .published.pdtb import Conll16, Pdtb2, Pdtb3, PdtbTemporal
+from .published.polnear import Polnear
+from .published.rst import Rst, RstDt
+from .published.unlabelled import AllTheNews, Articles, Wikinews
+from .published.van_dijk import Vd1, Vd3
+from .published.webis_editorials import WebisEditorials
+from .schema import label_names
+from .settings import checked, field_types
+
+logger = logging.getLogger(__name__)
+
+BUILDERS: dict[str, type[CorpusBuilder]] = {
+    "news_discourse": NewsDiscourse,
+    "news_discourse_speech": NewsDiscourseSpeech,
+    "webis_editorials": WebisEditorials,
+    "polnear": Polnear,
+    "csabstruct": CsAbstruct,
+    "biorc800": Biorc800,
+    "nicta_piboso": NictaPiboso,
+    "disapere": Disapere,
+    "legal_roles": LegalRoles,
+    "gum_rst": GumRst,
+    "gum_temporal": GumTemporal,
+    "rst": Rst,
+    "rst_dt": RstDt,
+    "pdtb_temporal": PdtbTemporal,
+    "kbp": Kbp,
+    "casie": Casie,
+    "vd1": Vd1,
+    "vd3": Vd3,
+    "table": Table,
+    "checked": Checked,
+    "hub_dataset": HubDataset,
+    "brat": Brat,
+    "doccano": Doccano,
+    "label_studio": LabelStudio,
+    "all_the_news": AllTheNews,
+    "wikinews": Wikinews,
+    "articles": Articles,
+    "gdtb": Gdtb,
+    "gum_neighbours": GumNeighbours,
+    "discogem": DiscoGem,
+    "disrpt": Disrpt,
+    "conll16": Conll16,
+    "pdtb2": Pdtb2,
+    "pdtb3": Pdtb3,
+    "pair_table": PairTable,
+}
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Corpus:
+    splits: DatasetDict
+    task_type: str
+    provenance: Provenance
+    skipped: dict[str, int]
+    files: list[SourceFile]
+
+
+def check_corpus(name: str, options: dict[str, Any]) -> Any:
+    """Refuse an unknown corpus or option without touching any file, and return the parsed options."""
+    if name not in BUILDERS:
+        raise CorpusError(unknown_name("corpus", name, BUILDERS))
+    options_class = BUILDERS[name].options_class
+    types = field_types(options_class)
+    for key in options:
+        if key not in types:
+            raise CorpusError(unknown_name(f"{name} option", key, types))
+    return options_class(**checked(options, types, f"the options of {name}"))
+
+
+def open_corpus(name: str, data_dir: str | os.PathLike[str] | None = None, /, **options: Any) -> Corpus:
+    parsed = check_corpus(name, options)
+    builder = BUILDERS[name](name, BUILDERS[name].locate(data_dir, parsed), parsed)
+    builder.download_and_prepare()
+    skipped, notes = builder.report()
+    for message in (*(f"left out {count} {reason}" for reason, count in skipped.items()), *notes):
+        logger.warning("%s: %s", name, message)
+    return Corpus(
+        splits=builder.as_dataset(),
+        task_type=builder.task_type,
+        provenance=builder.provenance,
+        skipped=skipped,
+        files=builder.files,
+    )
+
+
+def load_corpus(name: str, data_dir: str | os.PathLike[str] | None = None, **options: Any) -> DatasetDict:
+    """Load a corpus into the documents schema or the pairs schema.
+
+    `data_dir` is a folder or a zip archive. Without it the corpus is looked for under `$DISCOURSE_HF_DATA`, and
+    then downloaded from its publisher.
+    """
+    return open_corpus(name, data_dir, **options).splits
+
+
+def class_imbalance(counts: Iterable[int]) -> float | None:
+    """The mean size of the larger half of the classes over that of the smaller half; None where undefined."""
+    ordered = sorted(counts, reverse=True)
+    larger, smaller = ordered[: len(ordered) // 2], ordered[len(ordered) // 2 :]
+    return fmean(larger) / fmean(smaller) if larger and any(smaller) else None
+
+
+def _count(dataset: Dataset) -> dict[str, Any]:
+    is_pairs = "arg1" in dataset.features
+    items = list(dataset["labels"]) if is_pairs else [labels for document in dataset["labels"] for labels in document]
+    annotated = [labels for labels in items if labels is not None]
+    counts = Counter(label for labels in annotated for label in labels)
+    support = {name: counts[index] for index, name in enumerate(label_names(dataset))}
+    unit = "pair" if is_pairs else "sentence"
+    return {
+        "documents": len(set(dataset["doc_id"])) if is_pairs else len(dataset),
+        f"{unit}s": len(items),
+        f"annotated_{unit}s": len(annotated),
+        f"labels_per_{unit}": counts.total() / max(len(annotated), 1),
+        "class_imbalance": class_imbalance(support.values()),
+        "support": support,
+    }
+
+
+def describe(corpus: Corpus) -> dict[str, Any]:
+    """Counts for the whole corpus and for each split. As in the paper, the imbalance is the training split's."""
+    splits = {name: _count(dataset) for name, dataset in corpus.splits.items()}
+    whole = _count(concatenate_datasets(list(corpus.splits.values())))
+    return {
+        **whole,
+        "labels": len(whole["support"]),
+        "type": corpus.task_type,
+        "class_imbalance": splits.get("train", whole)["class_imbalance"],
+        "splits": splits,
+        "skipped": corpus.skipped,
+    }

@@ -1,0 +1,190 @@
+"""Labels on some characters of a text: brat's `.ann`, and the exports of doccano and Label Studio.
+
+Tools count characters in different ways. Those that run in a browser often differ from Python.
+"""
+
+import html
+import re
+from bisect import bisect_left
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from ...reading.errors import CorpusError
+
+_TEXT_BOUND = re.compile(r"(T\w+)\t(\S+) (\d{1,9} \d{1,9}(?:;\d{1,9} \d{1,9})*)\t(.*)")
+# Whether a character beyond U+FFFF counts as two, and whether \r\n counts as one.
+COUNTINGS = {"characters": (False, False), "utf-16": (True, False), "lf": (False, True), "utf-16-lf": (True, True)}
+_UNEVEN = re.compile("[\U00010000-\U0010ffff]|\r\n")
+# For each of Label Studio's controls, the values that one annotation gives it.
+Controls = dict[str, list[dict[str, Any]]]
+
+
+@dataclass(frozen=True)
+class Mark:
+    """`text` is what the format says stands at `spans`, where it says so."""
+
+    label: str
+    spans: list[tuple[int, int]]
+    text: str | None
+    place: str
+
+    def fits(self, document: str) -> bool:
+        if not self.spans or not all(0 <= start <= end <= len(document) for start, end in self.spans):
+            return False
+        found = self._slice(document)
+        return self.text is None or _characters(self.text) in (_characters(found), _characters(html.unescape(found)))
+
+    def misfit(self, document: str) -> CorpusError:
+        offsets = ", ".join(f"{start}-{end}" for start, end in self.spans[:3])
+        if self.text is None or any(end > len(document) for _, end in self.spans):
+            problem = f"lie outside the text of {len(document)} characters"
+        else:
+            problem = f"hold {self._slice(document)[:40]!r}, not {self.text[:40]!r}"
+        return CorpusError(f"{self.place}: the offsets {offsets} {problem}. Use the text as it was when annotated.")
+
+    def shifted(self, by: int) -> "Mark":
+        return Mark(self.label, [(start + by, end + by) for start, end in self.spans], self.text, self.place)
+
+    def _slice(self, document: str) -> str:
+        return " ".join(document[start:end] for start, end in self.spans)
+
+
+def _characters(text: str) -> list[str]:
+    """Sorted, since formats list the parts of a discontinuous span in any order."""
+    return sorted("".join(text.replace("\\n", "").split()))
+
+
+@dataclass(frozen=True)
+class TextBound:
+    id: str
+    label: str
+    spans: list[tuple[int, int]]
+    text: str
+    line: int
+
+
+def parse_text_bounds(text: str, source: str) -> list[TextBound]:
+    """The `T` lines. The other kinds (events, attributes, notes) mark no text of their own."""
+    bounds = []
+    for number, line in enumerate(text.split("\n"), 1):
+        # Files that were joined or indented have something before the id.
+        if not line.startswith("T") and not _TEXT_BOUND.search(line):
+            continue
+        if not (match := _TEXT_BOUND.fullmatch(line.lstrip("\ufeff \t"))):
+            raise CorpusError(
+                f"{source}, line {number}: expected 'T1<TAB>Label start end<TAB>text', not {line[:60]!r}."
+            )
+        spans = sorted((int(start), int(end)) for start, end in map(str.split, match[3].split(";")))
+        bounds.append(TextBound(match[1], match[2], spans, match[4], number))
+    return bounds
+
+
+def parse_event_attribute(text: str, name: str) -> dict[str, list[str]]:
+    """The values of the attribute `name` on each `T` line's events, or on the `T` line itself."""
+    triggers = dict(re.findall(r"^(E\w+)\t[^\s:]+:(T\w+)", text, re.MULTILINE))
+    values: dict[str, list[str]] = {}
+    for target, value in re.findall(rf"^[AM]\w+\t{name} (\w+) (\S+)", text, re.MULTILINE):
+        values.setdefault(triggers.get(target, target), []).append(value)
+    return values
+
+
+def recounted(marks: Sequence[Mark], text: str, counting: str) -> list[Mark]:
+    """The marks with their offsets as Python counts them."""
+    wide, joined = COUNTINGS[counting]
+    places, shifts = [], [0]
+    for match in _UNEVEN.finditer(text):
+        if step := -joined if match[0] == "\r\n" else wide:
+            places.append(match.start() + shifts[-1])
+            shifts.append(shifts[-1] + step)
+
+    def moved(offset: int) -> int:
+        return offset - shifts[bisect_left(places, offset)]
+
+    return [replace(mark, spans=[(moved(start), moved(end)) for start, end in mark.spans]) for mark in marks]
+
+
+def best_countings(marks: Sequence[Mark], text: str) -> dict[str, list[Mark]]:
+    """The different readings that fit. The marks' own copies of their text decide, and without those, how many of
+    their ends fall on the edge of a word."""
+    fitting: dict[str, list[Mark]] = {}
+    for counting in COUNTINGS:
+        reading = recounted(marks, text, counting)
+        if reading not in fitting.values() and all(mark.fits(text) for mark in reading):
+            fitting[counting] = reading
+    scores = {
+        counting: sum(_neatness(text, *span) for mark in reading for span in mark.spans)
+        for counting, reading in fitting.items()
+    }
+    return {counting: fitting[counting] for counting, score in scores.items() if score == max(scores.values())}
+
+
+def _neatness(text: str, start: int, end: int) -> int:
+    def is_word_edge(at: int) -> bool:
+        return at in (0, len(text)) or not text[at - 1 : at + 1].isalnum()
+
+    starts_well = (
+        is_word_edge(start) and not text[start : start + 1].isspace() and text[start : start + 1] not in ".,!?"
+    )
+    return starts_well + (is_word_edge(end) and not text[end - 1 : end].isspace())
+
+
+def doccano_marks(record: dict[str, Any], place: str, key: str | None) -> list[Mark]:
+    """Spans as `[start, end, label]` or as objects. A bare label stands for the whole text, and has no span."""
+    names = [key] if key else ("label", "labels", "entities")
+    entries: Any = next((record[name] for name in names if name in record), [])
+    marks = []
+    for entry in [entries] if isinstance(entries, str) else entries or []:
+        if isinstance(entry, str):
+            marks.append(Mark(entry, [], None, place))
+            continue
+        start, end, label = (
+            (entry["start_offset"], entry["end_offset"], entry["label"]) if isinstance(entry, dict) else entry
+        )
+        marks.append(
+            Mark(str(label), [(int(start), int(end))], entry.get("text") if isinstance(entry, dict) else None, place)
+        )
+    return marks
+
+
+def label_studio_annotations(record: dict[str, Any], key: str | None) -> list[Controls]:
+    """Each annotation that was not cancelled, the ground truth first. A record of JSON-MIN is one annotation."""
+    listed = next((record[name] for name in ("annotations", "completions") if name in record), None)
+    if listed is None:
+        return [_minimal_controls(record, key)]
+    annotations = []
+    kept = [annotation for annotation in listed if not (annotation.get("was_cancelled") or annotation.get("skipped"))]
+    for annotation in sorted(kept, key=lambda annotation: not annotation.get("ground_truth")):
+        controls: Controls = {}
+        for item in annotation["result"]:
+            if _labels(item.get("value", {})):
+                controls.setdefault(item.get("from_name", "label"), []).append(item["value"])
+        annotations.append(controls)
+    return annotations
+
+
+def _minimal_controls(record: dict[str, Any], key: str | None) -> Controls:
+    """Controls stand among the task's data. Spans show by their shape, and a bare choice only by its name."""
+    controls: Controls = {}
+    for name, value in record.items():
+        if name == (key or "label") and value and not isinstance(value, list | dict):
+            value = {"choices": [value]}
+        values = value if isinstance(value, list) else [value]
+        if found := [item for item in values if isinstance(item, dict) and isinstance(_labels(item), list)]:
+            controls[name] = found
+    return controls
+
+
+def _labels(value: dict[str, Any]) -> Any:
+    return value.get("labels") or value.get("choices") or None
+
+
+def label_studio_marks(values: list[dict[str, Any]], place: str) -> list[Mark]:
+    """A choice for the whole text has no span."""
+    return [
+        Mark(
+            str(name), [(int(value["start"]), int(value["end"]))] if "start" in value else [], value.get("text"), place
+        )
+        for value in values
+        for name in _labels(value)
+    ]

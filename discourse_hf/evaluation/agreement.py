@@ -1,0 +1,51 @@
+"""Cohen's kappa, between any two labellings and between two of one corpus."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from sklearn.metrics import cohen_kappa_score
+
+from ..corpora.schema import named_rows
+
+Place = tuple[str, int]
+
+
+def kappa(first: Sequence[Any], second: Sequence[Any]) -> float | None:
+    """Undefined where both give one and the same label throughout."""
+    return float(cohen_kappa_score(first, second)) if len({*first, *second}) > 1 else None
+
+
+def _units(splits: Mapping[str, Any]) -> dict[Place, tuple[str, list[str]]]:
+    """Each labelled sentence or pair, with its text."""
+    units = {}
+    for row in (row for dataset in splits.values() for row in named_rows(dataset)):
+        is_pair = "sentences" not in row
+        texts = [f"{row['arg1']} {row['arg2']}"] if is_pair else row["sentences"]
+        for number, (text, labels) in enumerate(zip(texts, [row["labels"]] if is_pair else row["labels"], strict=True)):
+            if labels is not None:
+                units[row["id"], number + 1] = (" ".join(text.split()), sorted(labels))
+    return units
+
+
+def agreement(labellings: Mapping[str, Mapping[str, Any]]) -> dict[str, Any]:
+    """From two names and their splits. Overall, several labels on one sentence agree only if all of them do."""
+    names, (first, second) = list(labellings), map(_units, labellings.values())
+    shared = [place for place in first if place in second]
+    if not shared:
+        raise ValueError(f"{names[0]} and {names[1]} label no sentence in common. Give their documents the same ids.")
+    for place in shared:
+        if first[place][0] != second[place][0]:
+            raise ValueError(
+                f"document {place[0]!r}, sentence {place[1]} reads {first[place][0]!r:.60} in {names[0]} and "
+                f"{second[place][0]!r:.60} in {names[1]}. Both need the same sentences in the same order."
+            )
+    sides = [[side[place][1] for place in shared] for side in (first, second)]
+    labels = sorted({label for side in sides for given in side for label in given})
+    return {
+        "labellings": names,
+        "shared": len(shared),
+        "only_in_one": len(first) + len(second) - 2 * len(shared),
+        "same": sum(map(list.__eq__, *sides)) / len(shared),
+        "kappa": kappa(*([repr(given) for given in side] for side in sides)),
+        "per_class": {label: kappa(*([label in given for given in side] for side in sides)) for label in labels},
+    }

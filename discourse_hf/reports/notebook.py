@@ -1,0 +1,53 @@
+"""Tagged articles in colour, for a notebook."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from ..results.frames import as_articles, text_of
+from ..results.meanings import corpus_with
+from ..results.writers import labels_of
+from .pages import render
+from .tagged_page import label_colours
+
+
+@dataclass(frozen=True, repr=False)
+class View:
+    """A notebook shows it as HTML, which has no script and styles nothing outside itself."""
+
+    html: str
+
+    def _repr_html_(self) -> str:
+        return self.html
+
+    def __repr__(self) -> str:
+        return "<tagged articles in colour: display this in a notebook, or use its .html>"
+
+
+def show(results: Any, articles: Any = None, *, task: str | None = None, limit: int = 20) -> View:
+    """The first `limit` of a tagger's results, with each sentence in its label's colour.
+
+    `articles` is what was tagged, for the ids and headlines. `task` names one of several heads in the results.
+    """
+    if limit < 1:
+        raise ValueError(f"limit is {limit}; it must be 1 or more.")
+    found = list(as_articles(results, articles))
+    shown, labels = [], dict[str, None]()
+    for article in found[:limit]:
+        sentences = []
+        for sentence in article["sentences"]:
+            result = _of_task(sentence, task)
+            labels |= dict.fromkeys(result["scores"])
+            sentences.append(
+                (text_of(sentence["text"]), [(name, result["scores"][name]) for name in labels_of(result)])
+            )
+        shown.append((text_of(article["id"]), text_of(article["headline"]), sentences))
+    colours = label_colours(labels)
+    return View(render("notebook", articles=shown, colours=colours, total=len(found)))
+
+
+def _of_task(sentence: Any, task: str | None) -> Any:
+    further = sentence.get("tasks", {})
+    if task is not None and task not in further and task != corpus_with(list(sentence["scores"])):
+        others = f" The others are {', '.join(further)}." if further else ""
+        raise ValueError(f"the results have no further task {task!r}. Leave out task for the first one.{others}")
+    return further.get(task, sentence)

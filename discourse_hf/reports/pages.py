@@ -1,0 +1,41 @@
+"""The one Jinja environment, in which users' text is always escaped."""
+
+from pathlib import Path
+from typing import Any
+
+import jinja2
+
+
+def _shade(share: float) -> str:
+    """Blue for a positive share of the full strength, and red for a negative one."""
+    return f"background: hsl({210 if share >= 0 else 8} 80% 50% / {0.55 * min(abs(share), 1):.2f})"
+
+
+TEMPLATES = jinja2.Environment(
+    loader=jinja2.FileSystemLoader(Path(__file__).parent),
+    autoescape=True,
+    trim_blocks=True,
+    undefined=jinja2.StrictUndefined,
+)
+TEMPLATES.filters |= {
+    "percent": lambda value: f"{100 * value:.1f}",
+    "signed": lambda value: f"{100 * value:+.1f}",
+    "shade": _shade,
+}
+
+
+def render(page: str, /, **content: Any) -> str:
+    return TEMPLATES.get_template(f"{page}.html.jinja").render(**content)
+
+
+def require_charts() -> Any:
+    try:
+        from . import charts
+    except ImportError as error:
+        raise ValueError("the report needs the 'report' extra. Install it with: pip install matplotlib") from error
+    return charts
+
+
+def render_page(content: dict[str, Any]) -> str:
+    """The report on runs and searches."""
+    return render("runs", **content, charts=require_charts())

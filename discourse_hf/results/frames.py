@@ -1,0 +1,129 @@
+"""Tagged articles as a table with a row for each sentence, in the columns of the CSV that `tag` writes."""
+
+import hashlib
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from operator import itemgetter
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..reading.cells import as_text, cell_text
+from ..reading.columns import ColumnChoice, find_named
+
+Article = Mapping[str, Any]
+_OWN_KEYS = ("id", "headline", "sentences")
+
+
+def text_of(cell: Any) -> str:
+    """Text stays as it is, but for half a surrogate pair, which becomes its escape as it does in `tag`'s CSV."""
+    if not isinstance(cell, str):
+        cell = "" if pd.isna(cell) is True else cell_text(cell) if isinstance(cell, float) else as_text(cell)
+    return cell if cell.isascii() else cell.encode("utf-8", "backslashreplace").decode()
+
+
+def article_key(identifier: str) -> str:
+    """Stands for an id in a sample, since Excel turns ids such as 007 and 2024-01-02 into numbers and dates.
+
+    Samples that people have already checked depend on it, so it must never change.
+    """
+    return "a" + hashlib.blake2b(identifier.lstrip("'").strip().encode(), digest_size=8).hexdigest()
+
+
+def to_frame(results: Any, articles: Any = None, *, keep: str | Sequence[str] = ()) -> pd.DataFrame:
+    """A tagger's results, or the lines of `tag`'s JSON Lines, with a row for each sentence.
+
+    `articles` is what was tagged. It gives each result its id, its headline and the columns named in `keep`. Without
+    an id, the articles are numbered from 1.
+    """
+    found = list(as_articles(results, articles, keep))
+    frame = sentence_table(found).infer_objects()
+    return frame.astype(dict.fromkeys(("sentence", "start", "end"), "Int64"))
+
+
+def names_in(names: str | Iterable[str] | None) -> tuple[str, ...]:
+    """From a list, or from text with commas."""
+    parts = names.split(",") if isinstance(names, str) else names or ()
+    return tuple(dict.fromkeys(name.strip() for name in parts if name.strip()))
+
+
+def as_articles(results: Any, inputs: Any = None, keep: str | Sequence[str] = ()) -> Iterator[Article]:
+    """Each result as a line of `tag`'s JSON Lines."""
+    if isinstance(results, str | bytes | pd.DataFrame) or not isinstance(results, Iterable):
+        raise ValueError(f"expected the results of a tagger, not {type(results).__name__}. Tag the articles first.")
+    results = [results] if isinstance(results, Mapping) else list(results)
+    if results and isinstance(results[0], Mapping) and "sentences" not in results[0]:
+        results = [results]
+    rows = [{}] * len(results) if inputs is None else _input_rows(inputs)
+    if len(rows) != len(results):
+        raise ValueError(f"there are {len(results)} results for {len(rows)} articles. Give the articles as tagged.")
+    for name in names_in(keep):
+        if rows and not any(find_named(name, list(row)) for row in rows):
+            raise ValueError(f"there is no column {name!r} to keep. Give the articles that have it, after the results.")
+    for number, (result, row) in enumerate(zip(results, rows, strict=True), 1):
+        article = {"id": number, "headline": "", **_details(row, names_in(keep), f"article {number}")}
+        article |= result if isinstance(result, Mapping) else {"sentences": result}
+        sentences = article.get("sentences")
+        if not isinstance(sentences, list) or not all(
+            isinstance(sentence, Mapping) and {"text", "scores"} <= sentence.keys() for sentence in sentences
+        ):
+            raise ValueError(f"result {number} is not a list of tagged sentences, each with 'text' and 'scores'.")
+        yield article
+
+
+def _input_rows(inputs: Any) -> list[Mapping[str, Any]]:
+    if isinstance(inputs, pd.DataFrame):
+        inputs = inputs.rename(columns=str).to_dict("records")
+    rows = [inputs] if isinstance(inputs, str | Mapping) else inputs
+    return [row if isinstance(row, Mapping) else {} for row in rows]
+
+
+def _details(row: Mapping[str, Any], keep: Sequence[str], place: str) -> dict[str, Any]:
+    names = list(row)
+    usual = {role: row.get(ColumnChoice().find(role, names, place) or "") for role in ("id", "headline")}
+    kept = {f"article_{name}" if name in _OWN_KEYS else name: row.get(find_named(name, names) or "") for name in keep}
+    return {role: value for role, value in usual.items() if pd.isna(value) is not True} | kept
+
+
+def sentence_table(articles: Sequence[Article]) -> pd.DataFrame:
+    counts = np.array([len(article["sentences"]) for article in articles], dtype=int)
+    sentences = [sentence for article in articles for sentence in article["sentences"]]
+    own = {key: _objects([sentence.get(key) for sentence in sentences]) for key in ("text", "start", "end")}
+    if sentences:
+        own |= _head_columns(sentences, "")
+        for task in sentences[0].get("tasks", {}):
+            own |= _head_columns([sentence["tasks"][task] for sentence in sentences], f"{task}.")
+    return article_table(articles, counts, {name: pd.Series(cells, dtype=cells.dtype) for name, cells in own.items()})
+
+
+def article_table(articles: Sequence[Article], counts: np.ndarray, own: dict[str, pd.Series]) -> pd.DataFrame:
+    """Adds each article's id, headline and kept values, unconverted, to the columns of its `counts` sentences.
+
+    An article without sentences keeps one row, so that its id is not lost.
+    """
+    own = {"sentence": pd.Series(np.arange(counts.sum()) - (counts.cumsum() - counts).repeat(counts) + 1), **own}
+    owners, columns = np.arange(len(articles)).repeat(counts.clip(1)), dict(own)
+    if not counts.all():
+        rows = np.flatnonzero(counts[owners])
+        columns = {name: values.set_axis(rows).reindex(range(len(owners))) for name, values in own.items()}
+    for name in dict.fromkeys(["id", "headline", *(name for article in articles for name in article)]):
+        if name != "sentences":
+            values = _objects([article.get(name) for article in articles])[owners]
+            columns[f"article_{name}" if name in own else name] = pd.Series(values, dtype=object)
+    return pd.DataFrame({"id": columns["id"]} | columns)
+
+
+def _objects(values: list[Any]) -> np.ndarray:
+    return np.fromiter(values, object, len(values))
+
+
+def _head_columns(results: Sequence[Any], prefix: str) -> dict[str, np.ndarray]:
+    if "labels" in results[0]:
+        columns = {"labels": _objects(["|".join(result["labels"]) for result in results])}
+    else:
+        columns = {"label": _objects([result["label"] for result in results])}
+        columns["score"] = np.array([result["score"] for result in results], dtype=float)
+    labels = list(results[0]["scores"])
+    scores = np.array(list(map(itemgetter(*labels), map(itemgetter("scores"), results))), dtype=float)
+    columns |= zip((f"score_{label}" for label in labels), scores.reshape(len(results), -1).T, strict=True)
+    return {prefix + name: column for name, column in columns.items()}
