@@ -9,7 +9,7 @@ from typing import Any
 
 from results_file import kept, save_results, saved_results, summary
 
-from discourse_hf.evaluation.runs import paired_bootstrap
+from discourse_hf.evaluation.bootstrap import paired_bootstrap
 
 RUNS = Path("runs")
 RECIPES = Path(__file__).parent.parent / "examples" / "recipes"

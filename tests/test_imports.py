@@ -11,8 +11,9 @@ from .processes import ROOT
 
 PACKAGE = ROOT / "discourse_hf"
 MODULES = {".".join(path.relative_to(ROOT).with_suffix("").parts): path for path in PACKAGE.rglob("*.py")}
-# The sentence splitting, and the wording of errors.
-LIGHT_MODELS = {"abbreviations", "articles", "sentence_ends", "splitting", "suggestions", "task"}
+# Each may import only those after it.
+LAYERS = ["cli", "training", "analysis", "inference", "reports", "evaluation", "hub", "corpora", "results", "reading"]
+LAYERS += ["pretrained", "models", "_runtime"]
 
 
 @cache
@@ -57,15 +58,15 @@ def test_models_is_one_flat_folder_that_imports_only_itself():
     assert "peft" not in libraries("models")
 
 
-@pytest.mark.parametrize(
-    ("folder", "allowed"), [("reading", {"reading"}), ("corpora", {"atomic", "corpora", "reading"})]
-)
-def test_readers_take_only_the_splitting_from_models(folder, allowed):
-    others = {name for name in own_imports(folder) if name.split(".")[0] not in allowed}
-    # The corpus `checked` reads the sheets that `analysis` has handed out.
-    assert others - ({"analysis.checked"} if folder == "corpora" else set()) <= {
-        f"models.{name}" for name in LIGHT_MODELS
-    }
+@pytest.mark.parametrize("folder", LAYERS)
+def test_a_folder_imports_only_those_below_it(folder):
+    assert {name.split(".")[0] for name in own_imports(folder)} <= set(LAYERS[LAYERS.index(folder) :])
+
+
+def test_every_module_is_in_a_layer_and_has_a_name_of_its_own():
+    assert {module.split(".")[1] for module in MODULES} == {*LAYERS, "__init__", "__main__"}
+    names = [path.name for path in MODULES.values() if path.name != "__init__.py"]
+    assert len(set(names)) == len(names)
 
 
 @pytest.mark.parametrize(
@@ -73,16 +74,12 @@ def test_readers_take_only_the_splitting_from_models(folder, allowed):
     [
         ("reading", {"torch", "transformers", "datasets"}),
         ("corpora", {"torch", "transformers"}),
+        ("results", {"torch", "transformers", "datasets"}),
         ("analysis", {"torch", "transformers"}),
     ],
 )
 def test_heavy_libraries_stay_out(folder, heavy):
     assert not libraries(folder) & heavy
-
-
-def test_nothing_imports_the_command_line():
-    users = {module for module in MODULES if any(name.startswith("discourse_hf.cli") for name in imports(module))}
-    assert users - set(inside("cli")) == {"discourse_hf.__main__"}
 
 
 def test_every_import_that_the_docs_show():

@@ -23,7 +23,8 @@ NEWS_LENGTHS = tuple(_NEWS_COUNTS.elements())
 
 
 def document_lengths(dataset: Dataset) -> list[int]:
-    return [len(sentences) for sentences in dataset["sentences"]]
+    """In sentences; a pair counts as one."""
+    return list(map(len, dataset["sentences"])) if "sentences" in dataset.features else [1] * len(dataset)
 
 
 def length_weights(lengths: Sequence[int], primary_lengths: Sequence[int]) -> list[float]:

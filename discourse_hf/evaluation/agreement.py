@@ -1,11 +1,13 @@
-"""Cohen's kappa, between any two labellings and between two of one corpus."""
+"""How far two labellings agree: those of coders and the tagger, or two of one corpus."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+import numpy as np
 from sklearn.metrics import cohen_kappa_score
 
 from ..corpora.schema import named_rows
+from .bootstrap import document_counts, f1_scores
 
 Place = tuple[str, int]
 
@@ -13,6 +15,13 @@ Place = tuple[str, int]
 def kappa(first: Sequence[Any], second: Sequence[Any]) -> float | None:
     """Undefined where both give one and the same label throughout."""
     return float(cohen_kappa_score(first, second)) if len({*first, *second}) > 1 else None
+
+
+def compare_labellings(one: np.ndarray, other: np.ndarray) -> dict[str, Any]:
+    """From two (rows, labels) of true and false. For kappa, several labels on a row agree only if all of them do."""
+    micro, macro, *_ = f1_scores(document_counts(np.zeros(len(one)), one, other)[0]).tolist()
+    rows = ([row.tobytes().hex() for row in side] for side in (one, other))
+    return {"micro_f1": micro, "macro_f1": macro, "kappa": kappa(*rows)}
 
 
 def _units(splits: Mapping[str, Any]) -> dict[Place, tuple[str, list[str]]]:
@@ -41,11 +50,12 @@ def agreement(labellings: Mapping[str, Mapping[str, Any]]) -> dict[str, Any]:
             )
     sides = [[side[place][1] for place in shared] for side in (first, second)]
     labels = sorted({label for side in sides for given in side for label in given})
+    one, other = (np.array([[label in given for label in labels] for given in side], dtype=bool) for side in sides)
     return {
         "labellings": names,
         "shared": len(shared),
         "only_in_one": len(first) + len(second) - 2 * len(shared),
-        "same": sum(map(list.__eq__, *sides)) / len(shared),
-        "kappa": kappa(*([repr(given) for given in side] for side in sides)),
-        "per_class": {label: kappa(*([label in given for given in side] for side in sides)) for label in labels},
+        "same": float((one == other).all(1).mean()),
+        "kappa": compare_labellings(one, other)["kappa"],
+        "per_class": {label: kappa(one[:, at].tolist(), other[:, at].tolist()) for at, label in enumerate(labels)},
     }

@@ -6,18 +6,19 @@ from typing import Any
 
 import torch
 from sklearn.metrics import accuracy_score, f1_score
-from torch import Tensor
 from tqdm.auto import tqdm
 
 from .._runtime.files import atomic_write
 from ..corpora.catalogue import check_corpus, open_corpus
+from ..corpora.lengths import document_lengths
 from ..corpora.published.disrpt import rels_rows
 from ..corpora.schema import label_names, named_rows
 from ..models.pairs import subsense
 from ..models.suggestions import unknown_name
 from ..models.task import Task
 from ..reading.sources import SourceFile
-from .scoring import bootstrap_intervals, clustered_intervals, score
+from .bootstrap import credited
+from .scoring import score_with_intervals
 
 _NO_LABEL = "_"
 CHECKED = "checked"
@@ -69,23 +70,13 @@ def score_corpus(
     results = predict(tqdm(rows, desc="Scoring", delay=2), task=head["name"])
     items = list(results) if is_pairs else [sentence for result in results for sentence in result]
     probabilities = torch.tensor([list(item["scores"].values()) for item in items])
-    scores = final_scores(probabilities, targets, head)
-    if not is_pairs:
-        scores |= clustered_intervals(probabilities, targets, head, [len(row["sentences"]) for row in rows])
-    elif is_shared_task:
+    scores = score_with_intervals(probabilities, targets, head, document_lengths(splits[split]))
+    if is_shared_task:
         predicted = {row["id"]: item["label"] for row, item in zip(rows, items, strict=True)}
         scores["shared_task"] = score_shared_task(opened.files, predicted, predictions)
     elif head.get("subsenses"):
         scores |= sense_scores(rows, items)
     return {"corpus": corpus, "split": split, "task": head["name"], **scores}
-
-
-def final_scores(probabilities: Tensor, targets: Tensor, head: Task) -> dict[str, Any]:
-    """A relation task's scores come with their bootstrap intervals."""
-    scores = score(probabilities, targets, head)
-    if head["type"] == "relation":
-        scores["intervals"] = bootstrap_intervals(probabilities.argmax(-1), targets)
-    return scores
 
 
 def sense_scores(rows: Sequence[Mapping[str, Any]], results: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
@@ -94,7 +85,7 @@ def sense_scores(rows: Sequence[Mapping[str, Any]], results: Sequence[Mapping[st
     gold, predicted = [], []
     for row, result in zip(rows, results, strict=True):
         if senses := [name for name in map(subsense, row["senses"]) if name]:
-            gold.append(result["sense"] if result["sense"] in senses else senses[0])
+            gold.append(credited(result["sense"], senses))
             predicted.append(result["sense"] or "")
     if not gold:
         return {}

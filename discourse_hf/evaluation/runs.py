@@ -1,6 +1,5 @@
 """What the predictions of finished runs show, and whether two differ by more than their documents would explain."""
 
-import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,18 +11,11 @@ from scipy.stats import spearmanr
 from ..corpora.schema import without_folders
 from ..models.task import Task
 from ..results.run_files import PREDICTIONS_FILE, SEARCH_FILE, read_json, read_result
+from .bootstrap import credited, decided, document_counts, paired_bootstrap
 from .metric import DiscourseF1
 
 _BINS = 10
 _MISTAKES = 20
-_RESAMPLES = 2000
-
-
-def decided(scores: np.ndarray, head: Task) -> np.ndarray:
-    """Which labels each row gets, as (rows, labels) of true and false."""
-    if head["type"] == "multilabel":
-        return scores >= np.array(head["thresholds"])
-    return np.eye(len(head["labels"]), dtype=bool)[scores.argmax(1)]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -63,7 +55,7 @@ class Run:
         predicted, golds = decided(scores[task], heads[task]), [item["gold"] for item in items]
         if heads[task]["type"] == "relation":
             guesses = (labels[index] for index in predicted.argmax(1))
-            golds = [[guess] if guess in gold else gold[:1] for guess, gold in zip(guesses, golds, strict=True)]
+            golds = [[credited(guess, gold)] for guess, gold in zip(guesses, golds, strict=True)]
         return cls(
             name=name,
             task=task,
@@ -87,10 +79,7 @@ class Run:
 def scores(run: Run) -> dict[str, Any]:
     """Table 2, and for Figure 4 how often each class was `predicted`."""
     predictions, references = ([row.nonzero()[0].tolist() for row in side] for side in (run.predicted, run.gold))
-    found = dict(DiscourseF1().compute(predictions=predictions, references=references, labels=run.labels))
-    for label, count in zip(run.labels, run.predicted.sum(0).tolist(), strict=True):
-        found["per_class"][label]["predicted"] = count
-    return found
+    return dict(DiscourseF1().compute(predictions=predictions, references=references, labels=run.labels))
 
 
 def confusion(run: Run) -> list[list[int]] | None:
@@ -162,55 +151,6 @@ def analyse(run: Run) -> dict[str, Any]:
     return {"name": run.name, **{part.__name__: part(run) for part in parts}}
 
 
-def _f1(counts: np.ndarray) -> np.ndarray:
-    """From (..., 2, labels), the true positives and the sizes of both sides, to micro, macro and each label's F1."""
-    right, sizes = counts[..., 0, :], counts[..., 1, :]
-    each = 2 * right / sizes.clip(1)
-    micro, macro = 2 * right.sum(-1) / sizes.sum(-1).clip(1), each.sum(-1) / (sizes > 0).sum(-1).clip(1)
-    return np.concatenate([micro[..., None], macro[..., None], each], axis=-1)
-
-
-def document_counts(documents: Sequence[str], gold: np.ndarray, predicted: np.ndarray) -> np.ndarray:
-    """What `_f1` reads, as (documents, 2, labels), from each row's document and its labels as true and false."""
-    names, owner = np.unique(documents, return_inverse=True)
-    counts = np.zeros((len(names), 2, gold.shape[1]), dtype=int)
-    np.add.at(counts, owner, np.stack([gold & predicted, gold.astype(int) + predicted], axis=1))
-    return counts
-
-
-def _draws(size: int, generator: np.random.Generator) -> np.ndarray:
-    """How often each item is drawn in each resample. The first row is the sample itself."""
-    return np.vstack([np.ones(size), generator.multinomial(size, np.full(size, 1 / size), _RESAMPLES)])
-
-
-def paired_bootstrap(runs: Sequence[Any], baselines: Sequence[Any], labels: Sequence[str]) -> dict[str, Any]:
-    """The mean of `runs` minus that of `baselines`, with a 95% interval and a two-sided p-value.
-
-    Each side has the `document_counts` of one or more seeds, which are resampled too (Sellam et al. 2022). Both get
-    the same resampled documents, since a document's sentences are not independent.
-    """
-    size, generator = len(runs[0]), np.random.default_rng(0)
-    documents, scores = _draws(size, generator), []
-    for side in (runs, baselines):
-        by_seed = _f1(np.einsum("rd,sdkl->rskl", documents, np.array(side), optimize=True))
-        scores.append((by_seed * _draws(len(side), generator)[..., None]).mean(1))
-    observed, samples = (scores[0] - scores[1])[0], (scores[0] - scores[1])[1:]
-    low, high = np.percentile(samples, [2.5, 97.5], axis=0)
-    p = np.minimum(2 * (np.minimum((samples <= 0).sum(0), (samples >= 0).sum(0)) + 1) / (_RESAMPLES + 1), 1)
-    if size < 2:
-        p = np.ones_like(p)
-    micro, macro, *each = (
-        {"difference": float(observed[at]), "interval": [float(low[at]), float(high[at])], "p": float(p[at])}
-        for at in range(len(observed))
-    )
-    return {
-        "documents": size,
-        "micro_f1": micro,
-        "macro_f1": macro,
-        "per_class": dict(zip(labels, each, strict=True)),
-    }
-
-
 def compare(run: Run, baseline: Run) -> dict[str, Any]:
     """With Figure 5: the change in each cell of the confusion matrix."""
     documents = [item["document"] for item in run.items]
@@ -226,10 +166,7 @@ def short_names(paths: Sequence[Path]) -> list[str]:
     whole = [path.resolve() for path in paths]
     if twice := next((path for path in whole if whole.count(path) > 1), None):
         raise ValueError(f"{twice} is named twice. Name it once.")
-    if len({path.name for path in whole}) == len(whole):
-        return [path.name for path in whole]
-    common = os.path.commonpath([path.parent for path in whole])
-    return [path.relative_to(common).as_posix() for path in whole]
+    return without_folders(list(map(str, whole)))
 
 
 def gather(folders: Sequence[Path], split: str) -> dict[str, Any]:

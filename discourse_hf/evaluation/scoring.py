@@ -4,20 +4,19 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+import torch
 from scipy.optimize import minimize_scalar
 from scipy.special import expit, logit
 from sklearn.metrics import precision_recall_curve
 from torch import Tensor
 
 from ..models.losses import IGNORE, OBJECTIVES
-from ..models.task import Task, chosen_labels
+from ..models.task import Task
+from .bootstrap import credited, decided, document_counts, intervals
 from .metric import DiscourseF1
 
 # A few validation sentences that are all right would drive the temperature to 0.
 _TEMPERATURES = (0.25, 4.0)
-_RESAMPLES = 2000
-# Resampling fewer documents than this gives intervals that are far too narrow.
-_FEWEST_DOCUMENTS = 5
 
 
 def _annotated(probabilities: Tensor, targets: Tensor) -> tuple[Tensor, Tensor]:
@@ -25,22 +24,36 @@ def _annotated(probabilities: Tensor, targets: Tensor) -> tuple[Tensor, Tensor]:
     return probabilities[known], targets[known]
 
 
+def label_sides(probabilities: Tensor, targets: Tensor, task: Task) -> tuple[np.ndarray, np.ndarray]:
+    """The gold and the predicted labels as (rows, labels) of true and false. A row that is not annotated has none."""
+    predicted, entries = decided(probabilities.double().numpy(), task), targets.numpy().reshape(len(targets), -1)
+    known = entries[:, :1] != IGNORE
+    if task["type"] == "multilabel":
+        return entries == 1, predicted & known
+    gold = np.array(list(map(credited, predicted.argmax(1).tolist(), entries.tolist())))
+    return gold[:, None] == np.arange(len(task["labels"])), predicted & known
+
+
 def score(probabilities: Tensor, targets: Tensor, task: Task) -> dict[str, Any]:
     """`targets` are as the collator makes them. Sentences that are not annotated do not count."""
-    probabilities, targets = _annotated(probabilities, targets)
-    predicted = [chosen_labels(row, task) for row in probabilities.tolist()]
-    if task["type"] == "multilabel":
-        gold = [row.nonzero()[:, 0].tolist() for row in targets]
-    else:
-        gold = credited_senses(probabilities.argmax(-1), targets.reshape(len(targets), -1))[:, None].tolist()
+    annotated = _annotated(probabilities, targets)
+    sides = label_sides(*annotated, task) if len(annotated[0]) else ([], [])
+    gold, predicted = ([row.nonzero()[0].tolist() for row in side] for side in sides)
     scores = dict(DiscourseF1().compute(predictions=predicted, references=gold, labels=task["labels"]))
     return {"accuracy": scores["micro_f1"], **scores} if task["type"] == "relation" else scores
 
 
-def credited_senses(predicted: Tensor, senses: Tensor) -> Tensor:
-    """The CoNLL scorer's rule for double senses: a prediction that is any gold sense counts as the gold label, and a
-    wrong one is charged to the first."""
-    return predicted.where((senses == predicted[:, None]).any(1), senses[:, 0])
+def score_with_intervals(probabilities: Tensor, targets: Tensor, task: Task, lengths: Sequence[int]) -> dict[str, Any]:
+    """`lengths` gives each document's number of rows. A pair is a document by itself."""
+    owners, _ = _annotated(torch.arange(len(lengths)).repeat_interleave(torch.tensor(lengths)), targets)
+    scores = score(probabilities, targets, task)
+    counts = document_counts(owners.numpy(), *label_sides(*_annotated(probabilities, targets), task))
+    found = intervals(counts, task["labels"])
+    if task["type"] != "relation":
+        return {**scores, "documents": len(counts), **found}
+    if found:
+        found["intervals"] = {"accuracy": found["intervals"]["micro_f1"], "macro_f1": found["intervals"]["macro_f1"]}
+    return scores | found
 
 
 def best_thresholds(probabilities: Tensor, targets: Tensor) -> list[float]:
@@ -69,50 +82,3 @@ def best_temperature(probabilities: Tensor, targets: Tensor, task_type: str) -> 
 def tempered_thresholds(thresholds: Sequence[float], temperature: float) -> list[float]:
     """The thresholds that choose the same labels once the logits are divided by `temperature`."""
     return [float(expit(logit(threshold) / temperature)) for threshold in thresholds]
-
-
-def bootstrap_intervals(predicted: Tensor, senses: Tensor) -> dict[str, list[float]]:
-    """95% percentile intervals of accuracy and macro F1, resampling the pairs with a fixed seed."""
-    gold = credited_senses(predicted, senses)
-    classes = int(max(gold.max(), predicted.max())) + 1
-    cells = np.bincount((gold * classes + predicted).numpy(), minlength=classes**2)
-    # Resampling the pairs is drawing a confusion matrix from the observed one.
-    tables = (
-        np.random.default_rng(0).multinomial(len(gold), cells / len(gold), _RESAMPLES).reshape(-1, classes, classes)
-    )
-    right, sizes = tables.diagonal(axis1=1, axis2=2), tables.sum(1) + tables.sum(2)
-    samples = {
-        "accuracy": right.sum(1) / len(gold),
-        "macro_f1": (2 * right / sizes.clip(1)).sum(1) / (sizes > 0).sum(1),
-    }
-    return {name: _middle(values) for name, values in samples.items()}
-
-
-def clustered_intervals(probabilities: Tensor, targets: Tensor, task: Task, lengths: Sequence[int]) -> dict[str, Any]:
-    """95% percentile intervals of a tagger's micro, macro and per-class F1, resampling whole documents with a fixed
-    seed. `lengths` gives each document's number of sentences. Too few documents give no intervals."""
-    labels, entries = task["labels"], targets.numpy().reshape(len(targets), -1)
-    gold = entries == (1 if task["type"] == "multilabel" else np.arange(len(labels)))
-    predicted = np.zeros_like(gold)
-    for row, scores in zip(predicted, probabilities.tolist(), strict=True):
-        row[chosen_labels(scores, task)] = True
-    known = entries[:, 0] != IGNORE
-    documents, owners = np.unique(np.repeat(np.arange(len(lengths)), lengths)[known], return_inverse=True)
-    if len(documents) < _FEWEST_DOCUMENTS:
-        return {"documents": len(documents)}
-    counts = np.zeros((len(documents), 2, len(labels)))
-    np.add.at(counts, owners, np.stack([2 * (gold & predicted), gold.astype(int) + predicted], 1)[known])
-    generator = np.random.default_rng(0)
-    sums = [counts[generator.integers(len(counts), size=len(counts))].sum(0) for _ in range(_RESAMPLES)]
-    right, sizes = np.stack(sums, 1)
-    f1, occurs, enough = right / sizes.clip(1), sizes > 0, (counts[:, 1] > 0).sum(0) >= _FEWEST_DOCUMENTS
-    samples = {"micro_f1": right.sum(1) / sizes.sum(1).clip(1), "macro_f1": f1.sum(1) / occurs.sum(1).clip(1)}
-    return {
-        "documents": len(documents),
-        "intervals": {name: _middle(values) for name, values in samples.items()},
-        "per_class_intervals": {label: _middle(f1[occurs[:, i] & enough[i], i]) for i, label in enumerate(labels)},
-    }
-
-
-def _middle(values: np.ndarray) -> list[float]:
-    return np.percentile(values, [2.5, 97.5]).tolist() if len(values) else []

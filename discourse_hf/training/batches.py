@@ -150,6 +150,9 @@ class TaskBatches(Dataset[dict[str, Any]]):
     def labels(self, task: str) -> torch.Tensor:
         return torch.cat([targets["labels"] for targets in self.targets[task]])
 
+    def lengths(self, task: str) -> list[int]:
+        return [len(targets["labels"]) for targets in self.targets[task]]
+
     def size(self, task: str) -> Size:
         return Size.of_targets([targets["labels"] for targets in self.targets[task]])
 

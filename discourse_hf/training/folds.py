@@ -15,7 +15,7 @@ from torch import Tensor
 from ..corpora.catalogue import load_corpus
 from ..corpora.lengths import document_lengths
 from ..corpora.schema import named_rows
-from ..evaluation.scoring import clustered_intervals, score
+from ..evaluation.scoring import score, score_with_intervals
 from ..models.base import DiscourseModel
 from ..models.losses import IGNORE
 from ..models.task import Task
@@ -105,20 +105,19 @@ def cross_validate(recipe: Recipe) -> dict[str, Any]:
             probabilities = (probabilities >= torch.tensor(head["thresholds"])).float()
         decisions.append(probabilities)
         gold.append(gold_labels(model, held))
-        lengths += document_lengths(held) if "sentences" in held.features else []
+        lengths += document_lengths(held)
         baselines.append(baseline_probabilities(model, rest, held))
         runs.append(untuned_score(model, decisions[-1], gold[-1]))
     truth = torch.cat(gold)
     already_decided: Task = head.copy()
     already_decided["thresholds"] = [0.5] * len(head["labels"])
-    pooled = (torch.cat(decisions), truth, already_decided)
     return {
         "task": primary.name,
         "group_by": recipe.group_by,
         "folds": runs,
         "mean": {key: fmean(run[key] for run in runs) for key in _MEASURES},
         "sd": {key: stdev(run[key] for run in runs) for key in _MEASURES},
-        "pooled": score(*pooled) | (clustered_intervals(*pooled, lengths) if lengths else {}),
+        "pooled": score_with_intervals(torch.cat(decisions), truth, already_decided, lengths),
         "baselines": {
             name: untuned_score(model, torch.cat([fold[name] for fold in baselines]), truth) for name in baselines[0]
         },

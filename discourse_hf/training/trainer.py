@@ -17,7 +17,7 @@ from transformers import EarlyStoppingCallback
 from transformers.trainer_utils import PredictionOutput, TrainOutput
 
 from .._runtime.files import no_room
-from ..evaluation.scoring import best_temperature, best_thresholds, clustered_intervals, score, tempered_thresholds
+from ..evaluation.scoring import best_temperature, best_thresholds, score, score_with_intervals, tempered_thresholds
 from ..models.base import DiscourseModel
 from ..models.configuration import FORMAT_VERSION
 from ..models.losses import OBJECTIVES
@@ -218,15 +218,12 @@ class MultitaskTrainer(PublishingTrainer):
         return PredictionOutput(*arrays, flat_metrics(self._scores(results), self.primary_task, metric_key_prefix))
 
     def score(self, dataset: Any = None) -> dict[str, dict[str, Any]]:
-        """Each task's scores with their per-class detail, and for a tagger their 95% intervals; on the validation
-        data unless `dataset` is given."""
+        """Each task's scores with their per-class detail and 95% intervals; on the validation data by default."""
         batches = self._batches_for(dataset)
-        results = self._probabilities(batches)
-        scores = self._scores(results)
-        for name in scores if self.is_tagger else ():
-            lengths = [len(targets["labels"]) for targets in batches.targets[name]]
-            scores[name] |= clustered_intervals(*results[name], self.model.config.task(name), lengths)
-        return scores
+        return {
+            name: score_with_intervals(*pair, self.model.config.task(name), batches.lengths(name))
+            for name, pair in self._probabilities(batches).items()
+        }
 
     def can_choose(self, task: str) -> bool:
         """Whether the task's validation data is enough to choose an epoch or a threshold by."""

@@ -3,7 +3,7 @@ import pytest
 import torch
 from scipy import stats
 
-from discourse_hf.evaluation.scoring import clustered_intervals
+from discourse_hf.evaluation.scoring import score_with_intervals
 
 TASK = {"labels": ["a", "b", "c"], "type": "multiclass"}
 
@@ -13,9 +13,9 @@ def test_documents_are_resampled_whole_and_unannotated_sentences_do_not_count():
     right = np.repeat(np.arange(50) < 30, 11)
     targets = torch.tensor(np.tile([0] * 10 + [-100], 50))
     probabilities = torch.eye(3)[np.where(right, 0, 1)]
-    found = clustered_intervals(probabilities, targets, TASK, [11] * 50)
+    found = score_with_intervals(probabilities, targets, TASK, [11] * 50)
     expected = stats.binom.ppf([0.025, 0.975], 50, 0.6) / 50
     assert found["intervals"]["micro_f1"] == pytest.approx(expected, abs=0.021)
     assert found["per_class_intervals"]["a"] == pytest.approx(2 * expected / (1 + expected), abs=0.021)
     assert (found["per_class_intervals"]["b"], found["per_class_intervals"]["c"]) == ([0, 0], [])
-    assert clustered_intervals(probabilities[:44], targets[:44], TASK, [11] * 4) == {}
+    assert "intervals" not in score_with_intervals(probabilities[:44], targets[:44], TASK, [11] * 4)

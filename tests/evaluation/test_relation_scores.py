@@ -5,7 +5,7 @@ import torch
 
 from discourse_hf.evaluation.case_study import case_study
 from discourse_hf.evaluation.corpus_score import sense_scores
-from discourse_hf.evaluation.scoring import bootstrap_intervals, score
+from discourse_hf.evaluation.scoring import score, score_with_intervals
 
 
 def test_double_senses_follow_the_conll_scorer():
@@ -18,7 +18,8 @@ def test_double_senses_follow_the_conll_scorer():
 def test_the_accuracy_interval_is_the_binomial_one():
     gold = torch.arange(600) % 3
     predicted = torch.where(torch.arange(600) < 450, gold, (gold + 1) % 3)
-    intervals, margin = bootstrap_intervals(predicted, gold[:, None]), 1.96 * (0.75 * 0.25 / 600) ** 0.5
+    task, margin = {"type": "relation", "labels": list("abc")}, 1.96 * (0.75 * 0.25 / 600) ** 0.5
+    intervals = score_with_intervals(torch.eye(3)[predicted], gold[:, None], task, [1] * 600)["intervals"]
     for name in ("accuracy", "macro_f1"):
         assert intervals[name] == pytest.approx([0.75 - margin, 0.75 + margin], abs=0.004)
 

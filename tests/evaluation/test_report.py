@@ -7,7 +7,7 @@ import pytest
 from scipy.stats import bootstrap, spearmanr
 from sklearn.metrics import confusion_matrix, f1_score
 
-from discourse_hf.evaluation.runs import document_counts, paired_bootstrap
+from discourse_hf.evaluation.bootstrap import document_counts, paired_bootstrap
 from discourse_hf.results.run_files import write_result
 
 from ..training.helpers import write_recipe

@@ -1,0 +1,94 @@
+"""How far F1 scores could move with another sample of documents, and whether two models differ by more than that.
+
+Labels are (rows, labels) of true and false here. Whole documents are resampled, with a fixed seed, since a document's
+sentences are not independent.
+"""
+
+from collections.abc import Sequence
+from typing import Any, TypeVar
+
+import numpy as np
+
+from ..models.task import Task
+
+Label = TypeVar("Label")
+
+_RESAMPLES = 2000
+# Resampling fewer documents than this gives intervals that are far too narrow.
+_FEWEST_DOCUMENTS = 5
+
+
+def decided(scores: np.ndarray, head: Task) -> np.ndarray:
+    """Which labels each row gets."""
+    if head["type"] == "multilabel":
+        return scores >= np.array(head["thresholds"])
+    return np.eye(len(head["labels"]), dtype=bool)[scores.argmax(1)]
+
+
+def credited(predicted: Label, senses: Sequence[Label]) -> Label:
+    """The CoNLL scorer's rule for double senses: a prediction that is any gold sense counts as the gold label, and a
+    wrong one is charged to the first."""
+    return predicted if predicted in senses else senses[0]
+
+
+def document_counts(documents: Any, gold: np.ndarray, predicted: np.ndarray) -> np.ndarray:
+    """From each row's document to (documents, 2, labels): the true positives, and the sizes of both sides together."""
+    names, owner = np.unique(documents, return_inverse=True)
+    counts = np.zeros((len(names), 2, gold.shape[1]), dtype=int)
+    np.add.at(counts, owner, np.stack([gold & predicted, gold.astype(int) + predicted], axis=1))
+    return counts
+
+
+def f1_scores(counts: np.ndarray) -> np.ndarray:
+    """From (..., 2, labels) to micro F1, macro F1 over the labels that occur, and each label's F1."""
+    right, sizes = counts[..., 0, :], counts[..., 1, :]
+    each = 2 * right / sizes.clip(1)
+    micro, macro = 2 * right.sum(-1) / sizes.sum(-1).clip(1), each.sum(-1) / (sizes > 0).sum(-1).clip(1)
+    return np.concatenate([micro[..., None], macro[..., None], each], axis=-1)
+
+
+def _resampled_sums(items: np.ndarray, generator: np.random.Generator) -> np.ndarray:
+    """Along the first axis, for the sample itself and then for each resample. Equal items are drawn as one kind, so
+    that any number of pairs takes little memory."""
+    kinds, sizes = np.unique(items, axis=0, return_counts=True)
+    draws = np.vstack([sizes, generator.multinomial(len(items), sizes / len(items), _RESAMPLES)])
+    return np.tensordot(draws.astype(float), kinds, 1)
+
+
+def _middle(values: np.ndarray) -> list[float]:
+    return np.percentile(values, [2.5, 97.5]).tolist() if len(values) else []
+
+
+def intervals(counts: np.ndarray, labels: Sequence[str]) -> dict[str, Any]:
+    """95% percentile intervals from `document_counts`. Too few documents give none, for a label or for all."""
+    if len(counts) < _FEWEST_DOCUMENTS:
+        return {}
+    sums = _resampled_sums(counts, np.random.default_rng(0))[1:]
+    micro, macro, *each = f1_scores(sums).T
+    usable = (sums[:, 1] > 0) & ((counts[:, 1] > 0).sum(0) >= _FEWEST_DOCUMENTS)
+    return {
+        "intervals": {"micro_f1": _middle(micro), "macro_f1": _middle(macro)},
+        "per_class_intervals": {label: _middle(each[at][usable[:, at]]) for at, label in enumerate(labels)},
+    }
+
+
+def paired_bootstrap(runs: Sequence[Any], baselines: Sequence[Any], labels: Sequence[str]) -> dict[str, Any]:
+    """The mean of `runs` minus that of `baselines`, with a 95% interval and a two-sided p-value.
+
+    Each side has the `document_counts` of one or more seeds, which are resampled too (Sellam et al. 2022). Both get
+    the same resampled documents.
+    """
+    size, generator = len(runs[0]), np.random.default_rng(0)
+    by_seed = f1_scores(_resampled_sums(np.stack([*runs, *baselines], axis=1), generator))
+    mine, theirs = (
+        (side * _resampled_sums(np.eye(side.shape[1]), generator)[..., None]).mean(1)
+        for side in np.split(by_seed, [len(runs)], axis=1)
+    )
+    observed, samples = (mine - theirs)[0], (mine - theirs)[1:]
+    p = np.minimum(2 * (np.minimum((samples <= 0).sum(0), (samples >= 0).sum(0)) + 1) / (_RESAMPLES + 1), 1)
+    micro, macro, *each = (
+        {"difference": float(observed[at]), "interval": _middle(samples[:, at]), "p": float(p[at]) if size > 1 else 1.0}
+        for at in range(len(observed))
+    )
+    per_class = dict(zip(labels, each, strict=True))
+    return {"documents": size, "micro_f1": micro, "macro_f1": macro, "per_class": per_class}
