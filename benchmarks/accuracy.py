@@ -1,4 +1,4 @@
-"""Score a finished run once on the test splits, and record it with its card.
+"""Score a finished run once on the test splits, record that, and add the scores to its cards.
 
 python benchmarks/accuracy.py runs/news_multitask [runs of the same recipe with other seeds]
 """
@@ -15,9 +15,8 @@ from results_file import save_results, summary
 from discourse_hf import MultitaskArguments, MultitaskTrainer, load_corpus
 from discourse_hf.evaluation.corpus_score import score_corpus
 from discourse_hf.hub.model_card import render_model_card
+from discourse_hf.models.cards import CARD_FILE, write_card
 from discourse_hf.pretrained.loading import load_any_model
-
-CARDS = Path(__file__).parent.parent / "model_cards"
 
 
 def scored(run: Path) -> tuple[Any, dict[str, Any]]:
@@ -49,7 +48,8 @@ def scored(run: Path) -> tuple[Any, dict[str, Any]]:
 def main(runs: list[Path]) -> None:
     (config, metrics), *others = map(scored, runs)
     name, task, every = runs[0].name, config.task_names[0], [metrics, *(other for _, other in others)]
-    (CARDS / f"{name}.md").write_text(render_model_card(config, metrics, name=name), encoding="utf-8")
+    for card in runs[0].glob(f"[!c]*/{CARD_FILE}"):  # not the checkpoints'
+        write_card(render_model_card(config, metrics, name=name), card.parent)
     by_seed = {
         run["run"]["training"]["seed"]: {split: run[split][task] for split in ("validation", "test")} for run in every
     }

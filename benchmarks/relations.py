@@ -2,14 +2,14 @@
 
     python benchmarks/relations.py [--rows baseline vae] [--seeds 0 1 2]
 
-A finished run is kept in results/relations/, so the table can be filled over several sittings.
+A finished run is kept in runs/relations/, and is not repeated.
 """
 
 from pathlib import Path
 from typing import Any
 
 from final_scores import scores_on_test
-from results_file import RESULTS, save_results
+from results_file import save_results
 from seeded_rows import RUNS, run_rows
 
 from discourse_hf import RelationClassifier, load_corpus
@@ -28,7 +28,7 @@ ROWS = {
     "reanchoring": REANCHORING,
     "all": "",
 }
-_STUDIED = {row: RUNS / "relations" / row for row in ("vae", "reanchoring")}
+_STUDIED = {row: RUNS / "case_study" / row for row in ("vae", "reanchoring")}
 _STUDIED_SEED = 2
 _SIMILAR_GROUPS = 1000
 
@@ -50,7 +50,7 @@ def scores_of(row: str, seed: int) -> dict[str, Any]:
 
 def main() -> None:
     against = {row: None if row == "baseline" else "baseline" for row in ROWS}
-    run_rows(RESULTS / "relations", against, scores_of, str(__doc__))
+    run_rows(RUNS / "relations", against, scores_of, str(__doc__))
     if all(folder.exists() for folder in _STUDIED.values()):
         plain, reanchored = map(RelationClassifier.from_pretrained, _STUDIED.values())
         rows = named_rows(load_corpus("gdtb")["test"])

@@ -2,7 +2,7 @@
 
     python benchmarks/tagger_options.py [--rows alone multitask large large_multitask] [--seeds 0 1 2]
 
-Each run's scores are kept in results/tagger_options/: delete its file there, and its folder in runs/, to repeat it.
+A finished run is kept in runs/tagger_options/, and is not repeated.
 """
 
 import tempfile
@@ -10,7 +10,6 @@ from pathlib import Path
 from typing import Any
 
 from final_scores import scores_on_test
-from results_file import RESULTS
 from seeded_rows import RECIPES, RUNS, run_rows
 
 from discourse_hf import MultitaskArguments, MultitaskTrainer, load_corpus, load_tagger
@@ -48,4 +47,4 @@ def scores_of(name: str, seed: int) -> dict[str, Any]:
 
 
 if __name__ == "__main__":
-    run_rows(RESULTS / "tagger_options", AGAINST, scores_of, str(__doc__))
+    run_rows(RUNS / "tagger_options", AGAINST, scores_of, str(__doc__))

@@ -1,4 +1,4 @@
-# A teacher of the bundled taggers, with learned token weights. It shares its frozen layers with news_teacher.yaml.
+# A teacher of the small tagger, with learned token weights.
 encoder: FacebookAI/roberta-base
 low_rank: {rank: 32, alpha: 64}
 model:

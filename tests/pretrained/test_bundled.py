@@ -26,7 +26,6 @@ def test_the_card_names_the_data_and_its_terms():
     assert all(
         words in card for words in ("NewsDiscourse", "Webis-Editorials-16", "not the licence of the code", "research")
     )
-    assert card == (ROOT / "model_cards/news_bundled.md").read_text(encoding="utf-8")
 
 
 def test_it_is_an_ordinary_tagger_with_three_heads(tag):

@@ -7,8 +7,6 @@ from discourse_hf import RelationClassifier, load_corpus
 from discourse_hf.corpora.schema import named_rows
 from discourse_hf.pretrained.loading import BUNDLED_RELATIONS
 
-from ..processes import ROOT
-
 
 @pytest.fixture(scope="module")
 def relate(roberta):
@@ -20,7 +18,6 @@ def relate(roberta):
 def test_the_card_names_the_data_and_its_terms():
     card = (BUNDLED_RELATIONS / "README.md").read_text(encoding="utf-8")
     assert all(words in card for words in ("GUM", "not the licence of the code", "non-commercial"))
-    assert card == (ROOT / "model_cards/relations_bundled.md").read_text(encoding="utf-8")
 
 
 def test_the_pipeline_and_the_command_need_no_model(relate, cli, tmp_path):

@@ -7,7 +7,7 @@ from transformers import pipeline
 
 from discourse_hf import load_corpus, load_tagger
 from discourse_hf.corpora.schema import named_rows
-from discourse_hf.pretrained.loading import BUNDLED_TAGGER, SMALL_TAGGER
+from discourse_hf.pretrained.loading import BUNDLED_TAGGER
 
 from ..processes import ROOT
 from ..rounding import up_to_rounding
@@ -35,7 +35,6 @@ def test_it_has_the_default_taggers_heads_all_calibrated(small):
 def test_its_card_names_the_teacher_and_every_source(small):
     words = ("`news_bundled`", "are model-labelled", "NewsDiscourse", "Reuters-21578", "Baly", "BBC", "BASIL", "NTREX")
     assert all(word in small.card for word in words)
-    assert (SMALL_TAGGER / "README.md").read_bytes() == (ROOT / "model_cards/news_small_again.md").read_bytes()
 
 
 def test_it_saves_as_an_ordinary_model(small, tmp_path):
