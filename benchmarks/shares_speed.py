@@ -23,7 +23,8 @@ from discourse_hf import to_frame
 from discourse_hf.models.task import describe_labels
 from discourse_hf.pretrained.loading import BUNDLED_TAGGER
 from discourse_hf.reading.entries import Entry
-from discourse_hf.results.writers import CsvWriter, JsonLinesWriter
+from discourse_hf.results.exports import CsvExport, JsonLinesExport
+from discourse_hf.results.table import Layout
 
 SENTENCES, LENGTH, BLOCK = 2_500_000, 25, 1000
 TASK = json.loads((BUNDLED_TAGGER / "config.json").read_text(encoding="utf-8"))["tasks"][0]
@@ -48,8 +49,11 @@ def made_up_articles() -> list[dict[str, Any]]:
 def write_archives(folder: Path, blocks: int) -> None:
     articles = made_up_articles()
     entries = [Entry(id=row["id"], headline=row["headline"], kept={key: row[key] for key in KEEP}) for row in articles]
-    for name, writer in (("roles.csv", CsvWriter(TASK, KEEP)), ("roles.jsonl", JsonLinesWriter(TASK, KEEP))):
-        text = "".join(map(writer.article, entries, (row["sentences"] for row in articles))).encode()
+    for name, writer in (
+        ("roles.csv", CsvExport(Layout([TASK], KEEP))),
+        ("roles.jsonl", JsonLinesExport(Layout([TASK], KEEP))),
+    ):
+        text = "".join(map(writer.item, entries, (row["sentences"] for row in articles))).encode()
         with (folder / name).open("wb") as stream:
             stream.write((writer.file_mark + writer.header()).encode())
             stream.writelines(text.replace(b"BLOCK", b"b%d" % block) for block in range(blocks))

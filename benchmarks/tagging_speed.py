@@ -10,7 +10,6 @@ import argparse
 import json
 import tempfile
 import time
-from array import array
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -21,14 +20,16 @@ from peers import SMALL_ENCODER, exported_peer, peer, use_int8_attention, use_st
 from results_file import save_results
 from straightforward import ENCODER, StraightforwardTagger
 
-from discourse_hf.inference.bulk import shared_cores, tag_all
 from discourse_hf.inference.output import Destination
+from discourse_hf.inference.running import article_labeller, label_all, shared_cores
 from discourse_hf.inference.runtime import open_predictor
-from discourse_hf.inference.survey import Survey
+from discourse_hf.inference.survey import survey_input
 from discourse_hf.models.precision import has_native_bf16
 from discourse_hf.models.task import Task
 from discourse_hf.reading.entries import Entry
-from discourse_hf.results.writers import JsonLinesWriter
+from discourse_hf.reading.languages import LanguageSample
+from discourse_hf.results.exports import JsonLinesExport
+from discourse_hf.results.table import Layout
 
 Rows = list[dict[str, Any]]
 CPU = torch.device("cpu")
@@ -38,7 +39,7 @@ class Tagging:
     """What `discourse-hf tag` does once its model is loaded: from raw text to a file."""
 
     def __init__(self, model: str | None, *, change: Callable[[Any], None] | None = None, **options: Any) -> None:
-        with shared_cores(CPU, articles=10**6):
+        with shared_cores(CPU, items=10**6):
             self.predictor = open_predictor(model, device="cpu", **options)
             if change:
                 change(self.predictor)
@@ -46,10 +47,11 @@ class Tagging:
 
     def __call__(self, rows: Rows) -> None:
         entries = [Entry(id=number, **raw(row)) for number, row in enumerate(rows)]  # type: ignore[arg-type]
-        survey, writer = Survey(checksums=array("I", range(len(rows))), bad_records=0), JsonLinesWriter(self.head, ())
-        with tempfile.TemporaryDirectory() as scratch, shared_cores(CPU, articles=10**6) as workers:
+        survey, layout = survey_input(entries, print, LanguageSample("any")), Layout([self.head])
+        with tempfile.TemporaryDirectory() as scratch, shared_cores(CPU, items=10**6) as workers:
             output = Destination(path=Path(scratch, "roles.jsonl"))
-            tag_all(entries.__iter__, survey, self.predictor, writer, output, {"model": ""}, workers=workers)
+            run = (entries.__iter__, survey, article_labeller(self.predictor, layout), JsonLinesExport(layout), output)
+            label_all(*run, {"model": ""}, device=CPU, workers=workers)
             lines = map(json.loads, Path(scratch, "roles.jsonl").read_bytes().splitlines())
         self.scores = torch.tensor([list(s["scores"].values()) for line in lines for s in line["sentences"]])
 

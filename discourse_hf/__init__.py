@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from .analysis.sampling import sample
     from .corpora.catalogue import load_corpus
     from .evaluation.metric import DiscourseF1
+    from .inference.batch_tagger import BatchTagger
     from .models.collator import DocumentCollator
     from .models.configuration_relation import RelationClassifierConfig
     from .models.configuration_tagger import DiscourseTaggerConfig
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
 
 __version__ = "0.1.0"
 __all__ = [
+    "BatchTagger",
     "DiscourseF1",
     "DiscourseTagger",
     "DiscourseTaggerConfig",
@@ -42,6 +44,7 @@ __all__ = [
 ]
 
 _MODULES = {
+    "BatchTagger": "inference.batch_tagger",
     "DiscourseF1": "evaluation.metric",
     "DiscourseTagger": "models.modeling_tagger",
     "DiscourseTaggerConfig": "models.configuration_tagger",

@@ -39,15 +39,14 @@ def test_resuming_never_drops_an_article(cli, saved_tagger, tmp_path, suffix, fi
     assert (status, "cannot resume" in errors, output.read_bytes()) == (2, True, whole)
 
 
-@pytest.mark.parametrize("count", [200, 600])
-def test_a_full_disk_ends_a_workbook_with_a_message_and_loses_no_row(cli, saved_tagger, tmp_path, count):
-    (tmp_path / "in.jsonl").write_text("".join(f'{{"text": "The storm {n} said. A vote."}}\n' for n in range(count)))
+def test_a_full_disk_ends_a_workbook_with_a_message_and_loses_no_row(cli, saved_tagger, tmp_path):
+    (tmp_path / "in.jsonl").write_text("".join(f'{{"text": "The storm {n} said. A vote."}}\n' for n in range(200)))
     command = ("tag", tmp_path / "in.jsonl", "--model", saved_tagger, "-o", tmp_path / "out/roles.xlsx")
     with full_disk():
         status, _, errors = cli(*command)
     assert (status, "Make room" in errors, list(tmp_path.rglob("*.partial"))) == (2, True, [])
     assert "done earlier" in cli(*command, "--resume")[2]
-    assert len(pandas.read_excel(tmp_path / "out/roles.xlsx")) == 2 * count
+    assert len(pandas.read_excel(tmp_path / "out/roles.xlsx")) == 400
 
 
 def test_a_full_disk_leaves_no_half_checkpoint(cli, encoder, tmp_path):

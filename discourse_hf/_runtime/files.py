@@ -63,7 +63,7 @@ def first_difference(before: Mapping[str, Any], now: Mapping[str, Any]) -> str |
 
 
 @contextmanager
-def sole_writer(target: Path, *, is_folder: bool = False) -> Iterator[None]:
+def sole_writer(target: Path, *, is_folder: bool = False, wait: bool = False) -> Iterator[None]:
     """The system releases the lock of a run that is killed, so a file that it leaves behind blocks nobody. A folder
     that is made for the lock goes again if nothing else has come into it."""
     if is_folder and target.is_file():
@@ -71,7 +71,7 @@ def sole_writer(target: Path, *, is_folder: bool = False) -> Iterator[None]:
     lock_file = target / ".lock" if is_folder else target.with_name(f".{target.name}.lock")
     lock, is_new = FileLock(lock_file), not lock_file.parent.exists()
     try:
-        lock.acquire(timeout=0)
+        lock.acquire(timeout=-1 if wait else 0)
     except Timeout:
         raise ValueError(f"another run is writing {target}. Wait for it, or stop it first.") from None
     try:

@@ -9,7 +9,7 @@ import pandas as pd
 
 from .._runtime.files import atomic_write
 from ..reading.inputs import is_among
-from ..results.writers import CsvWriter, csv_rows
+from ..results.exports import CsvExport, csv_rows
 
 _SUFFIXES = (".csv", ".xlsx", ".html", ".htm")
 
@@ -45,4 +45,4 @@ def write_text(path: Path, text: str) -> None:
 
 
 def write_csv(path: Path, frame: pd.DataFrame) -> None:
-    write_text(path, CsvWriter.file_mark + csv_rows(rows_of(frame)))
+    write_text(path, CsvExport.file_mark + csv_rows(rows_of(frame)))

@@ -14,12 +14,12 @@ import pandas as pd
 
 from ..reports.pages import render
 from ..results.checked import CHECKED_LABEL, DESIGN_COLUMNS, none_word
+from ..results.exports import CsvExport, csv_rows
 from ..results.frames import names_in
 from ..results.meanings import codebook
 from ..results.tagged import Tagged, read_tagged
 from ..results.tagged_files import Source
 from ..results.workbook import add_sheet, new_workbook
-from ..results.writers import CsvWriter, csv_rows
 from .correction import FEWEST_CHECKED
 from .groups import columns_for, find_groups
 from .outputs import check_output, is_page, rows_of, write_csv, write_text
@@ -98,7 +98,7 @@ def _coding_page(frame: pd.DataFrame, file_name: str, book: Codebook, none: str 
             ascii((frame["article_key"].tolist(), frame["text"].tolist(), labels)).encode()
         ).hexdigest(),
         "fileName": file_name,
-        "header": CsvWriter.file_mark + csv_rows([header]),
+        "header": CsvExport.file_mark + csv_rows([header]),
         "labels": labels,
         "cells": [csv_rows([[label]])[1:-3] for label in labels],
         "keys": _KEYS[: len(labels)],

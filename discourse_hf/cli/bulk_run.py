@@ -15,10 +15,12 @@ from .tables import counted
 
 if TYPE_CHECKING:
     from ..inference.output import Destination
-    from ..inference.survey import Item, Summary, Survey
+    from ..inference.running import Summary
+    from ..inference.survey import Survey
     from ..reading.articles import ReadOptions
     from ..reading.sources import SourceFile
     from ..reading.tables.records import BadRecord
+    from ..results.table import Item
 
 
 def say(message: object) -> None:
@@ -26,13 +28,11 @@ def say(message: object) -> None:
         print(printable(str(message)), file=sys.stderr)
 
 
-def checked_destination(output: Path | None, format: str | None, *, resume: bool, overwrite: bool) -> "Destination":
+def checked_destination(output: Path | None, format: str | None, **how: Any) -> "Destination":
     """`-` is standard output."""
     from ..inference.output import Destination
 
-    destination = Destination(
-        path=None if str(output) == "-" else output, format=format, resume=resume, overwrite=overwrite
-    )
+    destination = Destination(path=None if str(output) == "-" else output, format=format, **how)
     if process_rank() == 0:
         destination.check()
     return destination
@@ -70,8 +70,10 @@ def reading_settings(options: "ReadOptions") -> dict[str, Any]:
 
 
 def finish(done: str, summary: "Summary", survey: "Survey") -> None:
-    earlier = f", after {summary.already_done:,} done earlier" if summary.already_done else ""
+    earlier = f", after {summary.earlier:,} done earlier" if summary.earlier else ""
     say(f"{done} in {summary.seconds:.0f} s{earlier}.")
+    if summary.missing:
+        say(f"{summary.missing:,} more are left to other shards, and the last of those writes the output.")
     if survey.bad_records and process_rank() == 0:
         say(f"Left out {counted(survey.bad_records, 'bad record')}; each is listed above.")
         raise typer.Exit(1)

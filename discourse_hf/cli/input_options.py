@@ -10,6 +10,9 @@ Inputs = Annotated[
 ]
 Output = Annotated[Path | None, typer.Option("--output", "-o", help="A file. Default, or -: standard output.")]
 Resume = Annotated[bool, typer.Option("--resume", help="Continue an interrupted run.")]
+Shard = Annotated[
+    str | None, typer.Option(metavar="I/N", help="Do share I of N of the work. The last to finish writes the output.")
+]
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace an existing output.")]
 IdColumn = Annotated[str | None, typer.Option(help="The column with each row's id.")]
 TextColumn = Annotated[str | None, typer.Option(help="The column with the text, or a list of sentences.")]

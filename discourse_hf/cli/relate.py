@@ -6,12 +6,15 @@ from typing import Annotated, Any
 
 import typer
 
+from .._runtime.processes import process_count
 from . import input_options as reading
 from .bulk_run import checked_destination, finish, input_files, reading_settings, say, surveyed
 from .model_options import Device, Model, Precision, Task
 from .tables import counted
 
 _NEIGHBOURS = "gum_neighbours"
+# About as much work as one article is for the tagger.
+_PAIRS_AN_ARTICLE = 10
 
 
 def relate(
@@ -19,11 +22,12 @@ def relate(
     model: Model = None,
     output: reading.Output = None,
     output_format: Annotated[
-        str | None, typer.Option("--format", help="jsonl, csv or html. Default: by the output's name.")
+        str | None, typer.Option("--format", help="jsonl, csv, parquet, xlsx or html. Default: by the output's name.")
     ] = None,
     task: Task = None,
     resume: reading.Resume = False,
     overwrite: reading.Overwrite = False,
+    shard: reading.Shard = None,
     arg1_column: Annotated[str, typer.Option(help="The column with each pair's first span.")] = "arg1",
     arg2_column: Annotated[str, typer.Option(help="The column with the second.")] = "arg2",
     id_column: reading.IdColumn = None,
@@ -39,41 +43,55 @@ def relate(
     device: Device = None,
 ) -> None:
     """Classify the relation in each pair of a table, or between each two neighbouring sentences of your articles."""
-    from ..inference.relations import PAIR_WRITERS, relate_all
+    from ..inference.output import EXPORTS
     from ..inference.splitters import find_splitter
     from ..reading.articles import ReadOptions
     from ..reading.columns import ColumnChoice
     from ..reading.pair_entries import read_pairs
+    from ..reading.tables.records import BadRecord
+    from ..results.exports import check_fits_a_sheet
+    from ..results.table import Layout
 
     output_format = output_format or ("jsonl" if str(output or "-") == "-" else None)
-    destination = checked_destination(output, output_format, resume=resume, overwrite=overwrite)
-    if destination.writer_class() not in PAIR_WRITERS:
-        raise ValueError("relate writes JSON Lines, CSV or a page. End the output's name in .jsonl, .csv or .html.")
+    destination = checked_destination(output, output_format, resume=resume, overwrite=overwrite, shard=shard)
+    if destination.export_class() is EXPORTS["text"]:
+        raise ValueError(
+            "relate writes no plain text. End the output's name in .jsonl, .csv, .parquet, .xlsx or .html."
+        )
     columns = ColumnChoice(id=id_column, text=text_column, keep=reading.column_list(keep))
     options = ReadOptions(columns=columns, encoding=encoding, sheet=sheet, header=not no_header)
-    arguments = (arg1_column, arg2_column)
+    arguments, split = (arg1_column, arg2_column), find_splitter(splitter)
 
     example = "name the pairs or the articles: discourse-hf relate pairs.csv"
     with input_files(inputs, input_format, destination, example=example) as files:
-        read = partial(read_pairs, files, arguments, options, find_splitter(splitter))
+        read = partial(read_pairs, files, arguments, options, split)
         pairs_per_article = Counter[int]()
         survey = surveyed(read(pairs_per_article), language, "pair")
         if pairs_per_article[0]:
             say(f"No pair comes from {counted(pairs_per_article[0], 'article')} with fewer than two sentences.")
 
+        if destination.export_class() is EXPORTS["xlsx"]:
+            check_fits_a_sheet((pair for pair in read() if not isinstance(pair, BadRecord)), columns.keep, split)
+
+        from ..inference.running import label_all, pair_labeller, shared_cores
         from ..inference.runtime import model_identity, open_relation_classifier
+        from ..models.pairs import report_cuts
+        from ..models.precision import number_format
 
         classifier: Any = open_relation_classifier(model, device=device)
-        head = classifier.config.task(task)
+        layout, were_cut = Layout([classifier.config.task(task)], columns.keep), Counter[bool]()
         if pairs_per_article and task is None and _NEIGHBOURS in classifier.config.task_names[1:]:
             say(f"For articles, --task {_NEIGHBOURS} fits better: it also knows connectives, and unrelated sentences.")
-        writer = PAIR_WRITERS[destination.writer_class()](head, columns.keep)
         settings = {
             "model": model_identity(classifier),
-            "task": head["name"],
+            "task": layout.heads[0]["name"],
             "splitter": splitter,
             "arguments": arguments,
+            **reading_settings(options),
         }
-        predict = partial(classifier.predict, task=task, precision=precision)
-        summary = relate_all(read, survey, predict, writer, destination, settings | reading_settings(options))
-    finish(f"Classified {counted(summary.tagged, 'pair')}", summary, survey)
+        labeller = pair_labeller(classifier, layout, number_format(precision, classifier.device), were_cut)
+        with shared_cores(classifier.device, survey.items // process_count() // _PAIRS_AN_ARTICLE) as workers:
+            run = (read, survey, labeller, destination.export_class()(layout), destination, settings)
+            summary = label_all(*run, device=classifier.device, workers=workers)
+        report_cuts(were_cut[True], were_cut.total(), classifier.config)
+    finish(f"Classified {counted(summary.labelled, 'pair')}", summary, survey)

@@ -28,6 +28,7 @@ def report(
 ) -> None:
     """Write one HTML page that analyses and compares runs and searches."""
     from ..corpora.catalogue import load_corpus
+    from ..corpora.schema import named_rows
     from ..evaluation.agreement import agreement as agreement_of
     from ..evaluation.runs import gather, short_names
     from ..reports.pages import render_page, require_charts
@@ -47,7 +48,8 @@ def report(
     content = {**gather(folders or [], split), "agreement": None}
     if agreement:
         labellings = [load_corpus(corpus, path, **parse_options(option)) for path in agreement]
-        content["agreement"] = agreement_of(dict(zip(short_names(agreement), labellings, strict=True)))
+        rows = ([row for split in splits.values() for row in named_rows(split)] for splits in labellings)
+        content["agreement"] = agreement_of(dict(zip(short_names(agreement), rows, strict=True)))
     page = render_page(content)
     output.parent.mkdir(parents=True, exist_ok=True)
     output.write_text(page, encoding="utf-8", errors="backslashreplace")

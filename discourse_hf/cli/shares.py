@@ -31,7 +31,7 @@ def shares(
     """Estimate each label's share of the sentences, by group, with intervals."""
     from ..analysis.counting import DECIMALS, run_shares
     from ..analysis.outputs import rows_of
-    from ..results.writers import csv_rows
+    from ..results.exports import csv_rows
 
     path = None if str(output) == "-" else output
     findings = run_shares(tagged, column_list(by), checked, compare, task, confidence, date_format, path, overwrite)

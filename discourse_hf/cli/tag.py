@@ -30,6 +30,7 @@ def tag(
     ] = None,
     resume: reading.Resume = False,
     overwrite: reading.Overwrite = False,
+    shard: reading.Shard = None,
     id_column: reading.IdColumn = None,
     headline_column: Annotated[str | None, typer.Option(help="The column with the headline.")] = None,
     text_column: reading.TextColumn = None,
@@ -52,14 +53,15 @@ def tag(
     Reads .txt, .md, .html, .docx, .rtf, Nexis and Factiva downloads, JSON, JSON Lines, CSV, TSV, .xlsx and Parquet,
     also zipped or gzipped. The exit status is 1 if some records could not be used, and 2 if the command is wrong.
     """
-    from ..inference.output import WRITERS
+    from ..inference.output import EXPORTS
     from ..inference.splitters import find_splitter
     from ..reading.articles import ReadOptions, read_entries
     from ..reading.columns import ColumnChoice
-    from ..reading.entries import Entry
-    from ..results.writers import check_fits_a_sheet
+    from ..reading.tables.records import BadRecord
+    from ..results.exports import check_fits_a_sheet
+    from ..results.table import Layout
 
-    destination = checked_destination(output, output_format, resume=resume, overwrite=overwrite)
+    destination = checked_destination(output, output_format, resume=resume, overwrite=overwrite, shard=shard)
     kept = reading.column_list(keep)
     columns = ColumnChoice(id=id_column, headline=headline_column, text=text_column, keep=kept)
     options = ReadOptions(
@@ -71,33 +73,32 @@ def tag(
     with input_files(inputs, input_format, destination, example=example) as files:
         read = partial(read_entries, files, options)
         survey = surveyed(read(), language, "article")
-        if destination.writer_class() is WRITERS["html"] and survey.items > _LARGE_PAGE:
+        if destination.export_class() is EXPORTS["html"] and survey.items > _LARGE_PAGE:
             say(f"A page of more than {_LARGE_PAGE:,} articles is slow in a browser. Consider CSV or JSON Lines.")
 
-        if destination.writer_class() is WRITERS["xlsx"]:
-            check_fits_a_sheet((entry for entry in read() if isinstance(entry, Entry)), kept, split)
+        if destination.export_class() is EXPORTS["xlsx"]:
+            check_fits_a_sheet((entry for entry in read() if not isinstance(entry, BadRecord)), kept, split)
 
-        from ..inference.bulk import shared_cores, tag_all
+        from ..inference.running import article_labeller, label_all, shared_cores
         from ..inference.runtime import model_identity, open_predictor, tagging_device
 
         target = tagging_device(device, fast=fast, precision=precision)
         with shared_cores(target, survey.items // process_count()) as workers:
             predictor = open_predictor(model, fast=fast, precision=precision, device=device, splitter=split)
-            head, *further = predictor.model.config.chosen_tasks(task)
+            layout = Layout(predictor.model.config.chosen_tasks(task), kept)
             terminal = destination.terminal and not os.environ.get("NO_COLOR")
-            writer = destination.writer_class()(head, kept, further=further, terminal=terminal)
+            export = destination.export_class()(layout, terminal=terminal)
             settings = {
                 "model": model_identity(predictor.model),
-                "task": ",".join(chosen["name"] for chosen in (head, *further)),
+                "task": ",".join(head["name"] for head in layout.heads),
                 "fast": fast,
                 "splitter": splitter,
                 **reading_settings(options),
             }
             forecast = _offer_small if model is None and target.type == "cpu" else None
-            summary = tag_all(
-                read, survey, predictor, writer, destination, settings, workers=workers, forecast=forecast
-            )
-    finish(f"Tagged {counted(summary.tagged, 'article')} ({counted(summary.sentences, 'sentence')})", summary, survey)
+            run = (read, survey, article_labeller(predictor, layout), export, destination, settings)
+            summary = label_all(*run, device=target, workers=workers, forecast=forecast)
+    finish(f"Tagged {counted(summary.labelled, 'article')} ({counted(summary.sentences, 'sentence')})", summary, survey)
 
 
 def _offer_small(seconds: float) -> str | None:

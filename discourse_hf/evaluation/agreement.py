@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 from sklearn.metrics import cohen_kappa_score
 
-from ..corpora.schema import named_rows
 from .bootstrap import document_counts, f1_scores
 
 Place = tuple[str, int]
@@ -24,10 +23,10 @@ def compare_labellings(one: np.ndarray, other: np.ndarray) -> dict[str, Any]:
     return {"micro_f1": micro, "macro_f1": macro, "kappa": kappa(*rows)}
 
 
-def _units(splits: Mapping[str, Any]) -> dict[Place, tuple[str, list[str]]]:
+def _units(rows: Sequence[Any]) -> dict[Place, tuple[str, list[str]]]:
     """Each labelled sentence or pair, with its text."""
     units = {}
-    for row in (row for dataset in splits.values() for row in named_rows(dataset)):
+    for row in rows:
         is_pair = "sentences" not in row
         texts = [f"{row['arg1']} {row['arg2']}"] if is_pair else row["sentences"]
         for number, (text, labels) in enumerate(zip(texts, [row["labels"]] if is_pair else row["labels"], strict=True)):
@@ -36,8 +35,8 @@ def _units(splits: Mapping[str, Any]) -> dict[Place, tuple[str, list[str]]]:
     return units
 
 
-def agreement(labellings: Mapping[str, Mapping[str, Any]]) -> dict[str, Any]:
-    """From two names and their splits. Overall, several labels on one sentence agree only if all of them do."""
+def agreement(labellings: Mapping[str, Sequence[Any]]) -> dict[str, Any]:
+    """From two names and their rows. Overall, several labels on one sentence agree only if all of them do."""
     names, (first, second) = list(labellings), map(_units, labellings.values())
     shared = [place for place in first if place in second]
     if not shared:

@@ -60,8 +60,6 @@ def open_predictor(
 
 
 def open_relation_classifier(model: str | None, *, device: str | None = None) -> RelationClassifier:
-    if process_count() > 1:
-        raise ValueError("a relation model predicts in one process. Start the command without a launcher.")
     return load_relation_classifier(model, dtype=torch.float32).to(choose_device(device)).eval()
 
 

@@ -16,11 +16,12 @@ FORMAT_VERSION = 2
 UNPADDED_TYPES = ("roberta", "bert", "camembert", "xlm-roberta", "modernbert")
 _POSITIONS_AFTER_PADDING = ("roberta", "camembert", "mpnet", "longformer", "data2vec-text", "xmod")
 # The keys of a task that say how its head trains, not what it is.
-_TRAINING_KEYS = ("class_weights", "loss", "frozen_head")
+_TRAINING_KEYS = ("class_weights", "rare_boost", "loss", "frozen_head")
 _TASK_NUMBERS: dict[str, tuple[str, Callable[[float], bool]]] = {
     "temperature": ("a number above 0", lambda value: 0 < value < math.inf),
     "thresholds": ("from 0 to 1", lambda value: 0 <= value <= 1),
-    "class_weights": ("0 or more", lambda value: 0 <= value < math.inf),
+    "class_weights": ("above 0", lambda value: 0 < value < math.inf),
+    "rare_boost": ("from 0 to 1", lambda value: 0 <= value <= 1),
 }
 
 

@@ -127,7 +127,10 @@ class DiscourseTagger(DiscourseModel):
         return head.logits(head(embeddings).float(), counts)
 
     def _calibrated(self, logits: Tensor, task: str | None) -> Tensor:
-        return logits / self.config.task(task).get("temperature", 1)
+        head = self.config.task(task)
+        if head.get("rare_boost") and head.get("class_weights"):
+            logits = logits + head["rare_boost"] * logits.new_tensor(head["class_weights"]).log()
+        return logits / head.get("temperature", 1)
 
     @staticmethod
     def _token_weights(tokens: Tensor, scorer: nn.Linear) -> Tensor:

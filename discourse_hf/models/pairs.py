@@ -127,21 +127,27 @@ def best_sense(label: str, senses: Sequence[str], logits: Sequence[float]) -> st
     return senses[max(under, key=logits.__getitem__)] if under else None
 
 
-def predict_pairs(
-    model: Any, pairs: Iterable[Any], task: str | None, *, embeddings: bool = False, precision: str = "auto"
+def classify_pairs(
+    model: Any, encoded: Sequence[EncodedPair], task: str | None, dtype: torch.dtype, *, embeddings: bool = False
 ) -> Iterator[dict[str, Any]]:
-    head, dtype, remaining = model.config.task(task), number_format(precision, model.device), iter(pairs)
-    cut = total = 0
-    while rows := list(islice(remaining, PAIR_BATCH)):
-        encoded = encode_pairs(rows, model.tokenizer, model.config)
-        cut, total = cut + sum(pair.was_cut for pair in encoded), total + len(encoded)
-        output = model.infer(stack_pairs(encoded), task=task, dtype=dtype)
-        probabilities = OBJECTIVES[head["type"]].probabilities(output.logits).tolist()
-        for at, scores in enumerate(probabilities):
+    head = model.config.task(task)
+    for start in range(0, len(encoded), PAIR_BATCH):
+        output = model.infer(stack_pairs(encoded[start : start + PAIR_BATCH]), task=task, dtype=dtype)
+        for at, scores in enumerate(OBJECTIVES[head["type"]].probabilities(output.logits).tolist()):
             result = describe_labels(scores, head)
             if output.sense_logits is not None:
                 result["sense"] = best_sense(result["label"], head["subsenses"], output.sense_logits[at].tolist())
             if embeddings:
                 result["embedding"] = output.pair_embeddings[at].tolist()
             yield result
+
+
+def predict_pairs(
+    model: Any, pairs: Iterable[Any], task: str | None, *, embeddings: bool = False, precision: str = "auto"
+) -> Iterator[dict[str, Any]]:
+    dtype, remaining, cut, total = number_format(precision, model.device), iter(pairs), 0, 0
+    while rows := list(islice(remaining, PAIR_BATCH)):
+        encoded = encode_pairs(rows, model.tokenizer, model.config)
+        cut, total = cut + sum(pair.was_cut for pair in encoded), total + len(encoded)
+        yield from classify_pairs(model, encoded, task, dtype, embeddings=embeddings)
     report_cuts(cut, total, model.config)

@@ -17,6 +17,7 @@ class Task(TypedDict, total=False):
         corpus: The corpus that the head was trained on.
         options: That corpus's options.
         class_weights: What each label's loss is multiplied by. Empty for none; if absent, the trainer decides.
+        rare_boost: In predictions, the logits gain this times the logarithm of `class_weights`.
         loss: A Dice loss, in place of cross-entropy.
         frozen_head: Whether the head keeps its weights in training.
         head: A tagger's kind of head, where it is not `linear`.
@@ -35,6 +36,7 @@ class Task(TypedDict, total=False):
     corpus: str
     options: dict[str, Any]
     class_weights: list[float]
+    rare_boost: float
     loss: str
     frozen_head: bool
     head: str

@@ -26,7 +26,7 @@ _BEGINNING = re.compile(
     rb"|(?s:<!doctype html>.*<title>(Sentence roles|Relations): )"
     rb"|.*\n  [a-z_+]+ +[01]\.\d\d  \S"
 )
-_COLUMNS = ["id", "sentence", "text", "start", "end"]
+_COLUMNS = (["id", "sentence", "text", "start", "end"], ["id", "arg1", "arg2", "start", "end"])
 _READABLE = ".txt, .md, .html, .docx, .rtf, .json, .jsonl, .csv, .tsv, .xlsx, .parquet and .zip"
 
 
@@ -40,9 +40,9 @@ def is_own_output(file: SourceFile) -> bool:
     """Whether a command wrote the file, and no spreadsheet has saved it since."""
     with suppress(ValueError, OSError):  # the file's reader will say what is wrong with it
         if (kind := named_format(file)) in ("xlsx", "parquet"):
-            first = next(read_records(file, str(kind), lambda cells: list(cells[:5]) == _COLUMNS), None)
+            first = next(read_records(file, str(kind), lambda cells: list(cells[:5]) in _COLUMNS), None)
             names = list(first.values) if isinstance(first, Record) else []
-            return names[:5] == _COLUMNS and any(name.startswith("score_") for name in names)
+            return names[:5] in _COLUMNS and any(name.startswith("score_") for name in names)
         with file.open() as stream:
             return bool(_BEGINNING.match(stream.read(_START_BYTES)))
     return False
@@ -91,9 +91,7 @@ def _refuse_output(files: Iterable[SourceFile], output: Path | None) -> None:
 def _without_outputs(argument: str, files: list[SourceFile], output: Path | None) -> list[SourceFile]:
     """Earlier results among a folder's articles would be tagged twice. A folder of nothing else is read."""
     results = {file.name for file in files if named_format(file) and is_own_output(file)}
-    # A run that was killed early can leave its output with too little in it to be recognised.
-    begun = output is not None and output.with_name(f".{output.name}.unfinished").exists()
-    replaced = {file.name for file in files if (begun or file.name in results) and is_among(output, [file.container])}
+    replaced = {file.name for file in files if file.name in results and is_among(output, [file.container])}
     others = [file for file in files if file.name not in results and file.name not in replaced]
     if not any(named_format(file) or file.suffix == ".zip" for file in others):
         return [file for file in files if file.name not in replaced]

@@ -20,13 +20,15 @@ _OWN_CSV = {"id", *USUAL_ARGUMENTS, "start", "end", "label", "score"}
 
 @dataclass(frozen=True, kw_only=True)
 class PairEntry:
-    """`span` reaches from the first sentence's start to the second's end, where the pair comes from an article.
-    The article's first pair `opens` it and its last `closes` it; a pair from a table does both."""
+    """`span` reaches from the first sentence's start to the second's end, where the pair comes from an article,
+    and `numbers` are theirs in it, from 1. The article's first pair `opens` it and its last `closes` it; a pair
+    from a table does both."""
 
     id: Any
     arg1: str
     arg2: str
     span: Span | None = None
+    numbers: tuple[int, int] | None = None
     kept: dict[str, Any] = field(default_factory=dict)
     headline: str = ""
     opens: bool = True
@@ -36,6 +38,10 @@ class PairEntry:
     @property
     def texts(self) -> list[str]:
         return [self.arg1, self.arg2]
+
+    @property
+    def size(self) -> int:
+        return len(self.arg1) + len(self.arg2)
 
     def opening(self, length: int) -> str:
         return f"{self.arg1[:length]} {self.arg2[:length]}"[:length]
@@ -68,20 +74,22 @@ def read_pairs(
 
 def _neighbours(entry: Entry, splitter: Splitter) -> list[PairEntry]:
     article, starts = entry.article(splitter), {start for start, _ in split_paragraphs(entry.text)}
-    spoken = [(text, span) for text, span in zip(article.sentences, article.spans, strict=True) if text.strip()]
+    numbered = enumerate(zip(article.sentences, article.spans, strict=True), 1)
+    spoken = [(at, text, span) for at, (text, span) in numbered if text.strip()]
     return [
         PairEntry(
             id=entry.id,
             arg1=first,
             arg2=second,
             span=(left[0], right[1]),
+            numbers=(first_at, second_at),
             kept=entry.kept,
             headline=entry.headline,
             opens=number == 1,
             closes=number == len(spoken) - 1,
             crosses_paragraphs=right[0] in starts,
         )
-        for number, ((first, left), (second, right)) in enumerate(pairwise(spoken), 1)
+        for number, ((first_at, first, left), (second_at, second, right)) in enumerate(pairwise(spoken), 1)
     ]
 
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from ..results.frames import as_articles, text_of
 from ..results.meanings import corpus_with
-from ..results.writers import labels_of
+from ..results.table import labels_of
 from .pages import render
 from .tagged_page import label_colours
 

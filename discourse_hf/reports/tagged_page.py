@@ -6,14 +6,17 @@ from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
 from typing import IO, Any
 
-from ..models.splitting import Sentences, split_paragraphs
+from ..models.splitting import split_paragraphs
 from ..reading.cells import as_text
-from ..reading.entries import Entry
-from ..reading.pair_entries import PairEntry
+from ..results.exports import TextExport
 from ..results.meanings import meanings_of
-from ..results.writers import Writer, labels_of, results_of
+from ..results.table import Item, labels_of, results_of
 from .pages import TEMPLATES
 
+_LINES = {
+    "article": re.compile(rb'<article data-key="([^"]*)">.*</article>\n'),
+    "pair": re.compile(rb'.*? data-key="([^"]*)".*\n'),
+}
 _HUES = (2, 28, 52, 208, 268, 322, 128, 176)
 
 
@@ -25,10 +28,9 @@ def label_colours(labels: Iterable[str]) -> dict[str, str]:
     }
 
 
-class HtmlWriter(Writer):
-    """Each article stands on one line, which is how `scan` finds it again."""
-
-    _LINE = re.compile(rb'<article data-key="([^"]*)">.*</article>\n')
+class PageExport(TextExport):
+    """Each article stands on one line, which is how `scan` finds it again. A relation stands between its two sentences,
+    on a line with the second."""
 
     @cached_property
     def _macros(self) -> Any:
@@ -36,50 +38,43 @@ class HtmlWriter(Writer):
         return TEMPLATES.overlay(trim_blocks=False).get_template("tagged.html.jinja").module
 
     def header(self) -> str:
-        labels, meanings = self.task["labels"], meanings_of(self.task)
-        legend = [(label, colour, meanings.get(label, "")) for label, colour in label_colours(labels).items()]
-        names = ", ".join(task["name"] for task in (self.task, *self.further))
-        return f"{self._macros.header(names, legend, self.unit == 'pair')}\n"
+        heads = self.layout.heads
+        meanings = meanings_of(heads[0])
+        legend = [(name, colour, meanings.get(name, "")) for name, colour in label_colours(heads[0]["labels"]).items()]
+        return f"{self._macros.header(', '.join(head['name'] for head in heads), legend, self.layout.unit == 'pair')}\n"
 
-    def article(self, entry: Entry, sentences: Sentences) -> str:
-        starts = {start for start, _ in split_paragraphs(entry.text)}
+    def item(self, item: Any, result: Any) -> str:
+        key, labels = self.key(item.id), self.layout.heads[0]["labels"]
+        if self.layout.unit == "pair":
+            role, best = labels.index(result["label"]), _ranked(result)[:3]
+            return _one_line(self._macros.relation(key, item, _details(item), result, role, best))
+        starts = {start for start, _ in split_paragraphs(item.text)}
         paragraphs: list[list[dict[str, Any]]] = []
-        for sentence in sentences:
+        for sentence in result:
             if not paragraphs or sentence["start"] in starts:
                 paragraphs.append([])
             ranked = _ranked(sentence)
             chosen = [(label, score) for label, score in ranked if label in labels_of(sentence)]
-            roles = [self.task["labels"].index(label) for label, _ in chosen]
+            roles = [labels.index(label) for label, _ in chosen]
             further = [(name, other["scores"][name]) for other in results_of(sentence)[1:] for name in labels_of(other)]
             paragraphs[-1].append(
                 {"text": sentence["text"], "chosen": chosen, "further": further, "roles": roles, "best": ranked[:3]}
             )
-        return _one_line(self._macros.article(self.key(entry.id), entry.headline, _details(entry), paragraphs))
+        return _one_line(self._macros.article(key, item.headline, _details(item), paragraphs))
 
     def footer(self) -> str:
         return "</main></body></html>\n"
 
     def scan(self, stream: IO[bytes]) -> Iterator[tuple[str, int]]:
-        while match := self._LINE.fullmatch(stream.readline()):
+        while match := _LINES[self.layout.unit].fullmatch(stream.readline()):
             yield html.unescape(match[1].decode()), stream.tell()
-
-
-class PairHtmlWriter(HtmlWriter):
-    """Each relation stands between its two sentences. A line holds one relation and the sentence after it."""
-
-    unit = "pair"
-    _LINE = re.compile(rb'.*? data-key="([^"]*)".*\n')
-
-    def pair(self, pair: PairEntry, result: Mapping[str, Any]) -> str:
-        role, best = self.task["labels"].index(result["label"]), _ranked(result)[:3]
-        return _one_line(self._macros.relation(self.key(pair.id), pair, _details(pair), result, role, best))
 
 
 def _ranked(result: Mapping[str, Any]) -> list[tuple[str, float]]:
     return sorted(result["scores"].items(), key=lambda item: -item[1])
 
 
-def _details(entry: Entry | PairEntry) -> list[str]:
+def _details(entry: Item) -> list[str]:
     return [as_text(entry.id), *(f"{name}: {as_text(value)}" for name, value in entry.kept.items())]
 
 

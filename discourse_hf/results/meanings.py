@@ -153,6 +153,7 @@ _EXAMPLES: dict[str, dict[str, str]] = {
     "gum_rst": {},
     "gum_temporal": {},
     "kbp": {},
+    "gum_neighbours": {},
 }
 
 

@@ -25,6 +25,7 @@ from ..reading.tables.formats import TABLE_FORMATS, read_table
 from ..reading.tables.records import BadRecord, HeaderScore, NoHeaderError, Record
 from .frames import article_table, sentence_table, text_of
 from .meanings import corpus_with
+from .parts import Parts, check_not_cut_off
 
 Source: TypeAlias = str | os.PathLike[str] | pd.DataFrame
 _OWN_ORDER = ["id", "sentence", "text", "start", "end"]
@@ -161,10 +162,31 @@ def _fields(objects: Any) -> dict[str, Any]:
 
 def read_pieces(source: Source, ids: Collection[str] | None = None) -> Iterator[pd.DataFrame]:
     """A piece's index holds each row's place, or its number. With `ids`, other articles may be passed over."""
+    return map(_pairs_as_sentences, _pieces(source, ids))
+
+
+def _pairs_as_sentences(piece: pd.DataFrame) -> pd.DataFrame:
+    """A relation is counted and checked at its first sentence. A pair from a table is an article by itself."""
+    if not {"arg1", "arg2", "label"} <= set(piece) or "text" in piece:
+        return piece
+    if "scores" in piece:
+        piece = piece.join(pd.DataFrame(piece["scores"].tolist(), piece.index).add_prefix("score_"))
+    if "sentence" not in piece and "start" in piece and any(map(text_of, piece["start"])):
+        raise ValueError("these relations lack their sentences' numbers. Make them again with discourse-hf relate.")
+    numbers = [text_of(cell) or 1 for cell in piece["sentence"]] if "sentence" in piece else 1
+    kept = {name: name.removeprefix("input_") for name in piece if name.removeprefix("input_") not in (*piece, *_USUAL)}
+    text = [" | ".join(map(text_of, pair)) for pair in zip(piece["arg1"], piece["arg2"], strict=True)]
+    return piece.assign(sentence=numbers, text=text).rename(columns=kept)
+
+
+def _pieces(source: Source, ids: Collection[str] | None) -> Iterator[pd.DataFrame]:
     if isinstance(source, pd.DataFrame):
         numbered = source.rename(columns=str).set_axis(pd.RangeIndex(1, len(source) + 1))
         yield from (numbered.iloc[start : start + _ROWS] for start in range(0, len(source), _ROWS))
         return
+    check_not_cut_off(Path(source))
+    if not Path(source).exists() and Parts(Path(source)).record():
+        raise ValueError(f"{source} is unfinished. Repeat the command that began it, with --resume.")
     file = table_file(Path(source), _score)
     try:
         yield from _parquet(file) if file.format == "parquet" else _text_or_workbook(file, ids)

@@ -18,6 +18,8 @@ FEW_LABELS = 4000
 # weights would cost more accuracy.
 _FULLY_BALANCED = 600
 _MULTILABEL_BALANCE = 0.75
+# Weights lose their hold on examples that a model has learnt by heart, so predictions lean towards rare classes too.
+RARE_BOOST = 0.35
 _SENTENCES_A_STEP, _LARGE_SENTENCES_A_STEP = 25, 16
 _STEPS, _FEWEST_EPOCHS, _MOST_EPOCHS = 80, 4, 6
 # On less than this, the best epoch and the best thresholds are those that luck favours.

@@ -30,7 +30,7 @@ from .augment.uda import tsa_threshold
 from .batches import EpochCounter, TaskBatches, TaskSampler, check_weights, needs_no_head, task_loader
 from .cache import FrozenLayerCache, cache_for
 from .checkpoints import SCHEDULE_FILE, Checkpoint, list_checkpoints, run_record
-from .defaults import default_class_weights, pace, takes_class_weights
+from .defaults import RARE_BOOST, default_class_weights, pace, takes_class_weights
 from .distil.loss import SoftLabelLoss
 from .first_fit import fit_new_heads
 from .hub_trainer import PublishingTrainer
@@ -104,7 +104,7 @@ class MultitaskTrainer(PublishingTrainer):
             task for task in model.config.tasks if task["name"] in train and "class_weights" not in task
         ]
         self.is_tagger = isinstance(model, DiscourseTagger)
-        self.args = args
+        self.model, self.args = model, args
         self._settle(None)
         super().__init__(model, args, train_dataset=train or None, eval_dataset=validation or None, **kwargs)
         self.add_callback(EpochCounter)
@@ -251,9 +251,10 @@ class MultitaskTrainer(PublishingTrainer):
         for task in self._unbalanced:
             name = task["name"]
             if self.is_tagger and takes_class_weights(task) and batches.size(name).is_small:
-                task["class_weights"] = begun.get(
-                    name, default_class_weights(batches.labels(name), len(task["labels"]))
-                )
+                weights = default_class_weights(batches.labels(name), len(task["labels"]))
+                task["class_weights"] = begun.get(name, weights)
+                if task["type"] == "multiclass":
+                    task["rare_boost"], self.model.config.format_version = RARE_BOOST, FORMAT_VERSION
 
     def _account_for_idle_heads(self) -> None:
         model = self.model

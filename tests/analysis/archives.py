@@ -6,7 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from discourse_hf.reading.entries import Entry
-from discourse_hf.results.writers import CsvWriter, JsonLinesWriter
+from discourse_hf.results.exports import CsvExport, JsonLinesExport
+from discourse_hf.results.table import Layout
 
 LABELS = ["main_event", "current_context", "evaluation"]
 
@@ -21,9 +22,9 @@ class Archive:
 
     def write(self, path):
         keep = [name for name in self.articles[0] if name not in ("id", "headline", "sentences")]
-        writer = (CsvWriter if path.suffix == ".csv" else JsonLinesWriter)(self.task, keep)
+        writer = (CsvExport if path.suffix == ".csv" else JsonLinesExport)(Layout([self.task], keep))
         parts = [
-            writer.article(Entry(id=a["id"], headline=a["headline"], kept={k: a[k] for k in keep}), a["sentences"])
+            writer.item(Entry(id=a["id"], headline=a["headline"], kept={k: a[k] for k in keep}), a["sentences"])
             for a in self.articles
         ]
         path.write_bytes((writer.file_mark + writer.header() + "".join(parts)).encode("utf-8", "backslashreplace"))

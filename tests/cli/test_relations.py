@@ -1,16 +1,19 @@
 import csv
 import json
+from functools import partial
 
+import pandas as pd
 import pytest
 import torch
 from selectolax.lexbor import LexborHTMLParser
 
+import discourse_hf
 from discourse_hf import MultitaskArguments, MultitaskTrainer, RelationClassifier
 
 from ..corpora.made_up import write_folder
 from ..corpora.made_up_pairs import PDTB2
 from ..processes import ROOT, launch
-from ..tiny import EVERYTHING, RELATION, RELATION_SIZES, make_classifier, make_pairs
+from ..tiny import EVERYTHING, RELATION, RELATION_SIZES, make_classifier, make_documents, make_pairs
 
 
 @pytest.fixture(scope="module")
@@ -153,15 +156,38 @@ def test_relate_resumes_to_the_same_bytes(cli, model, tmp_path, suffix):
         assert (cli(*command, "--resume")[0], output.read_bytes()) == (0, whole)
 
 
-def test_a_table_that_was_begun_without_senses_is_refused_untouched(cli, model, tmp_path):
+def test_a_table_of_format_1_is_added_to_in_its_own_columns(cli, model, tmp_path):
     (tmp_path / "in.csv").write_text("arg1,arg2\n" + "a vote,a storm\n" * 4)
     command = ["relate", tmp_path / "in.csv", "--model", model, "-o", output := tmp_path / "out.csv"]
     cli(*command)
     lines = output.read_bytes().splitlines()
-    assert lines[0].endswith(b',"sense"')
-    earlier = [line.rpartition(b",")[0] + b"\r\n" for line in lines]
+    assert lines[0].endswith(b',"sense","sentence","second_sentence"')
+    earlier = [line.rsplit(b",", 2)[0] + b"\r\n" for line in lines]
     output.write_bytes(b"".join(earlier[:3]))
-    assert (cli(*command, "--resume")[0], output.read_bytes()) == (2, b"".join(earlier[:3]))
+    assert (cli(*command, "--resume")[0], output.read_bytes()) == (0, b"".join(earlier))
+
+
+@pytest.mark.parametrize("suffix", ["jsonl", "csv", "parquet", "xlsx"])
+def test_relations_are_counted_checked_and_joined_with_roles(cli, model, saved_tagger, tmp_path, suffix):
+    rows = [
+        {"id": row["id"], "outlet": "ab"[n % 2], "text": "\n\n".join(row["sentences"] * 2)}
+        for n, row in enumerate(make_documents(8))
+    ]
+    output = tmp_path / f"out.{suffix}"
+    (source := tmp_path / "in.jsonl").write_text("".join(json.dumps(row) + "\n" for row in rows))
+    assert cli("relate", source, "--model", model, "--keep", "outlet", "-o", output)[0] == 0
+    cli("tag", source, "--model", saved_tagger, "-o", tmp_path / "roles.csv")
+    read = {"jsonl": partial(pd.read_json, lines=True, dtype=False), "csv": pd.read_csv, "parquet": pd.read_parquet}
+    pairs, roles = read.get(suffix, pd.read_excel)(output), pd.read_csv(tmp_path / "roles.csv")
+    for number, text in (("sentence", "arg1"), ("second_sentence", "arg2")):
+        joined = pairs.merge(roles, left_on=["id", number], right_on=["id", "sentence"])
+        assert joined["text"].tolist() == pairs[text].tolist()
+    found = discourse_hf.shares(output, by="outlet").set_index(["outlet", "label"])["share"]
+    for place, share in pairs.groupby("input_outlet")["label"].value_counts(normalize=True).items():
+        assert found[place] == pytest.approx(share)
+    drawn = discourse_hf.sample(output, articles=2)
+    assert set(drawn["text"]) <= set(pairs["arg1"] + " | " + pairs["arg2"])
+    assert drawn["id"].nunique() == 2
 
 
 def test_the_page_shows_each_relation_between_its_sentences(cli, model, tmp_path):

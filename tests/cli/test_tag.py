@@ -8,7 +8,7 @@ from html.parser import HTMLParser
 import pytest
 
 from discourse_hf import load_tagger
-from discourse_hf.inference import bulk
+from discourse_hf.inference import survey
 
 from ..processes import environment, launch, python
 from ..tiny import make_documents
@@ -103,7 +103,7 @@ def test_an_output_is_never_overwritten_unasked(tag, odd, tmp_path):
 
 @pytest.mark.parametrize("suffix", ["jsonl", "csv", "html"])
 def test_a_file_cut_anywhere_resumes_to_the_same_bytes(tag, tmp_path, monkeypatch, suffix):
-    monkeypatch.setattr(bulk, "_MOST_PER_BLOCK", 3)
+    monkeypatch.setattr(survey, "_MOST_PER_BLOCK", 3)
     source, output = write_lines(tmp_path / "in.jsonl", ODD[:3] * 3), tmp_path / f"out.{suffix}"
     tag(source, "-o", output)
     whole = output.read_bytes()
@@ -147,12 +147,12 @@ def test_a_killed_run_and_two_processes_both_give_one_processs_output(tag, saved
     tag(source, "-o", one)
     command = ["-m", "discourse_hf", "tag", source, "--model", saved_tagger, "--precision", "fp32", "-o"]
     with subprocess.Popen([sys.executable, *command, killed], env=environment(), stderr=subprocess.DEVNULL) as process:
-        while process.poll() is None and not (killed.exists() and killed.stat().st_size):
+        while process.poll() is None and not list(tmp_path.glob(".killed.jsonl.parts/0*.arrow")):
             time.sleep(0.005)
         process.kill()
-    assert 0 < killed.stat().st_size < one.stat().st_size
+    assert not killed.exists()
     assert "it was begun with task = role" in tag(source, "-o", killed, "--resume", "--task", "topics")[2]
-    two.write_bytes(killed.read_bytes()[:5000])
+    two.write_bytes(one.read_bytes()[:5000])
     assert "done earlier" in tag(source, "-o", killed, "--resume")[2]
     launch(2, *command, two, "--resume")
     assert killed.read_bytes() == two.read_bytes() == one.read_bytes()
@@ -195,15 +195,14 @@ def test_its_own_output_is_tagged_the_same(tag, tmp_path, suffix):
     assert first.read_bytes() == second.read_bytes()
 
 
-def test_an_output_of_the_first_release_resumes(tag, tmp_path):
+def test_an_output_that_format_1_left_unfinished_is_refused_untouched(tag, cli, tmp_path):
     source = write_lines(tmp_path / "in.jsonl", [{"id": f"-{n}", "text": "One."} for n in range(3)])
     tag(source, "-o", output := tmp_path / "out.csv")
-    output.write_bytes(output.read_bytes().replace(b'"-', b"\"'-"))
-    columns = {"id": None, "headline": None, "text": None, "keep": []}
-    note = {"task": "role", "columns": columns, "encoding": None, "sheet": None, "find_headline": True}
-    (tmp_path / ".out.csv.unfinished").write_text(json.dumps(note))
-    status, _, errors = tag(source, "-o", output, "--resume")
-    assert (status, "after 2 done earlier" in errors, len(output.read_text().splitlines())) == (0, True, 4)
+    whole = output.read_bytes()
+    (tmp_path / ".out.csv.unfinished").write_text("{}")
+    for status, _, errors in (tag(source, "-o", output, "--resume"), cli("shares", output)):
+        assert (status, "begun by an earlier release" in errors, output.read_bytes()) == (2, True, whole)
+    assert (tag(source, "-o", output, "--overwrite")[0], cli("shares", output)[0]) == (0, 0)
 
 
 def test_another_language_is_remarked_on_and_tagged(tag, tmp_path):

@@ -11,7 +11,7 @@ import torch
 
 import discourse_hf
 from discourse_hf.cli import tag as command
-from discourse_hf.inference import bulk, runtime
+from discourse_hf.inference import running, runtime, survey
 from discourse_hf.models.prediction import Predictor
 from discourse_hf.results import workbook
 
@@ -76,8 +76,8 @@ def test_pages_and_terminals_show_each_head(tag, tmp_path, saved_tagger):
     assert role in tag(source, "--task", "topics,role", "--format", "html")[1].split("<main>")[1]
 
 
-def test_an_interrupted_parquet_file_resumes(tag, tmp_path, monkeypatch):
-    monkeypatch.setattr(bulk, "_MOST_PER_BLOCK", 2)
+def test_an_interrupted_parquet_file_resumes(tag, cli, tmp_path, monkeypatch):
+    monkeypatch.setattr(survey, "_MOST_PER_BLOCK", 2)
     source, output, calls, real = many(tmp_path / "in.jsonl", 7), tmp_path / "out.parquet", [], Predictor.tag
     tag(source, "-o", tmp_path / "whole.parquet")
 
@@ -89,8 +89,14 @@ def test_an_interrupted_parquet_file_resumes(tag, tmp_path, monkeypatch):
 
     monkeypatch.setattr(Predictor, "tag", failing_once)
     assert (tag(source, "-o", output)[0], output.exists()) == (2, False)
-    with (tmp_path / ".out.parquet.rows").open("a") as staged:
-        staged.write('["0-4", [["0')
+    assert "is unfinished. Repeat the command" in cli("shares", output)[2]
+    edited = source.read_text().replace("0-1", "another id")
+    assert (
+        "its articles 1 to 2 differ"
+        in tag(write_lines(tmp_path / "edited.jsonl", map(json.loads, edited.splitlines())), "-o", output, "--resume")[
+            2
+        ]
+    )
     assert "is unfinished. Continue it with --resume" in tag(source, "-o", output)[2]
     assert "after 4 done earlier" in tag(source, "-o", output, "--resume")[2]
     assert output.read_bytes() == (tmp_path / "whole.parquet").read_bytes()
@@ -107,7 +113,7 @@ def test_what_a_sheet_cannot_hold_is_refused_before_a_model_loads(tag, tmp_path,
 
 
 def test_several_threads_write_what_one_does(tag, tmp_path, monkeypatch):
-    monkeypatch.setattr(bulk, "_MOST_PER_BLOCK", 3)
+    monkeypatch.setattr(survey, "_MOST_PER_BLOCK", 3)
     source, real, seen = many(tmp_path / "in.jsonl", 40), Predictor.tag, set()
     expected = tag(source)[1]
     monkeypatch.setattr(Predictor, "tag", lambda *given: seen.add(threading.current_thread()) or real(*given))
@@ -119,7 +125,7 @@ def test_several_threads_write_what_one_does(tag, tmp_path, monkeypatch):
 
 def test_the_threads_read_only_a_little_ahead():
     taken = []
-    results = bulk.in_order(abs, (taken.append(number) or -number for number in range(100)), 3)
+    results = running.in_order(abs, (taken.append(number) or -number for number in range(100)), 3)
     assert ([next(results), next(results)], len(taken)) == ([0, 1], 8)
     assert list(results) == list(range(2, 100))
 
@@ -129,8 +135,8 @@ def test_a_long_run_on_the_default_model_offers_the_small_one_once(
     cli, saved_tagger, tmp_path, monkeypatch, limit, named, times
 ):
     monkeypatch.setattr(runtime, "load_tagger", lambda *_, **__: discourse_hf.load_tagger(saved_tagger))
-    monkeypatch.setattr(bulk, "_MOST_PER_BLOCK", 2)
-    monkeypatch.setattr(bulk, "_SECONDS_FOR_PACE", 0)
+    monkeypatch.setattr(survey, "_MOST_PER_BLOCK", 2)
+    monkeypatch.setattr(running, "_SECONDS_FOR_PACE", 0)
     monkeypatch.setattr(command, "_LONG_RUN", limit)
     options = ["--model", saved_tagger] if named else []
     assert cli("tag", many(tmp_path / "in.jsonl", 8), "--device", "cpu", *options)[2].count("--model small") == times

@@ -11,7 +11,14 @@ import yaml
 from sklearn.linear_model import LogisticRegression
 from transformers import AutoConfig
 
-from discourse_hf import DiscourseTagger, DiscourseTaggerConfig, MultitaskArguments, MultitaskTrainer, load_tagger
+from discourse_hf import (
+    DiscourseTagger,
+    DiscourseTaggerConfig,
+    DocumentCollator,
+    MultitaskArguments,
+    MultitaskTrainer,
+    load_tagger,
+)
 from discourse_hf.models.heads import LinearHead
 from discourse_hf.models.losses import task_loss
 from discourse_hf.training import first_fit
@@ -98,6 +105,17 @@ def test_only_enough_validation_data_chooses_the_epoch_and_the_thresholds(encode
     MultitaskTrainer(model, arguments, train_dataset=train, eval_dataset=validation).train()
     assert arguments.load_best_model_at_end is chooses
     assert (model.config.task(None)["thresholds"] != [0.5, 0.5]) is chooses
+
+
+def test_predictions_lean_towards_rare_classes_and_the_loss_does_not(tagger):
+    batch = DocumentCollator(tagger.tokenizer, tagger.config)(make_documents(2))
+    tagger.config.tasks[0]["class_weights"] = [0.5, 1, 4]
+    plain = tagger(**batch)
+    tagger.config.tasks[0]["rare_boost"] = 0.5
+    leaning = tagger(**batch)
+    odds = leaning.logits.softmax(1) / plain.logits.softmax(1)
+    torch.testing.assert_close(odds / odds[:, 1:2], torch.tensor([0.5**0.5, 1, 2]).expand_as(odds))
+    assert leaning.loss == plain.loss
 
 
 def test_what_the_user_sets_stays(encoder, tmp_path):
