@@ -92,14 +92,14 @@ def setfit(train: Rows, targets: np.ndarray, scored: Rows, *, multilabel: bool) 
     for _ in range(_STEPS):
         pairs = [random.choice(kind) for kind in kinds for _ in range(_PAIRS // 2)]
         vectors = encoder.means([sentences[index] for pair in pairs for index in pair])[:, -1]
-        cosines = torch.cosine_similarity(*vectors.view(_PAIRS, 2, -1).unbind(1))
+        cosines = torch.cosine_similarity(vectors[::2], vectors[1::2])
         torch.nn.functional.mse_loss(cosines, wanted).backward()
         optimizer.step()
         schedule.step()
         optimizer.zero_grad()
     with torch.no_grad():
-        seen, unseen = (encoder.means(sentences_of(rows))[:, -1] for rows in (train, scored))
-    seen, unseen = (torch.nn.functional.normalize(side).numpy() for side in (seen, unseen))
+        sides = [encoder.means(sentences_of(rows))[:, -1] for rows in (train, scored)]
+    seen, unseen = (torch.nn.functional.normalize(side).numpy() for side in sides)
     return regression(seen, targets, unseen, multilabel=multilabel, strength=10)
 
 

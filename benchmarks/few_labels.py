@@ -99,7 +99,7 @@ def measured(row: str, corpus: str, draw: int, splits: list[str]) -> dict[str, A
     if row in PEERS:
         targets = label_cells(torch.cat([label_tensor(document, task) for document in train]), len(task["labels"]))
         found = PEERS[row](train, targets.numpy(), every, multilabel=task["type"] == "multilabel").tolist()
-        figures = {}
+        figures: dict[str, Any] = {}
     else:
         model = trained_tagger(RECIPES[row], task, train, draw)
         figures = {"seconds": round(time.monotonic() - started), "threads": torch.get_num_threads()}

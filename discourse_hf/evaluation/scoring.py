@@ -37,7 +37,7 @@ def label_sides(probabilities: Tensor, targets: Tensor, task: Task) -> tuple[np.
 def score(probabilities: Tensor, targets: Tensor, task: Task) -> dict[str, Any]:
     """`targets` are as the collator makes them. Sentences that are not annotated do not count."""
     annotated = _annotated(probabilities, targets)
-    sides = label_sides(*annotated, task) if len(annotated[0]) else ([], [])
+    sides: Any = label_sides(*annotated, task) if len(annotated[0]) else ([], [])
     gold, predicted = ([row.nonzero()[0].tolist() for row in side] for side in sides)
     scores = dict(DiscourseF1().compute(predictions=predicted, references=gold, labels=task["labels"]))
     return {"accuracy": scores["micro_f1"], **scores} if task["type"] == "relation" else scores

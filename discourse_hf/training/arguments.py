@@ -68,7 +68,8 @@ class MultitaskArguments(TrainingArguments):
 
     def __post_init__(self) -> None:
         self._open = {name: value for name, value in _OPEN.items() if getattr(self, name) is None}
-        vars(self).update(self._open)
+        for name, value in self._open.items():
+            setattr(self, name, value)
         self._check_values()
         # Without this, several CPU processes would each believe that they run alone.
         device = torch.accelerator.current_accelerator(check_available=True)

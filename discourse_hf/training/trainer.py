@@ -282,7 +282,7 @@ class MultitaskTrainer(PublishingTrainer):
         return TaskSampler(
             sizes={name: len(documents) for name, documents in self._train_batches.documents.items()},
             weights=self.task_weights,
-            batch_size=self.args.per_device_train_batch_size,
+            batch_size=self.args.train_batch_size,
             sampling=self.args.task_sampling,
             seed=self.args.seed if self.args.data_seed is None else self.args.data_seed,
             processes=self.args.world_size,
@@ -297,7 +297,7 @@ class MultitaskTrainer(PublishingTrainer):
         folder = Path(str(self.args.output_dir))
         if found := Checkpoint.find(folder, wanted):
             self._settle(found)
-            vars(self).pop("_sampler", None)
+            self.__dict__.pop("_sampler", None)
             found.check(self._schedule, type(self.model.config))
             logger.warning("Resuming from %s", found.folder)
         else:

@@ -8,7 +8,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 from huggingface_hub import constants
 
-from discourse_hf.corpora.base.builder import Download, locate
+from discourse_hf.corpora.base.download import Download, locate
 from discourse_hf.reading.errors import CorpusError
 
 DATA = random.Random(0).randbytes(3000)

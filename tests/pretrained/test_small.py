@@ -62,7 +62,7 @@ def test_fast_gives_nearly_the_same_probabilities(cli):
 def test_a_recipe_starts_from_it(cli, tmp_path):
     options = ["--start_from", "small", "--output_dir", tmp_path, "--frozen_cache_gb", 0, "--max_steps", 2]
     assert cli("train", ROOT / "examples/recipes/own_corpus.yaml", *options)[0] == 0
-    assert load_tagger(tmp_path / "model").config.task_names[1:3] == ["news_discourse", "news_discourse_speech"]
+    assert load_tagger(tmp_path / "model").config.task_names == ["my_roles"]
 
 
 def test_it_beats_the_commonest_class_by_far_on_validation_articles(small, real_data):

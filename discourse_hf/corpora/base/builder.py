@@ -1,4 +1,4 @@
-"""The base of every corpus builder, which finds its files on this machine or fetches them from their publisher."""
+"""The base of every corpus builder."""
 
 import hashlib
 import json
@@ -12,79 +12,16 @@ from pathlib import Path
 from typing import Any, ClassVar
 
 import datasets
-from filelock import FileLock
-from huggingface_hub.file_download import http_get
 
 from ...models import sentence_ends, splitting
 from ...reading.errors import CorpusError
 from ...reading.sources import SourceFile, list_files, sha256_of
 from ..schema import SPLIT_NAMES, SPLITS, Document, Pair, document_features
+from .download import Download, locate
 
-DATA_VARIABLE = "DISCOURSE_HF_DATA"
 _REPORT_FILE = "report.json"
 _MOST_NOTES = 20
 _READING_LIBRARIES = ("charset-normalizer", "ijson", "nupunkt", "python-docx", "selectolax", "striprtf")
-
-
-@dataclass(frozen=True)
-class Download:
-    file_name: str
-    url: str
-    sha256: str | None = None
-
-
-def from_github(repository: str, commit: str, *paths: str) -> tuple[Download, ...]:
-    """These files of a repository at one commit; without any, all of it as an archive."""
-    if not paths:
-        return (Download(f"{repository.split('/')[1]}.zip", f"https://github.com/{repository}/archive/{commit}.zip"),)
-    address = f"https://raw.githubusercontent.com/{repository}/{commit}"
-    return tuple(Download(path.rpartition("/")[2], f"{address}/{path}") for path in paths)
-
-
-def locate(
-    folder: str, downloads: tuple[Download, ...], data_dir: str | os.PathLike[str] | None, *, wanted: str = ""
-) -> Path:
-    """`data_dir` if given, else `$DISCOURSE_HF_DATA/<folder>` if it exists, else a download."""
-    if data_dir is not None:
-        return Path(data_dir).expanduser()
-    if root := os.environ.get(DATA_VARIABLE):
-        if not Path(root).expanduser().is_dir():
-            raise CorpusError(f"{DATA_VARIABLE} is {root!r}, which is not a folder. Correct it or unset it.")
-        if (local := Path(root).expanduser() / folder).exists():
-            return local
-    if not downloads:
-        raise CorpusError(
-            f"{folder} cannot be downloaded. Get {wanted}, and give it as data_dir or in ${DATA_VARIABLE}/{folder}."
-        )
-    target = Path(datasets.config.HF_DATASETS_CACHE) / "discourse_hf" / folder
-    for download in downloads:
-        if not (target / download.file_name).exists():
-            _fetch(download, target, folder)
-    return target
-
-
-def _fetch(download: Download, target: Path, folder: str) -> None:
-    by_hand = f"You can also save it as ${DATA_VARIABLE}/{folder}/{download.file_name}, or give data_dir."
-    target.mkdir(parents=True, exist_ok=True)
-    path, partial = target / download.file_name, target / f".{download.file_name}.partial"
-    # The processes of one run all come here, and all but the first wait.
-    with FileLock(target / f".{download.file_name}.lock"):
-        if path.exists():
-            return
-        try:
-            # It times out only on silence, tries again, and continues where the server allows that.
-            with partial.open("ab") as stream:
-                http_get(download.url, stream, resume_size=stream.tell(), displayed_filename=download.file_name)
-        except Exception as error:  # the client lets its HTTP library's exceptions through
-            if getattr(error, "response", None) is not None:  # a refusal, perhaps of the attempt to continue
-                partial.unlink()
-            raise CorpusError(
-                f"could not download {download.url} ({type(error).__name__}). Try again to continue. {by_hand}"
-            ) from error
-        if download.sha256 and (found := sha256_of(partial)) != download.sha256:
-            partial.unlink()
-            raise CorpusError(f"{download.url} has the checksum {found}, not {download.sha256}. {by_hand}")
-        partial.replace(path)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -231,7 +231,7 @@ class HubDataset(Table):
     @classmethod
     def locate(cls, data_dir: str | os.PathLike[str] | None, options: Any) -> Path:
         # Options are saved with the model, so a local path must not be one.
-        if (data_dir is None) == (options.dataset is None) or os.path.exists(options.dataset or ""):
+        if (data_dir is None) == (options.dataset is None) or (options.dataset and os.path.exists(options.dataset)):
             raise CorpusError("hub_dataset takes a name on the Hub as the option dataset, or a folder as data_dir.")
         return Path(options.dataset) if data_dir is None else Path(data_dir).expanduser()
 

@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from ...reading.sources import SourceFile
-from ..base.builder import Provenance, from_github
+from ..base.builder import Provenance
+from ..base.download import from_github
 from ..own.drafts import Draft
 from ..own.sentence_table import Table, TableOptions
 

@@ -8,7 +8,8 @@ from itertools import accumulate
 from ...models.suggestions import unknown_name
 from ...reading.errors import CorpusError
 from ...reading.sources import SourceFile
-from ..base.builder import Provenance, from_github, split_of
+from ..base.builder import Provenance, split_of
+from ..base.download import from_github
 from ..own.drafts import Draft, OwnCorpus, OwnOptions
 
 # Each layer, and the text that it labels.

@@ -5,7 +5,8 @@ from typing import Any
 
 from ...reading.errors import CorpusError
 from ...reading.sources import SourceFile
-from ..base.builder import Download, Provenance
+from ..base.builder import Provenance
+from ..base.download import Download
 from ..base.pair_builder import PairBuilder
 from ..base.rows import table_rows
 from ..schema import Pair, split_named

@@ -13,7 +13,8 @@ from functools import cached_property
 from ...models.suggestions import unknown_name
 from ...reading.errors import CorpusError
 from ...reading.sources import SourceFile
-from ..base.builder import CorpusBuilder, Download, Provenance, from_ldc, split_of
+from ..base.builder import CorpusBuilder, Provenance, from_ldc, split_of
+from ..base.download import Download
 from ..base.sentences import split_text
 from ..formats import nuggets
 from ..formats.nuggets import parse_casie

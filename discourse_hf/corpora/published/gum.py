@@ -18,7 +18,8 @@ from datasets import Features
 
 from ...reading.errors import CorpusError
 from ...reading.sources import SourceFile
-from ..base.builder import CorpusBuilder, Download, Provenance
+from ..base.builder import CorpusBuilder, Provenance
+from ..base.download import Download
 from ..base.pair_builder import PairBuilder
 from ..formats.pdtb_files import PdtbRelation, parse_pdtb3
 from ..formats.rst_trees import parse_rs3

@@ -6,7 +6,8 @@ from pathlib import PurePosixPath
 
 from ...reading.errors import CorpusError
 from ...reading.sources import SourceFile
-from ..base.builder import Provenance, from_github
+from ..base.builder import Provenance
+from ..base.download import from_github
 from ..own.drafts import Draft
 from ..own.sentence_table import Table, TableOptions
 

@@ -6,7 +6,8 @@ from collections.abc import Iterator, Sequence
 
 from ...reading.errors import CorpusError
 from ...reading.sources import SourceFile
-from ..base.builder import CorpusBuilder, Provenance, from_github, split_of
+from ..base.builder import CorpusBuilder, Provenance, split_of
+from ..base.download import from_github
 from ..base.sentences import split_text
 from ..formats.standoff import Mark, parse_text_bounds
 from ..labelling.projection import coverage, squeeze

@@ -16,7 +16,8 @@ from ...reading.errors import CorpusError
 from ...reading.file_types import named_format, suffix_of
 from ...reading.sources import SourceFile
 from ...reading.tables.records import BadRecord
-from ..base.builder import CorpusBuilder, Download, Provenance, own_source
+from ..base.builder import CorpusBuilder, Provenance, own_source
+from ..base.download import Download
 from ..lengths import NEWS_LENGTHS, length_weights
 from ..schema import UNLABELLED, Document
 

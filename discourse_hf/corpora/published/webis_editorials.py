@@ -10,7 +10,8 @@ from dataclasses import dataclass, field
 from ...models.suggestions import unknown_name
 from ...reading.errors import CorpusError
 from ...reading.sources import SourceFile
-from ..base.builder import CorpusBuilder, Download, Provenance, split_of
+from ..base.builder import CorpusBuilder, Provenance, split_of
+from ..base.download import Download
 from ..schema import Document
 
 UNIT_LABELS = ("anecdote", "assumption", "common-ground", "statistics", "testimony", "other")
