@@ -11,7 +11,7 @@ from seeded_rows import RECIPES, RUNS
 
 from discourse_hf import load_tagger
 from discourse_hf.hub.model_card import render_model_card
-from discourse_hf.models.cards import write_card
+from discourse_hf.pretrained.compact import save_description
 from discourse_hf.training.recipe_file import read_recipe
 from discourse_hf.training.run import run_recipe
 
@@ -27,7 +27,10 @@ def main() -> None:
     metrics = json.loads((folder.parent / "metrics.json").read_bytes())
     # The run knows only the folders that it started from.
     metrics["run"] |= {"encoder": small.config.encoder_config.name_or_path, "start_from": "small"}
-    write_card(render_model_card(load_tagger(folder).config, metrics, name="general"), folder)
+    general = load_tagger(folder)
+    general.config.encoder_config.name_or_path = metrics["run"]["encoder"]
+    general.card = render_model_card(general.config, metrics, name="general")
+    save_description(general, folder)
     save_results("general", metrics)
 
 
