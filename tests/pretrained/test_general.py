@@ -20,7 +20,8 @@ TEXTS = {
     "disapere": {
         "This paper proposes a new method for pruning networks.": "structuring",
         "The experiments are weak and the writing is unclear.": "evaluative",
-        "Please add a comparison with simpler baselines.": "request",
+        "Could the authors add a comparison with simpler baselines?": "request",
+        "Overall, the contribution is not novel enough.": "evaluative",
     },
     "legal_roles": {
         "The appellant bought the land in 1952 and built a house on it": "facts",
