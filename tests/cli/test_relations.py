@@ -79,7 +79,7 @@ def test_the_papers_recipe_on_a_made_up_pdtb(cli, encoder, tmp_path):
         json.loads((run / "metrics.json").read_text()),
     )
     assert {key: scores[key] for key in expected["test"]["pdtb2"]} == expected["test"]["pdtb2"]
-    assert "95% interval" in cli("evaluate", *options)[1]
+    assert "Scored on fewer than 5 examples" in cli("evaluate", *options)[1]
 
     assert cli("train", *arguments, "--resume_from_checkpoint")[0] == 0
     torch.testing.assert_close(RelationClassifier.from_pretrained(run / "model").state_dict(), trained.state_dict())
