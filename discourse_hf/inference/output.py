@@ -105,8 +105,7 @@ class Destination:
             return
         check_not_cut_off(self.path)
         begun = Parts(self.path).record() is not None
-        can_grow = getattr(export, "can_grow", False)
-        if self.path.exists() and not (begun or can_grow or self.shard):
+        if self.path.exists() and not (begun or export.can_grow or self.shard):
             raise ValueError(
                 f"{self.path} exists and is finished. Replace it with --overwrite, or choose another name."
             )
@@ -198,7 +197,7 @@ class Destination:
         """
         note = json.loads(_note_path(path).read_bytes()) if _note_path(path).exists() else {}
         is_whole = note.get("bytes") == path.stat().st_size and len(note["checksums"]) == survey.items
-        if getattr(export, "can_grow", False):
+        if export.can_grow:
             begun, whole = export.open_end(path, items)
         elif is_whole:
             begun = whole = survey.items

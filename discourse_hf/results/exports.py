@@ -39,6 +39,8 @@ def one_line_json(value: Any) -> str:
 class Export:
     """`terminal` says whether a person is reading along."""
 
+    can_grow: ClassVar[bool] = False
+
     def __init__(self, layout: Layout, *, terminal: bool = False) -> None:
         self.layout = layout
         self.terminal = terminal
