@@ -142,7 +142,8 @@ class Destination:
                 yield from _streamed(stream, export, survey.blocks(characters), marked=self.path is not None)
             return
         task = ",".join(head["name"] for head in layout.heads)
-        run = _Run(self.path, export, {**settings, "task": task, "format": self.kind}, survey)
+        heads = {head["name"]: {key: head.get(key) for key in ("thresholds", "temperature")} for head in layout.heads}
+        run = _Run(self.path, export, {**settings, "task": task, "format": self.kind, "heads": heads}, survey)
         is_alone = self.shard is None and process_count() == 1
 
         def briefly() -> Any:

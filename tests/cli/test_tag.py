@@ -180,6 +180,16 @@ def test_a_finished_output_is_extended_only_by_the_same_model_head_and_text(tag,
     assert (tag(*command)[0], len(output.read_text().splitlines())) == (0, 3)
 
 
+def test_a_finished_output_is_not_extended_under_other_thresholds(tag, cli, tagger, tmp_path):
+    command = ["-o", tmp_path / "out.jsonl", "--task", "topics"]
+    tag(many(tmp_path / "in.jsonl", 2), *command)
+    head = tagger.config.task("topics")
+    head["thresholds"] = [0.9] * len(head["labels"])
+    tagger.save_pretrained(tmp_path / "other")
+    status, _, errors = cli("tag", many(tmp_path / "in.jsonl", 3), *command, "--resume", "--model", tmp_path / "other")
+    assert (status, "begun with heads.topics.thresholds = " in errors) == (2, True)
+
+
 def test_a_killed_run_and_two_processes_both_give_one_processs_output(tag, saved_tagger, tmp_path):
     source = many(tmp_path / "in.jsonl", 250)
     one, killed, two = (tmp_path / f"{name}.jsonl" for name in ("one", "killed", "two"))
