@@ -1,5 +1,7 @@
 """Puts a model on its device, in its number format, for a command that only predicts."""
 
+from typing import Any
+
 import torch
 from accelerate import PartialState
 from torch import nn
@@ -59,19 +61,26 @@ def open_predictor(
     dtype = number_format(precision, target)
     tagger = load_tagger(model, dtype=torch.float32).to(target).eval()
     tagger.config.language = language or tagger.config.language or "en"
+    int8 = speed_up(tagger, dtype, fast=fast)
+    return Predictor(tagger, splitter=splitter, precision="fp32" if int8 else precision, lower_layers=int8)
+
+
+def speed_up(tagger: Any, dtype: torch.dtype, *, fast: bool) -> Any:
+    """Readies the encoder to predict in `dtype`, and spoils it for training and saving. Where `fast` means int8, it
+    stays as it is, and the result runs its lower layers; the rest then runs in fp32."""
     # With AMX, bf16 is the faster of the two.
-    if fast and not has_amx(target):
+    if fast and not has_amx(tagger.device):
         from .int8 import Int8Layers
 
-        return Predictor(tagger, splitter=splitter, precision="fp32", lower_layers=Int8Layers(tagger))
-    if dtype == torch.bfloat16 and has_amx(target) and isinstance(tagger.encoder_layers, BertLayers):
+        return Int8Layers(tagger)
+    if dtype == torch.bfloat16 and has_amx(tagger.device) and isinstance(tagger.encoder_layers, BertLayers):
         pack(tagger.encoder_layers)
     elif dtype != torch.float32:
         # Autocast would convert these weights again for every batch. The residual stream stays in fp32.
         for module in tagger.encoder.modules():
             if isinstance(module, nn.Linear):
                 module.to(dtype)
-    return Predictor(tagger, splitter=splitter, precision=precision)
+    return None
 
 
 def open_relation_classifier(model: str | None, *, device: str | None = None) -> RelationClassifier:

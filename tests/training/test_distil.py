@@ -115,6 +115,18 @@ def test_stored_labels_are_what_the_teacher_predicts(tagger, tmp_path, monkeypat
             torch.testing.assert_close(labels[task], torch.tensor(expected), atol=1e-3, rtol=0)
 
 
+@pytest.mark.parametrize("int8", [False, True])
+def test_a_fast_teacher_gives_nearly_the_same_labels(saved_tagger, tmp_path, request, int8):
+    if int8:
+        request.getfixturevalue("without_amx")
+    exact, fast = (
+        torch.cat([row["role"] for row in label([Teacher(load_tagger(saved_tagger), tmp_path, fast=fast)], TEXT)[0]])
+        for fast in (False, True)
+    )
+    assert len(list(tmp_path.iterdir())) == 2
+    torch.testing.assert_close(fast, exact, atol=0.03, rtol=0)
+
+
 def test_teachers_with_the_same_frozen_layers_run_them_once(encoder, tmp_path):
     models, calls = [make_tagger(encoder) for _ in range(3)], []
     models[1].encoder.encoder.layer[-1].output.dense.weight.data *= 9

@@ -21,7 +21,7 @@ from torch import Tensor
 from tqdm.auto import tqdm
 
 from ..._runtime.files import atomic_write
-from ...inference.int8 import Int8Layers
+from ...inference.runtime import speed_up
 from ...models.base import DiscourseModel
 from ...models.collator import normalise
 from ...models.losses import OBJECTIVES
@@ -58,7 +58,7 @@ def write_labels(folder: Path, labels: Mapping[str, Tensor]) -> None:
 
 
 class Teacher:
-    """`fast` runs a tagger's encoder in int8. `stored` has what it has labelled so far, by `text_key`."""
+    """`fast` runs a tagger as `tag --fast` does. `stored` has what it has labelled so far, by `text_key`."""
 
     def __init__(self, model: Any, store: Path, *, fast: bool = False) -> None:
         self.model: DiscourseModel = model.eval()
@@ -66,15 +66,16 @@ class Teacher:
         identity = repr((weights_digest(model.state_dict().items()), heads, fast))
         self.folder = store / hashlib.sha256(identity.encode()).hexdigest()[:16]
         self.stored = read_labels(self.folder)
-        self.int8 = Int8Layers(model) if fast else None
-        self.dtype = number_format("fp32" if fast else "auto", model.device)
-        self.frozen_depth = cache_depth(model)
-        self.frozen_identity = frozen_identities(model, self.frozen_depth, self.dtype)[-1]
+        dtype = number_format("auto", model.device)
+        self.frozen_depth = 0 if fast else cache_depth(model)
+        self.frozen_identity = frozen_identities(model, self.frozen_depth, dtype)[-1]
+        self.int8 = speed_up(model, dtype, fast=True) if fast else None
+        self.dtype = torch.float32 if self.int8 else dtype
         self.cache: FrozenLayerCache | None = None
 
     def borrow(self, cache: FrozenLayerCache) -> bool:
         """Read the student's cache from now on, if its frozen layers are this teacher's too."""
-        fits = not self.int8 and cache.identity == self.frozen_identity
+        fits = cache.identity == self.frozen_identity
         self.cache = cache if fits else None
         return fits
 
