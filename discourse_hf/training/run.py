@@ -10,6 +10,8 @@ from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
 
+from torch import Tensor
+
 from .._runtime.files import atomic_write, sole_writer
 from ..corpora.schema import named_rows
 from ..hub.model_card import render_model_card
@@ -41,9 +43,9 @@ def described_heads(trainer: MultitaskTrainer) -> dict[str, Any]:
     return {"task": trainer.primary_task, "heads": heads}
 
 
-def scored_units(trainer: MultitaskTrainer, dataset: Any) -> list[dict[str, Any]]:
+def scored_units(probabilities: dict[str, Tensor], dataset: Any) -> list[dict[str, Any]]:
     """Each sentence or pair in a split of the primary task, with every head's probabilities."""
-    by_head = {name: rows.double().round(decimals=6).tolist() for name, rows in trainer.ask_heads(dataset).items()}
+    by_head = {name: rows.double().round(decimals=6).tolist() for name, rows in probabilities.items()}
     return [
         {**unit, "scores": {name: rows[at] for name, rows in by_head.items()}}
         for at, unit in enumerate(_units(dataset))
@@ -160,10 +162,11 @@ def _scores(runs: dict[str, PreparedRun]) -> tuple[dict[str, Any], dict[str, Any
     predicted = {}
     for split, run in runs.items():
         trainer, rows = run.trainer, run.split(split)
-        if rows:
-            metrics[split] = trainer.score(None if split == "validation" else rows)
+        if not rows:
+            continue
+        metrics[split], probabilities = trainer.score_and_ask_heads(None if split == "validation" else rows)
         if primary := rows.get(trainer.primary_task):
-            predicted[split] = scored_units(trainer, primary)
+            predicted[split] = scored_units(probabilities, primary)
             metrics["baselines"][split] = baseline_scores(trainer.model, run.main[0].originals, primary)
     return metrics, {**described_heads(trainer), "splits": predicted}
 

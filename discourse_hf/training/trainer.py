@@ -196,10 +196,7 @@ class MultitaskTrainer(ValidatingTrainer):
         best = self.state.best_model_checkpoint if self.args.load_best_model_at_end else None
         if best:
             self.model.config.tasks = json.loads(Path(best, "config.json").read_text(encoding="utf-8"))["tasks"]
-        elif self._tuned:
-            self._tune_thresholds(self._results(self._eval_batches))
-        if self.args.calibrate:
-            self._calibrate()
+        self._fit_to_validation(thresholds=bool(self._tuned and not best), temperatures=self.args.calibrate)
         self._account_for_idle_heads()
         self.renew_card(self.state.best_global_step if best else None)
         return output

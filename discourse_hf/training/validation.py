@@ -77,17 +77,17 @@ class ValidatingTrainer(PublishingTrainer):
 
     def score(self, dataset: Any = None) -> dict[str, dict[str, Any]]:
         """Each task's scores with their per-class detail and 95% intervals; on the validation data by default."""
-        batches = self._batches_for(dataset)
-        return {
-            name: score_with_intervals(*found.sides, found.task, batches.lengths(name))
-            for name, found in self._results(batches).items()
-        }
+        return self.score_and_ask_heads(dataset)[0]
 
-    def ask_heads(self, dataset: Any) -> dict[str, Tensor]:
-        """Each head's probabilities for the rows of one dataset, which has the primary task's labels."""
-        config, batches = self.model.config, self._batches_for({self.primary_task: dataset})
-        logits = self._predicted(batches, self.primary_task, config.task_names).logits
-        return {name: OBJECTIVES[config.task(name)["type"]].probabilities(rows) for name, rows in logits.items()}
+    def score_and_ask_heads(self, dataset: Any) -> tuple[dict[str, dict[str, Any]], dict[str, Tensor]]:
+        """Those scores, and from the same pass each head's probabilities for the rows of the primary task."""
+        config, batches, scores, asked = self.model.config, self._batches_for(dataset), {}, {}
+        for task in batches.documents:
+            found = self._predicted(batches, task, config.task_names if task == self.primary_task else [task])
+            scores[task] = score_with_intervals(*found.sides, found.task, batches.lengths(task))
+            if task == self.primary_task:
+                asked = {h: OBJECTIVES[config.task(h)["type"]].probabilities(rows) for h, rows in found.logits.items()}
+        return scores, asked
 
     def _new_cache(self) -> FrozenLayerCache | None:
         return cache_for(self.bare_model, self.args)
@@ -156,8 +156,11 @@ class ValidatingTrainer(PublishingTrainer):
         for name in self._tuned:
             results[name].task["thresholds"] = best_thresholds(*results[name].sides)
 
-    def _calibrate(self) -> None:
-        for found in self._results(self._eval_batches).values():
+    def _fit_to_validation(self, *, thresholds: bool, temperatures: bool) -> None:
+        results = self._results(self._eval_batches) if thresholds or temperatures else {}
+        if thresholds:
+            self._tune_thresholds(results)
+        for found in results.values() if temperatures else ():
             set_temperature(found.task, round(best_temperature(*found.sides, found.task["type"]), 4))
 
 
