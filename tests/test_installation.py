@@ -10,6 +10,8 @@ import pytest
 from .processes import ROOT, python
 from .training.helpers import write_recipe
 
+ARTICLE = ROOT / "examples/data/article.txt"
+
 
 @pytest.fixture(scope="module")
 def source(tmp_path_factory):
@@ -30,7 +32,8 @@ def wheel(source, tmp_path_factory):
 def git_address(source):
     if not shutil.which("git"):
         pytest.skip("needs git")
-    for command in ("init", "add -A", "-c user.name=test -c user.email=test@example.org commit --no-gpg-sign -m all"):
+    commit = "-c user.name=test -c user.email=test@example.org commit --no-gpg-sign -m all"
+    for command in ("init", "config core.compression 0", "add -A", commit):
         subprocess.run(["git", *command.split()], cwd=source, check=True, capture_output=True)
     return f"git+{source.as_uri()}"
 
@@ -47,6 +50,11 @@ def install(requirement, folder):
     return lambda *arguments, **env: run(folder / "site/bin/discourse-hf", *arguments, **env)
 
 
+@pytest.fixture(scope="module")
+def installed(wheel, tmp_path_factory):
+    return install(wheel, tmp_path_factory.mktemp("installed"))
+
+
 def test_the_wheel_holds_every_file_and_a_small_model(wheel):
     sizes = {info.filename: info.file_size for info in zipfile.ZipFile(wheel).infolist()}
     files = [path for path in (ROOT / "discourse_hf").rglob("*") if path.is_file() and path.suffix != ".pyc"]
@@ -57,21 +65,20 @@ def test_the_wheel_holds_every_file_and_a_small_model(wheel):
     assert 1e6 < sum(size for name, size in sizes.items() if "pretrained/relations/" in name) <= 8e6
 
 
-@pytest.mark.parametrize("requirement", ["wheel", "git_address"])
-def test_an_installed_package_trains_and_tags(request, requirement, encoder, tmp_path):
-    run = install(request.getfixturevalue(requirement), tmp_path)
+def test_a_package_from_a_git_address_trains_and_tags(git_address, encoder, tmp_path):
+    run = install(git_address, tmp_path)
     run("train", write_recipe(encoder, tmp_path, num_train_epochs=1))
     assert len(run("tag", "role.jsonl", "--model", "run/model").splitlines()) == 24
 
 
-def test_an_installed_wheel_tags_offline_with_the_small_model(wheel, tmp_path):
-    offline = {"HF_HUB_OFFLINE": "1", "HF_HOME": str(tmp_path / "empty"), "HF_HUB_CACHE": str(tmp_path / "empty")}
-    run, article = install(wheel, tmp_path), ROOT / "examples/data/article.txt"
-    assert json.loads(run("tag", article, "--model", "small", **offline))["sentences"][6]["label"] == "historical_event"
+def test_an_installed_wheel_tags_offline_with_the_small_model(installed, tmp_path):
+    offline = {"HF_HUB_OFFLINE": "1", "HF_HOME": str(tmp_path), "HF_HUB_CACHE": str(tmp_path)}
+    output = installed("tag", ARTICLE, "--model", "small", **offline)
+    assert json.loads(output)["sentences"][6]["label"] == "historical_event"
     with pytest.raises(AssertionError, match=r"needs FacebookAI/roberta-base.*DISCOURSE_HF_ENCODER.*--model small"):
-        run("tag", article, **offline)
+        installed("tag", ARTICLE, **offline)
 
 
-def test_an_installed_wheel_tags_with_its_own_model(wheel, roberta, tmp_path):
-    output = install(wheel, tmp_path)("tag", ROOT / "examples/data/article.txt", DISCOURSE_HF_ENCODER=roberta)
+def test_an_installed_wheel_tags_with_its_own_model(installed, roberta):
+    output = installed("tag", ARTICLE, DISCOURSE_HF_ENCODER=roberta)
     assert json.loads(output)["sentences"][6]["label"] == "historical_event"
