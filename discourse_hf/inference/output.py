@@ -43,6 +43,8 @@ EXPORTS: dict[str, type[Export]] = {
 }
 _SUFFIXES = {".ndjson": "jsonl", ".htm": "html", ".txt": "text", **{f".{name}": name for name in EXPORTS}}
 _GROWING = ("jsonl", "csv", "html")
+# What changes a head's labels without changing its weights.
+_DECIDING = ("thresholds", "temperature", "rare_boost")
 _ANEW = "start anew with --overwrite"
 
 
@@ -142,7 +144,7 @@ class Destination:
                 yield from _streamed(stream, export, survey.blocks(characters), marked=self.path is not None)
             return
         task = ",".join(head["name"] for head in layout.heads)
-        heads = {head["name"]: {key: head.get(key) for key in ("thresholds", "temperature")} for head in layout.heads}
+        heads = {head["name"]: {key: head.get(key) for key in _DECIDING} for head in layout.heads}
         run = _Run(self.path, export, {**settings, "task": task, "format": self.kind, "heads": heads}, survey)
         is_alone = self.shard is None and process_count() == 1
 

@@ -1,7 +1,5 @@
 """Puts a model on its device, in its number format, for a command that only predicts."""
 
-from typing import Any
-
 import torch
 from accelerate import PartialState
 from torch import nn
@@ -10,8 +8,9 @@ from transformers import PreTrainedConfig
 from .._runtime.processes import process_count, use_all_cores
 from ..models.base import DiscourseModel
 from ..models.encoders import BertLayers
+from ..models.modeling_tagger import DiscourseTagger
 from ..models.precision import best_device, has_amx, number_format
-from ..models.prediction import Predictor
+from ..models.prediction import LowerLayers, Predictor
 from ..models.splitting import Splitter, split_by_language
 from ..pretrained.compact import weights_digest
 from ..pretrained.loading import PackagedModel, RelationClassifier, load_tagger
@@ -65,7 +64,7 @@ def open_predictor(
     return Predictor(tagger, splitter=splitter, precision="fp32" if int8 else precision, lower_layers=int8)
 
 
-def speed_up(tagger: Any, dtype: torch.dtype, *, fast: bool) -> Any:
+def speed_up(tagger: DiscourseTagger, dtype: torch.dtype, *, fast: bool) -> LowerLayers | None:
     """Readies the encoder to predict in `dtype`, and spoils it for training and saving. Where `fast` means int8, it
     stays as it is, and the result runs its lower layers; the rest then runs in fp32."""
     # With AMX, bf16 is the faster of the two.

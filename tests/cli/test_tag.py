@@ -180,14 +180,15 @@ def test_a_finished_output_is_extended_only_by_the_same_model_head_and_text(tag,
     assert (tag(*command)[0], len(output.read_text().splitlines())) == (0, 3)
 
 
-def test_a_finished_output_is_not_extended_under_other_thresholds(tag, cli, tagger, tmp_path):
+@pytest.mark.parametrize("key", ["thresholds", "temperature", "rare_boost"])
+def test_a_finished_output_is_not_extended_under_other_settings_of_a_head(tag, cli, tagger, tmp_path, key):
     command = ["-o", tmp_path / "out.jsonl", "--task", "topics"]
     tag(many(tmp_path / "in.jsonl", 2), *command)
     head = tagger.config.task("topics")
-    head["thresholds"] = [0.9] * len(head["labels"])
+    head[key] = [0.9] * len(head["labels"]) if key == "thresholds" else 0.9
     tagger.save_pretrained(tmp_path / "other")
     status, _, errors = cli("tag", many(tmp_path / "in.jsonl", 3), *command, "--resume", "--model", tmp_path / "other")
-    assert (status, "begun with heads.topics.thresholds = " in errors) == (2, True)
+    assert (status, f"begun with heads.topics.{key} = " in errors) == (2, True)
 
 
 def test_a_killed_run_and_two_processes_both_give_one_processs_output(tag, saved_tagger, tmp_path):
