@@ -105,10 +105,7 @@ def prepare(
     teachers = load_teachers(recipe.distil, recipe.model_class) if recipe.distil else {}
     set_seed(args.seed)
     heads += further_heads(teachers, heads)
-    model, trained = _starting_model(recipe, heads, tasks[0].originals, checkpoint)
-    begun = _begun_elsewhere(recipe, model, checkpoint) if checkpoint and recipe.start_from else None
-    if begun:
-        model = _continuing(begun, recipe, heads)
+    model, trained, start_is_gone = _starting_model(recipe, heads, tasks[0].originals, checkpoint)
     if "validation" not in main[0].splits:
         args.eval_strategy, args.load_best_model_at_end, args.metric_for_best_model = IntervalStrategy.NO, False, None
     # Training voids a temperature, so a model that was calibrated is calibrated again unless the recipe says not to.
@@ -131,7 +128,12 @@ def prepare(
         distillation=lessons.record if lessons else None,
     )
     return PreparedRun(
-        recipe=recipe, trainer=trainer, main=main, transfer=transfer, continued=list(trained), start_is_gone=bool(begun)
+        recipe=recipe,
+        trainer=trainer,
+        main=main,
+        transfer=transfer,
+        continued=list(trained),
+        start_is_gone=start_is_gone,
     )
 
 
@@ -146,14 +148,15 @@ def _open_settings(recipe: Recipe, primary: Any, checkpoint: Checkpoint | None) 
 
 def _starting_model(
     recipe: Recipe, heads: list[Task], primary: Any, checkpoint: Checkpoint | None
-) -> tuple[PackagedModel, dict[str, Task]]:
-    """The model, and by name the entries of the heads that were trained before."""
+) -> tuple[PackagedModel, dict[str, Task], bool]:
+    """The model, by name the entries of the heads that were trained before, and whether `start_from` has changed."""
     if recipe.start_from is None:
         chosen = _open_settings(recipe, primary, checkpoint) | recipe.model
-        return recipe.model_class.from_encoder(recipe.encoder, tasks=heads, **chosen), {}
+        return recipe.model_class.from_encoder(recipe.encoder, tasks=heads, **chosen), {}, False
     model = recipe.model_class.from_pretrained(recipe.start_from, dtype=torch.float32)
     trained = {task["name"]: task.copy() for task in model.config.tasks}
-    return _continuing(model, recipe, heads), trained
+    begun = _begun_elsewhere(recipe, model, checkpoint) if checkpoint else None
+    return _continuing(begun or model, recipe, heads), trained, bool(begun)
 
 
 def _continuing(model: PackagedModel, recipe: Recipe, heads: list[Task]) -> PackagedModel:
@@ -170,15 +173,18 @@ def _continuing(model: PackagedModel, recipe: Recipe, heads: list[Task]) -> Pack
 
 def _begun_elsewhere(recipe: Recipe, start: PackagedModel, checkpoint: Checkpoint) -> PackagedModel | None:
     """The checkpoint's own model, if what its run left alone is not that of `start`."""
-    stored, weights = checkpoint.weights(), dict(start.encoder.named_parameters(prefix="encoder"))
-    if weights.keys() == {name for name in stored if name.startswith("encoder.")} and all(
-        torch.equal(stored[name], weight)
-        for name, weight in weights.items()
+    config = start.config_class.from_pretrained(checkpoint.folder)
+    model = recipe.model_class.from_pretrained(
+        None, config=config, state_dict=checkpoint.weights(), dtype=torch.float32
+    )
+    model.freeze()
+    own, weights = dict(model.encoder.named_parameters()), dict(start.encoder.named_parameters())
+    if own.keys() == weights.keys() and all(
+        torch.equal(weights[name], weight)
+        for name, weight in own.items()
         if recipe.low_rank or not weight.requires_grad
     ):
         return None
-    config = start.config_class.from_pretrained(checkpoint.folder)
-    model = recipe.model_class.from_pretrained(None, config=config, state_dict=stored, dtype=torch.float32)
     model.tokenizer = load_tokenizer(checkpoint.folder, config.encoder_config)
     return model
 

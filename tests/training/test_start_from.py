@@ -121,18 +121,27 @@ def test_low_rank_updates_go_on_from_a_delta(cli, encoder, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("sections", "replacement"), [({}, ["--model.kept_layers", 2]), ({"low_rank": {"rank": 2}}, [])]
+    ("options", "replacement"),
+    [
+        ("--low_rank.rank 2", ""),
+        ("", "--model.kept_layers 2"),
+        ("--load_best_model_at_end --eval_strategy steps --eval_steps 2", "--kept_layers 1 --trainable_layers 1"),
+    ],
 )
-def test_a_run_resumes_after_its_start_has_been_replaced(cli, encoder, tmp_path, sections, replacement):
+def test_a_run_resumes_after_its_start_has_been_replaced(cli, encoder, tmp_path, options, replacement):
     start = write_recipe(encoder, tmp_path, num_train_epochs=1, learning_rate=0.01).rename(tmp_path / "start.yaml")
     first = ("train", start, "--low_rank.rank", 2, "--model.trainable_layers", 2, "--output_dir", tmp_path / "first")
     assert cli(*first)[0] == 0
-    recipe = recipe_from(tmp_path / "first/delta", tmp_path, model={"trainable_layers": 1}, **sections)
-    second = ("train", recipe, "--max_steps", 4, "--save_strategy", "steps", "--save_steps", 2, "--save_total_limit", 2)
+    recipe = recipe_from(tmp_path / "first/delta", tmp_path, model={"trainable_layers": 2})
+    second = (
+        "train",
+        recipe,
+        *f"--max_steps 4 --save_strategy steps --save_steps 2 --save_total_limit 2 {options}".split(),
+    )
     assert cli(*second)[0] == 0
     unbroken = load_tagger(tmp_path / "run/model").state_dict()
     shutil.rmtree(tmp_path / "run/checkpoint-4")
-    assert cli(*first, "--overwrite", "--seed", 1, *replacement)[0] == 0
+    assert cli(*first, "--overwrite", "--seed", 1, *replacement.split())[0] == 0
     assert cli(*second, "--resume_from_checkpoint")[0] == 0
     torch.testing.assert_close(load_tagger(tmp_path / "run/model").state_dict(), unbroken)
     assert not (tmp_path / "run/delta").exists()
