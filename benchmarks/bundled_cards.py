@@ -1,12 +1,16 @@
-"""Tunes the bundled models' thresholds on validation again, records those heads' scores, and writes their cards.
+"""Finishes bundled models: tunes their thresholds on validation, records those heads' scores, and writes their cards.
 
-python benchmarks/bundled_cards.py [MODEL...]
+    python benchmarks/bundled_cards.py [--refit] [MODEL...]
+
+--refit first trains every head but the first on its annotated corpus alone, and changes no other weight. It is done
+once for each news tagger, whose teacher is weak on those heads.
 """
 
+import argparse
 import json
-import sys
 import tempfile
 from pathlib import Path
+from typing import Any
 
 import torch
 from results_file import RESULTS
@@ -15,29 +19,57 @@ from discourse_hf import DiscourseTagger, MultitaskArguments, MultitaskTrainer, 
 from discourse_hf.evaluation.scoring import best_thresholds
 from discourse_hf.hub.model_card import render_model_card
 from discourse_hf.pretrained.cards import write_card
+from discourse_hf.pretrained.compact import read_tensors, save_tensors
 
 # Each model's name, and that of the run which made it.
-_RUNS = {"tagger": "news_bundled", "small": "news_small_again", "multilingual": "news_multilingual"}
+_RUNS = {"tagger": "news_bundled", "small": "news_small_fast", "multilingual": "news_multilingual"}
 _RUNS |= {"general": "general", "relations": "relations_bundled"}
+_REFIT = {"heads_only": True, "head_learning_rate": 3e-3, "per_device_train_batch_size": 8, "num_train_epochs": 4}
+_REFIT |= {"seed": 0, "calibrate": True}
 
 
-def main(names: list[str]) -> None:
-    for name, run in ((name, _RUNS[name]) for name in names or _RUNS):
-        kind = RelationClassifier if name == "relations" else DiscourseTagger
-        model, folder, results = kind.from_pretrained(name), Path(kind.located(name)), RESULTS / f"{run}.json"
-        metrics, stored = (json.loads(path.read_bytes()) for path in (results, folder / "config.json"))
-        for task in (task for task in model.config.tasks if task["type"] == "multilabel"):
-            head, splits = task["name"], load_corpus(task["corpus"], **task["options"])
-            with tempfile.TemporaryDirectory() as scratch:
-                trainer = MultitaskTrainer(model, MultitaskArguments(output_dir=scratch, bf16=False))
-                found = trainer.predict({head: splits["validation"]})
-                task["thresholds"] = best_thresholds(*(torch.from_numpy(side[head]) for side in found[:2]))
-                for split in (split for split in ("validation", "test") if head in metrics[split]):
-                    metrics[split] |= trainer.score({head: splits[split]})
-        for path, content in ((results, metrics), (folder / "config.json", stored | {"tasks": model.config.tasks})):
-            path.write_text(json.dumps(content, indent=2) + "\n", encoding="utf-8")
-        write_card(render_model_card(model.config, metrics, name=run), folder)
+def refit(trainer: MultitaskTrainer, folder: Path) -> None:
+    """Trains the heads, and puts them into the stored weights."""
+    trainer.train()
+    (path,) = folder.glob("*.safetensors")
+    tensors, metadata = read_tensors(path)
+    heads = {name: weight.to(tensors[name].dtype) for name, weight in trainer.model.heads.named_parameters("heads")}
+    trainer.model.load_state_dict(heads, strict=False)
+    save_tensors(tensors | heads, path, metadata)
+
+
+def finish(name: str, scratch: str, *, refits: bool) -> None:
+    kind = RelationClassifier if name == "relations" else DiscourseTagger
+    model, folder, results = kind.from_pretrained(name), Path(kind.located(name)), RESULTS / f"{_RUNS[name]}.json"
+    metrics, stored = (json.loads(path.read_bytes()) for path in (results, folder / "config.json"))
+    multilabel = [task for task in model.config.tasks if task["type"] == "multilabel"]
+    chosen = model.config.tasks[1:] if refits else multilabel
+    corpora = {task["name"]: load_corpus(task["corpus"], **task["options"]) for task in chosen}
+    train, validation = ({head: splits[split] for head, splits in corpora.items()} for split in ("train", "validation"))
+    settings: Any = {"output_dir": scratch, "eval_strategy": "no", "save_strategy": "no"}
+    if refits:
+        # With no layer to train, the whole encoder is cached.
+        model.config.trainable_layers, model.config.token_dropout = 0, 0
+        arguments = MultitaskArguments(**settings, **_REFIT)
+        refit(trainer := MultitaskTrainer(model, arguments, train_dataset=train, eval_dataset=validation), folder)
+    else:
+        trainer = MultitaskTrainer(model, MultitaskArguments(**settings, bf16=False))
+    for task in multilabel:
+        found = trainer.predict({task["name"]: validation[task["name"]]})
+        task["thresholds"] = best_thresholds(*(torch.from_numpy(side[task["name"]]) for side in found[:2]))
+    for head, splits in corpora.items():
+        for split in (split for split in ("validation", "test") if head in metrics[split]):
+            metrics[split] |= trainer.score({head: splits[split]})
+    for path, content in ((results, metrics), (folder / "config.json", stored | {"tasks": model.config.tasks})):
+        path.write_text(json.dumps(content, indent=2) + "\n", encoding="utf-8")
+    write_card(render_model_card(kind.config_class.from_pretrained(folder), metrics, name=_RUNS[name]), folder)
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:])
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("models", nargs="*", default=list(_RUNS))
+    parser.add_argument("--refit", action="store_true")
+    args = parser.parse_args()
+    for name in args.models:
+        with tempfile.TemporaryDirectory() as scratch:
+            finish(name, scratch, refits=args.refit)

@@ -1,5 +1,5 @@
 # The first stage of the bundled general tagger. It sees neither CSAbstruct nor DISAPERE, so it can be tried on them as
-# on new schemes. benchmarks/general.py writes the small tagger's encoder to this folder, and runs both stages.
+# on new schemes. benchmarks/on_small_encoder.py writes news_small_again's encoder to this folder, and runs both stages.
 encoder: runs/small_encoder
 model: {context: window, window_tokens: 256, trainable_layers: 4, lstm_size: 80, dropout: 0.2}
 tasks:

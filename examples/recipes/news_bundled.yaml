@@ -1,18 +1,21 @@
-# The default tagger: news_first.yaml goes on, taught by an ensemble. The run's delta/ folder is what the package ships.
+# The default tagger. The run's delta/ folder is what the package ships.
 #     discourse-hf distil examples/recipes/news_bundled.yaml --distil.data_dir YOUR_ARTICLES
-start_from: runs/news_first/delta
-low_rank: {rank: 16, alpha: 32}
+encoder: FacebookAI/roberta-base
+low_rank: {rank: 32, alpha: 64}
 model:
+  kept_layers: 8
+  trainable_layers: 4
   token_dropout: 0.7
+  window_tokens: 256
 tasks:
-  - {corpus: news_discourse, weight: 0.87, class_balance: 0.25, without_headline: 0.15, openings: 1, lead: main_event}
+  - {corpus: news_discourse, weight: 0.87, class_balance: 0.3, without_headline: 0.15, openings: 1, lead: main_event}
   - {corpus: news_discourse_speech, weight: 0.08, without_headline: 0.15}
   - {corpus: webis_editorials, weight: 0.05}
 distil:
-  teachers: [runs/news_teacher/delta, runs/news_first/delta, small]
+  teachers: [runs/news_large_multitask/delta]
   fast: true
-  sample: 900
-  weight: 0.8
+  sample: 6000
+  weight: 2.8
   without_headline: 0.15
   openings: 0.3
   lead: main_event
@@ -26,8 +29,10 @@ distil:
 training:
   seed: 0
   per_device_train_batch_size: 4
-  learning_rate: 5e-4
-  head_learning_rate: 3e-4
-  num_train_epochs: 2
+  learning_rate: 1e-3
+  head_learning_rate: 7e-4
+  warmup_steps: 0.05
+  num_train_epochs: 3
+  distil_class_balance: 0.1
   calibrate: true
   eval_strategy: "no"

@@ -1,4 +1,5 @@
-# A candidate for a teacher: the bundled tagger's three heads on roberta-large, half of whose layers train.
+# The bundled news taggers' three heads on roberta-large, half of whose layers train.
+# Their teacher ran with --per_device_train_batch_size 4 --eval_strategy no.
 encoder: FacebookAI/roberta-large
 low_rank: {rank: 32, alpha: 64}
 model:

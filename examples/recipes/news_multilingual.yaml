@@ -4,19 +4,19 @@ encoder: FacebookAI/xlm-roberta-base
 low_rank: {rank: 32, alpha: 64}
 model:
   language: any
-  kept_layers: 9
+  kept_layers: 10
   trainable_layers: 4
   token_dropout: 0.7
   window_tokens: 256
 tasks:
-  - {corpus: news_discourse, weight: 0.87, class_balance: 0.4, without_headline: 0.15, openings: 1, lead: main_event}
+  - {corpus: news_discourse, weight: 0.87, class_balance: 0.3, without_headline: 0.15, openings: 1, lead: main_event}
   - {corpus: news_discourse_speech, weight: 0.08, without_headline: 0.15}
   - {corpus: webis_editorials, weight: 0.05}
 distil:
-  teachers: [runs/news_teacher/delta, runs/news_first/delta, small]
+  teachers: [runs/news_large_multitask/delta]
   fast: true
-  sample: 600
-  weight: 0.6
+  sample: 6000
+  weight: 2.2
   without_headline: 0.15
   openings: 0.3
   lead: main_event
@@ -32,7 +32,8 @@ training:
   per_device_train_batch_size: 4
   learning_rate: 1e-3
   head_learning_rate: 7e-4
-  num_train_epochs: 4
-  distil_class_balance: 0.25
+  warmup_steps: 0.05
+  num_train_epochs: 3
+  distil_class_balance: 0.1
   calibrate: true
   eval_strategy: "no"

@@ -1,4 +1,4 @@
-# The first round of the small bundled tagger. news_small_again.yaml goes on from it.
+# The first round of the small and the general tagger's encoder. news_small_again.yaml goes on from it.
 #     discourse-hf distil examples/recipes/news_small.yaml --distil.data_dir YOUR_ARTICLES
 encoder: sentence-transformers/all-MiniLM-L6-v2
 eight_bit: true

@@ -1,5 +1,4 @@
-# The small bundled tagger: news_small.yaml goes on, with new text and an ensemble as its teacher.
-# The run's eight_bit/ folder is what the package ships.
+# news_small.yaml goes on, with new text and an ensemble as its teacher. The small and the general tagger take its encoder.
 #     discourse-hf distil examples/recipes/news_small_again.yaml --distil.data_dir YOUR_ARTICLES
 start_from: runs/news_small/eight_bit
 eight_bit: true

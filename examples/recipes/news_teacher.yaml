@@ -1,4 +1,4 @@
-# A teacher of the bundled news taggers: all twelve layers, on whole articles.
+# A teacher of news_small.yaml: all twelve layers, on whole articles.
 encoder: FacebookAI/roberta-base
 low_rank: {rank: 32, alpha: 64}
 tasks:

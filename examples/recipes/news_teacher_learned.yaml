@@ -1,4 +1,4 @@
-# A teacher of the small tagger, with learned token weights.
+# A teacher of news_small_again.yaml, with learned token weights.
 encoder: FacebookAI/roberta-base
 low_rank: {rank: 32, alpha: 64}
 model:
