@@ -24,8 +24,8 @@ from discourse_hf.pretrained.compact import read_tensors, save_tensors
 # Each model's name, and that of the run which made it.
 _RUNS = {"tagger": "news_bundled", "small": "news_small_fast", "multilingual": "news_multilingual"}
 _RUNS |= {"general": "general", "relations": "relations_bundled"}
-_REFIT = {"heads_only": True, "head_learning_rate": 3e-3, "per_device_train_batch_size": 8, "num_train_epochs": 4}
-_REFIT |= {"seed": 0, "calibrate": True}
+_REFIT: dict[str, Any] = {"heads_only": True, "calibrate": True, "seed": 0}
+_REFIT |= {"head_learning_rate": 3e-3, "per_device_train_batch_size": 8, "num_train_epochs": 4}
 
 
 def refit(trainer: MultitaskTrainer, folder: Path) -> None:
