@@ -3,7 +3,7 @@
     python benchmarks/bundled_cards.py [--refit] [MODEL...]
 
 --refit first trains every head but the first on its annotated corpus alone, and changes no other weight. It is done
-once for each news tagger, whose teacher is weak on those heads.
+once for each news tagger, since distillation leaves those heads weak.
 """
 
 import argparse

@@ -14,7 +14,7 @@ from .tables import counted
 _LARGE_PAGE = 2000
 _LONG_RUN = 3600
 # How many times as fast as the default the small tagger is, by benchmarks/tagging_speed.py.
-_SMALL_SPEED = 4
+_SMALL_SPEED = 5
 
 
 def tag(

@@ -32,7 +32,8 @@ def test_it_has_the_default_taggers_heads_all_calibrated(small):
 
 
 def test_its_card_names_the_teacher_and_every_source(small):
-    words = ("roberta-large", "are model-labelled", "NewsDiscourse", "Reuters-21578", "Baly", "BBC", "BASIL", "NTREX")
+    assert "the teacher `news_large_multitask` (on `FacebookAI/roberta-large`" in small.card
+    words = ("are model-labelled", "NewsDiscourse", "Reuters-21578", "Baly", "BBC", "BASIL", "NTREX")
     assert all(word in small.card for word in words)
 
 
