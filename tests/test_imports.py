@@ -13,7 +13,7 @@ PACKAGE = ROOT / "discourse_hf"
 MODULES = {".".join(path.relative_to(ROOT).with_suffix("").parts): path for path in PACKAGE.rglob("*.py")}
 # Each may import only those after it.
 LAYERS = ["cli", "training", "analysis", "inference", "reports", "evaluation", "hub", "corpora", "results", "reading"]
-LAYERS += ["pretrained", "models", "_runtime"]
+LAYERS += ["pretrained", "_runtime", "models"]
 
 
 @cache

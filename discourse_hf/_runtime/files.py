@@ -16,6 +16,8 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
+from ..models.errors import UserError
+
 
 def no_room(path: Path, error: BaseException) -> OSError:
     return OSError(f"{path} could not be written ({error}). Make room on its disk, or choose another place.")
@@ -79,9 +81,9 @@ def read_record(path: Path) -> dict[str, Any]:
     try:
         record = json.loads(path.read_bytes())
     except ValueError as error:
-        raise ValueError(f"{path} is damaged ({error}). Copy it again, or repeat the run.") from error
+        raise UserError(f"{path} is damaged ({error}). Copy it again, or repeat the run.") from error
     if not isinstance(record, dict):
-        raise ValueError(f"{path} was not written by discourse-hf. Name the folder of a run or a search.")
+        raise UserError(f"{path} was not written by discourse-hf. Name the folder of a run or a search.")
     return record
 
 
@@ -92,7 +94,7 @@ def check_same_run(run: Path, record: Mapping[str, Any], settings: Mapping[str, 
     """
     stored, wanted = json.loads(json.dumps([record, settings], default=str))
     for name, before, now in _differences(stored, {name: wanted[name] for name in wanted if name in stored}):
-        raise ValueError(
+        raise UserError(
             f"cannot resume {run}: it was begun with {name} = {before}, and this run has {now}. Repeat the first "
             f"command on the same data, or {otherwise}."
         )
@@ -113,13 +115,13 @@ def sole_writer(target: Path, *, is_folder: bool = False, wait: bool = False) ->
     """The system releases the lock of a run that is killed, so a file that it leaves behind blocks nobody. A folder
     that is made for the lock goes again if nothing else has come into it."""
     if is_folder and target.is_file():
-        raise ValueError(f"{target} is a file. Name a folder.")
+        raise UserError(f"{target} is a file. Name a folder.")
     lock_file = target / ".lock" if is_folder else target.with_name(f".{target.name}.lock")
     lock, is_new = FileLock(lock_file), not lock_file.parent.exists()
     try:
         lock.acquire(timeout=-1 if wait else 0)
     except Timeout:
-        raise ValueError(f"another run is writing {target}. Wait for it, or stop it first.") from None
+        raise UserError(f"another run is writing {target}. Wait for it, or stop it first.") from None
     try:
         yield
     finally:

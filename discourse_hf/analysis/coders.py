@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from ..models.digests import letters_of
+from ..models.errors import UserError
 from ..models.suggestions import unknown_name
 from ..reading.cells import label_name
 from ..results.checked import CheckedArticle, CheckedFile, CheckedSentence, in_order_of_time
@@ -61,7 +62,7 @@ def join_coders(tagged: Tagged, files: Sequence[CheckedFile]) -> Codings:
     places, heads = places_in(tagged), [tags.head for tags in tagged.tags]
     columns = {file.name: _columns(file, heads, tagged.name) for file in files}
     if unchecked := [head for at, head in enumerate(heads) if all(own[at] is None for own in columns.values())]:
-        raise ValueError(
+        raise UserError(
             f"{files[0].name} has no labels for the head {unchecked[0].name}. Draw the sample with the same --cross; "
             "with the same seed it has the same sentences, and both files can be given."
         )
@@ -111,7 +112,7 @@ def _columns(file: CheckedFile, heads: Sequence[Head], source: str) -> list[str 
     for head, book in zip(heads, books, strict=True):
         offered = {*map(label_name, book.labels)} if book else ()
         if offered and (missing := [label for label in head.labels if label_name(label) not in offered]):
-            raise ValueError(
+            raise UserError(
                 f"{source} has the label {missing[0]!r}, which the coder of {file.name} could not choose, so its share "
                 "would come out as 0. Check a sample with all the labels, mend the label, or name another --task."
             )
@@ -121,9 +122,9 @@ def _columns(file: CheckedFile, heads: Sequence[Head], source: str) -> list[str 
 def _given(sentence: CheckedSentence, column: str, head: Head) -> np.ndarray:
     labels, known = sentence.labels[column], head.indices
     if unknown := [label for label in labels if label not in known]:
-        raise ValueError(f"{sentence.place}: {unknown_name('label', unknown[0], head.labels)}")
+        raise UserError(f"{sentence.place}: {unknown_name('label', unknown[0], head.labels)}")
     if len(labels) != 1 and not head.multilabel:
-        raise ValueError(f"{sentence.place}: {len(labels)} labels, where this task takes one.")
+        raise UserError(f"{sentence.place}: {len(labels)} labels, where this task takes one.")
     given = np.zeros(len(head.labels))
     given[[known[label] for label in labels]] = 1
     return given
@@ -133,9 +134,9 @@ def _check_texts(article: CheckedArticle, tagged: dict[int, str], source: str) -
     for number, sentence in article.sentences.items():
         if number not in tagged:
             what = f"no sentence {number} in" if tagged else "no article"
-            raise ValueError(f"{sentence.place}: {source} has {what} {article.id!r}. {_SAME_SOURCE}")
+            raise UserError(f"{sentence.place}: {source} has {what} {article.id!r}. {_SAME_SOURCE}")
     if article.design and article.design.length != len(tagged):
-        raise ValueError(
+        raise UserError(
             f"{sentence.place}: {article.id!r} had {article.design.length} sentences when it was drawn, and has "
             f"{len(tagged)} in {source}. {_SAME_SOURCE} If it was drawn untagged, tag with the same --splitter."
         )
@@ -144,7 +145,7 @@ def _check_texts(article: CheckedArticle, tagged: dict[int, str], source: str) -
     # A coder may mend a typing error, and Excel may turn a short sentence into a number. Neither gives its neighbour.
     if len(changed) > len(pairs) / 2 or any(own.text in tagged.values() for own, _ in changed):
         own, text = changed[0]
-        raise ValueError(
+        raise UserError(
             f"{own.place} reads {own.text!r:.60}, where {source} has {text!r:.60}. {_SAME_SOURCE} If you sorted the "
             "sample, sort all of its columns together."
         )

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from ..models.errors import UserError
 from ..reports.pages import require_charts
 from ..results.checked import read_all_checked, sources_in
 from ..results.frames import names_in
@@ -51,11 +52,11 @@ def shares(
     `advice` and `method`. `output` also writes the findings, as .csv, .xlsx or .html.
     """
     if not 0.5 <= confidence < 1:
-        raise ValueError(f"the confidence is {confidence}; it must be from 0.5 to below 1, such as 0.95.")
+        raise UserError(f"the confidence is {confidence}; it must be from 0.5 to below 1, such as 0.95.")
     inputs, names = [tagged, *sources_in(checked)], names_in(by)
     path = check_output(output, overwrite, inputs)
     if per_article and (without or compare is not None or is_page(path)):
-        raise ValueError(
+        raise UserError(
             "--per-article gives a table of shares of all of each article's sentences. Leave out --without and "
             "--compare, and write .csv or .xlsx."
         )

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import gammaincc, gammaln
 
+from ..models.errors import UserError
 from ..results.checked import CheckedFile, Design
 from ..results.frames import names_in
 from ..results.tagged import Tagged
@@ -20,22 +21,22 @@ def with_design(files: Sequence[CheckedFile], design: str | None) -> list[Checke
     """`design`, such as `articles:outlet`, says how the files were drawn that do not say it themselves."""
     unit, _, columns = (design or "").partition(":")
     if design is not None and unit not in ("articles", "sentences"):
-        raise ValueError("--design is articles or sentences, with any strata after a colon, as in articles:outlet.")
+        raise UserError("--design is articles or sentences, with any strata after a colon, as in articles:outlet.")
     for file in files:
         recorded = file.articles[0].design
         if recorded and recorded.for_training:
-            raise ValueError(
+            raise UserError(
                 f"{file.name} was picked for training, so it is no random sample and cannot correct shares. Draw one "
                 "without --for-training."
             )
         if file.drawn_by is None and (design is None or recorded):
-            raise ValueError(
+            raise UserError(
                 f"{file.name} does not say how it was drawn. If discourse-hf sample wrote it, give it with its "
                 "hidden columns. If you drew it at random yourself, say how: --design articles, --design sentences, "
                 "or with strata --design articles:outlet."
             )
         if file.drawn_by is not None and unit == "sentences":
-            raise ValueError(f"{file.name} says how it was drawn, and cannot be joined with --design sentences.")
+            raise UserError(f"{file.name} says how it was drawn, and cannot be joined with --design sentences.")
     return [file if file.drawn_by is not None else replace(file, drawn_by=names_in(columns)) for file in files]
 
 

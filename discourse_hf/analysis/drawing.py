@@ -12,6 +12,7 @@ from collections.abc import Iterable
 import numpy as np
 import pandas as pd
 
+from ..models.errors import UserError
 from ..results.checked import Design
 from ..results.tagged import Tagged
 from .groups import Groups
@@ -33,9 +34,7 @@ def draw_articles(
     order, turns = draw(lots_of(keys[free], seed), own, sizes)
     counts = taken(lengths[order], each, sentences) if sentences else lengths[order][:articles]
     if len(counts) < (needed := len(np.unique(own))):
-        raise ValueError(
-            f"{len(counts):,} articles cannot cover the {needed:,} groups of --by. Draw more, or by fewer."
-        )
+        raise UserError(f"{len(counts):,} articles cannot cover the {needed:,} groups of --by. Draw more, or by fewer.")
     order, turns, reaches = order[: len(counts)], turns[: len(counts)], np.zeros(len(counts))
     for stratum in np.unique(own):
         reaches[own[order] == stratum] = reach(sizes[own == stratum], turns[own[order] == stratum] + 1)

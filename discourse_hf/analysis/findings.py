@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ..models.errors import UserError
 from ..models.suggestions import unknown_name
 from ..reading.cells import cell_text
 from .coders import agreements
@@ -75,7 +76,7 @@ def shares_table(study: Study, groups: Groups, results: Sequence[GroupShares]) -
 
 def _article_table(study: Study, groups: Groups, overall: GroupShares) -> pd.DataFrame:
     if not (study.checking and overall.corrected) or overall.uncovered:
-        raise ValueError(
+        raise UserError(
             "--per-article needs a checked sample of 10 articles or more, with some in every stratum: a regression on "
             "the model's labels alone finds the model's errors. Give one with --checked."
         )
@@ -116,7 +117,7 @@ def _differences(
             method = one.method if one.method == other.method else "model"
             pairs.append((one.group, first, second, method, _gap(one, other)))
     if not pairs:
-        raise ValueError(f"--compare: no two values of {column} have the same {', '.join(others)}. Group by less.")
+        raise UserError(f"--compare: no two values of {column} have the same {', '.join(others)}. Group by less.")
     if absent:
         cautions.append(f"Groups without articles are not compared ({len(absent):,}, such as {absent[0]}).")
     if mixed:
@@ -145,22 +146,22 @@ def _compared(groups: Groups, compare: str | Sequence[object]) -> tuple[str, lis
     if columns and len(wanted) == 1 and wanted[0] in ("all", *columns):
         column = wanted[0] if wanted[0] in columns else columns[0]
         if not 1 < len(values := list(groups.by([column]).values[column])) <= _MOST_COMPARED:
-            raise ValueError(f"--compare takes 2 to {_MOST_COMPARED} groups, and {column} has {len(values):,}.")
+            raise UserError(f"--compare takes 2 to {_MOST_COMPARED} groups, and {column} has {len(values):,}.")
         return column, values
     if not columns or not 1 < len(wanted) == len({*wanted}):
-        raise ValueError(
+        raise UserError(
             "--compare takes all, or two values of a column in --by, as in --by outlet --compare Herald,Post."
         )
     fitting = [name for name in columns if {*wanted} <= {*groups.values[name]}]
     if len(fitting) > 1:
-        raise ValueError(
+        raise UserError(
             f"both {fitting[0]} and {fitting[1]} have {wanted[0]!r} and {wanted[1]!r}. Group by one of them."
         )
     if not fitting:
         known = set(groups.values.to_numpy().ravel())
         if unknown := [value for value in wanted if value not in known]:
-            raise ValueError(f"--compare: {unknown_name('group', unknown[0], known)}")
-        raise ValueError(
+            raise UserError(f"--compare: {unknown_name('group', unknown[0], known)}")
+        raise UserError(
             f"--compare: {' and '.join(map(repr, wanted))} belong to different columns. Take them from one."
         )
     return fitting[0], wanted

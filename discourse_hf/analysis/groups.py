@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from ..models.errors import UserError
 from ..models.suggestions import unknown_name
 from ..reading.cells import MISSING_MARKS, cell_text, label_name
 from ..reading.dates import PERIODS, periods_of
@@ -54,7 +55,7 @@ def split_period(name: str) -> tuple[str, str | None]:
     known = PARTS if column == "sentence" else PERIODS
     is_meant = column == "sentence" or period.lower() in ("day", "decade", "years", "quarters", "months", "weeks")
     if column and is_meant and period.lower() not in known:
-        raise ValueError(f"--by {name}: {unknown_name('part' if known is PARTS else 'period', period, known)}")
+        raise UserError(f"--by {name}: {unknown_name('part' if known is PARTS else 'period', period, known)}")
     return (column, period.lower()) if column and period.lower() in known else (name, None)
 
 

@@ -6,6 +6,7 @@ from itertools import product
 
 import numpy as np
 
+from ..models.errors import UserError
 from ..models.suggestions import unknown_name
 from ..reading.cells import label_name
 from ..results.frames import names_in
@@ -50,7 +51,7 @@ class Outcomes:
             head, label = _find(members, written, "--without")
             left_out[head] += members[head].pop(label)
         if not all(members):
-            raise ValueError("--without leaves no label to count. Leave out fewer.")
+            raise UserError("--without leaves no label to count. Leave out fewer.")
         self._heads = list(map(_Categories, members, left_out, (head.multilabel for head in heads)))
         self.labels = [" & ".join(labels) for labels in product(*members)]
         self.sum_to_one = not any(head.multilabel for head in heads)
@@ -69,7 +70,7 @@ def merges_in(options: Sequence[str]) -> Merges:
     """From `name=label,label`."""
     merges = {name.strip(): labels for name, _, labels in (option.partition("=") for option in options)}
     if len(merges) < len(options):
-        raise ValueError("two --merge options give the same name. Put all its labels in one.")
+        raise UserError("two --merge options give the same name. Put all its labels in one.")
     return merges
 
 
@@ -77,12 +78,12 @@ def _merge(members: list[dict[str, list[int]]], name: str, labels: Sequence[str]
     """The merged label takes the place of its first member."""
     found = {label: head for head, label in (_find(members, written, f"--merge {name}") for written in labels)}
     if not name or len({*found.values()}) != 1:
-        raise ValueError(
+        raise UserError(
             f"--merge {name}: give a name and labels of one head, as in --merge background=history,context."
         )
     (head,) = {*found.values()}
     if name in members[head] and name not in found:
-        raise ValueError(
+        raise UserError(
             f"--merge {name}: there is a label of that name already. Add it to the list, or choose another."
         )
     merged: dict[str, list[int]] = {}
@@ -97,4 +98,4 @@ def _find(members: list[dict[str, list[int]]], written: str, option: str) -> tup
         for label in labels:
             if label_name(label) == label_name(written):
                 return head, label
-    raise ValueError(f"{option}: {unknown_name('label', written, {label for labels in members for label in labels})}")
+    raise UserError(f"{option}: {unknown_name('label', written, {label for labels in members for label in labels})}")

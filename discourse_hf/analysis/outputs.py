@@ -8,6 +8,7 @@ from typing import Any
 import pandas as pd
 
 from .._runtime.files import atomic_write, check_replaceable
+from ..models.errors import UserError
 from ..reading.inputs import is_among
 from ..results.checked import holds_labels
 from ..results.exports import CsvExport, csv_rows
@@ -21,14 +22,14 @@ def check_output(output: str | os.PathLike[str] | None, overwrite: bool, inputs:
         return None
     path = Path(output)
     if path.suffix.lower() not in _SUFFIXES or path.is_dir():
-        raise ValueError(f"cannot write {path}. Name a file that ends in .xlsx, .csv or .html.")
+        raise UserError(f"cannot write {path}. Name a file that ends in .xlsx, .csv or .html.")
     if path.exists():
         if is_among(path, inputs):
-            raise ValueError(f"{path} is also an input. Give --output another name.")
+            raise UserError(f"{path} is also an input. Give --output another name.")
         if holds_labels(path):
-            raise ValueError(f"{path} holds a coder's labels, so it is never replaced. Choose another name.")
+            raise UserError(f"{path} holds a coder's labels, so it is never replaced. Choose another name.")
         if not overwrite:
-            raise ValueError(f"{path} exists. Replace it with --overwrite, or choose another name.")
+            raise UserError(f"{path} exists. Replace it with --overwrite, or choose another name.")
         check_replaceable(path)
     return path
 

@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 
 from ..inference.splitters import find_splitter
+from ..models.errors import UserError
 from ..reading.articles import ReadOptions
 from ..reading.cells import label_name
 from ..reading.columns import ColumnChoice
@@ -78,7 +79,7 @@ def sample(
     """
     _check_size(articles, sentences, detect)
     if for_training and (articles or by):
-        raise ValueError("--for-training picks single sentences from all groups. Give --sentences, and no --by.")
+        raise UserError("--for-training picks single sentences from all groups. Give --sentences, and no --by.")
     path = check_output(output, overwrite, [tagged, *sources_in(after)])
     earlier = with_design(read_all_checked(after, sheet), None)
     before = list(dict.fromkeys(name for file in earlier for name in file.drawn_by or ()))
@@ -102,14 +103,14 @@ def sample(
         archive = replace(archive, tags=[archive.tags[0].offering(book.labels), *archive.tags[1:]])
     books = _books(archive, book, model)
     if show_guess and not archive.tags:
-        raise ValueError(f"{archive.name} has no guess at these labels to show. Leave out --show-guess.")
+        raise UserError(f"{archive.name} has no guess at these labels to show. Leave out --show-guess.")
     population = np.ones(len(archive.articles), dtype=bool)
     if earlier:
         check_source(archive, earlier)
         population = later_articles(archive, earlier, find_groups(archive, before, date_format))
     strata = _strata(archive, names, date_format)
     if not (population & ~archive.articles["trained"]).any():
-        raise ValueError(f"every article of {archive.name} trained the model. Tag others, and draw from those.")
+        raise UserError(f"every article of {archive.name} trained the model. Tag others, and draw from those.")
     if for_training and sentences:
         designs = _picked(archive, population, sentences)
     else:
@@ -125,12 +126,12 @@ def sample(
 
 def _check_size(articles: int | None, sentences: int | None, detect: float) -> None:
     if (articles is None) == (sentences is None):
-        raise ValueError("say how much to draw: either --sentences, such as 1000, or --articles.")
+        raise UserError("say how much to draw: either --sentences, such as 1000, or --articles.")
     unit, count = ("articles", articles) if sentences is None else ("sentences", sentences)
     if not isinstance(count, int | np.integer) or not 1 <= count <= _MOST[unit]:
-        raise ValueError(f"a sample has from 1 to {_MOST[unit]:,} {unit}, not {count}.")
+        raise UserError(f"a sample has from 1 to {_MOST[unit]:,} {unit}, not {count}.")
     if not 0.1 <= detect <= 100:
-        raise ValueError(f"--detect is a difference of 0.1 to 100 percentage points, such as 5, not {detect}.")
+        raise UserError(f"--detect is a difference of 0.1 to 100 percentage points, such as 5, not {detect}.")
 
 
 def _heads(
@@ -143,7 +144,7 @@ def _heads(
     if not heads or {*map(label_name, heads[0].labels)} in (set(), {*book.labels}):
         return heads
     if task or cross:
-        raise ValueError(f"that head of {source} has other labels than the codebook. Leave out --task and --cross.")
+        raise UserError(f"that head of {source} has other labels than the codebook. Leave out --task and --cross.")
     return []
 
 
@@ -154,7 +155,7 @@ def _books(archive: Tagged, own: Codebook | None, model: str | os.PathLike[str] 
         name = head.name or "first" if books else ""
         books.append(replace(codebook(head.labels, folder), name=name, multilabel=head.multilabel))
     if own and archive.tags and (unknown := archive.tags[0].head.labels[len(own.labels) :]):
-        raise ValueError(f"{archive.name} has the label {unknown[0]!r}, which the codebook lacks. Add it, or mend it.")
+        raise UserError(f"{archive.name} has the label {unknown[0]!r}, which the codebook lacks. Add it, or mend it.")
     return books
 
 
@@ -162,7 +163,7 @@ def _strata(archive: Tagged, names: Sequence[str], date_format: str | None) -> G
     strata = find_groups(archive, names, date_format)
     if (differs := strata.of_sentence != strata.of_sentence[archive.firsts][archive.article]).any():
         identifier = archive.articles["id"][archive.article[differs][0]]
-        raise ValueError(
+        raise UserError(
             f"--by {','.join(names)} changes within the article {identifier!r}, and a sample draws articles. Leave "
             "that column out here; shares can still group by it."
         )
@@ -172,7 +173,7 @@ def _strata(archive: Tagged, names: Sequence[str], date_format: str | None) -> G
 def _picked(archive: Tagged, population: np.ndarray, count: int) -> dict[int, Design]:
     """The articles in the order of their best sentences. A text that stands many times is picked once."""
     if not archive.tags or archive.tags[0].scores is None:
-        raise ValueError(
+        raise UserError(
             "--for-training needs a first model's probabilities for these labels. Train one, and tag with it."
         )
     rows = np.flatnonzero((population & ~archive.articles["trained"].to_numpy())[archive.article])
@@ -202,7 +203,7 @@ def _texts(archive: Tagged, pieces: Pieces, drawn: list[int]) -> pd.DataFrame:
     again = read_tagged(pieces(set(ids[alike.isin(alike[drawn])])), archive.name, lambda *_: [], excerpt=set(keys))
     rows = again.excerpt
     if rows["text"].eq("").all():
-        raise ValueError(f"{archive.name} has no text to check. Keep the column text in it.")
+        raise UserError(f"{archive.name} has no text to check. Keep the column text in it.")
     turns = pd.Index(keys).get_indexer(again.articles["key"][rows["article"]])
     return rows.assign(article=np.array(drawn)[turns]).iloc[np.lexsort((rows["sentence"], turns))]
 

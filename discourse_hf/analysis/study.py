@@ -6,6 +6,7 @@ from functools import cached_property, partial
 
 import numpy as np
 
+from ..models.errors import UserError
 from ..results.checked import CheckedFile
 from ..results.tagged import Tagged, Tags, choose_heads, read_tagged
 from ..results.tagged_files import Source, name_of, read_pieces
@@ -200,7 +201,7 @@ def _checking(
     labelled = np.any([np.isfinite(own).all(1) for own in coders.values()], 0)
     trained = tagged.articles["trained"].to_numpy()[tagged.excerpt["article"]]
     if labelled.any() and trained[labelled].all():
-        raise ValueError(
+        raise UserError(
             f"every checked article of {files[0].name} trained the model, which makes fewer errors on them than on the "
             f"rest. Draw a new sample from {tagged.name}; it passes those articles over."
         )

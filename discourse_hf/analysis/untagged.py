@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from ..models.errors import UserError
 from ..models.splitting import Splitter
 from ..reading.articles import ReadOptions, read_entries, table_entries
 from ..reading.columns import ColumnChoice
@@ -57,12 +58,12 @@ class Untagged:
             else:
                 check_not_cut_off(Path(self.source))
                 if not (Path(self.source).is_file() or Path(self.source).is_dir()):
-                    raise ValueError(f"{self.source} does not exist. Name a saved file, or a folder of articles.")
+                    raise UserError(f"{self.source} does not exist. Name a saved file, or a folder of articles.")
                 files = find_inputs([str(self.source)], scratch=Path(scratch), input_format=self.input_format)
                 found = read_entries(files, self.options)
             for entry in found:
                 if isinstance(entry, BadRecord):
-                    raise ValueError(f"{entry} Mend or remove it, since a sample stands for every article.")
+                    raise UserError(f"{entry} Mend or remove it, since a sample stands for every article.")
                 yield entry
 
 

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..models.errors import UserError
 from ..results.checked import CheckedFile, Design
 from ..results.tagged import Tagged
 from .coders import places_in
@@ -107,12 +108,12 @@ def later_articles(tagged: Tagged, files: Sequence[CheckedFile], groups: Groups)
         is_later[earlier] = False
         drawn = [one.article for own in populations.values() for one in own]
         if is_later[drawn].any() or not _are_these(populations, tagged.articles["key"][earlier]):
-            raise ValueError(
+            raise UserError(
                 f"{tagged.name} does not begin with the articles that {_names(files)} stands for. Tag the new articles "
                 "alone, draw the second sample from that file, and give both samples to shares with the whole archive."
             )
     if not is_later.any():
-        raise ValueError(f"{_names(files)} already stands for every article of {tagged.name}. Leave out --after.")
+        raise UserError(f"{_names(files)} already stands for every article of {tagged.name}. Leave out --after.")
     return is_later
 
 
@@ -151,19 +152,19 @@ def _check_population(
     then, now, names = sum(one.articles for one in populations), members.sum(), _names(files)
     drawn = [{one.article for one in own} for own in populations.values()]
     if len(populations) > 1 and (then > now or len(set().union(*drawn)) < sum(map(len, drawn))):
-        raise ValueError(
+        raise UserError(
             f"{names} were drawn with different --by, or from archives that overlap, so they cannot be weighted "
             "together. Give the sample that was drawn from the whole archive."
         )
     sizes = f"{names} stands for {then:,} articles ({stratum}), and {tagged.name} has {now:,}."
     if then < now:
         after = " ".join(f"--after {file.name}" for file in files)
-        raise ValueError(
+        raise UserError(
             f"{sizes} A sample says nothing of articles that came later. Sample those too, with: discourse-hf sample "
             f"{tagged.name} {after} --sentences N --output F, and then give every file with --checked."
         )
     if not _are_these(populations, tagged.articles["key"][members]):
-        raise ValueError(
+        raise UserError(
             f"{sizes} They are not the same articles. Give the whole tagged file that the sample was drawn from, and "
             "take a part of it with --by."
         )
@@ -209,7 +210,7 @@ def _lapses(beginnings: Sequence[_Beginning], files: Sequence[CheckedFile]) -> I
         strays, unfinished = [d for one in some for d in one.strays], [d for one in some for d in one.unfinished]
         if skipped + len(strays) > 2 + used / 20:
             first = f"Finish {_ids(unfinished)}" if unfinished else "Restore the rows that were deleted"
-            raise ValueError(
+            raise UserError(
                 f"{_names(files)}: the finished articles are not a beginning of the draw, as far as can be told, so "
                 f"they are no random sample. Was the file sorted before it was checked? {first}."
             )

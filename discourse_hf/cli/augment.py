@@ -8,6 +8,7 @@ import typer
 
 from .._runtime.files import sole_writer
 from .._runtime.processes import process_count
+from ..models.errors import UserError
 from .corpus import DataDir, Options, parse_options
 from .options import Device
 
@@ -36,17 +37,17 @@ def augment(
     from ..training.augment.paraphrases import BackTranslation, Paraphrases, back_translate
 
     if process_count() > 1:
-        raise ValueError("augment runs in one process. Start the command without a launcher.")
+        raise UserError("augment runs in one process. Start the command without a launcher.")
     options, languages = parse_options(option), [code.strip() for code in through.split(",") if code.strip()]
     check_corpus(corpus, options)
     if BUILDERS[corpus].schema != "documents":
-        raise ValueError(f"{corpus} holds pairs, and augment paraphrases documents. Name another corpus.")
+        raise UserError(f"{corpus} holds pairs, and augment paraphrases documents. Name another corpus.")
     settings = BackTranslation(model=model, language=language, through=languages, temperature=temperature, seed=seed)
     with sole_writer(output):
         paraphrases, target = Paraphrases.open(output, vars(settings)), choose_device(device)
         splits = load_corpus(corpus, data_dir, **options)
         if "train" not in splits:
-            raise ValueError(f"{corpus} has no train split, only {', '.join(splits)}. Check --data-dir.")
+            raise UserError(f"{corpus} has no train split, only {', '.join(splits)}. Check --data-dir.")
         rows = fixed_sample(splits["train"], documents)
         counts = back_translate(rows, paraphrases, settings, copies=copies, batch_size=batch_size, device=target)
     print(

@@ -12,6 +12,7 @@ import typer
 
 from .._runtime.processes import process_count, process_rank
 from .._runtime.terminal import printable
+from ..models.errors import UserError
 from .tables import counted
 
 if TYPE_CHECKING:
@@ -59,9 +60,9 @@ def surveyed(
 
     check_language(language or "en")
     if not inputs and sys.stdin.isatty():
-        raise ValueError(_NO_INPUT[unit])
+        raise UserError(_NO_INPUT[unit])
     if "-" in (inputs or ["-"]) and process_count() > 1:
-        raise ValueError("several processes cannot share standard input. Save it to a file first.")
+        raise UserError("several processes cannot share standard input. Save it to a file first.")
     with tempfile.TemporaryDirectory() as scratch:
         files = find_inputs(inputs or ["-"], scratch=Path(scratch), input_format=input_format, output=destination.path)
         survey = Survey(partial(read, files), lambda record: say(f"bad record: {record}"))

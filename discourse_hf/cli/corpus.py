@@ -6,6 +6,7 @@ from typing import Annotated
 
 import typer
 
+from ..models.errors import UserError
 from .tables import print_table
 
 DataDir = Annotated[
@@ -18,7 +19,7 @@ AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 def parse_options(options: list[str] | None) -> dict[str, str]:
     for option in options or []:
         if "=" not in option:
-            raise ValueError(f"--option takes KEY=VALUE, as in projection=head; got {option!r}.")
+            raise UserError(f"--option takes KEY=VALUE, as in projection=head; got {option!r}.")
     return dict(option.split("=", 1) for option in options or [])
 
 

@@ -7,6 +7,7 @@ from typing import Annotated, Any
 
 import typer
 
+from ..models.errors import UserError
 from .corpus import AsJson, DataDir, Options, parse_options
 from .options import Device, Fast, Model, Precision
 from .tables import counted, percent, print_classes
@@ -34,9 +35,9 @@ def evaluate(
 ) -> None:
     """Score a model on a corpus, or on a checked sample."""
     if (corpus is None) == (checked is None) or (checked and data_dir):
-        raise ValueError("say what to score on: either --corpus NAME, perhaps with --data-dir, or --checked FILE.")
+        raise UserError("say what to score on: either --corpus NAME, perhaps with --data-dir, or --checked FILE.")
     if predictions and predictions.exists():
-        raise ValueError(f"{predictions} exists. Give --predictions another name.")
+        raise UserError(f"{predictions} exists. Give --predictions another name.")
     from ..corpora.catalogue import BUILDERS, check_corpus
     from ..evaluation.corpus_score import CHECKED, score_corpus
     from ..inference.runtime import open_predictor, open_relation_classifier
@@ -48,7 +49,7 @@ def evaluate(
         predict = open_predictor(model, fast=fast, precision=precision, device=device)
         loaded = predict.model
     elif fast:
-        raise ValueError("--fast is for taggers. Leave it out.")
+        raise UserError("--fast is for taggers. Leave it out.")
     else:
         loaded = open_relation_classifier(model, device=device)
         predict = partial(loaded.predict, precision=precision)

@@ -15,6 +15,7 @@ from typer.core import TyperGroup
 from .. import __version__
 from .._runtime.processes import process_rank, tune_process
 from .._runtime.terminal import printable
+from ..models.errors import UserError
 from .augment import augment
 from .corpus import corpus
 from .evaluate import evaluate
@@ -96,7 +97,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     logger.addHandler(handler)
     try:
         app(arguments, prog_name="discourse-hf")
-    except (ValueError, OSError, FloatingPointError) as error:
+    except (UserError, OSError, FloatingPointError) as error:
         if os.environ.get("DISCOURSE_HF_DEBUG"):
             raise
         print(printable(f"error: {error}"), file=sys.stderr)

@@ -8,6 +8,7 @@ from typing import Annotated, Any
 import typer
 
 from .._runtime.processes import process_count
+from ..models.errors import UserError
 from . import options
 from .bulk_run import RECORDED_SPLITTER, checked_destination, report, say, surveyed
 from .tables import counted
@@ -56,9 +57,7 @@ def relate(
     output_format = output_format or ("jsonl" if str(output or "-") == "-" else None)
     destination = checked_destination(output, output_format, resume=resume, overwrite=overwrite, shard=shard)
     if destination.kind == "text":
-        raise ValueError(
-            "relate writes no plain text. End the output's name in .jsonl, .csv, .parquet, .xlsx or .html."
-        )
+        raise UserError("relate writes no plain text. End the output's name in .jsonl, .csv, .parquet, .xlsx or .html.")
     columns = ColumnChoice(id=id_column, text=text_column, keep=options.column_list(keep))
     reading = ReadOptions(columns=columns, encoding=encoding, sheet=sheet, header=not no_header)
     arguments, split = (arg1_column, arg2_column), find_splitter(splitter)
@@ -84,7 +83,7 @@ def relate(
         if task is None and pairs_per_article and _NEIGHBOURS in classifier.config.task_names:
             task = _NEIGHBOURS
             if sum(pairs_per_article.elements()) < len(survey) and classifier.config.task_names[0] != task:
-                raise ValueError(
+                raise UserError(
                     f"the input has both articles, for which the head {task} is the default, and tables of pairs, for "
                     f"which it is {classifier.config.task_names[0]}. Give them separately, or choose one with --task."
                 )

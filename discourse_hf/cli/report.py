@@ -7,6 +7,7 @@ from typing import Annotated
 
 import typer
 
+from ..models.errors import UserError
 from .corpus import Options, parse_options
 from .options import Overwrite
 
@@ -35,15 +36,15 @@ def report(
     from ..results.run_files import PREDICTIONS_FILE, SEARCH_FILE
 
     if not (folders or agreement):
-        raise ValueError("name what to report on: discourse-hf report runs/single runs/multitask")
+        raise UserError("name what to report on: discourse-hf report runs/single runs/multitask")
     if output.suffix.lower() not in (".html", ".htm"):
-        raise ValueError(f"the report is a page, so {output} must end in .html.")
+        raise UserError(f"the report is a page, so {output} must end in .html.")
     figures = output.with_suffix(".json")
     if figures.name in (PREDICTIONS_FILE, SEARCH_FILE, "metrics.json", "config.json") and figures.exists():
-        raise ValueError(f"the report's figures would replace {figures}. Give --output another name.")
+        raise UserError(f"the report's figures would replace {figures}. Give --output another name.")
     for path in (output, figures):
         if path.exists() and not overwrite:
-            raise ValueError(f"{path} exists. Replace it with --overwrite, or choose another --output.")
+            raise UserError(f"{path} exists. Replace it with --overwrite, or choose another --output.")
     require_charts()
     content = {**gather(folders or [], split), "agreement": None}
     if agreement:

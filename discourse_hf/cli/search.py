@@ -7,6 +7,7 @@ from typing import Annotated, Any
 
 import typer
 
+from ..models.errors import UserError
 from .tables import percent, print_table
 
 
@@ -35,14 +36,14 @@ def search(
     from ..training.search.runner import Space, parse_values, run_search
 
     if str(recipe).startswith("--"):
-        raise ValueError("the recipe comes first: discourse-hf search RECIPE.yaml --key value")
+        raise UserError("the recipe comes first: discourse-hf search RECIPE.yaml --key value")
     if vary and weights:
-        raise ValueError("--weights is for the search without --vary. Write --vary tasks.NAME.weight=0,0.1 instead.")
+        raise UserError("--weights is for the search without --vary. Write --vary tasks.NAME.weight=0,0.1 instead.")
     own_seed = read_recipe(recipe, context.args).training.get("seed", 42)
     raw, folder = read_raw_recipe(recipe, context.args), output_dir or Path("runs", f"search_{recipe.stem}")
     chosen_seeds = parse_values(seeds, "--seeds") if seeds else [own_seed]
     if not all(type(seed) is int for seed in chosen_seeds):
-        raise ValueError(f"--seeds takes whole numbers, as in 0,1,2; got {seeds!r}.")
+        raise UserError(f"--seeds takes whole numbers, as in 0,1,2; got {seeds!r}.")
     if vary:
         space = Space.of_keys(recipe, raw, vary)
     else:

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from .._runtime.terminal import printable
+from ..models.errors import UserError
 from .tables import percent, print_classes, print_table
 
 if TYPE_CHECKING:
@@ -37,7 +38,7 @@ def distil(context: typer.Context, recipe: RecipeFile, overwrite: Overwrite = Fa
     """
     parsed = read_given_recipe(recipe, context)
     if parsed.distil is None:
-        raise ValueError(
+        raise UserError(
             f"{recipe} names no teacher. Add, for example: distil: {{teachers: [bundled], data_dir: archive}}"
         )
     train_and_report(parsed, overwrite)
@@ -47,7 +48,7 @@ def read_given_recipe(recipe: Path, context: typer.Context) -> "Recipe":
     from ..training.recipe_file import read_recipe
 
     if str(recipe).startswith("--"):
-        raise ValueError(f"the recipe comes first: discourse-hf {context.info_name} RECIPE.yaml --key value")
+        raise UserError(f"the recipe comes first: discourse-hf {context.info_name} RECIPE.yaml --key value")
     return read_recipe(recipe, context.args)
 
 

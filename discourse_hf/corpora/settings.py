@@ -13,6 +13,7 @@ from typing import Any
 import yaml
 from pydantic import ConfigDict, TypeAdapter, ValidationError
 
+from ..models.errors import UserError
 from ..models.suggestions import unknown_name
 
 _WORDS = {
@@ -32,10 +33,10 @@ def field_types(cls: type) -> dict[str, Any]:
 def checked(values: object, expected: Mapping[str, Any], section: str) -> dict[str, Any]:
     """Refuse unknown keys and wrong types. Text is read as a number where one is expected: to YAML, 1e-4 is text."""
     if not isinstance(values, Mapping):
-        raise ValueError(f"{section} must be a mapping of 'key: value' lines, not {values!r}.")
+        raise UserError(f"{section} must be a mapping of 'key: value' lines, not {values!r}.")
     for key in values:
         if key not in expected:
-            raise ValueError(unknown_name(f"{section} key", key, expected))
+            raise UserError(unknown_name(f"{section} key", key, expected))
     return {key: _converted(value, expected[key], f"{key} in {section}") for key, value in values.items()}
 
 
@@ -51,7 +52,7 @@ def _converted(value: Any, annotation: Any, name: str) -> Any:
         # Only text is converted: true is no number, and 2.5 no count.
         valid = _adapter(*kinds).validate_python(spelt, strict=not isinstance(spelt, str))
     except ValidationError:
-        raise ValueError(f"{name} is {value!r}; it must be {' or '.join(words)}.") from None
+        raise UserError(f"{name} is {value!r}; it must be {' or '.join(words)}.") from None
     return spelt if valid == spelt else valid
 
 

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from sklearn.metrics import cohen_kappa_score
 
+from ..models.errors import UserError
 from .bootstrap import document_counts, f1_scores
 
 Place = tuple[str, int]
@@ -40,10 +41,10 @@ def agreement(labellings: Mapping[str, Sequence[Any]]) -> dict[str, Any]:
     names, (first, second) = list(labellings), map(_units, labellings.values())
     shared = [place for place in first if place in second]
     if not shared:
-        raise ValueError(f"{names[0]} and {names[1]} label no sentence in common. Give their documents the same ids.")
+        raise UserError(f"{names[0]} and {names[1]} label no sentence in common. Give their documents the same ids.")
     for place in shared:
         if first[place][0] != second[place][0]:
-            raise ValueError(
+            raise UserError(
                 f"document {place[0]!r}, sentence {place[1]} reads {first[place][0]!r:.60} in {names[0]} and "
                 f"{second[place][0]!r:.60} in {names[1]}. Both need the same sentences in the same order."
             )

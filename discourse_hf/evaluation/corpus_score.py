@@ -13,6 +13,7 @@ from ..corpora.catalogue import check_corpus, open_corpus
 from ..corpora.lengths import document_lengths
 from ..corpora.published.disrpt import rels_rows
 from ..corpora.schema import label_names, named_rows
+from ..models.errors import UserError
 from ..models.pairs import subsense
 from ..models.suggestions import unknown_name
 from ..models.task import Task
@@ -58,13 +59,13 @@ def score_corpus(
         options = (head.get("options", {}) if head.get("corpus") == corpus else {}) | options
     is_shared_task = getattr(check_corpus(corpus, options), "shared_task", False)
     if predictions and not is_shared_task:
-        raise ValueError("--predictions writes a DISRPT file. It needs --corpus disrpt --option shared_task=true.")
+        raise UserError("--predictions writes a DISRPT file. It needs --corpus disrpt --option shared_task=true.")
     opened = open_corpus(corpus, data_dir, **options)
     if corpus == CHECKED:
         head = _head_with(label_names(opened.splits["train"]), opened.task_type, model.config, task)
     splits, split = opened.splits, split or ("train" if corpus == CHECKED else "test")
     if split not in splits:
-        raise ValueError(unknown_name(f"split of {corpus}", split, splits))
+        raise UserError(unknown_name(f"split of {corpus}", split, splits))
     rows, is_pairs = named_rows(splits[split]), head["type"] == "relation"
     targets = torch.cat([model.targets(row, head["name"])["labels"] for row in rows])
     results = predict(tqdm(rows, desc="Scoring", delay=2), task=head["name"])
@@ -99,7 +100,7 @@ def _head_with(labels: list[str], kind: str, config: Any, task: str | None) -> T
     fitting = [head for head in heads if head["type"] == kind and {*labels} <= {*head["labels"]}]
     if not fitting:
         listed = "; ".join(f"{head['name']} is {head['type']} with {', '.join(head['labels'])}" for head in heads)
-        raise ValueError(f"the sample is {kind} with {', '.join(labels)}, and {listed}. Choose another model or task.")
+        raise UserError(f"the sample is {kind} with {', '.join(labels)}, and {listed}. Choose another model or task.")
     return min(fitting, key=lambda head: len(head["labels"]))
 
 
@@ -109,5 +110,5 @@ def _head_for(corpus: str, tasks: list[Task]) -> str:
         return corpus
     if len(fitting) != 1:
         names = ", ".join(task["name"] for task in tasks)
-        raise ValueError(f"the model has {len(fitting)} heads trained on {corpus}. Choose one with --task: {names}.")
+        raise UserError(f"the model has {len(fitting)} heads trained on {corpus}. Choose one with --task: {names}.")
     return str(fitting[0])

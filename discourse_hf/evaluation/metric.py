@@ -8,6 +8,8 @@ import evaluate
 import numpy as np
 from sklearn.metrics import precision_recall_fscore_support
 
+from ..models.errors import UserError
+
 # NewsDiscourse's class for text that is not part of the article. It is easy, and lifts the macro average.
 ERROR_LABEL = "error"
 
@@ -41,7 +43,7 @@ class DiscourseF1(evaluate.Metric):
         self, *, predictions: Sequence[Sequence[float]], references: Sequence[Sequence[float]], labels: Sequence[str]
     ) -> dict[str, Any]:
         if not len(references):
-            raise ValueError("there is no annotated sentence to score.")
+            raise UserError("there is no annotated sentence to score.")
         gold, predicted = _indicators(references, len(labels)), _indicators(predictions, len(labels))
         precision, recall, f1, support = precision_recall_fscore_support(gold, predicted, zero_division=0)
         micro = precision_recall_fscore_support(gold, predicted, average="micro", zero_division=0)[2]
@@ -74,6 +76,6 @@ def _indicators(rows: Sequence[Sequence[float]], count: int) -> np.ndarray:
     for position, row in enumerate(rows):
         for index in row:
             if index not in range(count):
-                raise ValueError(f"sentence {position + 1} has the label {index}; give indices from 0 to {count - 1}.")
+                raise UserError(f"sentence {position + 1} has the label {index}; give indices from 0 to {count - 1}.")
             matrix[position, int(index)] = True
     return matrix

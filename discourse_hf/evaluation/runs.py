@@ -10,6 +10,7 @@ from scipy.stats import spearmanr
 
 from .._runtime.files import read_record
 from ..corpora.schema import without_folders
+from ..models.errors import UserError
 from ..models.task import Task
 from ..results.run_files import PREDICTIONS_FILE, SEARCH_FILE, read_result
 from .bootstrap import credited, decided, document_counts, intervals, paired_bootstrap
@@ -48,7 +49,7 @@ class Run:
     def read(cls, folder: Path, name: str, split: str) -> "Run":
         saved = read_result(folder / PREDICTIONS_FILE)
         if split not in saved["splits"]:
-            raise ValueError(
+            raise UserError(
                 f"{folder} has no predictions on the {split} split, only on {', '.join(saved['splits'])}. For the "
                 "test split, repeat its training command with --resume_from_checkpoint --do_predict."
             )
@@ -75,7 +76,7 @@ class Run:
     def check_same_data(self, first: "Run") -> None:
         mine, theirs = ([(item["document"], item["text"], item["gold"]) for item in run.items] for run in (self, first))
         if mine != theirs or self.labels != first.labels:
-            raise ValueError(
+            raise UserError(
                 f"{self.name} and {first.name} were scored on different sentences or labels, so they cannot be "
                 "compared. Give each a report of its own."
             )
@@ -175,7 +176,7 @@ def short_names(paths: Sequence[Path]) -> list[str]:
     """As little of each path as tells them apart, since a report is passed around."""
     whole = [path.resolve() for path in paths]
     if twice := next((path for path in whole if whole.count(path) > 1), None):
-        raise ValueError(f"{twice} is named twice. Name it once.")
+        raise UserError(f"{twice} is named twice. Name it once.")
     return without_folders(list(map(str, whole)))
 
 
@@ -190,7 +191,7 @@ def gather(folders: Sequence[Path], split: str) -> dict[str, Any]:
             runs.append(Run.read(folder, name, split))
             runs[-1].check_same_data(runs[0])
         else:
-            raise ValueError(
+            raise UserError(
                 f"{folder} holds neither {PREDICTIONS_FILE} nor {SEARCH_FILE}. Name the output_dir of a finished run "
                 "or of a search."
             )

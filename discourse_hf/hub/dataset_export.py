@@ -7,6 +7,7 @@ from huggingface_hub import DatasetCard, DatasetCardData
 
 from ..corpora.catalogue import Corpus, describe
 from ..corpora.schema import without_folders
+from ..models.errors import UserError
 from ..pretrained.cards import CARD_FILE, stamped
 from .markdown import code_span
 
@@ -17,7 +18,7 @@ _TEMPLATE = Path(__file__).with_name("dataset_card.md.jinja")
 
 def export_corpus(corpus: Corpus, name: str, folder: Path) -> None:
     if folder.exists() and any(folder.iterdir()):
-        raise ValueError(f"{folder} is not empty. Name a new folder.")
+        raise UserError(f"{folder} is not empty. Name a new folder.")
     (folder / "data").mkdir(parents=True)
     files = [{"split": str(split), "path": f"data/{split}.parquet"} for split in corpus.splits]
     columns = [name for name in ("id", "doc_id") if name in next(iter(corpus.splits.values())).features]

@@ -7,6 +7,7 @@ from typing import Any
 
 from ..corpora.catalogue import BUILDERS
 from ..corpora.schema import SPLITS
+from ..models.errors import UserError
 from ..pretrained.cards import CARD_FILE, read_card
 from ..pretrained.uploads import Repository
 from .dataset_export import EXPORT_VERSION, MANIFEST_FILE
@@ -17,7 +18,7 @@ logger = logging.getLogger(__name__)
 def push_folder(folder: Path, repo_id: str, *, private: bool | None, **commit: Any) -> str:
     """Returns the commit's address. Where `private` is None, only a model or an open corpus becomes public."""
     if not folder.is_dir():
-        raise ValueError(f"{folder} is not a folder. Name a saved model or an exported corpus.")
+        raise UserError(f"{folder} is not a folder. Name a saved model or an exported corpus.")
     if (folder / MANIFEST_FILE).is_file():
         return _push_corpus(folder, repo_id, private=private, **commit)
     from ..pretrained.loading import load_any_model
@@ -30,19 +31,19 @@ def _push_corpus(folder: Path, repo_id: str, *, private: bool | None, commit_mes
     try:
         manifest = json.loads((folder / MANIFEST_FILE).read_text(encoding="utf-8"))
         if manifest["format_version"] > EXPORT_VERSION:
-            raise ValueError("it was exported by a newer discourse_hf")
+            raise UserError("it was exported by a newer discourse_hf")
         name, licensed = manifest["corpus"], manifest["licensed"]
         names = [MANIFEST_FILE, *(f"data/{split}.parquet" for split in SPLITS if split in manifest["splits"])]
     except (ValueError, KeyError, TypeError) as error:
-        raise ValueError(f"{folder / MANIFEST_FILE} cannot be used ({error}). Export the corpus again.") from error
+        raise UserError(f"{folder / MANIFEST_FILE} cannot be used ({error}). Export the corpus again.") from error
     if missing := [file for file in (*names, CARD_FILE) if not (folder / file).is_file()]:
-        raise ValueError(f"{folder} lacks {missing[0]}. Export the corpus again.")
+        raise UserError(f"{folder} lacks {missing[0]}. Export the corpus again.")
     is_open = name in BUILDERS and BUILDERS[name].provenance.open
     if private is None and not is_open and not licensed:
         private = True
         logger.warning("%s is not known to be open, so it goes to a private repository. --public publishes it.", name)
     if licensed and not private:
-        raise ValueError(f"{name} is licensed, and may go only to a private repository. Add --private.")
+        raise UserError(f"{name} is licensed, and may go only to a private repository. Add --private.")
     return Repository.open(repo_id, repo_type="dataset", private=private).upload(
         {file: folder / file for file in names},
         card=read_card(folder / CARD_FILE),

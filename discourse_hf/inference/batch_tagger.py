@@ -8,6 +8,7 @@ from typing import Any
 
 import pyarrow as pa
 
+from ..models.errors import UserError
 from ..models.prediction import Predictor
 from ..reading.articles import table_entries
 from ..reading.columns import ColumnChoice
@@ -70,10 +71,10 @@ class BatchTagger:
             id=self.id_column, headline=self.headline_column, text=self.text_column, keep=tuple(layout.keep)
         )
         if rows and columns.find("id", list(rows[0]), "the batch") is None:
-            raise ValueError("the articles have no ids, so their sentences could not be told apart. Name id_column.")
+            raise UserError("the articles have no ids, so their sentences could not be told apart. Name id_column.")
         records = (Record(f"row {number} of the batch", row) for number, row in enumerate(rows, 1))
         entries = list(table_entries(Table(records, "the batch"), columns))
         for entry in entries:
             if isinstance(entry, BadRecord):
-                raise ValueError(f"{entry} Filter such rows out first.")
+                raise UserError(f"{entry} Filter such rows out first.")
         return entries

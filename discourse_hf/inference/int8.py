@@ -8,6 +8,7 @@ from torch import Tensor, nn
 from ..models.attention import Rows
 from ..models.collator import DocumentCollator
 from ..models.encoders import BertLayers
+from ..models.errors import UserError
 from ..models.modeling_tagger import DiscourseTagger
 
 # Shows which dimensions of each layer's input are large. They are the same for nearly any text.
@@ -36,15 +37,15 @@ class Int8Layers:
 
             from .int8_graph import GraphBuilder
         except ImportError as error:
-            raise ValueError("--fast needs the 'fast' extra. Install it with: pip install onnx onnxruntime") from error
+            raise UserError("--fast needs the 'fast' extra. Install it with: pip install onnx onnxruntime") from error
         self.layers, encoder = model.encoder_layers, model.config.encoder_config
         self.depth = len(self.layers.layers) - 1
         if not isinstance(self.layers, BertLayers) or encoder.hidden_act != "gelu" or not self.depth:
-            raise ValueError(
+            raise UserError(
                 "--fast takes RoBERTa, BERT and XLM-R encoders with GELU and two or more layers. Leave it out."
             )
         if model.reads_lower_layers:
-            raise ValueError(f"--fast cannot run a model with pooling: {model.config.pooling}. Leave it out.")
+            raise UserError(f"--fast cannot run a model with pooling: {model.config.pooling}. Leave it out.")
         builder = GraphBuilder(_linear_inputs(model), weight_limit())
         graph = builder.build(
             list(self.layers.layers)[: self.depth], encoder.hidden_size, self.layers.heads, model.middle_layer

@@ -14,6 +14,7 @@ from typing import IO, Any
 
 from .._runtime.files import check_replaceable, check_same_run, naming_a_full_disk, sole_writer
 from .._runtime.processes import process_count, process_rank
+from ..models.errors import UserError
 from ..models.splitting import trimmed
 from ..models.suggestions import unknown_name
 from ..reading.cells import as_text, unguarded
@@ -91,19 +92,19 @@ class Destination:
             _SUFFIXES.get(self.path.suffix.lower()) if self.path else "text" if self.terminal else "jsonl"
         )
         if name is None:
-            raise ValueError(
+            raise UserError(
                 f"cannot tell the format of {self.path}. End it in .jsonl, .csv, .parquet, .xlsx, .html or .txt, or "
                 "give --format."
             )
         if name not in EXPORTS:
-            raise ValueError(unknown_name("format", name, EXPORTS))
+            raise UserError(unknown_name("format", name, EXPORTS))
         return name
 
     def share(self) -> slice:
         if self.shard is None:
             return slice(None)
         if not (match := re.fullmatch(r"(\d+)/(\d+)", self.shard)) or not 1 <= int(match[1]) <= int(match[2]):
-            raise ValueError(f"--shard is {self.shard!r}; give this job's number, from 1, and the count, as in 3/16.")
+            raise UserError(f"--shard is {self.shard!r}; give this job's number, from 1, and the count, as in 3/16.")
         return slice(int(match[1]) - 1, None, int(match[2]))
 
     def check(self) -> None:
@@ -111,12 +112,12 @@ class Destination:
         path, kind, goes_on = self.path, self.kind, self.resume or self.shard is not None
         self.share()
         if path is not None and path.is_dir():
-            raise ValueError(f"{path} is a folder. Give --output a file name, such as {path / 'roles.jsonl'}.")
+            raise UserError(f"{path} is a folder. Give --output a file name, such as {path / 'roles.jsonl'}.")
         if goes_on and (self.is_stream or self.overwrite):
-            raise ValueError("--resume and --shard work towards a file named by --output, without --overwrite.")
+            raise UserError("--resume and --shard work towards a file named by --output, without --overwrite.")
         if self.is_stream and (process_count() > 1 or not issubclass(EXPORTS[kind], TextExport)):
             what = "the results of several processes" if process_count() > 1 else kind
-            raise ValueError(f"{what} cannot go to standard output. Name a file with --output.")
+            raise UserError(f"{what} cannot go to standard output. Name a file with --output.")
         if path is None or self.is_stream:
             return
         check_replaceable(path)
@@ -125,9 +126,9 @@ class Destination:
         check_not_cut_off(path)
         begun = unfinished_record(path) is not None
         if path.exists() and not (begun or kind in _GROWING or self.shard):
-            raise ValueError(f"{path} exists and is finished. Replace it with --overwrite, or choose another name.")
+            raise UserError(f"{path} exists and is finished. Replace it with --overwrite, or choose another name.")
         if (begun or path.exists()) and not goes_on:
-            raise ValueError(
+            raise UserError(
                 f"{path} {'is unfinished' if begun else 'exists'}. Continue it with --resume, replace it with "
                 "--overwrite, or choose another name."
             )
@@ -199,9 +200,9 @@ class _Run:
         inputs, records = gather_object([(digest, self.settings)]), gather_object([unfinished_record(self.path)])
         destroy_process_group()
         if any(seen != inputs[0] for seen in inputs):
-            raise ValueError("the processes see different inputs, models or options. Give every machine the same ones.")
+            raise UserError("the processes see different inputs, models or options. Give every machine the same ones.")
         if any(record != records[0] for record in records):
-            raise ValueError(f"the machines do not share the folder of {self.path}. Give --output in one that all see.")
+            raise UserError(f"the machines do not share the folder of {self.path}. Give --output in one that all see.")
         return begun
 
     def finish(self, parts: Parts, held: int) -> int:
@@ -209,12 +210,12 @@ class _Run:
         if (record := unfinished_record(self.path)) is None:  # another process has written the file
             return 0
         if json.dumps(record) != json.dumps(parts.record):
-            raise ValueError(f"another run has begun {self.path} anew, so this one's results are not used.")
+            raise UserError(f"another run has begun {self.path} anew, so this one's results are not used.")
         needed = [block for block in self.survey.blocks(record["characters"]) if block.stop > held]
         if missing := sum(map(len, set(needed) - parts.finished(self.export.layout.unit))):
             return missing
         if held and self._held() != held:
-            raise ValueError(f"{self.path} changed during the run. Repeat the command with --resume.")
+            raise UserError(f"{self.path} changed during the run. Repeat the command with --resume.")
         each = ((max(held - block.start, 0), self.export.layout.labelled(parts.read(block))) for block in needed)
         write = self.export.add if held else self.export.write
         write(self.path, (one for old, labelled in each for one in islice(labelled, old, None)))
@@ -228,14 +229,14 @@ class _Run:
         try:
             if kind not in _GROWING:
                 if (note.get("bytes"), note.get("checksums")) != (self.path.stat().st_size, [*self.survey.checksums]):
-                    raise ValueError("it is finished, and is not known to come from this input")
+                    raise UserError("it is finished, and is not known to come from this input")
                 return len(self.survey)
             if not (follows := self.export.follows(self.path)) and kind != "html":
-                raise ValueError("it is cut off, has other columns, or was saved by another program")
+                raise UserError("it is cut off, has other columns, or was saved by another program")
             count = self._count(kind, note.get("checksums", []))
         except ValueError as error:
             reason = str(error).removesuffix(".")
-            raise ValueError(f"cannot resume {self.path}: {reason}. Restore it and its input, or {_ANEW}.") from error
+            raise UserError(f"cannot resume {self.path}: {reason}. Restore it and its input, or {_ANEW}.") from error
         if not follows:
             logger.warning("%s is cut off or has an earlier design, so all of it is labelled again.", self.path)
         return count if follows else 0
@@ -249,12 +250,12 @@ class _Run:
             item, place = next(items, None), f"its {self.export.layout.unit} {count + 1}"
             if item is None or _key(item.id) != _key(identifier):
                 expected = "no more" if item is None else repr(_key(item.id))
-                raise ValueError(f"{place} is {_key(identifier)!r}, where the input has {expected}")
+                raise UserError(f"{place} is {_key(identifier)!r}, where the input has {expected}")
             if count < len(checksums) and checksums[count] != self.survey.checksums[count]:
-                raise ValueError(f"{place} differs from the input's, which was edited or reordered")
+                raise UserError(f"{place} differs from the input's, which was edited or reordered")
             count, is_cut = count + 1, end is not None and _goes_on(item, end)
         if is_cut:
-            raise ValueError(f"its article {count} lacks the input's last sentences")
+            raise UserError(f"its article {count} lacks the input's last sentences")
         return count
 
 

@@ -8,6 +8,7 @@ from transformers import PreTrainedConfig
 from .._runtime.processes import process_count, use_all_cores
 from ..models.base import DiscourseModel
 from ..models.encoders import BertLayers
+from ..models.errors import UserError
 from ..models.modeling_tagger import DiscourseTagger
 from ..models.precision import best_device, has_amx, number_format
 from ..models.prediction import LowerLayers, Predictor
@@ -23,7 +24,7 @@ def choose_device(name: str | None) -> torch.device:
         device = torch.device(name) if name else best_device()
         torch.ones(1, device=device).add(1)
     except (RuntimeError, AssertionError, ImportError) as error:
-        raise ValueError(f"the device {name!r} is not available here. Leave out --device, or give cpu.") from error
+        raise UserError(f"the device {name!r} is not available here. Leave out --device, or give cpu.") from error
     if device.type == "cpu":
         use_all_cores()
     if process_count() > 1:
@@ -35,7 +36,7 @@ def choose_device(name: str | None) -> torch.device:
 
 def tagging_device(name: str | None, *, fast: bool, precision: str) -> torch.device:
     if fast and (name not in (None, "cpu") or precision != "auto"):
-        raise ValueError(
+        raise UserError(
             "--fast picks its own number format on the CPU, so it takes neither --precision nor another --device."
         )
     return choose_device("cpu" if fast else name)

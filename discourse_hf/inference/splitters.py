@@ -4,6 +4,7 @@ import os
 import pkgutil
 import sys
 
+from ..models.errors import UserError
 from ..models.splitting import SPLITTERS, Splitter
 
 
@@ -13,14 +14,14 @@ def find_splitter(name: str | None) -> Splitter:
         return SPLITTERS[name]
     problem = f"cannot use the splitter {name!r}. Give {', '.join(SPLITTERS)}, or your own as module:function."
     if ":" not in name:
-        raise ValueError(problem)
+        raise UserError(problem)
     sys.path.append(os.getcwd())
     try:
         splitter: Splitter = pkgutil.resolve_name(name)
     except (ImportError, AttributeError, ValueError) as error:
-        raise ValueError(f"{problem} ({error})") from error
+        raise UserError(f"{problem} ({error})") from error
     finally:
         sys.path.pop()
     if not callable(splitter):
-        raise ValueError(problem)
+        raise UserError(problem)
     return splitter

@@ -19,6 +19,7 @@ from .attention import Rows
 from .collator import Batch, EncodedWindows
 from .configuration import LABEL_KEYS, DiscourseConfig
 from .encoders import LAYERS, EncoderLayers, StockLayers, build_options, stock_states
+from .errors import UserError
 from .prediction import Predictor
 from .sentence_encoder import TokenDropout, Windows, run_layers
 from .stored_files import damaged_weights, hub_options, load_tokenizer, refuse_missing, stored_file, stored_shapes
@@ -37,7 +38,7 @@ def transformers_forward(forward: Callable[..., Any]) -> Callable[..., Any]:
         # Wrappers such as peft's name every argument of a stock model, with None for those not given.
         given = {name: value for name, value in (*zip(names, args, strict=False), *kwargs.items()) if value is not None}
         if "token_pieces" not in given:
-            raise ValueError(
+            raise UserError(
                 f"a {type(self).__name__} takes the batches of its collator, and not a tokenizer's: "
                 f"model(**{self.collator_name}(model.tokenizer, model.config)(rows)). model.predict takes plain text."
             )
@@ -71,7 +72,7 @@ class DiscourseModel(PreTrainedModel):
     def __init__(self, config: DiscourseConfig, encoder: nn.Module | None = None) -> None:
         super().__init__(config)
         if config.encoder_config is None or not config.tasks:
-            raise ValueError(
+            raise UserError(
                 f"a model needs an encoder and labels. To start from a bare encoder, call {type(self).__name__}"
                 ".from_pretrained('FacebookAI/roberta-base', id2label={0: ..., 1: ...})."
             )
@@ -153,7 +154,7 @@ class DiscourseModel(PreTrainedModel):
         if special := [
             t.content for at, t in self.tokenizer.added_tokens_decoder.items() if at >= before and t.special
         ]:
-            raise ValueError(
+            raise UserError(
                 f"{special[0]} was added as a special token, and those are never read from a text. Add it to a fresh "
                 "model with model.tokenizer.add_tokens."
             )
@@ -273,9 +274,9 @@ class DiscourseModel(PreTrainedModel):
         finally:
             set_tqdm_hook(bars)
         if getattr(model, "hf_device_map", None):
-            raise ValueError("the model's layers must lie on one device. Give device_map one, such as 'cuda:0'.")
+            raise UserError("the model's layers must lie on one device. Give device_map one, such as 'cuda:0'.")
         if getattr(model, "peft_config", None):
-            raise ValueError(f"{source} holds a peft adapter too. Load it with the package discourse_hf installed.")
+            raise UserError(f"{source} holds a peft adapter too. Load it with the package discourse_hf installed.")
         refuse_missing(info, source)
         if odd := sorted([*info["unexpected_keys"], *(name for name, *_ in info["mismatched_keys"])]):
             raise _misfit(source, odd[0])
@@ -315,7 +316,7 @@ class DiscourseModel(PreTrainedModel):
 
     def save_pretrained(self, save_directory: str | os.PathLike[str], **kwargs: Any) -> None:
         if self.tokenizer is None:
-            raise ValueError("this model has no tokenizer to save with it. Set model.tokenizer first.")
+            raise UserError("this model has no tokenizer to save with it. Set model.tokenizer first.")
         if kwargs.get("is_main_process", True) and not os.path.isfile(save_directory):
             self.tokenizer.save_pretrained(save_directory)
         super().save_pretrained(save_directory, **kwargs)
@@ -330,7 +331,7 @@ def _without_history(task: Task, stored: Sequence[Task]) -> Any:
     return {key: value for key, value in task.items() if key in outputs or value != known.get(key)}
 
 
-def _misfit(source: Any, name: str) -> ValueError:
-    return ValueError(
+def _misfit(source: Any, name: str) -> UserError:
+    return UserError(
         f"the weights in {source} do not fit its config.json, as at {name}. Take both from the same model."
     )

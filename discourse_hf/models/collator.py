@@ -11,6 +11,7 @@ import torch
 from torch import Tensor
 
 from .configuration_tagger import DiscourseTaggerConfig
+from .errors import UserError
 from .losses import IGNORE
 from .suggestions import check_choice
 from .task import Task, gold_of
@@ -66,7 +67,7 @@ def encode_documents(
     """Encode mappings with `sentences` and, optionally, `headline`."""
     for row in documents:
         if not isinstance(row, Mapping) or not isinstance(row.get("sentences"), list | tuple):
-            raise ValueError(f"a document is a mapping with a list of strings under 'sentences'; got {row!r:.80}.")
+            raise UserError(f"a document is a mapping with a list of strings under 'sentences'; got {row!r:.80}.")
     units = iter(
         tokenise([text for row in documents for text in (row.get("headline") or "", *row["sentences"])], tokenizer)
     )
@@ -169,7 +170,7 @@ def label_tensor(row: Mapping[str, Any], task: Task) -> Tensor:
     entries = [None] * count if (gold := gold_of(row)) is None else gold
     place = f"task {task['name']!r}, document {row.get('id', '(no id)')!r}"
     if len(entries) != count:
-        raise ValueError(f"{place}: {len(entries)} labels for {count} sentences. Use None where one is missing.")
+        raise UserError(f"{place}: {len(entries)} labels for {count} sentences. Use None where one is missing.")
     multilabel = task["type"] == "multilabel"
     targets = torch.full((count, len(names)) if multilabel else (count,), IGNORE)
     for index, entry in enumerate(entries):
@@ -182,7 +183,7 @@ def label_tensor(row: Mapping[str, Any], task: Task) -> Tensor:
         elif len(chosen) == 1:
             targets[index] = chosen[0]
         else:
-            raise ValueError(
+            raise UserError(
                 f"{place}, sentence {index + 1}: {len(chosen)} labels, but a multiclass task takes one. "
                 "Use None for a sentence that is not annotated, or make the task multilabel."
             )
@@ -195,5 +196,5 @@ def label_index(label: Any, names: list[str], place: str) -> int:
     try:
         check_choice("label", label, names)
     except ValueError as error:
-        raise ValueError(f"{place}: {error}") from None
+        raise UserError(f"{place}: {error}") from None
     return names.index(label)

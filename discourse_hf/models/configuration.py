@@ -8,6 +8,7 @@ from typing import Any, ClassVar, cast
 
 from transformers import CONFIG_MAPPING, AutoConfig, PreTrainedConfig
 
+from .errors import UserError
 from .suggestions import check_choice
 from .task import Task
 
@@ -38,7 +39,7 @@ def first_position(encoder_config: Any) -> int:
 def _in_order(id2label: Mapping[Any, str]) -> list[str]:
     names = {int(index): label for index, label in id2label.items()}
     if sorted(names) != list(range(len(names))):
-        raise ValueError(f"the labels have the ids {sorted(names)}. Number them from 0 to {len(names) - 1}.")
+        raise UserError(f"the labels have the ids {sorted(names)}. Number them from 0 to {len(names) - 1}.")
     return [label for _, label in sorted(names.items())]
 
 
@@ -68,20 +69,20 @@ class DiscourseConfig(PreTrainedConfig):
         **kwargs: Any,
     ) -> None:
         if format_version > FORMAT_VERSION:
-            raise ValueError(
+            raise UserError(
                 f"this model has format version {format_version}, and the installed discourse_hf reads up to "
                 f"{FORMAT_VERSION}. Upgrade the package."
             )
         if isinstance(encoder_config, dict):
             if "auto_map" in encoder_config and encoder_config["model_type"] not in CONFIG_MAPPING:
-                raise ValueError(
+                raise UserError(
                     f"this model's encoder, {encoder_config['model_type']}, has code of its own. Load the model with "
                     "from_pretrained(..., trust_remote_code=True) of discourse_hf's model class."
                 )
             encoder_config = AutoConfig.for_model(**encoder_config)
         self.encoder_config: Any = encoder_config
         if not isinstance(tasks, list | tuple):
-            raise ValueError(
+            raise UserError(
                 f"tasks is {tasks!r:.60}; it must be a list such as [{{'name': 'x', 'labels': ['a', 'b']}}]."
             )
         self.tasks = [self._checked_task(task) for task in tasks]
@@ -149,7 +150,7 @@ class DiscourseConfig(PreTrainedConfig):
         elif num_labels not in (None, len(labels)):
             labels = [f"LABEL_{index}" for index in range(num_labels or 0)]
         if num_labels not in (None, len(labels)):
-            raise ValueError(f"num_labels is {num_labels}, and {len(labels)} labels are named. Leave it out.")
+            raise UserError(f"num_labels is {num_labels}, and {len(labels)} labels are named. Leave it out.")
         if problem_type:
             kinds = dict(zip(_PROBLEM_TYPES, self.task_types, strict=False))
             check_choice("problem_type", problem_type, kinds)
@@ -222,12 +223,12 @@ class DiscourseConfig(PreTrainedConfig):
     def continued_task(known: Task, task: Task) -> Task:
         """A trained head's entry, for training it on `task`: its outputs stay as they are."""
         if task["type"] != known["type"] or not set(task["labels"]) <= set(known["labels"]):
-            raise ValueError(
+            raise UserError(
                 f"the model's task {task['name']!r} is {known['type']} with the labels {', '.join(known['labels'])}; "
                 f"the new one is {task['type']} with {', '.join(task['labels'])}. Give it another name, for a new head."
             )
         if any(key in task and task.get(key) != known.get(key) for key in ("head", "clusters")):
-            raise ValueError(f"the model's task {task['name']!r} has another kind of head. Give this one another name.")
+            raise UserError(f"the model's task {task['name']!r} has another kind of head. Give this one another name.")
         kept = {key: value for key, value in known.items() if key not in _TRAINING_KEYS}
         entry = cast(Task, kept | {key: value for key, value in task.items() if key in _TRAINING_KEYS})
         if task.get("class_weights"):
@@ -245,29 +246,29 @@ class DiscourseConfig(PreTrainedConfig):
 
     def check_settings(self) -> None:
         if not all(type(number) is int and number >= 0 for number in self._layer_numbers()):
-            raise ValueError(
+            raise UserError(
                 f"trainable_layers is {self.trainable_layers!r}; it must be a whole number, 0 or more, or 'all', or a "
                 "list of layers such as [9, 12]."
             )
         self.check_rates("dropout", "label_smoothing")
         self.check_counts(kept_layers=0)
         if len(set(self.task_names)) < len(self.tasks):
-            raise ValueError(f"two tasks share a name among {self.task_names}. Give each its own.")
+            raise UserError(f"two tasks share a name among {self.task_names}. Give each its own.")
 
     def check_head(self, task: Task) -> None:
         if given := [key for key in ("head", "clusters", "loss") if key in task]:
-            raise ValueError(f"the task {task['name']!r} sets {given[0]}, which is for sentence taggers. Remove it.")
+            raise UserError(f"the task {task['name']!r} sets {given[0]}, which is for sentence taggers. Remove it.")
 
     def check_rates(self, *names: str) -> None:
         for name in names:
             if not 0 <= getattr(self, name) < 1:
-                raise ValueError(f"{name} is {getattr(self, name)!r}; it must be at least 0 and below 1.")
+                raise UserError(f"{name} is {getattr(self, name)!r}; it must be at least 0 and below 1.")
 
     def check_counts(self, **minimums: int) -> None:
         for name, minimum in minimums.items():
             value = getattr(self, name)
             if isinstance(value, bool) or not isinstance(value, int) or value < minimum:
-                raise ValueError(f"{name} is {value!r}; it must be a whole number, {minimum} or more.")
+                raise UserError(f"{name} is {value!r}; it must be a whole number, {minimum} or more.")
 
     def _layer_numbers(self) -> list[Any]:
         chosen = self.trainable_layers
@@ -276,39 +277,39 @@ class DiscourseConfig(PreTrainedConfig):
     def check_encoder(self) -> None:
         encoder = self.encoder_config
         if encoder.is_encoder_decoder or not hasattr(encoder, "vocab_size"):
-            raise ValueError(f"a {encoder.model_type} model is not a text encoder. Name one such as BERT or MPNet.")
+            raise UserError(f"a {encoder.model_type} model is not a text encoder. Name one such as BERT or MPNet.")
         if self.kept_layers not in (0, encoder.num_hidden_layers):
-            raise ValueError(
+            raise UserError(
                 f"kept_layers is {self.kept_layers}, and this encoder has {encoder.num_hidden_layers} layers. Only a "
                 "new model, on an encoder that is given by its name, can keep fewer."
             )
         if any(number > encoder.num_hidden_layers for number in self._layer_numbers()):
-            raise ValueError(
+            raise UserError(
                 f"trainable_layers is {self.trainable_layers}; this encoder allows 0 to "
                 f"{encoder.num_hidden_layers}, or 'all'."
             )
         if encoder.model_type not in UNPADDED_TYPES and (setting := self.needs_single_layers()):
-            raise ValueError(f"{setting} needs an encoder of the types {', '.join(UNPADDED_TYPES)}. Remove it.")
+            raise UserError(f"{setting} needs an encoder of the types {', '.join(UNPADDED_TYPES)}. Remove it.")
         setting, length = self.longest_window()
         limit = getattr(encoder, "max_position_embeddings", 0) - first_position(encoder)
         if length > limit > 0:
-            raise ValueError(f"{setting} gives windows of {length} tokens; this encoder allows at most {limit}.")
+            raise UserError(f"{setting} gives windows of {length} tokens; this encoder allows at most {limit}.")
 
     def _checked_task(self, task: Task) -> Task:
         if not isinstance(task, dict) or not task.get("name") or not task.get("labels"):
-            raise ValueError(f"a task needs a name and labels, as in {{'name': 'x', 'labels': ['a', 'b']}}: {task!r}.")
+            raise UserError(f"a task needs a name and labels, as in {{'name': 'x', 'labels': ['a', 'b']}}: {task!r}.")
         checked: Task = {**task, "labels": list(task["labels"]), "type": task.get("type", self.task_types[0])}
         check_choice("task type", checked["type"], self.task_types)
         if len(set(checked["labels"])) < len(checked["labels"]):
-            raise ValueError(f"the task {task['name']!r} lists a label twice. List each once.")
+            raise UserError(f"the task {task['name']!r} lists a label twice. List each once.")
         if checked["type"] == "multilabel":
             checked.setdefault("thresholds", [0.5] * len(checked["labels"]))
             if len(checked["thresholds"]) != len(checked["labels"]):
-                raise ValueError(f"the task {task['name']!r} needs one threshold for each label.")
+                raise UserError(f"the task {task['name']!r} needs one threshold for each label.")
         for key, (words, holds) in _TASK_NUMBERS.items():
             values = checked.get(key, [])
             for value in values if isinstance(values, list | tuple) else [values]:
                 if isinstance(value, bool) or not isinstance(value, Real) or not holds(float(value)):
-                    raise ValueError(f"{key} of the task {task['name']!r} has {value!r}; it must be {words}.")
+                    raise UserError(f"{key} of the task {task['name']!r} has {value!r}; it must be {words}.")
         self.check_head(checked)
         return checked

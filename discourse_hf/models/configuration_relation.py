@@ -4,6 +4,7 @@ import math
 from typing import Any
 
 from .configuration import DiscourseConfig
+from .errors import UserError
 from .suggestions import check_choice
 
 
@@ -83,8 +84,8 @@ class RelationClassifierConfig(DiscourseConfig):
         weights = ("alpha", "beta", "kl_weight", "connective_weight", "hierarchy_weight")
         for name in (*weights, "free_bits", "anchor_scale"):
             if not 0 <= getattr(self, name) < math.inf:
-                raise ValueError(f"{name} is {getattr(self, name)!r}; it must be 0 or more.")
+                raise UserError(f"{name} is {getattr(self, name)!r}; it must be 0 or more.")
         if self.reanchoring and self.vae == "none":
-            raise ValueError("reanchoring works through the VAE. Set vae to 'tokens' or 'readout'.")
+            raise UserError("reanchoring works through the VAE. Set vae to 'tokens' or 'readout'.")
         if self.interactive_attention and self.vae == "readout":
-            raise ValueError("interactive_attention reads every token behind the VAE. Set vae to 'tokens' or 'none'.")
+            raise UserError("interactive_attention reads every token behind the VAE. Set vae to 'tokens' or 'none'.")

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from .configuration import DiscourseConfig
+from .errors import UserError
 from .heads import HEADS, HierarchyHead
 from .losses import DICE_LOSSES
 from .suggestions import check_choice
@@ -103,24 +104,24 @@ class DiscourseTaggerConfig(DiscourseConfig):
         check_choice("context", self.context, ("window", "sentence"))
         check_choice("pooling", self.pooling, POOLINGS)
         if self.pooling == "start" and self.context != "sentence":
-            raise ValueError("pooling: start needs context: sentence, since a window has only one start token.")
+            raise UserError("pooling: start needs context: sentence, since a window has only one start token.")
         if self.pooling == "sbert_wk" and (self.trainable_layers not in (0, []) or self.frozen_dropout):
-            raise ValueError(
+            raise UserError(
                 "pooling: sbert_wk reads a frozen encoder. Set trainable_layers: 0, without frozen_dropout."
             )
         self.check_rates("token_dropout")
         if self.token_dropout and (self.pooling != "mean" or self.trainable_layers in (0, [])):
-            raise ValueError("token_dropout needs pooling: mean and a trainable layer. Set token_dropout: 0.")
+            raise UserError("token_dropout needs pooling: mean and a trainable layer. Set token_dropout: 0.")
         for name in self.augmentations:
             check_choice("augmentation", name, AUGMENTATIONS)
         self.check_counts(window_tokens=8, learned_positions=2, lstm_size=1, middle_layer=0)
         if self.middle_layer and self.pooling == "sbert_wk":
-            raise ValueError("pooling: sbert_wk reads the layers in its own way. Set middle_layer: 0.")
+            raise UserError("pooling: sbert_wk reads the layers in its own way. Set middle_layer: 0.")
 
     def check_encoder(self) -> None:
         super().check_encoder()
         if self.middle_layer >= (depth := self.encoder_config.num_hidden_layers):
-            raise ValueError(f"middle_layer is {self.middle_layer}; this encoder allows 0 to {depth - 1}.")
+            raise UserError(f"middle_layer is {self.middle_layer}; this encoder allows 0 to {depth - 1}.")
 
     @staticmethod
     def lacks_class_weights(task: Task) -> bool:
@@ -133,17 +134,17 @@ class DiscourseTaggerConfig(DiscourseConfig):
         if "loss" in task:
             check_choice("loss", task["loss"], DICE_LOSSES)
         if head != "linear" and task["type"] != "multiclass":
-            raise ValueError(f"{place} is {task['type']}, and the {head} head needs one label a sentence. Remove head.")
+            raise UserError(f"{place} is {task['type']}, and the {head} head needs one label a sentence. Remove head.")
         if (head in _WITH_OWN_LOSS) + ("loss" in task) + bool(task.get("class_weights")) > 1:
-            raise ValueError(
+            raise UserError(
                 f"{place} can have only one of a Dice loss, class_balance, and the crf or flat_hierarchy head."
             )
         if issubclass(HEADS[head], HierarchyHead) != bool(clusters := task.get("clusters", [])):
-            raise ValueError(f"{place}: give both clusters and a hierarchy or flat_hierarchy head, or neither.")
+            raise UserError(f"{place}: give both clusters and a hierarchy or flat_hierarchy head, or neither.")
         if not all(isinstance(cluster, list) and cluster for cluster in clusters):
-            raise ValueError(f"{place}: clusters is a list of lists of labels, as in [[a, b], [c, d]].")
+            raise UserError(f"{place}: clusters is a list of lists of labels, as in [[a, b], [c, d]].")
         listed = [label for cluster in clusters for label in cluster]
         for label in listed:
             check_choice(f"label in the clusters of {task['name']}", label, task["labels"])
             if listed.count(label) > 1:
-                raise ValueError(f"{place} has {label!r} in two clusters. Keep it in one.")
+                raise UserError(f"{place} has {label!r} in two clusters. Keep it in one.")

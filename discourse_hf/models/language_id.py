@@ -3,6 +3,7 @@
 from functools import cache
 from typing import Any
 
+from .errors import UserError
 from .suggestions import unknown_name
 
 # A model's `language` is an ISO 639 code, or this.
@@ -27,7 +28,7 @@ def language_of(text: str, expected: str = ANY_LANGUAGE) -> str:
 
 def check_language(language: str) -> None:
     if language not in ("en", ANY_LANGUAGE) and language not in _identifier().labels:
-        raise ValueError(unknown_name("language", language, [*_identifier().labels, ANY_LANGUAGE]))
+        raise UserError(unknown_name("language", language, [*_identifier().labels, ANY_LANGUAGE]))
 
 
 @cache

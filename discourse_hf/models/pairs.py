@@ -11,6 +11,7 @@ from torch import Tensor
 
 from .collator import Batch, EncodedWindows, label_index, listed_labels, normalise, stack_windows, tokenise
 from .configuration_relation import RelationClassifierConfig
+from .errors import UserError
 from .losses import IGNORE
 from .prediction import Predictor, Prepared, Stage, table_rows
 from .task import Task, gold_of
@@ -35,14 +36,14 @@ class EncodedPair(EncodedWindows):
 def encode_pairs(rows: Sequence[Any], tokenizer: Any, config: RelationClassifierConfig) -> list[EncodedPair]:
     for row in rows:
         if not isinstance(row, Mapping) or not all(isinstance(row.get(key), str) for key in ("arg1", "arg2")):
-            raise ValueError(f"a pair is a mapping with the strings 'arg1' and 'arg2'; got {row!r:.80}.")
+            raise UserError(f"a pair is a mapping with the strings 'arg1' and 'arg2'; got {row!r:.80}.")
     firsts = tokenise([row["arg1"] for row in rows], tokenizer)
     # After a mask, the second argument goes on like running text.
     seconds = tokenise([row["arg2"] for row in rows], tokenizer, prefix=" " if config.readout == "mask" else "")
     pairs = []
     for row, first, second in zip(rows, firsts, seconds, strict=True):
         if not (first and second and normalise(row["arg2"])):
-            raise ValueError(f"an argument of the pair {row.get('id', row)!r:.80} is empty. Both need text.")
+            raise UserError(f"an argument of the pair {row.get('id', row)!r:.80} is empty. Both need text.")
         pairs.append(_encode(first, second, tokenizer, config))
     return pairs
 
@@ -87,7 +88,7 @@ def pair_targets(row: Mapping[str, Any], task: Task) -> dict[str, Tensor]:
     """One pair's `labels` (1, 4), `connectives` (1, 1) and `subsenses` (1, 4), filled up with -100."""
     given, place = listed_labels(gold_of(row)) or [], f"task {task['name']!r}, pair {row.get('id', '(no id)')!r}"
     if len(given) > MOST_SENSES:
-        raise ValueError(f"{place}: {len(given)} labels; a relation has at most {MOST_SENSES}.")
+        raise UserError(f"{place}: {len(given)} labels; a relation has at most {MOST_SENSES}.")
     connectives, subsenses = task.get("connectives", []), task.get("subsenses", [])
     connective, finer = (row.get("connective") or "").lower(), dict.fromkeys(map(subsense, row.get("senses") or []))
     indices = {

@@ -6,6 +6,7 @@ from typing import Any, ClassVar
 
 from transformers import Pipeline
 
+from .errors import UserError
 from .suggestions import check_choice
 
 # The options of each stage, in order.
@@ -25,7 +26,7 @@ class DiscoursePipeline(Pipeline):
 
     def __init__(self, model: Any, *args: Any, **kwargs: Any) -> None:
         if model.config.model_type != self.model_type:
-            raise ValueError(f"this pipeline needs a {self.model_type} model, not a {model.config.model_type} one.")
+            raise UserError(f"this pipeline needs a {self.model_type} model, not a {model.config.model_type} one.")
         super().__init__(model, *args, **kwargs)
         self.tokenizer = model.tokenizer
 

@@ -12,6 +12,7 @@ from torch import Tensor
 
 from .collator import encode_documents
 from .digests import article_digests
+from .errors import UserError
 from .language_id import language_of
 from .losses import OBJECTIVES
 from .precision import number_format
@@ -97,7 +98,7 @@ class Predictor:
             try:
                 batch.append((prepare or self.prepare)(item))
             except ValueError as error:
-                raise ValueError(f"{self.noun} {number}: {error}") from error
+                raise UserError(f"{self.noun} {number}: {error}") from error
             tokens += len(batch[-1].encoded.input_ids)
             if tokens >= 4 * chunk_tokens(self.model.device):
                 yield batch
@@ -161,7 +162,7 @@ class Predictor:
         list with an entry for each of its best labels."""
         heads, by_head = output["heads"], []
         if top_k != 0 and len(heads) > 1:
-            raise ValueError("top_k ranks the labels of one head. Name one task, or leave top_k out.")
+            raise UserError("top_k ranks the labels of one head. Name one task, or leave top_k out.")
         for head, logits in zip(heads, output["logits"], strict=True):
             by_head.append(
                 [describe_labels(row, head) for row in OBJECTIVES[head["type"]].probabilities(logits).tolist()]
@@ -198,7 +199,7 @@ def table_rows(columns: Mapping[str, Any]) -> list[dict[str, Any]]:
         len(cells) if isinstance(cells, Sized) and not isinstance(cells, str) else -1 for cells in columns.values()
     }
     if len(lengths) > 1:
-        raise ValueError(
+        raise UserError(
             f"in a batch, {' and '.join(map(repr, columns))} are lists of one length. A document's ready sentences go "
             "under 'sentences'."
         )

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from itertools import accumulate, pairwise
 from typing import Any
 
+from .errors import UserError
 from .language_id import UNDETERMINED, language_of
 from .sentence_ends import other_sentence_ends, sentence_ends
 
@@ -104,7 +105,7 @@ def find_sentences(text: str, parts: Iterable[Span | str]) -> list[Span]:
         else:
             start, end = part
         if not position <= start <= end <= len(text):
-            raise ValueError(
+            raise UserError(
                 f"the splitter's sentence {number}, {part!r:.60}, is not in the text after the one before it."
             )
         _refuse_gap(text, position, start)
@@ -117,7 +118,7 @@ def find_sentences(text: str, parts: Iterable[Span | str]) -> list[Span]:
 
 def _refuse_gap(text: str, start: int, end: int) -> None:
     if gap := trimmed(text, start, end):
-        raise ValueError(f"the splitter left out {text[gap[0] : gap[1]]!r:.60}. It may drop only white space.")
+        raise UserError(f"the splitter left out {text[gap[0] : gap[1]]!r:.60}. It may drop only white space.")
 
 
 @dataclass(frozen=True)
@@ -137,16 +138,14 @@ class Article:
     def from_sentences(cls, sentences: Sequence[str], *, headline: str = "", text: str | None = None) -> "Article":
         """The spans index `text`, or without one `" ".join(sentences)`."""
         if not all(isinstance(sentence, str) for sentence in sentences):
-            raise ValueError("every entry of 'sentences' must be a string.")
+            raise UserError("every entry of 'sentences' must be a string.")
         if text is None:
             starts = accumulate((len(sentence) + 1 for sentence in sentences), initial=0)
             return cls(headline, list(sentences), [(at, at + len(s)) for s, at in zip(sentences, starts, strict=False)])
         spans = [(0, 0)]
         for sentence in sentences:
             if (start := text.find(sentence, spans[-1][1])) < 0:
-                raise ValueError(
-                    f"sentence {len(spans)}, {sentence!r:.60}, is not in 'text'. Give only one of the two."
-                )
+                raise UserError(f"sentence {len(spans)}, {sentence!r:.60}, is not in 'text'. Give only one of the two.")
             spans.append((start, start + len(sentence)))
         return cls(headline, list(sentences), spans[1:])
 
@@ -183,7 +182,7 @@ def as_article(document: Any, splitter: Splitter) -> Article:
             return Article.from_sentences(sentences, headline=headline, text=text if isinstance(text, str) else None)
         if isinstance(text, str):
             return Article.from_text(text, splitter, headline=headline)
-    raise ValueError(
+    raise UserError(
         "a document is a string, or a mapping with 'text' (a string) or 'sentences' (a list of strings) and "
         f"optionally 'headline'; got {document!r:.80}."
     )

@@ -7,6 +7,8 @@ from safetensors import SafetensorError, safe_open
 from transformers import AutoTokenizer
 from transformers.utils import cached_file
 
+from .errors import UserError
+
 _HUB_OPTIONS = ("cache_dir", "force_download", "local_files_only", "proxies", "token", "revision", "subfolder")
 
 
@@ -21,8 +23,8 @@ def stored_file(source: Any, name: str, hub: Mapping[str, Any]) -> str | None:
     return cached_file(source, name, **hub, **optional)
 
 
-def damaged_weights(source: Any, error: SafetensorError) -> ValueError:
-    return ValueError(f"the weights in {source} are damaged ({error}). Copy or download them again.")
+def damaged_weights(source: Any, error: SafetensorError) -> UserError:
+    return UserError(f"the weights in {source} are damaged ({error}). Copy or download them again.")
 
 
 def stored_shapes(path: str) -> dict[str, list[int]]:
@@ -39,20 +41,20 @@ def load_tokenizer(source: Any, encoder_config: Any, **hub: Any) -> Any:
     try:
         tokenizer = AutoTokenizer.from_pretrained(source, config=encoder_config, **hub)
     except (OSError, ValueError) as error:
-        raise ValueError(problem) from error
+        raise UserError(problem) from error
     # Without its files, transformers returns a tokenizer that knows only the special tokens.
     if len(tokenizer) <= len(tokenizer.all_special_ids) or None in (tokenizer.cls_token_id, tokenizer.sep_token_id):
-        raise ValueError(problem)
+        raise UserError(problem)
     return tokenizer
 
 
 def refuse_missing(info: dict[str, Any], source: Any) -> None:
     if any("lora_" in name for name in info["unexpected_keys"]):
-        raise ValueError(
+        raise UserError(
             f"{source} is a low-rank run's checkpoint, which only resumes. Finish the run and load its model/."
         )
     if missing := sorted(info["missing_keys"]):
-        raise ValueError(
+        raise UserError(
             f"{source} lacks {len(missing)} of the model's weights, such as {missing[0]}. "
             "Use the weights file that was saved with this config.json."
         )

@@ -3,6 +3,8 @@
 from collections.abc import Collection, Iterable
 from difflib import get_close_matches
 
+from .errors import UserError
+
 _MOST_LISTED = 25
 
 
@@ -18,4 +20,4 @@ def unknown_name(kind: str, name: object, valid: Iterable[str]) -> str:
 
 def check_choice(kind: str, value: object, valid: Collection[str]) -> None:
     if value not in list(valid):
-        raise ValueError(unknown_name(kind, value, valid))
+        raise UserError(unknown_name(kind, value, valid))

@@ -19,6 +19,7 @@ from safetensors import SafetensorError, safe_open
 from safetensors.torch import save_file
 from torch import Tensor, nn
 
+from ..models.errors import UserError
 from .bare_encoders import load_encoder
 from .cards import write_card
 
@@ -79,7 +80,7 @@ def read_tensors(path: Path | str) -> tuple[dict[str, Tensor], dict[str, str]]:
             names = file.keys()
             return {name: file.get_tensor(name) for name in names}, file.metadata()
     except SafetensorError as error:
-        raise ValueError(f"{path} is damaged ({error}). Copy or install it again.") from error
+        raise UserError(f"{path} is damaged ({error}). Copy or install it again.") from error
 
 
 def encoder_digest(encoder: nn.Module) -> str:

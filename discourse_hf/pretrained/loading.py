@@ -16,6 +16,7 @@ from transformers.utils import ADAPTER_CONFIG_NAME, CONFIG_NAME, SAFE_WEIGHTS_NA
 
 from ..models.base import DiscourseModel
 from ..models.configuration import LABEL_KEYS
+from ..models.errors import UserError
 from ..models.modeling_relation import RelationClassifier as SavedClassifier
 from ..models.modeling_tagger import DiscourseTagger as SavedTagger
 from ..models.pipelines import DiscoursePipeline, DiscourseRelationPipeline, DiscourseTaggingPipeline
@@ -60,7 +61,7 @@ class PackagedModel(DiscourseModel):
         if (name := cls.bundled[0] if source in _DEFAULT_NAMES else source) in cls.bundled:
             return Path(__file__).parent / str(name)
         if any(name in model.bundled for model in MODELS.values()):
-            raise ValueError(f"the bundled model {name!r} is not a {cls.__name__}. Take {' or '.join(cls.bundled)}.")
+            raise UserError(f"the bundled model {name!r} is not a {cls.__name__}. Take {' or '.join(cls.bundled)}.")
         return str(name)
 
     @classmethod
@@ -92,14 +93,14 @@ class PackagedModel(DiscourseModel):
     @classmethod
     def _check_bare(cls, source: Any, stored: dict[str, Any], arguments: dict[str, Any]) -> None:
         if not stored and Path(source, "model", CONFIG_NAME).is_file():
-            raise ValueError(f"{source} is the folder of a run. Its model is {Path(source, 'model')}.")
+            raise UserError(f"{source} is the folder of a run. Its model is {Path(source, 'model')}.")
         if not stored:
-            raise ValueError(f"{source} holds no {CONFIG_NAME} of a model. Name a folder that training saved.")
+            raise UserError(f"{source} holds no {CONFIG_NAME} of a model. Name a folder that training saved.")
         what = f"{source} holds a {stored.get('model_type')} model, not a trained {cls.__name__}."
         if "encoder_config" in stored:
-            raise ValueError(f"{what} Name a model of the other kind.")
+            raise UserError(f"{what} Name a model of the other kind.")
         if not any(arguments.get(key) for key in LABEL_KEYS):
-            raise ValueError(
+            raise UserError(
                 f"{what} Name a folder that training saved, or give a new model its labels: "
                 f"{cls.__name__}.from_pretrained(encoder, id2label={{0: ..., 1: ...}})."
             )
@@ -124,7 +125,7 @@ class PackagedModel(DiscourseModel):
         outputs = {key: settings.pop(key) for key in ("output_hidden_states", "return_dict") if key in settings}
         cls.config_class.check_keys(settings)
         if not is_name and (tokenizer is None or loading):
-            raise ValueError("a loaded encoder needs tokenizer=..., and takes no arguments for loading.")
+            raise UserError("a loaded encoder needs tokenizer=..., and takes no arguments for loading.")
         if loading.get("trust_remote_code"):
             trust_encoder(PreTrainedConfig.get_config_dict(encoder, **hub)[0], encoder, hub)
         found = AutoConfig.from_pretrained(encoder, trust_remote_code=False, **hub) if is_name else encoder.config
@@ -159,7 +160,7 @@ class PackagedModel(DiscourseModel):
         elif path := stored_file(source, EIGHT_BIT_FILE, hub):
             weights = restored(read_tensors(path)[0])
         elif stored_file(source, ADAPTER_CONFIG_NAME, hub):
-            raise ValueError(f"{source} holds only a peft adapter. Open it with PeftModel.from_pretrained(base, ...).")
+            raise UserError(f"{source} holds only a peft adapter. Open it with PeftModel.from_pretrained(base, ...).")
         return weights, load_tokenizer(source, config.encoder_config, **hub)
 
     def save_pretrained(

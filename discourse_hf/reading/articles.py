@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from typing import Any, TypeVar
 
+from ..models.errors import UserError
 from ..models.splitting import Article
 from .cells import MISSING_MARKS, as_json_value, as_text, cell_text, object_text, parse_list
 from .columns import ColumnChoice, find_named, plain, require_named
@@ -52,7 +53,7 @@ def table_entries(table: Table, choice: ColumnChoice) -> Iterator[Entry | BadRec
         logger.warning("%s holds no usable record", source)
         return
     if not has_text and choice.text is None:
-        raise ValueError(
+        raise UserError(
             f"{source}: no column has a usual name for the text. Name it with --text-column. "
             f"Columns: {table.listing()}."
         )
@@ -93,19 +94,19 @@ def _whole(record: Record, column: str, choice: ColumnChoice, default_id: str) -
         # Where ready sentences are missing, or the column only counts them, the raw text serves.
         parts, body = None, whole if isinstance(whole, str) else body
     if parts is not None and ... in parts:
-        raise ValueError(f"numpy has cut the list under {column!r} short with '...'. Save the table as JSON Lines.")
+        raise UserError(f"numpy has cut the list under {column!r} short with '...'. Save the table as JSON Lines.")
     has_objects = parts is not None and any(isinstance(part, dict) for part in parts)
     if parts is not None and (are_sentences or not (has_objects or plain(column).endswith("paragraphs"))):
         return _ready(entry, parts, whole if isinstance(whole, str) else "")
     if parts is not None:
         paragraphs = list(_paragraphs(parts))
         if (parts and not paragraphs) or not all(isinstance(paragraph, str) for paragraph in paragraphs):
-            raise ValueError(f"each entry of {column!r} must be a string, or an object with 'text'.")
+            raise UserError(f"each entry of {column!r} must be a string, or an object with 'text'.")
         body = "\n\n".join(fragment_text(part) if is_html(part) else part for part in paragraphs)
         extracted = has_objects or body != "\n\n".join(paragraphs)
     elif not isinstance(body, str) or body.strip() in _NO_TEXT:
         found = "is missing" if as_json_value(body) is None else f"holds {body!r:.40}"
-        raise ValueError(f"no text: {column!r} {found}. Give a string, or a list of sentences.")
+        raise UserError(f"no text: {column!r} {found}. Give a string, or a list of sentences.")
     elif extracted := is_html(body):
         body = fragment_text(body)
     kept = kept_of({**values, column: body}, choice.keep) if extracted else entry.kept
@@ -145,7 +146,7 @@ def _joined(rows: list[Record], columns: RowColumns, keep: Sequence[str], defaul
         if cell_text(row.values.get(columns.text)) not in ("", *(() if columns.own else MISSING_MARKS))
     ]
     if not parts and not any(columns.text in row.values for row in rows):
-        raise ValueError(f"no text: {columns.text!r} is missing.")
+        raise UserError(f"no text: {columns.text!r} is missing.")
     try:
         return _ready(entry, parts, as_text(rows[0].values.get(columns.whole or "")))
     except ValueError:  # the rows were spaced or sorted otherwise than the whole text
@@ -178,7 +179,7 @@ class ReadOptions:
         try:
             codecs.lookup(self.encoding or "utf-8")
         except LookupError:
-            raise ValueError(
+            raise UserError(
                 f"unknown encoding {self.encoding!r}. Try utf-8, cp1251 or shift_jis, for example."
             ) from None
 
@@ -194,7 +195,7 @@ def read_files(
     score: HeaderScore,
     from_table: Callable[[Table], Iterable[Item]],
 ) -> Iterator[Item | Entry | BadRecord]:
-    """Damage to a file or a record gives a `BadRecord`. A choice that the user has to make raises `ValueError`."""
+    """Damage to a file or a record gives a `BadRecord`. A choice that the user has to make raises `UserError`."""
     for file in files:
         try:
             items: Iterable[Item | Entry | BadRecord]

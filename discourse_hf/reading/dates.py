@@ -8,6 +8,8 @@ from datetime import date, datetime
 from functools import cache, lru_cache
 from typing import Any
 
+from ..models.errors import UserError
+
 logger = logging.getLogger(__name__)
 
 # Each period's name sorts in the order of time.
@@ -40,11 +42,11 @@ def periods_of(cells: Mapping[str, str], period: str, date_format: str | None = 
         names = [{PERIODS[period](day) for day in span} for span in spans if span]
         if not names:
             fix = f"It does not fit --date-format {date_format}." if date_format else _FORMAT_HINT
-            raise ValueError(f"{place}: {cell!r:.60} cannot be read as a date. {fix}")
+            raise UserError(f"{place}: {cell!r:.60} cannot be read as a date. {fix}")
         if len(names[0]) > 1:
-            raise ValueError(f"{place}: {cell!r} does not give the {period}. Group by a longer period.")
+            raise UserError(f"{place}: {cell!r} does not give the {period}. Group by a longer period.")
         if names[0] != names[-1]:
-            raise ValueError(f"{place}: {cell!r} could have the day or the month first. {_FORMAT_HINT}")
+            raise UserError(f"{place}: {cell!r} could have the day or the month first. {_FORMAT_HINT}")
         (found[cell],) = names[0]
     return found
 

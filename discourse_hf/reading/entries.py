@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any
 
+from ..models.errors import UserError
 from ..models.splitting import Article, Splitter
 from .cells import as_text
 
@@ -40,4 +41,4 @@ class Entry:
         try:
             return self.ready or Article.from_text(self.text, splitter, headline=self.headline, start=self.start)
         except ValueError as error:
-            raise ValueError(f"article {as_text(self.id)!r}: {error}") from error
+            raise UserError(f"article {as_text(self.id)!r}: {error}") from error

@@ -1,7 +1,9 @@
 """The errors that every reader raises."""
 
+from ..models.errors import UserError
 
-class CorpusError(ValueError):
+
+class CorpusError(UserError):
     """Input is missing, damaged or not in the expected format."""
 
 

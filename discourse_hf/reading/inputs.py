@@ -10,6 +10,7 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path, PurePosixPath
 
+from ..models.errors import UserError
 from ..models.suggestions import unknown_name
 from .file_types import FORMATS, named_format, packed_format, suffix_of
 from .sources import SourceFile, members, walk
@@ -54,7 +55,7 @@ def find_inputs(
     """Files in the order given; those of a folder, a pattern or an archive in the order of their names. `-` is
     standard input, which is copied into `scratch`, as a pipe is, because inputs are read twice."""
     if input_format is not None and f".{input_format}" not in FORMATS:
-        raise ValueError(unknown_name("input format", input_format, [suffix[1:] for suffix in FORMATS]))
+        raise UserError(unknown_name("input format", input_format, [suffix[1:] for suffix in FORMATS]))
     forced = FORMATS.get(f".{input_format}")
 
     def on_disk(name: str, path: str) -> SourceFile:
@@ -77,7 +78,7 @@ def find_inputs(
             matches = _without_outputs(argument, [on_disk(match, match) for match in _search(argument, path)], output)
             files = _readable(argument, (part for file in matches for part in _unpacked(file)))
         if is_among(output, {file.container for file in files}):
-            raise ValueError(f"{output} is both an input and the output. Choose another --output.")
+            raise UserError(f"{output} is both an input and the output. Choose another --output.")
         for file in files:
             found.setdefault((os.path.realpath(file.container), file.member), file)
     return list(found.values())
@@ -104,7 +105,7 @@ def _named(file: SourceFile) -> list[SourceFile]:
     if suffix == ".zip":
         return _readable(file.name, members(file))
     if suffix and not named_format(file):
-        raise ValueError(f"cannot read {file}: the formats are {_READABLE}. Convert it, or give --input-format.")
+        raise UserError(f"cannot read {file}: the formats are {_READABLE}. Convert it, or give --input-format.")
     return [file]
 
 
@@ -115,7 +116,7 @@ def _unpacked(file: SourceFile) -> Iterable[SourceFile]:
 def _search(argument: str, pattern: str) -> set[str]:
     matches = [pattern] if os.path.isdir(pattern) else glob.glob(pattern, recursive=True)
     if not matches:
-        raise ValueError(f"{argument} does not exist, and matches no file. Check the path.")
+        raise UserError(f"{argument} does not exist, and matches no file. Check the path.")
     paths = {path for match in matches for path in (walk(match) if os.path.isdir(match) else [match])}
     return {path for path in paths if not os.path.basename(path).startswith("~$")}
 
@@ -123,7 +124,7 @@ def _search(argument: str, pattern: str) -> set[str]:
 def _readable(argument: str, files: Iterable[SourceFile]) -> list[SourceFile]:
     ordered = sorted(files, key=_natural)
     if not (readable := list(filter(named_format, ordered))):
-        raise ValueError(f"{argument} holds no file to read: the formats are {_READABLE}.")
+        raise UserError(f"{argument} holds no file to read: the formats are {_READABLE}.")
     if others := [file.name for file in ordered if not named_format(file)]:
         logger.warning("%s: passed over %d files in other formats, such as %s", argument, len(others), others[0])
     return readable

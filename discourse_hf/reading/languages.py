@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable
 from typing import Any
 
+from ..models.errors import UserError
 from ..models.language_id import ANY_LANGUAGE, OPENING_CHARACTERS, UNDETERMINED, language_of
 
 logger = logging.getLogger(__name__)
@@ -47,7 +48,7 @@ class LanguageSample:
         )
         other = "For news, take --model multilingual. " if unit == "article" else ""
         if language and 2 * len(foreign) > len(self._sample):
-            raise ValueError(f"{problem} {other}If this model does know them, give --language any.")
+            raise UserError(f"{problem} {other}If this model does know them, give --language any.")
         marked = "The output gives each one's language. " if unit == "article" else ""
         logger.warning("%s %s%sIf this model does know them, give --language any.", problem, marked, other)
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import Any
 
+from ..models.errors import UserError
 from ..models.splitting import Span, Splitter, split_paragraphs
 from .articles import ReadOptions, identifier_of, kept_of, read_files, table_entries
 from .cells import as_text, cell_text
@@ -99,7 +100,7 @@ def _table_items(
     found = sum(find_named(name, table.names) is not None for name in arguments)
     has_text = bool(choice.text or choice.header_score(table.names))
     if table.names and not table.first and not has_text:
-        raise ValueError(
+        raise UserError(
             f"{table.source}: name the columns of a pair with --arg1-column and --arg2-column, or that of an article "
             f"with --text-column. Columns: {table.listing()}."
         )

@@ -7,6 +7,8 @@ from typing import Any
 
 import yaml
 
+from ..models.errors import UserError
+
 
 class UniqueKeys:
     """A first base class for a loader. PyYAML itself keeps the last of two values in silence."""
@@ -15,7 +17,7 @@ class UniqueKeys:
         seen = set()
         for key, _ in node.value:
             if str(key.value) in seen:
-                raise ValueError(f"line {key.start_mark.line + 1}: the key {key.value!r} stands twice. Keep one.")
+                raise UserError(f"line {key.start_mark.line + 1}: the key {key.value!r} stands twice. Keep one.")
             seen.add(str(key.value))
         return super().construct_mapping(node, deep)  # type: ignore[misc]
 
@@ -28,8 +30,6 @@ def naming(path: Path) -> Iterator[None]:
     except yaml.YAMLError as error:
         mark = getattr(error, "problem_mark", None)
         place = f"{path}, line {mark.line + 1}" if mark else path
-        raise ValueError(
-            f"{place}: not valid YAML ({getattr(error, 'problem', error)}). Indent with spaces."
-        ) from error
+        raise UserError(f"{place}: not valid YAML ({getattr(error, 'problem', error)}). Indent with spaces.") from error
     except ValueError as error:
-        raise ValueError(f"{path}: {error}") from error
+        raise UserError(f"{path}: {error}") from error

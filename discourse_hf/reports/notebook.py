@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
+from ..models.errors import UserError
 from ..results.frames import as_articles, text_of
 from ..results.meanings import corpus_with
 from ..results.table import labels_of
@@ -31,7 +32,7 @@ def show(results: Any, articles: Any = None, *, task: str | None = None, limit: 
     `articles` is what was tagged, for the ids and headlines. `task` names one of several heads in the results.
     """
     if limit < 1:
-        raise ValueError(f"limit is {limit}; it must be 1 or more.")
+        raise UserError(f"limit is {limit}; it must be 1 or more.")
     found = list(as_articles(results, articles))
     shown, labels = [], dict[str, None]()
     for article in found[:limit]:
@@ -51,5 +52,5 @@ def _of_task(sentence: Any, task: str | None) -> Any:
     further = sentence.get("tasks", {})
     if task is not None and task not in further and task != corpus_with(list(sentence["scores"])):
         others = f" The others are {', '.join(further)}." if further else ""
-        raise ValueError(f"the results have no further task {task!r}. Leave out task for the first one.{others}")
+        raise UserError(f"the results have no further task {task!r}. Leave out task for the first one.{others}")
     return further.get(task, sentence)

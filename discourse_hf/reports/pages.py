@@ -5,6 +5,8 @@ from typing import Any
 
 import jinja2
 
+from ..models.errors import UserError
+
 
 def _shade(share: float) -> str:
     """Blue for a positive share of the full strength, and red for a negative one."""
@@ -34,7 +36,7 @@ def require_charts() -> Any:
     try:
         from . import charts
     except ImportError as error:
-        raise ValueError("the report needs the 'report' extra. Install it with: pip install matplotlib") from error
+        raise UserError("the report needs the 'report' extra. Install it with: pip install matplotlib") from error
     return charts
 
 

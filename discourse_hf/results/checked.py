@@ -12,6 +12,7 @@ from typing import Any
 
 import pandas as pd
 
+from ..models.errors import UserError
 from ..models.suggestions import unknown_name
 from ..reading.cells import MISSING_MARKS, cell_text, label_name, labels_in, parse_list, unguarded
 from ..reading.columns import plain
@@ -132,12 +133,12 @@ def documents_in(files: Sequence[CheckedFile], head: str = "") -> Iterator[dict[
         differing = [n for n, own in article.sentences.items() if whole.setdefault(n, own).text != own.text]
         if len(differing) > len(article.sentences) / 2:
             places = f"{whole[differing[0]].place} and {article.sentences[differing[0]].place}"
-            raise ValueError(f"{places} give {article.id!r} different texts. Use samples of one archive.")
+            raise UserError(f"{places} give {article.id!r} different texts. Use samples of one archive.")
     ids = Counter(article.id for article in articles.values())
     for article in articles.values():
         numbers, sentences = zip(*sorted(article.sentences.items()), strict=True)
         if not any(sentence.text for sentence in sentences):
-            raise ValueError(f"{sentences[0].place}: the article has no text. Keep the column text in the file.")
+            raise UserError(f"{sentences[0].place}: the article has no text. Keep the column text in the file.")
         yield {
             "id": article.id if ids[article.id] == 1 else f"{article.id} ({article.key})",
             "headline": article.headline,
@@ -166,7 +167,7 @@ def sources_in(checked: Source | Sequence[Source] | None) -> list[Source]:
 def read_all_checked(checked: Source | Sequence[Source] | None, sheet: str | None = None) -> list[CheckedFile]:
     named = {name_of(source, f"checked frame {at}"): source for at, source in enumerate(sources_in(checked), 1)}
     if len(named) < len(sources_in(checked)):
-        raise ValueError("a checked file is named twice. Give each file once.")
+        raise UserError("a checked file is named twice. Give each file once.")
     return [read_checked(source, name=name, sheet=sheet) for name, source in named.items()]
 
 
@@ -181,7 +182,7 @@ def read_checked(source: Source, *, name: str = "the checked frame", sheet: str 
     readers = [(book, {label_name(label): label for label in book.labels}) for book in books]
     for place, cells in rows:
         if not (cells["id"] or cells.get("article_key")):
-            raise ValueError(f"{place}: the id is empty. Restore it, or delete the row.")
+            raise UserError(f"{place}: the id is empty. Restore it, or delete the row.")
         key = (cells.get("article_key") or keys.get(cells["id"]) or article_key(cells["id"])).lower()
         if key not in articles:
             articles[key] = _article(key, cells, place)
@@ -196,7 +197,7 @@ def read_checked(source: Source, *, name: str = "the checked frame", sheet: str 
         )
         number = _number(cells["sentence"], place)
         if (first := articles[key].sentences.setdefault(number, sentence)) is not sentence:
-            raise ValueError(
+            raise UserError(
                 f"{place}: sentence {number} of {cells['id']!r} is also on {first.place}. Keep one row, and give each "
                 "coder a file."
             )
@@ -205,7 +206,7 @@ def read_checked(source: Source, *, name: str = "the checked frame", sheet: str 
     added = [article for article in articles.values() if not article.design]
     if 0 < len(added) < len(articles):
         place = next(iter(added[0].sentences.values())).place
-        raise ValueError(f"{place}: design is empty, so the row is not of this sample. Restore it, or delete the row.")
+        raise UserError(f"{place}: design is empty, so the row is not of this sample. Restore it, or delete the row.")
     is_recorded = {"drawn_by", "choices"} <= {*columns} and all(
         article.design or (article.stratum_articles and "drawn" not in columns) for article in articles.values()
     )
@@ -217,8 +218,8 @@ def read_checked(source: Source, *, name: str = "the checked frame", sheet: str 
     )
 
 
-def _nothing_checked(name: str) -> ValueError:
-    return ValueError(f"{name}: no sentence has been checked. Fill in the column {CHECKED_LABEL}, and save the file.")
+def _nothing_checked(name: str) -> UserError:
+    return UserError(f"{name}: no sentence has been checked. Fill in the column {CHECKED_LABEL}, and save the file.")
 
 
 def _is_label(column: str) -> bool:
@@ -234,7 +235,7 @@ def _records(path: Path, sheet: str | None) -> list[Record]:
     file, records = table_file(path, _score), []
     for record in read_records(file, str(file.format), _score, sheet=sheet):
         if isinstance(record, BadRecord):
-            raise ValueError(str(record))
+            raise UserError(str(record))
         records.append(record.unguarded() if file.format == "csv" else record)
     return records
 
@@ -252,7 +253,7 @@ def _rows(source: Source, name: str, sheet: str | None) -> Iterator[Row]:
     known = {column: f"{column.rpartition('.')[0]}.{CHECKED_LABEL}" for column in filter(_is_label, columns)}
     known |= {column: _COLUMNS[plain(column)] for column in columns if plain(column) in _COLUMNS}
     if columns and (missing := [column for column in _NEEDED if column not in known.values()]):
-        raise ValueError(
+        raise UserError(
             f"{name} has no column {missing[-1]}; it has {', '.join(column[:40] for column in columns[:30])}. "
             "Give a file that discourse-hf sample wrote, with its header."
         )
@@ -265,7 +266,7 @@ def _rows(source: Source, name: str, sheet: str | None) -> Iterator[Row]:
 def _one_value(rows: Sequence[Row], column: str) -> str:
     places = {cells[column]: place for place, cells in reversed(rows) if cells.get(column)}
     if len(set(map(label_name, places))) > 1:
-        raise ValueError(
+        raise UserError(
             f"{' and '.join(list(places.values())[:2])} differ in {column}, which is the same throughout a sample. "
             "Restore the cell, or keep different samples in different files."
         )
@@ -276,7 +277,7 @@ def _books(rows: Sequence[Row]) -> list[Codebook]:
     """Where the file does not say what kind a head is, it is read as multilabel, which refuses no cell."""
     place, first = rows[0]
     if not isinstance(choices := parse_list(_one_value(rows, "choices") or []), list):
-        raise ValueError(f"{place}: choices is not the list of labels that was written there. Restore it.")
+        raise UserError(f"{place}: choices is not the list of labels that was written there. Restore it.")
     heads = {"": (choices, label_name(_one_value(rows, "task_type")) != "multiclass")}
     recorded = {label_name(name): head for name, head in (_design(first, place) or Design()).crossed.items()}
     for name in (column.rpartition(".")[0] for column in first if "." in column):
@@ -295,7 +296,7 @@ def _design(cells: dict[str, str], place: str) -> Design | None:
         design, plain_one = Design(**json.loads(cells["design"])), Design()
         if all(type(value) is type(getattr(plain_one, key)) for key, value in vars(design).items()):
             return design
-    raise ValueError(f"{place}: design is not as sample wrote it. Restore the cell, or upgrade the package.")
+    raise UserError(f"{place}: design is not as sample wrote it. Restore the cell, or upgrade the package.")
 
 
 def _article(key: str, cells: dict[str, str], place: str) -> CheckedArticle:
@@ -309,7 +310,7 @@ def _number(cell: str, place: str) -> int:
     with contextlib.suppress(ValueError):
         if (number := float(cell.replace(",", "."))).is_integer() and number > 0:
             return int(number)
-    raise ValueError(f"{place}: the sentence's number is {cell!r:.40}. Restore it, or delete the row.")
+    raise UserError(f"{place}: the sentence's number is {cell!r:.40}. Restore it, or delete the row.")
 
 
 def _labels(cell: str, book: Codebook, spellings: dict[str, str], place: str) -> list[str] | None:
@@ -323,7 +324,7 @@ def _labels(cell: str, book: Codebook, spellings: dict[str, str], place: str) ->
         return []
     for text in written if spellings else ():
         if label_name(text) not in spellings:
-            raise ValueError(f"{place}: {unknown_name('label', text, book.labels)}")
+            raise UserError(f"{place}: {unknown_name('label', text, book.labels)}")
     if not book.multilabel and len(names) != 1:
-        raise ValueError(f"{place}: {cell!r:.60} is {len(names)} labels, and this task takes one. Choose one.")
+        raise UserError(f"{place}: {cell!r:.60} is {len(names)} labels, and this task takes one. Choose one.")
     return [spellings.get(name, name) for name in names]

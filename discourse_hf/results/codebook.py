@@ -7,6 +7,7 @@ from typing import Any
 
 import yaml
 
+from ..models.errors import UserError
 from ..models.suggestions import check_choice
 from ..reading.cells import label_name
 from ..reading.decoding import decode
@@ -42,24 +43,22 @@ class _TextLoader(UniqueKeys, yaml.BaseLoader):
 def read_codebook(path: Path) -> Codebook:
     """Labels are spelt as training spells them, so that a model trained on the sample has the sample's labels."""
     if not path.is_file():
-        raise ValueError(f"the codebook {path} does not exist. Name a YAML file that lists the labels.")
+        raise UserError(f"the codebook {path} does not exist. Name a YAML file that lists the labels.")
     with naming(path):
         raw = _mapping(yaml.load(decode(path.read_bytes(), str(path)), _TextLoader), "labels", "rules", "multilabel")
         written = raw.get("labels")
         if isinstance(written, list) and all(isinstance(label, str) for label in written):
             written = dict.fromkeys(written, "")
         if not isinstance(written, dict) or not written:
-            raise ValueError(
-                "labels must give each label on a line of its own, as in 'claim: what the author asserts'."
-            )
+            raise UserError("labels must give each label on a line of its own, as in 'claim: what the author asserts'.")
         entries = {label_name(label): _entry(label, entry) for label, entry in written.items()}
         if len(entries) < len(written) or not all(entries) or set("".join(entries)) & set("|;,"):
-            raise ValueError(
+            raise UserError(
                 "labels must differ in more than case and spacing, and hold none of | ; and ,. Rename them."
             )
         check_choice("value of multilabel", kind := str(raw.get("multilabel", "false")).lower(), ("true", "false"))
         if len(entries) < 2 and kind == "false":
-            raise ValueError("a coder needs two labels to choose from. Add one such as 'other'.")
+            raise UserError("a coder needs two labels to choose from. Add one such as 'other'.")
         return Codebook(
             labels=tuple(entries),
             multilabel=kind == "true",
@@ -78,7 +77,7 @@ def _entry(label: str, entry: Any) -> tuple[str, tuple[str, ...]]:
 
 def _mapping(raw: Any, *keys: str) -> dict[str, Any]:
     if not isinstance(raw, dict):
-        raise ValueError(f"a codebook is a mapping with the keys {', '.join(keys)}.")
+        raise UserError(f"a codebook is a mapping with the keys {', '.join(keys)}.")
     for key in raw:
         check_choice("key", key, keys)
     return raw
@@ -87,5 +86,5 @@ def _mapping(raw: Any, *keys: str) -> dict[str, Any]:
 def _texts(raw: Any, what: str) -> tuple[str, ...]:
     texts = raw if isinstance(raw, list) else [raw or ""]
     if not all(isinstance(text, str) for text in texts):
-        raise ValueError(f"{what} must be text, or a list of texts. Put quotes around one that holds a colon.")
+        raise UserError(f"{what} must be text, or a list of texts. Put quotes around one that holds a colon.")
     return tuple(filter(None, map(str.strip, texts)))

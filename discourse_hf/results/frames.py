@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ..models.errors import UserError
 from ..reading.cells import as_text, cell_text
 from ..reading.columns import ColumnChoice, find_named
 
@@ -52,16 +53,16 @@ def names_in(names: str | Iterable[str] | None) -> tuple[str, ...]:
 def as_articles(results: Any, inputs: Any = None, keep: str | Sequence[str] = ()) -> Iterator[Article]:
     """Each result as a line of `tag`'s JSON Lines."""
     if isinstance(results, str | bytes | pd.DataFrame) or not isinstance(results, Iterable):
-        raise ValueError(f"expected the results of a tagger, not {type(results).__name__}. Tag the articles first.")
+        raise UserError(f"expected the results of a tagger, not {type(results).__name__}. Tag the articles first.")
     results = [results] if isinstance(results, Mapping) else list(results)
     if results and isinstance(results[0], Mapping) and "sentences" not in results[0]:
         results = [results]
     rows = [{}] * len(results) if inputs is None else _input_rows(inputs)
     if len(rows) != len(results):
-        raise ValueError(f"there are {len(results)} results for {len(rows)} articles. Give the articles as tagged.")
+        raise UserError(f"there are {len(results)} results for {len(rows)} articles. Give the articles as tagged.")
     for name in names_in(keep):
         if rows and not any(find_named(name, list(row)) for row in rows):
-            raise ValueError(f"there is no column {name!r} to keep. Give the articles that have it, after the results.")
+            raise UserError(f"there is no column {name!r} to keep. Give the articles that have it, after the results.")
     for number, (result, row) in enumerate(zip(results, rows, strict=True), 1):
         article = {"id": number, "headline": "", **_details(row, names_in(keep), f"article {number}")}
         article |= result if isinstance(result, Mapping) else {"sentences": result}
@@ -69,7 +70,7 @@ def as_articles(results: Any, inputs: Any = None, keep: str | Sequence[str] = ()
         if not isinstance(sentences, list) or not all(
             isinstance(sentence, Mapping) and {"text", "scores"} <= sentence.keys() for sentence in sentences
         ):
-            raise ValueError(f"result {number} is not a list of tagged sentences, each with 'text' and 'scores'.")
+            raise UserError(f"result {number} is not a list of tagged sentences, each with 'text' and 'scores'.")
         if sentences and "language" in sentences[0] and not isinstance(result, Mapping):
             article.setdefault("language", sentences[0]["language"])
         yield article

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from .._runtime.files import read_record
+from ..models.errors import UserError
 from ..models.task import Task
 from .codebook import Codebook
 
@@ -179,7 +180,7 @@ def codebook(labels: Sequence[str], model: Path | None = None) -> Codebook:
     if model is not None:
         fitting = [own for own in read_record(model / "config.json").get("tasks", []) if {*own["labels"]} == {*labels}]
         if not fitting:
-            raise ValueError(f"{model} has no head with the labels {', '.join(labels)}. Name the model that tagged.")
+            raise UserError(f"{model} has no head with the labels {', '.join(labels)}. Name the model that tagged.")
         task = fitting[0]
     known = _EXAMPLES.get(str(task.get("corpus")), {})
     examples = {label: (known[label],) for label in labels if label in known}

@@ -21,6 +21,7 @@ import pyarrow as pa
 from pyarrow import feather
 
 from .._runtime.files import atomic_write, read_record, write_record
+from ..models.errors import UserError
 from ..reading.languages import LanguageSample
 from ..reading.tables.records import BadRecord
 from .table import Item
@@ -81,7 +82,7 @@ class Survey:
             given, passed = list(islice(items, block.start - passed, block.stop - passed)), block.stop
             is_longer = block.stop == len(self) and next(items, None) is not None
             if is_longer or [_checksum(item.texts) for item in given] != list(self.checksums[block.start : block.stop]):
-                raise ValueError("the input changed during the run. Repeat the command with --resume.")
+                raise UserError("the input changed during the run. Repeat the command with --resume.")
             yield given
 
     def digest(self, block: range) -> str:
@@ -119,7 +120,7 @@ def _cut_off_mark(output: Path) -> Path:
 
 def check_not_cut_off(output: Path) -> None:
     if _cut_off_mark(output).exists():
-        raise ValueError(
+        raise UserError(
             f"{output} is unfinished, and was begun by an earlier release. Finish it with that release, or tag again "
             f"with --overwrite. If it is whole, delete {_cut_off_mark(output)}."
         )
@@ -158,7 +159,7 @@ class Parts:
         for path in sorted(parts_folder(self.output).glob(f"[0-9]*{self._ending}")):
             block = range(*map(int, path.name.split("-")[:2]))
             if path != self._path(block):
-                raise ValueError(
+                raise UserError(
                     f"cannot resume {self.output}: its {unit}s {block.start + 1} to {block.stop} differ from the "
                     "input's, which was edited or reordered. Restore it, or start anew with --overwrite."
                 )
@@ -177,7 +178,7 @@ class Parts:
         try:
             return feather.read_table(self._path(block), use_threads=False, memory_map=False)
         except pa.ArrowInvalid as error:
-            raise ValueError(f"{self._path(block)} is damaged ({error}). Delete it, and resume.") from error
+            raise UserError(f"{self._path(block)} is damaged ({error}). Delete it, and resume.") from error
 
     @property
     def _ending(self) -> str:

@@ -6,6 +6,7 @@ from pathlib import Path, PureWindowsPath
 from typing import Any
 
 from .._runtime.files import read_record, write_record
+from ..models.errors import UserError
 
 PREDICTIONS_FILE, SEARCH_FILE = "predictions.json", "search.json"
 _FORMAT_VERSION = 1
@@ -19,7 +20,7 @@ def read_as_written(path: Path) -> dict[str, Any]:
     content = read_record(path)
     if (version := content.pop("format_version", None)) != _FORMAT_VERSION:
         fix = "Upgrade the package." if isinstance(version, int) else "Name the folder of a run or a search."
-        raise ValueError(f"{path} has format version {version}, and this release reads {_FORMAT_VERSION}. {fix}")
+        raise UserError(f"{path} has format version {version}, and this release reads {_FORMAT_VERSION}. {fix}")
     return content
 
 

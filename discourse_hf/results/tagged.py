@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ..models.errors import UserError
 from ..models.suggestions import unknown_name
 from ..reading.cells import label_name, labels_in
 from ..reading.columns import find_named
@@ -115,7 +116,7 @@ def choose_heads(
 ) -> list[Head]:
     """The head named `task`, or else the first that has these `labels`, or else the first; then those to `cross`."""
     if not (heads := all_heads(columns)):
-        raise ValueError(
+        raise UserError(
             f"{source} is not an output of discourse-hf tag, nor a table with the columns id, sentence and label: it "
             f"has {', '.join(name[:40] for name in columns[:30])}. Tag it, or draw a sample of it with --labels."
         )
@@ -123,11 +124,11 @@ def choose_heads(
     for name in (task, *cross):
         if name is not None and name not in named:
             others = f" The others are {', '.join(head.name for head in heads[1:])}." if heads[1:] else ""
-            raise ValueError(f"{source} has no columns for a task {name!r}. Leave out --task for the first.{others}")
+            raise UserError(f"{source} has no columns for a task {name!r}. Leave out --task for the first.{others}")
     fitting = (head for head in heads if labels and {*head.labels} == {*labels})
     chosen = [next(fitting, heads[0]) if task is None else named[task], *(named[name] for name in cross)]
     if len(set(chosen)) < len(chosen):
-        raise ValueError("a head cannot be crossed with itself. Give --cross another head than --task.")
+        raise UserError("a head cannot be crossed with itself. Give --cross another head than --task.")
     return chosen
 
 
@@ -173,11 +174,11 @@ def read_tagged(
             excerpts.append(pd.DataFrame(where | texts, rows + wanted))
         rows += len(piece)
     if not parts:
-        raise ValueError(f"{name} holds no tagged sentence. Give an output of discourse-hf tag.")
+        raise UserError(f"{name} holds no tagged sentence. Give an output of discourse-hf tag.")
     article, number, hashes = map(np.concatenate, zip(*parts, strict=True))
     places = np.sort(article.astype(np.int64) << 32 | number)
     if len(twice := places[1:][places[1:] == places[:-1]]):
-        raise ValueError(
+        raise UserError(
             f"{name}: the article {register.ids[twice[0] >> 32]!r} has sentence {twice[0] % 2**32} twice. Give each "
             "article its own id, or keep the rows in the order that tag wrote them."
         )
@@ -225,7 +226,7 @@ class _Register:
         codes, written = _factorized(piece["id"])
         if "" in written:
             place = _place(piece, np.argmax(codes == written.index("")), source)
-            raise ValueError(f"{place}: the id is empty. Give every row its article's id.")
+            raise UserError(f"{place}: the id is empty. Give every row its article's id.")
         before = np.array([self._begun[name] for name in written])
         copies = np.maximum(before[codes] + pd.Series(is_first).groupby(codes).cumsum().to_numpy(), 1)
         self._begun.update(written[code] for code in codes[is_first])
@@ -268,7 +269,7 @@ def _kept_column(name: str, columns: list[str], source: str) -> str:
     own = [column for column in columns if column.rpartition(".")[2].startswith("score_")]
     if found is None or found in (*own, "sentence", "text", "start", "end", "label", "score"):
         kept = columns[columns.index("headline") + 1 :] if "headline" in columns else {*columns} - {*own, name}
-        raise ValueError(f"{source}: {unknown_name('kept column', name, kept)} Keep one with: tag --keep {name}")
+        raise UserError(f"{source}: {unknown_name('kept column', name, kept)} Keep one with: tag --keep {name}")
     return found
 
 
@@ -285,7 +286,7 @@ def _numbers(piece: pd.DataFrame, name: str, source: str, least: int, most: int)
     values = column.to_numpy(dtype=float, na_value=np.nan)
     if not (fits := (least <= values) & (values <= most)).all():
         row = np.argmin(fits)
-        raise ValueError(
+        raise UserError(
             f"{_place(piece, row, source)}: {name} is {text_of(piece[name].iloc[row])!r:.40}, where a number from "
             f"{least}{' to 1' if most == 1 else ''} belongs. Restore the cell."
         )
@@ -295,7 +296,7 @@ def _numbers(piece: pd.DataFrame, name: str, source: str, least: int, most: int)
 def _read_head(piece: pd.DataFrame, head: Head, labels: _Cells, source: str) -> list[np.ndarray]:
     """Adds the piece's cells to `labels`, and returns its scores, if the head has any."""
     if missing := [column for column in (head.label_column, *head.score_columns) if column not in piece]:
-        raise ValueError(f"{_place(piece, 0, source)}: from here on there is no {missing[0]}. Give one task's output.")
+        raise UserError(f"{_place(piece, 0, source)}: from here on there is no {missing[0]}. Give one task's output.")
     codes, cells = labels.add(piece[head.label_column])
     known = head.indices
     for code, label in _labels(cells, head):
@@ -303,7 +304,7 @@ def _read_head(piece: pd.DataFrame, head: Head, labels: _Cells, source: str) -> 
             problem = (
                 unknown_name("label", label, head.labels) if known else "the label is empty. Give one, such as other."
             )
-            raise ValueError(f"{_place(piece, np.argmax(codes == code), source)}: {problem}")
+            raise UserError(f"{_place(piece, np.argmax(codes == code), source)}: {problem}")
     scores = [_numbers(piece, column, source, 0, 1) for column in head.score_columns]
     return [np.column_stack(scores).astype(np.float32)] if scores else []
 

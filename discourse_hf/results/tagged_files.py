@@ -18,6 +18,7 @@ import pyarrow.json
 import pyarrow.parquet
 from selectolax.lexbor import LexborHTMLParser
 
+from ..models.errors import UserError
 from ..reading.cells import label_name, unguarded
 from ..reading.columns import plain
 from ..reading.decoding import encoding_of
@@ -54,11 +55,11 @@ def tagger_of(source: Source) -> str | None:
 def table_file(path: Path, score: HeaderScore) -> SourceFile:
     """With its format."""
     if not path.is_file():
-        raise ValueError(f"{path} {'is not a file' if path.exists() else 'does not exist'}. Name a saved file.")
+        raise UserError(f"{path} {'is not a file' if path.exists() else 'does not exist'}. Name a saved file.")
     place = (str(path), PurePosixPath(path.name), path)
     if (kind := format_of(SourceFile(*place), score, None)) not in TABLE_FORMATS.values():
         page = "; the coding page saves a CSV" if kind == "html" else ""
-        raise ValueError(f"{path} is not a table. Give a .csv, .jsonl, .xlsx or .parquet file{page}.")
+        raise UserError(f"{path} is not a table. Give a .csv, .jsonl, .xlsx or .parquet file{page}.")
     return SourceFile(*place, format=kind)
 
 
@@ -158,7 +159,7 @@ def read_items(path: Path, kind: str, layout: Layout) -> Iterator[tuple[Any, int
         numbers = piece["sentence"] if layout.unit == "article" and "sentence" in piece else [1] * len(piece)
         numbers = list(map(text_of, numbers))
         if "id" not in piece or (any(numbers) and not {*layout.said} <= {*piece}):
-            raise ValueError("it does not have the labels and scores that this run gives")
+            raise UserError("it does not have the labels and scores that this run gives")
         for identifier, number, end in zip(piece["id"], numbers, piece.get("end", numbers), strict=True):
             if item and number in ("1", ""):
                 yield item
@@ -169,7 +170,7 @@ def read_items(path: Path, kind: str, layout: Layout) -> Iterator[tuple[Any, int
 def _page_items(path: Path, layout: Layout) -> Iterator[tuple[Any, None]]:
     page, heads = LexborHTMLParser(path.read_bytes()), ", ".join(head["name"] for head in layout.heads)
     if not any(title.text().endswith(f": {heads}") for title in page.css("head > title")):
-        raise ValueError(f"it is not a page of the task {heads}")
+        raise UserError(f"it is not a page of the task {heads}")
     return ((json.loads(str(node.attributes["data-key"])), None) for node in page.css("[data-key]"))
 
 
@@ -186,7 +187,7 @@ def _pairs_as_sentences(piece: pd.DataFrame) -> pd.DataFrame:
         return piece
     piece = _spread_scores(piece)
     if "sentence" not in piece and "start" in piece and any(map(text_of, piece["start"])):
-        raise ValueError("these relations lack their sentences' numbers. Make them again with discourse-hf relate.")
+        raise UserError("these relations lack their sentences' numbers. Make them again with discourse-hf relate.")
     numbers = [text_of(cell) or 1 for cell in piece["sentence"]] if "sentence" in piece else 1
     kept = {name: name.removeprefix("input_") for name in piece if name.removeprefix("input_") not in (*piece, *_USUAL)}
     text = [" | ".join(map(text_of, pair)) for pair in zip(piece["arg1"], piece["arg2"], strict=True)]
@@ -200,7 +201,7 @@ def _pieces(source: Source, ids: Collection[str] | None) -> Iterator[pd.DataFram
         return
     check_not_cut_off(Path(source))
     if not Path(source).exists() and unfinished_record(Path(source)):
-        raise ValueError(f"{source} is unfinished. Repeat the command that began it, with --resume.")
+        raise UserError(f"{source} is unfinished. Repeat the command that began it, with --resume.")
     yield from _file_pieces(table_file(Path(source), _score), ids)
 
 
@@ -208,7 +209,7 @@ def _file_pieces(file: SourceFile, ids: Collection[str] | None) -> Iterator[pd.D
     try:
         yield from _parquet(file) if file.format == "parquet" else _text_or_workbook(file, ids)
     except pa.ArrowException as error:
-        raise ValueError(f"{file} is not as discourse-hf tag wrote it ({error!s:.200}). Copy it again.") from error
+        raise UserError(f"{file} is not as discourse-hf tag wrote it ({error!s:.200}). Copy it again.") from error
     except NoHeaderError as error:
         yield pd.DataFrame(columns=error.columns, index=[1])
 
@@ -231,7 +232,7 @@ def _records(file: SourceFile) -> Iterator[Record]:
     with file.open(random_access=file.format == "xlsx") as stream:
         for record in read_table(stream, file.name, str(file.format), _score):
             if isinstance(record, BadRecord):
-                raise ValueError(str(record))
+                raise UserError(str(record))
             yield record.unguarded() if file.format == "csv" else record
 
 
@@ -256,7 +257,7 @@ def _record(place: str, line: bytes) -> Record:
     try:
         return Record(place, dict(json.loads(line)))
     except (ValueError, TypeError, RecursionError) as error:
-        raise ValueError(f"{place}: not a tagged article ({error}). Copy the file again, or tag again.") from error
+        raise UserError(f"{place}: not a tagged article ({error}). Copy the file again, or tag again.") from error
 
 
 def _from_records(records: Iterator[Record]) -> Iterator[pd.DataFrame]:
@@ -279,7 +280,7 @@ def _from_articles(batch: Sequence[Record]) -> pd.DataFrame:
     if (frame := _flattened(batch)) is None:
         first = next((record for record in batch if record.values.get("sentences")), batch[0])
         fault = next((record for record in (first, *batch) if _flattened([first, record]) is None), first)
-        raise ValueError(
+        raise UserError(
             f"{fault.place}: the sentences lack the labels and scores that discourse-hf tag writes, or have other "
             "ones than those above. Give the output of one model and task."
         )

@@ -11,6 +11,7 @@ import xlsxwriter
 from xlsxwriter.exceptions import FileCreateError
 
 from .._runtime.files import atomic_write
+from ..models.errors import UserError
 
 SHEET_ROWS, _CELL_CHARACTERS = 1_048_576, 32_767
 
@@ -35,10 +36,10 @@ def fitting(rows: Iterable[Sequence[Any]]) -> Iterator[Sequence[Any]]:
     for number, cells in enumerate(rows, 1):
         header = header or cells
         if number > SHEET_ROWS:
-            raise ValueError(f"the rows do not fit the {SHEET_ROWS:,} of a sheet. Write a .csv file.")
+            raise UserError(f"the rows do not fit the {SHEET_ROWS:,} of a sheet. Write a .csv file.")
         for name, cell in zip(header, cells, strict=False):
             if isinstance(cell, str) and len(cell.encode("utf-16-le", "replace")) // 2 > _CELL_CHARACTERS:
-                raise ValueError(
+                raise UserError(
                     f"the {name} of {cells[0]!r:.60} is longer than the {_CELL_CHARACTERS:,} characters of a cell. "
                     "Write a .csv or .html file."
                 )

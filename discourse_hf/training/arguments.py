@@ -12,6 +12,7 @@ from transformers import TrainingArguments
 from transformers.trainer_utils import HubStrategy, IntervalStrategy, SaveStrategy
 
 from .._runtime.processes import process_count, use_all_cores
+from ..models.errors import UserError
 from ..models.precision import best_device, number_format
 from ..models.suggestions import check_choice
 from .augment.uda import TSA_SCHEDULES
@@ -122,7 +123,7 @@ class MultitaskArguments(TrainingArguments):
         # One process drives one GPU: DataParallel would split the unpadded batch in the middle of a window.
         self._n_gpu = min(self.n_gpu, 1)
         if (launched := process_count()) > 1 and self.world_size != launched:
-            raise ValueError(f"{launched} processes were launched but have not joined up. See docs/training.md.")
+            raise UserError(f"{launched} processes were launched but have not joined up. See docs/training.md.")
 
     def settle(self, **values: Any) -> None:
         """Give these values to the settings that the user has left open, and has not changed since."""
@@ -148,20 +149,20 @@ class MultitaskArguments(TrainingArguments):
             check_choice("tsa schedule", self.tsa, TSA_SCHEDULES)
         for name in ("uda_confidence", "uda_suppression", "distil_class_balance"):
             if not 0 <= getattr(self, name) <= 1:
-                raise ValueError(f"{name} is {getattr(self, name)}; it must be from 0 to 1.")
+                raise UserError(f"{name} is {getattr(self, name)}; it must be from 0 to 1.")
         rates = ("learning_rate", "head_learning_rate", "weight_decay", "uda_coefficient", "distil_side_weight")
         for name in (*rates, "frozen_cache_gb"):
             if not 0 <= getattr(self, name) < math.inf:
-                raise ValueError(f"{name} is {getattr(self, name)}; it must be 0 or more.")
+                raise UserError(f"{name} is {getattr(self, name)}; it must be 0 or more.")
         counts = ("per_device_train_batch_size", "per_device_eval_batch_size", "gradient_accumulation_steps")
         for name in (*counts, "num_train_epochs", "transfer_epochs", "early_stopping_patience", "uda_temperature"):
             if getattr(self, name) is not None and getattr(self, name) <= 0:
-                raise ValueError(f"{name} is {getattr(self, name)}; it must be more than 0.")
+                raise UserError(f"{name} is {getattr(self, name)}; it must be more than 0.")
         if self.early_stopping_patience and self.eval_strategy == "no":
-            raise ValueError("early_stopping_patience needs evaluations. Set eval_strategy to 'epoch' or 'steps'.")
+            raise UserError("early_stopping_patience needs evaluations. Set eval_strategy to 'epoch' or 'steps'.")
         if self.ddp_find_unused_parameters is False:
-            raise ValueError("ddp_find_unused_parameters cannot be false: each step leaves the other heads unused.")
+            raise UserError("ddp_find_unused_parameters cannot be false: each step leaves the other heads unused.")
         if self.hub_strategy not in (HubStrategy.EVERY_SAVE, HubStrategy.END):
-            raise ValueError(
+            raise UserError(
                 "hub_strategy must be every_save or end. The others would upload the optimiser's state, a pickle."
             )

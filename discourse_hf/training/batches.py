@@ -22,6 +22,7 @@ from ..models.base import DiscourseModel
 from ..models.collator import EncodedWindows
 from ..models.configuration import DiscourseConfig
 from ..models.digests import article_digests
+from ..models.errors import UserError
 from ..models.losses import IGNORE
 from ..models.task import Task
 from ..reading.cells import label_name
@@ -38,9 +39,9 @@ def check_weights(weights: Mapping[str, float]) -> None:
     """The first task is the primary one."""
     for name, weight in weights.items():
         if not 0 <= weight < math.inf:
-            raise ValueError(f"the weight of task {name!r} is {weight}; it must be 0 or more.")
+            raise UserError(f"the weight of task {name!r} is {weight}; it must be 0 or more.")
     if not next(iter(weights.values())):
-        raise ValueError(f"the first task, {next(iter(weights))!r}, is the primary one; its weight must be above 0.")
+        raise UserError(f"the first task, {next(iter(weights))!r}, is the primary one; its weight must be above 0.")
 
 
 @dataclass(kw_only=True)
@@ -190,7 +191,7 @@ class TaskBatches(Dataset[dict[str, Any]]):
                 if "sentences" in row and targets["labels"].ne(IGNORE).any():
                     self.articles.update(article_digests(row["sentences"]))
             if not rows or (needs_labels and (self.labels(name) == IGNORE).all()):
-                raise ValueError(
+                raise UserError(
                     f"the data of task {name!r} has no label. Give each row 'labels': for a document an entry for "
                     "each sentence, such as [['main_event'], None]; for a pair a list such as ['temporal']."
                 )
@@ -251,7 +252,7 @@ def _joined(targets: Sequence[Mapping[str, torch.Tensor]], indices: list[int]) -
 def _aligned_copies(row: Mapping[str, Any], task: str) -> list[Mapping[str, Any]]:
     copies = row.get("copies") or []
     if {len(copy["sentences"]) for copy in copies} != {len(row["sentences"])}:
-        raise ValueError(
+        raise UserError(
             f"task {task!r}, document {row.get('id', '(no id)')!r}: it needs one or more copies, each with its own "
             f"{len(row['sentences'])} sentences."
         )

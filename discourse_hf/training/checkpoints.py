@@ -14,6 +14,7 @@ from transformers.utils import SAFE_WEIGHTS_NAME
 
 from .._runtime.files import check_same_run, read_record
 from ..models.configuration import DiscourseConfig
+from ..models.errors import UserError
 from ..pretrained.compact import read_tensors
 from .arguments import MultitaskArguments
 from .batches import TaskBatches, TaskSampler
@@ -96,7 +97,7 @@ class Checkpoint:
         if wanted is True:
             return next(map(cls, filter(is_complete, list_checkpoints(output_dir))), None)
         if not is_complete(Path(wanted)):
-            raise ValueError(
+            raise UserError(
                 f"{wanted} is not a complete checkpoint. Set resume_from_checkpoint to true to take the newest."
             )
         return cls(Path(wanted))

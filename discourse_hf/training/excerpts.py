@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from ..corpora.schema import SENTENCE_COLUMNS
+from ..models.errors import UserError
 from ..models.suggestions import check_choice
 
 Row = Mapping[str, Any]
@@ -28,9 +29,9 @@ class Excerpts:
     def __post_init__(self) -> None:
         for name in ("without_headline", "openings"):
             if not 0 <= getattr(self, name) <= 1:
-                raise ValueError(f"{name} is {getattr(self, name)}; it must be from 0 to 1.")
+                raise UserError(f"{name} is {getattr(self, name)}; it must be from 0 to 1.")
         if self.lead is not None and not self.openings:
-            raise ValueError("lead says where the openings begin. Add openings: 1, or remove it.")
+            raise UserError("lead says where the openings begin. Add openings: 1, or remove it.")
 
     @property
     def makes_excerpts(self) -> bool:

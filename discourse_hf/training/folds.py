@@ -17,6 +17,7 @@ from ..corpora.lengths import document_lengths
 from ..corpora.schema import named_rows
 from ..evaluation.scoring import score, score_with_intervals
 from ..models.base import DiscourseModel
+from ..models.errors import UserError
 from ..models.losses import IGNORE
 from ..models.task import Task
 from .recipe import Recipe
@@ -91,7 +92,7 @@ def cross_validate(recipe: Recipe) -> dict[str, Any]:
     primary = recipe.tasks[0]
     splits = load_corpus(primary.corpus, primary.data_dir, **primary.options)
     if "train" not in splits:
-        raise ValueError(f"task {primary.name!r} has no train split, only {', '.join(splits)}. Check its data_dir.")
+        raise UserError(f"task {primary.name!r} has no train split, only {', '.join(splits)}. Check its data_dir.")
     pool = concatenate_datasets([splits[name] for name in ("train", "validation") if name in splits])
     runs, decisions, gold, baselines, lengths = [], [], [], [], []
     for number, (rest, held) in enumerate(cut_into_folds(pool, int(recipe.folds or 0), recipe.group_by), 1):

@@ -7,6 +7,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from ..models.errors import UserError
 from ..pretrained.compact import DELTA_FILE, Delta, encoder_digest
 from ..pretrained.loading import PackagedModel
 from .recipe import LowRank, Recipe
@@ -19,7 +20,7 @@ def require_peft() -> Any:
     try:
         import peft
     except ImportError as error:
-        raise ValueError("low_rank needs peft. Install it with: pip install peft") from error
+        raise UserError("low_rank needs peft. Install it with: pip install peft") from error
     return peft
 
 
@@ -69,7 +70,7 @@ def earlier_delta(recipe: Recipe) -> Delta | None:
         return None
     path = Path(recipe.model_class.located(recipe.start_from), DELTA_FILE)
     if not path.is_file():
-        raise ValueError(
+        raise UserError(
             f"{recipe.start_from} is a whole model, so low_rank cannot be set. Remove it, or start from a delta."
         )
     return Delta.read(path)
@@ -97,7 +98,7 @@ def adopt_new_layers(wrapped: Any) -> None:
     modules = dict(model.named_modules())
     tuned = [name for name, module in modules.items() if isinstance(module, peft.tuners.tuners_utils.BaseTunerLayer)]
     if odd := [name for name in (*tuned, *modules.keys() & {"attention"}) if not name.startswith("encoder.")]:
-        raise ValueError(
+        raise UserError(
             f"peft cannot adapt or save {odd[0]}, which lies above the encoder. Let target_modules name the encoder's "
             "layers alone; for interactive_attention, use a recipe with low_rank."
         )

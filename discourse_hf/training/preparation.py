@@ -13,6 +13,7 @@ from transformers.trainer_utils import IntervalStrategy, TrainOutput
 from .. import __version__
 from ..corpora.lengths import document_lengths
 from ..models.configuration import FORMAT_VERSION
+from ..models.errors import UserError
 from ..models.stored_files import load_tokenizer
 from ..models.task import Task
 from ..pretrained.cards import public_name
@@ -95,7 +96,7 @@ def prepare(
     evaluated = [task.head({}) for task in labelled if not task.recipe.transfer]
     check_best_metric(args.metric_for_best_model, evaluated, evaluated[0]["name"])
     if args.do_predict and not _split(main, "test"):
-        raise ValueError("do_predict scores the test split, and no task has one. Remove do_predict.")
+        raise UserError("do_predict scores the test split, and no task has one. Remove do_predict.")
     deciding = str(args.metric_for_best_model).removeprefix("eval_")
     for task in () if validate_all or deciding == MEAN_F1 else main[1:]:
         if not deciding.startswith(f"{task.recipe.name}_"):

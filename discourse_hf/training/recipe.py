@@ -8,6 +8,7 @@ from typing import Any, cast
 from ..corpora.catalogue import BUILDERS, check_corpus
 from ..corpora.schema import UNLABELLED
 from ..corpora.settings import checked, field_types
+from ..models.errors import UserError
 from ..models.losses import DICE_LOSSES
 from ..models.suggestions import check_choice, unknown_name
 from ..models.task import Task
@@ -43,12 +44,12 @@ class DistilRecipe(Excerpts):
         super().__post_init__()
         check_corpus(self.corpus, self.options)
         if not self.teachers or not all(isinstance(name, str) and name for name in self.teachers):
-            raise ValueError("distil needs the names of its teachers, as in teachers: [bundled, runs/large/model].")
+            raise UserError("distil needs the names of its teachers, as in teachers: [bundled, runs/large/model].")
         if self.skip < 0:
-            raise ValueError(f"skip in distil is {self.skip}; it must be 0 or more.")
+            raise UserError(f"skip in distil is {self.skip}; it must be 0 or more.")
         for name in ("sample", "weight"):
             if getattr(self, name) is not None and not 0 < getattr(self, name) < math.inf:
-                raise ValueError(f"{name} in distil is {getattr(self, name)}; it must be above 0.")
+                raise UserError(f"{name} in distil is {getattr(self, name)}; it must be above 0.")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -74,15 +75,15 @@ class TaskRecipe(Excerpts):
         super().__post_init__()
         check_corpus(self.corpus, self.options)
         if self.makes_excerpts and (self.is_unlabelled or BUILDERS[self.corpus].schema != "documents"):
-            raise ValueError(
+            raise UserError(
                 f"without_headline and openings are for labelled documents. Remove them from {self.name!r}."
             )
         self._check_augmentation()
         check_choice("loss", self.loss, ("cross_entropy", *DICE_LOSSES))
         if self.lengths not in (None, *_LENGTH_RULES):
-            raise ValueError(unknown_name("value of lengths", self.lengths, _LENGTH_RULES))
+            raise UserError(unknown_name("value of lengths", self.lengths, _LENGTH_RULES))
         if not 0 <= (self.class_balance or 0) <= 1:
-            raise ValueError(f"class_balance of task {self.name!r} is {self.class_balance}; it must be from 0 to 1.")
+            raise UserError(f"class_balance of task {self.name!r} is {self.class_balance}; it must be from 0 to 1.")
 
     @property
     def is_unlabelled(self) -> bool:
@@ -97,18 +98,18 @@ class TaskRecipe(Excerpts):
     def _check_augmentation(self) -> None:
         place = f"task {self.name!r}"
         if self.is_unlabelled and not self.augmented:
-            raise ValueError(
+            raise UserError(
                 f"{self.corpus} has no labels, so it is a task only with paraphrases. Make them with discourse-hf "
                 "augment, and name the file under augmented."
             )
         if self.is_unlabelled and (self.head_settings() or self.class_balance or self.meanings or self.transfer):
-            raise ValueError(f"{place} has no labels and no head. Remove its keys about them.")
+            raise UserError(f"{place} has no labels and no head. Remove its keys about them.")
         if self.augmented and BUILDERS[self.corpus].schema != "documents":
-            raise ValueError(f"{place} holds pairs, and augmented is for documents. Remove it.")
+            raise UserError(f"{place} holds pairs, and augmented is for documents. Remove it.")
         if self.copies is not None and (self.copies < 1 or not self.augmented):
-            raise ValueError(f"copies of {place} is {self.copies}; it must be 1 or more, and needs augmented.")
+            raise UserError(f"copies of {place} is {self.copies}; it must be 1 or more, and needs augmented.")
         if self.ratio is not None and not (self.is_unlabelled and 0 < self.ratio < math.inf):
-            raise ValueError(f"ratio of {place} is {self.ratio}; it must be above 0, and is for unlabelled corpora.")
+            raise UserError(f"ratio of {place} is {self.ratio}; it must be above 0, and is for unlabelled corpora.")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -118,7 +119,7 @@ class LowRank:
 
     def __post_init__(self) -> None:
         if self.rank < 1 or not self.alpha > 0:
-            raise ValueError(f"low_rank has rank {self.rank} and alpha {self.alpha}; both must be above 0.")
+            raise UserError(f"low_rank has rank {self.rank} and alpha {self.alpha}; both must be above 0.")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -161,13 +162,13 @@ def parse_recipe(raw: object, *, name: str) -> Recipe:
     sections = checked(raw, _SECTIONS, "recipe")
     tasks = [_parse_task(task, number) for number, task in enumerate(sections.get("tasks") or [], 1)]
     if not tasks:
-        raise ValueError("the recipe has no tasks. Add, for example: tasks: [{corpus: news_discourse}]")
+        raise UserError("the recipe has no tasks. Add, for example: tasks: [{corpus: news_discourse}]")
     if tasks[0].transfer or tasks[0].is_unlabelled:
         kind = "a transfer task" if tasks[0].transfer else "unlabelled"
-        raise ValueError(f"the first task, {tasks[0].name!r}, is the primary one, so it cannot be {kind}.")
+        raise UserError(f"the first task, {tasks[0].name!r}, is the primary one, so it cannot be {kind}.")
     schemas = {BUILDERS[task.corpus].schema: task.corpus for task in tasks}
     if len(schemas) > 1:
-        raise ValueError(f"{schemas['documents']} labels sentences and {schemas['pairs']} labels pairs. Use one kind.")
+        raise UserError(f"{schemas['documents']} labels sentences and {schemas['pairs']} labels pairs. Use one kind.")
     model_class = MODELS[next(iter(schemas))]
     model = checked(sections.get("model") or {}, model_class.config_class.settings(), "model")
     config = model_class.config_class(tasks=list(map(_provisional_head, tasks)), **model)
@@ -177,18 +178,18 @@ def parse_recipe(raw: object, *, name: str) -> Recipe:
         low_rank = LowRank(**checked(sections["low_rank"], field_types(LowRank), "low_rank"))
         layers = config.trainable_layers
         if layers in (0, "all", []) or (isinstance(layers, list) and 0 in layers):
-            raise ValueError("low_rank updates layers above the embeddings: set trainable_layers to 1 or more.")
+            raise UserError("low_rank updates layers above the embeddings: set trainable_layers to 1 or more.")
         if sections.get("eight_bit"):
-            raise ValueError("low_rank and eight_bit are two ways to store a model in less room. Keep one.")
+            raise UserError("low_rank and eight_bit are two ways to store a model in less room. Keep one.")
     if sections.get("start_from"):
         fixed = ["encoder"] if sections.get("encoder") else []
         if fixed := fixed + [key for key in model if key not in _RETRAINABLE]:
-            raise ValueError(
+            raise UserError(
                 f"start_from takes a trained model as it is, so {fixed[0]} cannot be set. Remove it. "
                 f"Under model, only {', '.join(_RETRAINABLE)} can change."
             )
     if sections.get("group_by") and sections.get("folds") is None:
-        raise ValueError("group_by keeps a group of documents in one fold. Add --folds 5, or remove it.")
+        raise UserError("group_by keeps a group of documents in one fold. Add --folds 5, or remove it.")
     training = checked(sections.get("training") or {}, training_keys(), "training")
     return Recipe(
         encoder=sections.get("encoder", "FacebookAI/roberta-base"),
@@ -208,12 +209,12 @@ def parse_recipe(raw: object, *, name: str) -> Recipe:
 def _parse_distil(raw: object, tasks: list[TaskRecipe]) -> DistilRecipe:
     distil = DistilRecipe(**checked(raw, field_types(DistilRecipe), "distil"))
     if any(task.name == TASK for task in tasks):
-        raise ValueError(f"the teachers' labels train under the name {TASK!r}. Give your task another.")
+        raise UserError(f"the teachers' labels train under the name {TASK!r}. Give your task another.")
     if BUILDERS[tasks[0].corpus].schema == "pairs":
         if distil.fast or distil.makes_excerpts:
-            raise ValueError("fast, without_headline and openings in distil are for taggers. Remove them.")
+            raise UserError("fast, without_headline and openings in distil are for taggers. Remove them.")
     elif BUILDERS[distil.corpus].schema == "pairs":
-        raise ValueError(f"{distil.corpus} holds pairs, and a tagger learns from documents. Name another corpus.")
+        raise UserError(f"{distil.corpus} holds pairs, and a tagger learns from documents. Name another corpus.")
     return distil
 
 
@@ -227,5 +228,5 @@ def _provisional_head(task: TaskRecipe) -> Task:
 def _parse_task(raw: object, number: int) -> TaskRecipe:
     values = checked(raw, field_types(TaskRecipe), f"task {number}")
     if "corpus" not in values:
-        raise ValueError(f"task {number} names no corpus. Add, for example: corpus: news_discourse")
+        raise UserError(f"task {number} names no corpus. Add, for example: corpus: news_discourse")
     return TaskRecipe(**{"name": values["corpus"], **values})

@@ -6,6 +6,7 @@ from typing import Any
 
 import yaml
 
+from ..models.errors import UserError
 from ..models.suggestions import unknown_name
 from ..pretrained.loading import MODELS
 from ..reading.decoding import decode
@@ -32,13 +33,13 @@ def read_raw_recipe(path: Path, overrides: Sequence[str] = ()) -> dict[str, Any]
     """The mapping, unchecked. Its paths no longer depend on where the file lies."""
     if not path.is_file():
         beside = [str(other) for other in path.parent.glob("*.yaml")]
-        raise ValueError(
+        raise UserError(
             unknown_name("recipe file", str(path), beside) if beside else f"the recipe {path} does not exist."
         )
     with naming(path):
         raw = yaml.load(decode(path.read_bytes(), str(path)), _Loader)
         if not isinstance(raw, dict):
-            raise ValueError("a recipe is a mapping with the keys encoder, model, tasks and training.")
+            raise UserError("a recipe is a mapping with the keys encoder, model, tasks and training.")
         for section in (*_tasks(raw), raw.get("distil")):
             for name in FILE_KEYS:
                 if isinstance(section, dict) and isinstance(section.get(name), str):
@@ -57,7 +58,7 @@ def _pairs(words: Sequence[str]) -> Iterator[tuple[list[str], Any]]:
     while remaining:
         word = remaining.pop(0)
         if not word.startswith("--"):
-            raise ValueError(f"unexpected argument {word!r}. Overrides have the form --key value.")
+            raise UserError(f"unexpected argument {word!r}. Overrides have the form --key value.")
         name, equals, text = word[2:].partition("=")
         if not equals:
             text = remaining.pop(0) if remaining and not remaining[0].startswith("--") else "true"
@@ -77,15 +78,15 @@ def override(raw: dict[str, Any], key: list[str], value: Any) -> None:
             **dict.fromkeys(training_keys(), "training"),
         }
         if key[0] not in sections:
-            raise ValueError(unknown_name("option", f"--{key[0]}", [f"--{name}" for name in (*sections, *_TOP_KEYS)]))
+            raise UserError(unknown_name("option", f"--{key[0]}", [f"--{name}" for name in (*sections, *_TOP_KEYS)]))
         key = [sections[key[0]], key[0]]
     target = raw
     if key[0] == "tasks":
         tasks = {str(task.get("name", task.get("corpus"))): task for task in _tasks(raw)}
         if key[1] not in tasks:
-            raise ValueError(unknown_name("task", key[1], tasks))
+            raise UserError(unknown_name("task", key[1], tasks))
         if len(key) < 3:
-            raise ValueError(f"--{'.'.join(key)} needs a key of that task, as in --tasks.{key[1]}.weight 0.5")
+            raise UserError(f"--{'.'.join(key)} needs a key of that task, as in --tasks.{key[1]}.weight 0.5")
         target, key = tasks[key[1]], key[2:]
     for part in key[:-1]:
         if not isinstance(target.get(part), dict):

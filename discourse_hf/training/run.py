@@ -15,6 +15,7 @@ from torch import Tensor
 from .._runtime.files import atomic_write, sole_writer
 from ..corpora.schema import named_rows
 from ..hub.model_card import render_model_card
+from ..models.errors import UserError
 from ..pretrained.cards import CARD_FILE, is_edited, write_card
 from ..pretrained.compact import round_to_eight_bits, save_eight_bit
 from ..pretrained.uploads import UploadError
@@ -80,7 +81,7 @@ def _run(recipe: Recipe, args: MultitaskArguments, folder: Path, overwrite: bool
     # The earlier run's models and scores stay until the new ones are whole.
     unfinished = [path for path in earlier if path.name.startswith(("checkpoint-", "transfer"))]
     if recipe.start_from and any(Path(recipe.start_from).resolve().is_relative_to(p.resolve()) for p in unfinished):
-        raise ValueError(
+        raise UserError(
             f"this run would delete {recipe.start_from}, which it starts from. Choose another --output_dir."
         )
     underneath = earlier_delta(recipe)
@@ -188,13 +189,13 @@ def _earlier_run(folder: Path, overwrite: bool, resume: str | bool | None) -> li
     if resume and not (folder / "model" / "config.json").exists():
         return []
     if resume and not overwrite:
-        raise ValueError(
+        raise UserError(
             f"{folder} holds a finished model and no checkpoint to resume from. Replace it with --overwrite, or choose "
             "another --output_dir."
         )
     found = list_checkpoints(folder) + [folder / name for name in _RESULTS if (folder / name).exists()]
     if found and not overwrite:
-        raise ValueError(
+        raise UserError(
             f"{folder} holds an earlier run. Continue it with --resume_from_checkpoint, replace it with --overwrite, "
             "or choose another --output_dir."
         )

@@ -12,6 +12,7 @@ from sklearn.model_selection import GroupKFold
 
 from ..corpora.schema import labels_of
 from ..models.collator import normalise
+from ..models.errors import UserError
 from ..models.suggestions import check_choice
 
 # Fixed, so that runs with different seeds see the same data and share the frozen-layer cache.
@@ -54,7 +55,7 @@ def hold_out(
     owners = owners_of(dataset) if by_id else with_copies_joined(dataset, owners_of(dataset))
     documents = list(dict.fromkeys(owners))
     if len(documents) < 2:
-        raise ValueError(f"task {name!r} has one document. It needs at least two: one to train on and one to validate.")
+        raise UserError(f"task {name!r} has one document. It needs at least two: one to train on and one to validate.")
     generator, count = random.Random(DATA_SEED), max(1, round(len(documents) * share))
     drawn = generator.sample(documents, count)
     candidates = list(dict.fromkeys(drawn + generator.sample(documents, len(documents))))
@@ -86,12 +87,12 @@ def cut_into_folds(dataset: Dataset, count: int, group_by: str | None) -> list[t
         check_choice("metadata column in group_by", group_by, list(dataset.features["metadata"]))
         groups = [metadata[group_by] for metadata in dataset["metadata"]]
         if empty := groups.count(""):
-            raise ValueError(f"{empty} of {len(groups)} rows have no {group_by}. Fill it in, or leave out --group_by.")
+            raise UserError(f"{empty} of {len(groups)} rows have no {group_by}. Fill it in, or leave out --group_by.")
     apart, groups = len(set(groups)), with_copies_joined(dataset, groups)
     if not 2 <= count <= len(set(groups)):
         units = f"values of {group_by}" if group_by else "documents"
         units += ", with those that share a copy counted as one" if len(set(groups)) < apart else ""
-        raise ValueError(f"folds is {count}; it must be from 2 to the number of {units}, which is {len(set(groups))}.")
+        raise UserError(f"folds is {count}; it must be from 2 to the number of {units}, which is {len(set(groups))}.")
     sides = GroupKFold(count).split(np.zeros(len(groups)), groups=groups)
     return [
         (dataset.select(rest, keep_in_memory=True), dataset.select(held, keep_in_memory=True)) for rest, held in sides

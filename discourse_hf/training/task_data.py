@@ -11,6 +11,7 @@ from ..corpora.catalogue import Corpus, open_corpus
 from ..corpora.lengths import cut_to_lengths, document_lengths, match_lengths
 from ..corpora.schema import label_names, labels_of
 from ..models.configuration import FORMAT_VERSION
+from ..models.errors import UserError
 from ..models.pairs import subsense
 from ..models.suggestions import check_choice
 from ..models.task import Task
@@ -90,7 +91,7 @@ def load_tasks(
             splits.pop("validation", None)
         rule = recipe.lengths or ("cut" if format_version == 1 else "keep")
         if "train" not in splits:
-            raise ValueError(f"task {recipe.name!r} has no train split, only {', '.join(splits)}. Check its data_dir.")
+            raise UserError(f"task {recipe.name!r} has no train split, only {', '.join(splits)}. Check its data_dir.")
         if "validation" not in splits and not recipe.is_unlabelled:
             share = (validation_share if primary is None else None) or VALIDATION_SHARE
             cut = hold_out(splits["train"], recipe.name, share, by_id=format_version == 1)

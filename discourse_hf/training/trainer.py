@@ -18,6 +18,7 @@ from transformers.trainer_utils import IntervalStrategy, TrainOutput
 
 from .._runtime.files import no_room
 from ..models.configuration import FORMAT_VERSION
+from ..models.errors import UserError
 from ..models.language_id import ANY_LANGUAGE
 from ..models.modeling_tagger import DiscourseTagger
 from ..models.suggestions import check_choice
@@ -71,7 +72,7 @@ class MultitaskTrainer(ValidatingTrainer):
         **kwargs: Any,
     ) -> None:
         if (model is None) == (model_init is None):
-            raise ValueError("MultitaskTrainer takes either a model or model_init.")
+            raise UserError("MultitaskTrainer takes either a model or model_init.")
         if kwargs.get("data_collator") is not None:
             raise TypeError("MultitaskTrainer makes its own batches, from text. Remove data_collator.")
         self.args, self.model_init = MultitaskArguments.of(args), model_init
@@ -103,7 +104,7 @@ class MultitaskTrainer(ValidatingTrainer):
         if args.tsa:
             check_multiclass(model.config.task(self.primary_task), "tsa")
         if args.calibrate and not evaluated:
-            raise ValueError("calibrate needs validation data. Add some, or remove it.")
+            raise UserError("calibrate needs validation data. Add some, or remove it.")
         args.settle(eval_strategy=IntervalStrategy.EPOCH if evaluated else IntervalStrategy.NO)
         if evaluated and args.eval_strategy != "no" and not self.compute_metrics:
             check_best_metric(args.metric_for_best_model, evaluated, self.primary_task)
@@ -127,7 +128,7 @@ class MultitaskTrainer(ValidatingTrainer):
             model.freeze()
         for name in {task["name"] for task in trained if not task.get("frozen_head")} & model.new_heads:
             if not any(weight.requires_grad for weight in model.head(name).parameters()):
-                raise ValueError(f"the head {name!r} is untrained, and frozen. Call model.heads.requires_grad_(True).")
+                raise UserError(f"the head {name!r} is untrained, and frozen. Call model.heads.requires_grad_(True).")
         self._train_batches, self._eval_batches = TaskBatches(model, train), TaskBatches(model, self.eval_dataset or {})
         self.is_tagger = isinstance(model, DiscourseTagger)
         # A loss of the user's own decides how the classes weigh.
@@ -177,7 +178,7 @@ class MultitaskTrainer(ValidatingTrainer):
     ) -> TrainOutput:
         """With `resume_from_checkpoint=True`, continue from the newest complete checkpoint, if there is one."""
         if self.train_dataset is None:
-            raise ValueError("there is nothing to train on. Pass train_dataset={task name: dataset}.")
+            raise UserError("there is nothing to train on. Pass train_dataset={task name: dataset}.")
         if model_init := self.model_init:
             self._adopt(self._new_model(trial).to(self.args.device))
             self.optimizer = self.lr_scheduler = None

@@ -20,6 +20,7 @@ from ..evaluation.scoring import (
     tempered_thresholds,
 )
 from ..models.collator import Batch
+from ..models.errors import UserError
 from ..models.losses import IGNORE, OBJECTIVES
 from ..models.task import Task
 from .batches import TaskBatches, by_task
@@ -95,7 +96,7 @@ class ValidatingTrainer(PublishingTrainer):
     def _batches_for(self, dataset: Any, *, needs_labels: bool = True) -> TaskBatches:
         if dataset is None:
             if self.eval_dataset is None:
-                raise ValueError("there is nothing to evaluate. Pass eval_dataset={task name: dataset}.")
+                raise UserError("there is nothing to evaluate. Pass eval_dataset={task name: dataset}.")
             return self._eval_batches
         batches = TaskBatches(self.bare_model, by_task(dataset, self.model.config), needs_labels=needs_labels)
         batches.use_cache(self._new_cache(), progress=not self.args.disable_tqdm)

@@ -6,6 +6,8 @@ from typing import Any
 
 from selectolax.lexbor import LexborHTMLParser
 
+from ...models.errors import UserError
+
 # The parser takes quadratic time in the depth.
 MAX_DEPTH = 2000
 
@@ -47,7 +49,7 @@ def fragment_text(markup: str) -> str:
 def parse_html(markup: str) -> LexborHTMLParser:
     steps = (-1 if tag[1] else 1 for tag in _NESTING.finditer(markup))
     if any(depth > MAX_DEPTH for depth in accumulate(steps, lambda depth, step: max(0, depth + step))):
-        raise ValueError(f"its HTML is nested beyond the limit of {MAX_DEPTH:,} levels. Save it as plain text.")
+        raise UserError(f"its HTML is nested beyond the limit of {MAX_DEPTH:,} levels. Save it as plain text.")
     return LexborHTMLParser(markup.encode("utf-8", "replace").decode())
 
 

@@ -8,6 +8,7 @@ from typing import Any
 
 from datasets import Dataset
 
+from ...models.errors import UserError
 from ..recipe import TaskRecipe
 from .paraphrases import Paraphrases
 
@@ -24,7 +25,7 @@ def _with_copies(dataset: Dataset, task: TaskRecipe) -> list[tuple[dict[str, Any
     count = task.copies or paraphrases.copies
     found = [(row, copies) for row in dataset if (copies := paraphrases.copies_of(row, count))]
     if not found:
-        raise ValueError(
+        raise UserError(
             f"{task.augmented} has {max(count, 1)} copies of no training document of {task.name!r}. Lower copies, or "
             f"make them with: discourse-hf augment {task.corpus} --copies {max(count, 1)} --output {task.augmented}"
         )
@@ -48,7 +49,7 @@ def unlabelled_copies(dataset: Dataset, task: TaskRecipe, labelled: int) -> list
     if task.ratio is None:
         return rows
     if (wanted := max(round(task.ratio * labelled), 1)) > len(rows):
-        raise ValueError(
+        raise UserError(
             f"ratio {task.ratio} asks for {wanted} documents of {task.name!r}, and {task.augmented} has copies of "
             f"{len(rows)}. Lower ratio, or back-translate more."
         )

@@ -22,6 +22,7 @@ from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
 
 from ..._runtime.files import atomic_write, check_same_run
 from ...models.collator import normalise
+from ...models.errors import UserError
 from ...models.precision import has_native_bf16
 from ...models.suggestions import check_choice
 from ...reading.decoding import decode
@@ -54,7 +55,7 @@ class Paraphrases:
     @classmethod
     def read(cls, path: Path) -> "Paraphrases":
         if not path.is_file():
-            raise ValueError(f"there is no file {path}. Make it with: discourse-hf augment CORPUS --output {path}")
+            raise UserError(f"there is no file {path}. Make it with: discourse-hf augment CORPUS --output {path}")
         lines = enumerate(decode(path.read_bytes(), str(path)).split("\n"), 1)
         *whole, last = lines
         records = [(number, _parsed(line)) for number, line in whole if line.strip()]
@@ -64,9 +65,9 @@ class Paraphrases:
             logger.warning("%s, line %d is incomplete, as after an interrupted run; it is left out", path, last[0])
         header = (records[0][1] if records else None) or {}
         if header.get("format") != _FORMAT["format"]:
-            raise ValueError(f"{path} was not written by discourse-hf augment. Name another file.")
+            raise UserError(f"{path} was not written by discourse-hf augment. Name another file.")
         if header.get("format_version") != _FORMAT["format_version"]:
-            raise ValueError(
+            raise UserError(
                 f"{path}, line 1: format_version is {header.get('format_version')!r}, and this release reads "
                 f"{_FORMAT['format_version']}. Upgrade the package, or restore that line."
             )
@@ -76,7 +77,7 @@ class Paraphrases:
                 case {"text": str(text), "copy": int(copy), "paraphrase": str(paraphrase)}:
                     paraphrases.found[normalise(text), copy] = paraphrase
                 case _:
-                    raise ValueError(f"{path}, line {number}: expected text, copy and paraphrase. Delete the line.")
+                    raise UserError(f"{path}, line {number}: expected text, copy and paraphrase. Delete the line.")
         return paraphrases
 
     @classmethod
@@ -133,9 +134,9 @@ def load_translation_model(name: str, device: torch.device) -> tuple[Any, Any]:
         model = AutoModelForSeq2SeqLM.from_pretrained(name, dtype=dtype, attn_implementation=attention)
         return model.to(device).eval(), AutoTokenizer.from_pretrained(name)
     except ImportError as error:
-        raise ValueError(f"{name} needs the 'augment' extra. Install it with: pip install sentencepiece") from error
+        raise UserError(f"{name} needs the 'augment' extra. Install it with: pip install sentencepiece") from error
     except (OSError, ValueError) as error:
-        raise ValueError(
+        raise UserError(
             f"the translation model {name} could not be loaded ({str(error).splitlines()[0]}). "
             "Check --through, or name another with --model."
         ) from error
@@ -162,7 +163,7 @@ class Translator:
     def _language_token(self, code: str) -> int:
         known = self.tokenizer.get_vocab()
         if (token := known.get(f"__{code}__", known.get(code))) is None or token not in self.tokenizer.all_special_ids:
-            raise ValueError(f"the translation model has no language {code!r}. Use its own codes, such as deu_Latn.")
+            raise UserError(f"the translation model has no language {code!r}. Use its own codes, such as deu_Latn.")
         return int(token)
 
     def __call__(self, texts: list[str]) -> list[str]:
@@ -214,9 +215,9 @@ class BackTranslation:
 
     def __post_init__(self) -> None:
         if not 0 <= self.temperature < math.inf:
-            raise ValueError(f"--temperature is {self.temperature}; it must be 0 or more.")
+            raise UserError(f"--temperature is {self.temperature}; it must be 0 or more.")
         if not self.through or self.language in self.through:
-            raise ValueError(f"--through needs languages other than the text's own, {self.language}, as in de,ru.")
+            raise UserError(f"--through needs languages other than the text's own, {self.language}, as in de,ru.")
 
     def routes(self, copies: int, device: torch.device) -> list[tuple[Translate, Translate]]:
         """The way there and the way back, for each language that is needed."""

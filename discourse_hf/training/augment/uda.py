@@ -8,6 +8,7 @@ from torch import Tensor, nn
 from torch.nn.functional import kl_div
 
 from ...models.base import DiscourseModel
+from ...models.errors import UserError
 from ...models.losses import IGNORE
 from ...models.task import Task
 
@@ -47,7 +48,7 @@ def consistency_loss(
 
 def check_multiclass(task: Task, method: str) -> None:
     if task["type"] != "multiclass":
-        raise ValueError(
+        raise UserError(
             f"{method} needs one label a sentence, and the primary task {task['name']!r} is {task['type']}. Remove it."
         )
 

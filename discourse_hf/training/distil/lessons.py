@@ -12,6 +12,7 @@ from torch import Tensor
 
 from ...corpora.catalogue import BUILDERS, load_corpus
 from ...models.base import DiscourseModel
+from ...models.errors import UserError
 from ...models.task import Task
 from ...pretrained.cards import public_name
 from ..arguments import MultitaskArguments
@@ -95,14 +96,14 @@ def _label_orders(teachers: Mapping[str, DiscourseModel], student: DiscourseMode
     orders: dict[str, dict[str, list[int]]] = {name: {} for name in teachers}
     for name, teacher in teachers.items():
         if (primary := student.config.task_names[0]) not in teacher.config.task_names:
-            raise ValueError(
+            raise UserError(
                 f"the teacher {name} has no head for the first task, {primary!r}. Give that task the name of one of "
                 f"its heads: {', '.join(teacher.config.task_names)}."
             )
         for theirs in teacher.config.tasks:
             ours = student.config.task(theirs["name"])
             if (ours["type"], set(ours["labels"])) != (theirs["type"], set(theirs["labels"])):
-                raise ValueError(
+                raise UserError(
                     f"the head {ours['name']!r} of the teacher {name} is {theirs['type']} with the labels "
                     f"{', '.join(theirs['labels'])}; the student's is {ours['type']} with {', '.join(ours['labels'])}. "
                     "Use the corpus and the options that the teacher was trained on."
@@ -115,7 +116,7 @@ def _chosen_text(recipe: DistilRecipe, tasks: Sequence[TaskData]) -> tuple[list[
     splits = load_corpus(recipe.corpus, recipe.data_dir, **recipe.options)
     pairs = tasks[0].corpus.task_type == "relation"
     if "train" not in splits:
-        raise ValueError(f"the text in distil has no train split, only {', '.join(splits)}. Check its data_dir.")
+        raise UserError(f"the text in distil has no train split, only {', '.join(splits)}. Check its data_dir.")
     columns = ["id", "arg1", "arg2"] if BUILDERS[recipe.corpus].schema == "pairs" else ["id", "headline", "sentences"]
     found: list[Row] = splits["train"].select_columns(columns).to_list()
     if pairs and "sentences" in columns:
@@ -127,7 +128,7 @@ def _chosen_text(recipe: DistilRecipe, tasks: Sequence[TaskData]) -> tuple[list[
         "distil: left out %d of %d %s, which overlap a validation or test split", overlapping, len(found), unit
     )
     if len(rows) <= recipe.skip:
-        raise ValueError(f"no {unit} are left for the teachers to label. Name other text under data_dir in distil.")
+        raise UserError(f"no {unit} are left for the teachers to label. Name other text under data_dir in distil.")
     if recipe.skip or (recipe.sample or len(rows)) < len(rows):
         rows = most_similar(rows, list(tasks[0].originals), recipe.skip + (recipe.sample or len(rows)))[recipe.skip :]
     return rows, {"unit": unit, "found": len(found), "overlapping": overlapping, "labelled": len(rows)}

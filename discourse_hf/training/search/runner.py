@@ -23,6 +23,7 @@ import yaml
 from ..._runtime.files import check_same_run, sole_writer
 from ...corpora.catalogue import load_corpus
 from ...corpora.schema import named_rows
+from ...models.errors import UserError
 from ...results.run_files import SEARCH_FILE, read_as_written, write_result
 from ..arguments import MultitaskArguments
 from ..batches import reusing_tokens
@@ -50,7 +51,7 @@ def parse_values(text: str, option: str) -> list[Any]:
     except yaml.YAMLError:
         values = None
     if not values:
-        raise ValueError(f"{option} needs values with commas between them, as in 0,0.1 or [a],[a,b]; got {text!r}.")
+        raise UserError(f"{option} needs values with commas between them, as in 0,0.1 or [a],[a,b]; got {text!r}.")
     return [value for at, value in enumerate(map(_number, values)) if value not in map(_number, values[:at])]
 
 
@@ -78,11 +79,11 @@ class Space:
             parse_recipe(raw, name=path.stem)
         tasks = [str(task.get("name", task["corpus"])) for task in raw["tasks"]]
         if len(tasks) < 2:
-            raise ValueError(f"{path} has one task, so there are no weights to search. Add tasks, or use --vary.")
+            raise UserError(f"{path} has one task, so there are no weights to search. Add tasks, or use --vary.")
         if not all(isinstance(weight, int | float) and 0 <= weight < math.inf for weight in weights) or not any(
             weights
         ):
-            raise ValueError(f"--weights is {weights}; they must be numbers of 0 or more, and not all 0.")
+            raise UserError(f"--weights is {weights}; they must be numbers of 0 or more, and not all 0.")
         return cls(path=path, raw=raw, values=dict.fromkeys(tasks[1:], sorted({0, *weights})), tasks=tasks)
 
     @classmethod
@@ -91,7 +92,7 @@ class Space:
         for option in options:
             key, _, text = option.partition("=")
             if key in values or key.rpartition(".")[2] == "seed":
-                raise ValueError(f"--vary {key}: give each key once, and seeds through --seeds.")
+                raise UserError(f"--vary {key}: give each key once, and seeds through --seeds.")
             values[key] = parse_values(text, f"--vary {key}=")
         return cls(path=path, raw=raw, values=values, tasks=[])
 
@@ -132,7 +133,7 @@ def require_optuna() -> Any:
     try:
         import optuna
     except ImportError as error:
-        raise ValueError("--trials needs the 'search' extra. Install it with: pip install optuna") from error
+        raise UserError("--trials needs the 'search' extra. Install it with: pip install optuna") from error
     optuna.logging.set_verbosity(optuna.logging.WARNING)
     return optuna
 
@@ -247,7 +248,7 @@ def _check(space: Space, seed: int, count: int | None) -> None:
     if count is not None:
         require_optuna()
     elif space.size > _LARGEST_GRID:
-        raise ValueError(f"the grid has {space.size:,} points, and the limit is {_LARGEST_GRID:,}. Use --trials.")
+        raise UserError(f"the grid has {space.size:,} points, and the limit is {_LARGEST_GRID:,}. Use --trials.")
     first = next(space.grid())
     changes = [{**first, key: value} for key, values in space.values.items() for value in values]
     for point in changes if space.size > _CHECKED_WHOLE else space.grid():

@@ -9,6 +9,7 @@ from typing import Any
 from torch import Tensor
 from transformers import EarlyStoppingCallback, TrainerCallback
 
+from ...models.errors import UserError
 from ...models.task import Task
 from ..arguments import MultitaskArguments, asks_for_best
 from ..preparation import UNSAVED, prepare
@@ -60,11 +61,9 @@ def trial_of(recipe: Recipe, should_stop: ShouldStop | None = None, *, primary_r
     with tempfile.TemporaryDirectory() as scratch:
         args = MultitaskArguments(**{**recipe.training, **UNSAVED, "output_dir": scratch})
         if args.world_size > 1:
-            raise ValueError(
-                "a search or a cross-validation runs in one process. Start the command without a launcher."
-            )
+            raise UserError("a search or a cross-validation runs in one process. Start the command without a launcher.")
         if args.eval_strategy == "no" or not args.metric_for_best_model:
-            raise ValueError(
+            raise UserError(
                 "trials and folds need validation scores. Leave eval_strategy and metric_for_best_model on."
             )
         share = VALIDATION_SHARE if primary_rows is None else None
