@@ -18,6 +18,7 @@ from ..models.suggestions import unknown_name
 from ..reading.errors import CorpusError
 from ..reading.sources import SourceFile
 from .base.builder import CorpusBuilder, Provenance
+from .in_memory import frame_with_index
 from .own.annotation_tools import Brat, Doccano, LabelStudio
 from .own.checked_sample import Checked
 from .own.pair_table import PairTable
@@ -29,6 +30,7 @@ from .published.disrpt import Disrpt
 from .published.events import Casie, Kbp
 from .published.gum import Gdtb, GumNeighbours, GumRst, GumTemporal
 from .published.legal_roles import LegalRoles
+from .published.lex_rosetta import LexRosetta
 from .published.news_discourse import NewsDiscourse, NewsDiscourseSpeech
 from .published.pdtb import Conll16, Pdtb2, Pdtb3, PdtbTemporal
 from .published.polnear import Polnear
@@ -52,6 +54,7 @@ BUILDERS: dict[str, type[CorpusBuilder]] = {
     "nicta_piboso": NictaPiboso,
     "disapere": Disapere,
     "legal_roles": LegalRoles,
+    "lex_rosetta": LexRosetta,
     "gum_rst": GumRst,
     "gum_temporal": GumTemporal,
     "rst": Rst,
@@ -110,9 +113,7 @@ def _located(name: str, data: Data, options: Any) -> Iterator[Any]:
         return
     if name not in ("table", "pair_table"):
         raise CorpusError(f"{name} is read from files. For a DataFrame, the corpus is table or pair_table.")
-    if twice := list(data.columns[data.columns.duplicated()]):
-        raise CorpusError(f"the frame has two columns named {twice[0]!r}. Rename one.")
-    frame = data.reset_index([level for level in data.index.names if level is not None and level not in data])
+    frame = frame_with_index(data)
     with tempfile.TemporaryDirectory() as scratch:
         frame.to_json(path := Path(scratch, "frame"), orient="records", lines=True, date_format="iso")
         yield SourceFile("the frame", PurePosixPath("frame"), path, format="json")

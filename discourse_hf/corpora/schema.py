@@ -15,6 +15,8 @@ SPLITS = ("train", "validation", "test")
 SPLIT_NAMES = {**{name: name for name in SPLITS}, "training": "train", "dev": "validation", "val": "validation"}
 SPLIT_NAMES |= {"valid": "validation", "eval": "test"}
 UNLABELLED = "unlabelled"
+# What transformers' losses pass over.
+NO_LABEL = "-100"
 SENTENCE_COLUMNS = ("sentences", "labels", "paragraph", "offsets")
 
 

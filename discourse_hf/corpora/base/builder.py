@@ -161,7 +161,9 @@ class CorpusBuilder(datasets.GeneratorBasedBuilder):
         if not found:
             raise self._nothing_found()
         (Path(self._output_dir) / _REPORT_FILE).write_text(json.dumps([self._skipped, self._notes]), encoding="utf-8")
-        by_split = {name: [found[key][1] for key in sorted(found) if found[key][0] == name] for name in SPLITS}
+        # A user's own rows keep their order. A published corpus is sorted, so that its packaging does not matter.
+        order = sorted(found) if self.provenance.homepage else list(found)
+        by_split = {name: [found[key][1] for key in order if found[key][0] == name] for name in SPLITS}
         return [datasets.SplitGenerator(name, {"documents": rows}) for name, rows in by_split.items() if rows]
 
     def _nothing_found(self) -> CorpusError:

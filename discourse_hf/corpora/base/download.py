@@ -56,10 +56,11 @@ def locate(
 
 def _fetch(download: Download, target: Path, folder: str) -> None:
     by_hand = f"You can also save it as ${DATA_VARIABLE}/{folder}/{download.file_name}, or give data_dir."
-    target.mkdir(parents=True, exist_ok=True)
-    path, partial = target / download.file_name, target / f".{download.file_name}.partial"
+    path = target / download.file_name
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(f".{path.name}.partial")
     # The processes of one run all come here, and all but the first wait.
-    with FileLock(target / f".{download.file_name}.lock"):
+    with FileLock(path.with_name(f".{path.name}.lock")):
         if path.exists():
             return
         try:

@@ -24,12 +24,12 @@ class PairOptions:
     `keep_connective` puts an explicit relation's connective in front of its second argument."""
 
     types: str | list[str] = "implicit"
-    level: int = 1
+    level: int | None = 1
     against_rest: str | None = None
     keep_connective: bool = False
 
     def __post_init__(self) -> None:
-        if self.level not in (1, 2):
+        if self.level not in (1, 2, type(self).level):
             raise CorpusError(f"level is {self.level!r}; it must be 1 or 2.")
         for name in self.wanted_types:
             if name not in (*RELATION_TYPES, "all"):
@@ -127,7 +127,8 @@ class OpenPairBuilder(PairBuilder):
 
     def relations(self) -> Iterator[tuple[str, Pair]]:
         wanted = self.options.wanted_types
-        selects = "all" not in wanted and (wanted != PairOptions().wanted_types or self.is_named_pdtb())
+        is_default = self.options.types == type(self.options).types
+        selects = "all" not in wanted and (not is_default or self.is_named_pdtb())
         if selects and (untyped := sum(not pair.type for _, pair in self._parsed)):
             self.note(
                 f"the files give no types for {untyped} relations, so types={','.join(wanted)} selects nothing among "

@@ -16,12 +16,10 @@ from ..base.builder import CorpusBuilder, split_of_table
 from ..base.sentences import split_text
 from ..formats.standoff import Mark
 from ..labelling.projection import coverage
-from ..schema import SPLIT_NAMES, Document
+from ..schema import NO_LABEL, SPLIT_NAMES, Document
 
 _TYPES = ("multiclass", "multilabel")
 _IGNORE, _NONE = "ignore", "none"
-# What transformers' losses pass over.
-NO_LABEL = "-100"
 # A shorter text, such as a caption, may stand in two splits by chance.
 _SHORTEST_COPY = 100
 _BITS = {"0": 0, "1": 1, "0.0": 0, "1.0": 1, "False": 0, "True": 1}
@@ -63,7 +61,7 @@ class OwnOptions:
     labels: list[str] | None = None
     label_map: dict[str, str | None] = field(default_factory=dict)
     unmarked: str | None = None
-    splitter: str = "english"
+    splitter: str = "auto"
 
     def __post_init__(self) -> None:
         for name, valid in (("task_type", _TYPES), ("splitter", SPLITTERS)):

@@ -1,20 +1,29 @@
 """The user's own relations, as a table with a row for each pair."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from ...reading.cells import MISSING_MARKS, cell_text, labels_in
+from ...reading.cells import MISSING_MARKS, cell_text, label_name, labels_in
 from ...reading.errors import CorpusError
 from ...reading.sources import SourceFile
 from ..base.builder import own_source
 from ..base.pair_builder import OpenPairBuilder, PairOptions
 from ..base.rows import is_table, table_rows
-from ..schema import Pair, split_named
-from .drafts import NO_LABEL, endorsed, file_splits
+from ..labelling.senses import sense_at
+from ..schema import NO_LABEL, Pair, split_named
+from .drafts import endorsed, file_splits
 
 
 @dataclass(frozen=True, kw_only=True)
 class PairTableOptions(PairOptions):
+    """The options of `pair_table`. By default every row and every label is kept.
+
+    `level` reduces PDTB senses to their first or second level. `only_labels` leaves out the rows with other labels.
+    """
+
+    types: str | list[str] = "all"
+    level: int | None = None
+    only_labels: list[str] | None = None
     arg1_column: str = "arg1"
     arg2_column: str = "arg2"
     label_column: str = "label"
@@ -29,6 +38,19 @@ class PairTable(OpenPairBuilder):
 
     def wants(self, file: SourceFile) -> bool:
         return is_table(file)
+
+    def class_of(self, sense: str) -> str:
+        """Return a label's plain name, at the chosen level if it is a PDTB sense that has one."""
+        level = self.options.level
+        return (sense_at(sense, level) if level else None) or label_name(sense)
+
+    def classes(self) -> Sequence[str]:
+        level = self.options.level
+        if level == 2 and not any(sense_at(sense, level) for sense in self._senses):
+            raise CorpusError(f"{self.location} has no PDTB senses, so it has no second level. Leave out level.")
+        if self.options.only_labels:
+            return list(dict.fromkeys(map(label_name, self.options.only_labels)))
+        return sorted(set(map(self.class_of, self._senses)))
 
     def parse(self) -> Iterator[tuple[str, Pair]]:
         options, places = self.options, dict[str, str]()

@@ -1,0 +1,9 @@
+"""Write lex_rosetta as Parquet, with a dataset card.
+
+python dataset_scripts/lex_rosetta.py FOLDER [--data-dir D] [--option KEY=VALUE]
+"""
+
+from discourse_hf.cli.main import export_corpus
+
+if __name__ == "__main__":
+    export_corpus("lex_rosetta")
