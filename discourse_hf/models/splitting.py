@@ -6,6 +6,7 @@ A splitter takes a text and returns each sentence's `(start, end)` in it.
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from importlib.metadata import version
 from itertools import accumulate, pairwise
 from typing import Any
 
@@ -23,6 +24,9 @@ LIST_MARKER = re.compile(r"(?P<bullet>[•◦▪▫‣●○■□·])|(?:[-*+�
 # The result for one document: for each sentence its text, offsets, labels and probabilities.
 Sentences = list[dict[str, Any]]
 HEADLINE_KEYS = ("headline", "title")
+# Raise this with every change that can move a sentence's end. Runs that record no version used version 1.
+RULES_VERSION = 2
+_LIBRARIES = {"auto": ("nupunkt", "sentencex", "py3langid"), "english": ("nupunkt",)}
 
 
 def split_lines(text: str) -> list[Span]:
@@ -93,6 +97,17 @@ def trimmed(text: str, start: int, end: int) -> Span | None:
 
 
 SPLITTERS: dict[str, Splitter] = {"auto": split_by_language, "english": split_sentences, "lines": split_lines}
+
+
+def splitter_version(name: str) -> str:
+    """Return what decides the sentences of a built-in splitter: the version of our rules and of its libraries.
+
+    Results refer to sentences by their numbers, so one file must never mix two versions. The result is empty for
+    `lines`, which has no rules, and for a user's own splitter, whose rules we cannot know.
+    """
+    if name not in _LIBRARIES:
+        return ""
+    return ", ".join([f"rules {RULES_VERSION}", *(f"{library} {version(library)}" for library in _LIBRARIES[name])])
 
 
 def find_sentences(text: str, parts: Iterable[Span | str]) -> list[Span]:
