@@ -1,0 +1,1 @@
+"""Labelling sentences by a codebook, with a language model behind a chat API."""
