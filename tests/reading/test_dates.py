@@ -1,6 +1,10 @@
-import pytest
+import random
+from datetime import date, timedelta
 
-from discourse_hf.reading.dates import first_day, periods_of
+import pytest
+from openpyxl.utils.datetime import to_excel
+
+from discourse_hf.reading.dates import day_of, first_day, periods_of
 
 
 def periods(cells, period="month", date_format=None):
@@ -46,13 +50,49 @@ def test_the_order_of_day_and_month_needs_evidence_or_a_format(caplog):
     [
         (["01/02/2024"], "here: '01/02/2024' could have the day or the month first.*--date-format"),
         (["25/03/2024", "03/25/2024", "01/02/2024"], "day or the month first"),
+        (["5. listopada 2021."], r"depends on the language \(November in pl, October in hr\)"),
+        (["5 März 2021", "5 set 2021"], "no one language reads"),
+        (["2021-W13"], "does not give the month"),
         (["2024"], "does not give the month"),
         *(
             ([cell], "cannot be read as a date")
-            for cell in ("2024-02-30", "2024-13-01", "1/2/24", "45382", "1711929540", "soon")
+            for cell in ("2024-02-30", "2024-13-01", "1/2/24", "2021-W54", "1711929540", "soon")
         ),
     ],
 )
 def test_what_is_not_certain_is_refused(cells, message):
     with pytest.raises(ValueError, match=message):
         periods(cells)
+
+
+@pytest.mark.parametrize(
+    ("cells", "months"),
+    [
+        (["5 set 2021", "6 ago 2021", "2021-01-02"], [9, 8, 1]),
+        (["5 ago 2021"], [8]),
+        (["5 Mart 2021"], [3]),
+        (["5 okt 2021", "7 mei 2021"], [10, 5]),
+        (["mar. 5 oct. 2021"], [10]),
+        (["5. listopada 2021.", "3. ožujka 2021."], [10, 3]),
+        (["5 listopada 2021", "3 marca 2021"], [11, 3]),
+        (["2021-W09", "2021W101", "2021-W13-5"], [3, 3, 4]),
+        (["2021. március 5.", "2021. 04. 06."], [3, 4]),
+    ],
+)
+def test_one_language_reads_the_whole_column(cells, months):
+    assert periods(cells) == [f"2021-{month:02}" for month in months]
+
+
+def test_weeks_and_quarters_keep_their_names():
+    assert periods(["2021-W09"], "week") == ["2021-W09"]
+    assert periods(["2021-Q4", "Q1 2021", "2021Q2"], "quarter") == ["2021-Q4", "2021-Q1", "2021-Q2"]
+
+
+def test_excels_serial_numbers():
+    days = [date(1930, 1, 1) + timedelta(number) for number in random.Random(0).sample(range(40_000), 200)]
+    assert periods([f"{to_excel(day):g}" for day in days]) == [f"{day:%Y-%m}" for day in days]
+    assert periods(["44260.75", "01/04/2021"], date_format="%d/%m/%Y") == ["2021-03", "2021-04"]
+
+
+def test_a_single_date_is_read_only_where_the_languages_agree():
+    assert [day_of(text) for text in ("5 set 2021", "5 listopada 2021")] == ["2021-09-05", None]
