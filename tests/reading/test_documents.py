@@ -150,12 +150,22 @@ def test_the_date_is_the_storys_and_not_the_mastheads(tmp_path):
 
 @pytest.mark.parametrize(
     ("declared", "saved", "word"),
-    [("iso-8859-2", "iso-8859-2", "Gdańsk"), ("iso-8859-2", "utf-8", "Gdańsk"), ("ISO-8859-1", "cp1252", "“Zürich”")],
+    [
+        ("iso-8859-2", "iso-8859-2", "Gdańsk"),
+        ("iso-8859-2", "utf-8", "Gdańsk"),
+        ("ISO-8859-1", "cp1252", "“Zürich”"),
+        ("shift_jis", "cp932", "①髙橋～"),
+        ("shift_jis", "cp932", "東京～大阪"),
+        ("euc-kr", "cp949", "똠방각하"),
+        ("iso-8859-9", "cp1254", "“Şişli”"),
+        ("gb2312", "gbk", "镕江"),
+        ("tis-620", "cp874", "“ไทย”"),
+    ],
 )
 def test_a_declared_charset(tmp_path, declared, saved, word, caplog):
     page = f'<meta http-equiv=Content-Type content="text/html; charset={declared}"><p>We flew to {word} on Monday.</p>'
     assert read(tmp_path, "a.html", page.encode(saved))[0].text == f"We flew to {word} on Monday."
-    assert "Windows-1252" not in caplog.text
+    assert "--encoding" not in caplog.text
 
 
 def test_html_in_a_cell(tmp_path):
