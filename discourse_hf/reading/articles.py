@@ -4,6 +4,7 @@ import codecs
 import logging
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from itertools import pairwise
 from typing import Any, TypeVar
 
@@ -28,10 +29,10 @@ _NO_TEXT = (*MISSING_MARKS, "N/A", "None", "null")
 _BLOCK_TEXTS = ("text", "content", "value", "html", "body", "paragraph")
 
 
-def table_entries(table: Table, choice: ColumnChoice) -> Iterator[Entry | BadRecord]:
+def table_entries(table: Table, choice: ColumnChoice, *, whole_texts: bool = False) -> Iterator[Entry | BadRecord]:
     """A record without text is a bad record; a file in which no record has the column is a wrong command."""
     source = table.source
-    rows = row_columns(table.first, choice) if table.first else None
+    rows = row_columns(table.first, choice) if table.first and not whole_texts else None
     has_text = rows is not None
     for number, item in enumerate(group_rows(table, rows, source) if rows else table, 1):
         if isinstance(item, BadRecord):
@@ -174,6 +175,7 @@ class ReadOptions:
     sheet: str | None = None
     find_headline: bool = True
     header: bool = True
+    whole_texts: bool = False
 
     def __post_init__(self) -> None:
         try:
@@ -186,7 +188,9 @@ class ReadOptions:
 
 def read_entries(files: Sequence[SourceFile], options: ReadOptions) -> Iterator[Entry | BadRecord]:
     choice = options.columns
-    return read_files(files, options, choice.header_score, lambda table: table_entries(table, choice))
+    return read_files(
+        files, options, choice.header_score, partial(table_entries, choice=choice, whole_texts=options.whole_texts)
+    )
 
 
 def read_files(

@@ -6,7 +6,7 @@ import os
 import re
 import shutil
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path, PurePosixPath
 
@@ -32,7 +32,7 @@ _READABLE = ".txt, .md, .html, .docx, .rtf, .json, .jsonl, .csv, .tsv, .xlsx, .p
 
 
 def is_among(output: Path | None, inputs: Iterable[object]) -> bool:
-    """Whether writing `output` would change one of the files, under whatever name or link."""
+    """Return whether writing `output` would change one of the files, under whatever name or link."""
     paths = (path for path in inputs if isinstance(path, str | os.PathLike) and os.path.exists(path))
     return output is not None and output.exists() and any(map(output.samefile, paths))
 
@@ -50,10 +50,18 @@ def is_own_output(file: SourceFile) -> bool:
 
 
 def find_inputs(
-    arguments: Sequence[str], *, scratch: Path, input_format: str | None = None, output: Path | None = None
+    arguments: Sequence[str],
+    *,
+    scratch: Path,
+    input_format: str | None = None,
+    output: Path | None = None,
+    is_own: Callable[[SourceFile], bool] = is_own_output,
 ) -> list[SourceFile]:
-    """Files in the order given; those of a folder, a pattern or an archive in the order of their names. `-` is
-    standard input, which is copied into `scratch`, as a pipe is, because inputs are read twice."""
+    """Return the files to read, in the order given; those of a folder, a pattern or an archive by their names.
+
+    `-` is standard input. It is copied into `scratch`, as a pipe is, because inputs are read twice. Files for which
+    `is_own` holds are passed over unless they are named.
+    """
     if input_format is not None and f".{input_format}" not in FORMATS:
         raise UserError(unknown_name("input format", input_format, [suffix[1:] for suffix in FORMATS]))
     forced = FORMATS.get(f".{input_format}")
@@ -61,22 +69,20 @@ def find_inputs(
     def on_disk(name: str, path: str) -> SourceFile:
         return SourceFile(name, PurePosixPath(os.path.basename(path)), Path(path), format=forced)
 
+    def chosen(argument: str, files: Iterable[SourceFile]) -> list[SourceFile]:
+        return _readable(argument, _without_own_files(argument, list(files), output, is_own))
+
     found: dict[tuple[str, str], SourceFile] = {}
     for number, argument in enumerate(arguments):
         path = os.path.expanduser(argument)
         if argument == "-" or (os.path.exists(path) and not os.path.isfile(path) and not os.path.isdir(path)):
-            copy = str(scratch / str(number))
-            with (
-                open(copy, "wb") as target,
-                open(sys.stdin.fileno() if argument == "-" else path, "rb", closefd=argument != "-") as source,
-            ):
-                shutil.copyfileobj(source, target)
-            files = _named(on_disk("stdin" if argument == "-" else argument, copy))
-        elif os.path.isfile(path):
-            files = _named(on_disk(argument, path))
+            path = _copy_stream(argument, path, scratch / str(number))
+        if os.path.isfile(path):
+            named = on_disk("stdin" if argument == "-" else argument, path)
+            files = chosen(named.name, members(named)) if _is_archive(named) else [_of_known_format(named)]
         else:
-            matches = _without_outputs(argument, [on_disk(match, match) for match in _search(argument, path)], output)
-            files = _readable(argument, (part for file in matches for part in _unpacked(file)))
+            matches = (on_disk(match, match) for match in _search(argument, path))
+            files = chosen(argument, (part for file in matches for part in _unpacked(file)))
         if is_among(output, {file.container for file in files}):
             raise UserError(f"{output} is both an input and the output. Choose another --output.")
         for file in files:
@@ -84,29 +90,45 @@ def find_inputs(
     return list(found.values())
 
 
-def _without_outputs(argument: str, files: list[SourceFile], output: Path | None) -> list[SourceFile]:
-    """Earlier results among a folder's articles would be tagged twice. A folder of nothing else is read."""
-    results = {file.name for file in files if named_format(file) and is_own_output(file)}
-    replaced = {file.name for file in files if file.name in results and is_among(output, [file.container])}
-    others = [file for file in files if file.name not in results and file.name not in replaced]
-    if not any(named_format(file) or file.suffix == ".zip" for file in others):
+def _copy_stream(argument: str, path: str, copy: Path) -> str:
+    """Copy standard input or a pipe to a file, and return the file's path."""
+    is_stdin = argument == "-"
+    with (
+        copy.open("wb") as target,
+        open(sys.stdin.fileno() if is_stdin else path, "rb", closefd=not is_stdin) as source,
+    ):
+        shutil.copyfileobj(source, target)
+    return str(copy)
+
+
+def _without_own_files(
+    argument: str, files: list[SourceFile], output: Path | None, is_own: Callable[[SourceFile], bool]
+) -> list[SourceFile]:
+    """Leave out results and samples, whose articles would be tagged twice. A folder of nothing else is read."""
+    own = {file.name for file in files if named_format(file) and is_own(file)}
+    replaced = {file.name for file in files if file.name in own and is_among(output, [file.container])}
+    others = [file for file in files if file.name not in own]
+    if not any(map(named_format, others)):
         return [file for file in files if file.name not in replaced]
-    if passed := sorted(results - replaced):
+    if passed := sorted(own - replaced):
         listed = ", ".join(passed[:5]) + (f" and {len(passed) - 5} more" if passed[5:] else "")
-        logger.warning("%s: passed over earlier output, which is read only if named: %s", argument, listed)
+        logger.warning(
+            "%s: passed over files that discourse-hf wrote, which are read only if named: %s", argument, listed
+        )
     return others
 
 
-def _named(file: SourceFile) -> list[SourceFile]:
-    suffix = suffix_of(file.path.name)
-    if not suffix:
-        with file.container.open("rb") as stream:
-            suffix = ".zip" if packed_format(stream) == "zip" else ""
-    if suffix == ".zip":
-        return _readable(file.name, members(file))
-    if suffix and not named_format(file):
+def _is_archive(file: SourceFile) -> bool:
+    if suffix := suffix_of(file.path.name):
+        return suffix == ".zip"
+    with file.container.open("rb") as stream:
+        return packed_format(stream) == "zip"
+
+
+def _of_known_format(file: SourceFile) -> SourceFile:
+    if suffix_of(file.path.name) and not named_format(file):
         raise UserError(f"cannot read {file}: the formats are {_READABLE}. Convert it, or give --input-format.")
-    return [file]
+    return file
 
 
 def _unpacked(file: SourceFile) -> Iterable[SourceFile]:
@@ -131,5 +153,5 @@ def _readable(argument: str, files: Iterable[SourceFile]) -> list[SourceFile]:
 
 
 def _natural(file: SourceFile) -> list[str]:
-    """So that 2.txt comes before 10.txt."""
+    """Return a sort key by which 2.txt comes before 10.txt."""
     return [*(part.zfill(20) if part.isdigit() else part for part in re.split(r"(\d+)", file.name)), file.name]

@@ -4,7 +4,6 @@ import logging
 import random
 from collections import Counter
 from collections.abc import Callable, Iterable
-from typing import Any
 
 from ..models.errors import UserError
 from ..models.language_id import ANY_LANGUAGE, OPENING_CHARACTERS, UNDETERMINED, language_of
@@ -21,19 +20,26 @@ class LanguageSample:
 
     def __init__(self) -> None:
         self._total = 0
-        self._sample: list[tuple[Any, str]] = []
+        self._sample: list[tuple[object, str]] = []
         self._random = random.Random(0)
 
-    def add(self, identifier: Any, opening: Callable[[int], str]) -> None:
+    def add(self, identifier: object, opening: Callable[[int], str]) -> None:
         self._total += 1
         if self._total <= _SAMPLE_SIZE:
             self._sample.append((identifier, opening(OPENING_CHARACTERS)))
         elif (index := self._random.randrange(self._total)) < _SAMPLE_SIZE:
             self._sample[index] = (identifier, opening(OPENING_CHARACTERS))
 
+    @property
+    def openings(self) -> list[str]:
+        """Return the opening of each sampled text."""
+        return [opening for _, opening in self._sample]
+
     def check(self, language: str | None, unit: str) -> None:
-        """Refuses texts of which most are not in the model's `language`, and warns of fewer. A model that records
-        none is probably English, but that is too little to stop for."""
+        """Refuse texts of which most are not in the model's `language`, and warn if fewer are not.
+
+        A model that records no language is probably English, but that is too little reason to stop.
+        """
         expected = language or "en"
         if expected == ANY_LANGUAGE:
             return
@@ -54,7 +60,7 @@ class LanguageSample:
 
 
 def main_language(texts: Iterable[str]) -> str | None:
-    """That of nearly all of the texts, or `any`. None if they are too short to tell."""
+    """Return the language of nearly all of the texts, or else `any`; None if they are too short to tell."""
     counts = Counter(map(language_of, texts))
     del counts[UNDETERMINED]
     if not counts:

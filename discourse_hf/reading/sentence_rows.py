@@ -10,10 +10,12 @@ from dataclasses import dataclass
 from itertools import groupby, pairwise
 from operator import itemgetter
 
+from ..models.splitting import split_by_language
 from .cells import as_text, cell_text
 from .columns import ColumnChoice, ambiguous, find_named, first_named, plain
 from .errors import CorpusError
 from .tables.records import BadRecord, Record
+from .whole_texts import are_single_sentences
 
 logger = logging.getLogger(__name__)
 
@@ -65,7 +67,11 @@ def row_columns(
         is_labelled = plain(numbering or "") != "sentence" and first_named(("label", "labels"), names)
         is_numbered = own or (numbering and key and (is_labelled or table.repeats(key, anywhere=True)))
         holds_lists = plain(text) == "sentences" or any(isinstance(row.values.get(text), list) for row in first)
-        if holds_lists or not (is_numbered or first_named(_SENTENCE, [text])):
+        if holds_lists:
+            return None
+        shares_named_id = choice.id and table.repeats(key, anywhere=True)
+        is_stated = is_numbered or first_named(_SENTENCE, [text])
+        if not (is_stated or (shares_named_id and are_single_sentences(table.cells(text), split_by_language))):
             return None
     position = find_named("start" if own else "position", free)
     chosen = find_named(order, names) if order else numbering or (position if table.numeric(position) else None)

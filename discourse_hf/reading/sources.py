@@ -151,8 +151,8 @@ def check_unpacked_size(archive: zipfile.ZipFile, source: str, most: float = flo
 
 
 def is_litter(name: str) -> bool:
-    """Hidden files, Office's locks, and what macOS adds to an archive."""
-    return name.startswith((".", "~$")) or name == "__MACOSX"
+    """Return whether a name is a hidden file's, an Office lock's, a run record's, or what macOS adds to an archive."""
+    return name.startswith((".", "~$")) or name.endswith(".run-record") or name == "__MACOSX"
 
 
 def _archive(path: Path) -> zipfile.ZipFile:

@@ -18,7 +18,7 @@ from discourse_hf.reading.inputs import find_inputs
 from discourse_hf.reading.tables.delimited import read_delimited
 from discourse_hf.reading.tables.records import BadRecord
 
-from .helpers import BUS, MILL, articles, read, table
+from .helpers import BUS, MILL, articles, as_zip, read, table
 
 HEADER = ["id", "title", "body"]
 ROWS = [
@@ -158,12 +158,27 @@ def test_one_bad_record_does_not_stop_the_rest(tmp_path, name, content, place):
         ("a.xlsx", b"PK\3\4 cut", "not a whole .xlsx"),
         ("a.parquet", b"PAR1 cut", "not readable as Parquet"),
         ("a.txt", bytes(range(256)), "not a text file"),
-        ("a.txt", ("Мост закрыт " * 9).encode("cp1251"), "name its encoding"),
     ],
-    ids=range(5),
+    ids=range(4),
 )
 def test_damaged_files(tmp_path, name, content, message):
     assert message in str(read(tmp_path, name, content)[-1])
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [
+        ("Rada miasta w Łodzi zamknęła most. Mieszkańcy są źli.", "cp1250"),
+        ("Rada miasta w Łodzi zamknęła most. Mieszkańcy są źli.", "iso8859-2"),
+        ("Městská rada v Plzni zavřela most přes řeku. Řidiči se zlobí, že už nemůžou.", "cp1250"),
+        ("Belediye İstanbul'daki köprüyü kışın kapattı. Şoförler kızgın.", "cp1254"),
+        ("Городской совет закрыл мост на всю зиму.", "cp1251"),
+        ("The mayor of São Paulo said “no” at the café.", "cp1252"),
+    ],
+)
+def test_older_encodings_are_told_and_named(tmp_path, caplog, text, encoding):
+    assert read(tmp_path, "a.csv", table([["id", "text"], [1, text]]).encode(encoding))[0].text == text
+    assert f"read as {encoding}. If letters look wrong, give --encoding" in caplog.text
 
 
 def test_a_named_encoding(tmp_path):
@@ -200,7 +215,15 @@ def test_folders_and_patterns(tmp_path, caplog):
     for name in ("10.txt", "2.txt", "sub/a.md", ".hidden.txt", "photo.png"):
         (tmp_path / name).write_text("x")
     (tmp_path / "out.jsonl").write_text('{"id": 1, "sentences": [{"text": "x", "start": 0, "end": 1, "label": "a"}]}')
-    files = find_inputs([str(tmp_path), str(tmp_path / "*.txt")], scratch=tmp_path, output=tmp_path / "out.jsonl")
+    (tmp_path / "out.jsonl.run-record").write_text("{}")
+    (tmp_path / "old.zip").write_bytes(as_zip({"out.csv": "id,text"}))
+    files = find_inputs(
+        [str(tmp_path), str(tmp_path / "*.txt")],
+        scratch=tmp_path,
+        output=tmp_path / "out.jsonl",
+        is_own=lambda file: file.path.stem == "out",
+    )
+    assert f"which are read only if named: {tmp_path}/old.zip:out.csv\n" in caplog.text
     assert [file.name.removeprefix(f"{tmp_path}/") for file in files] == ["2.txt", "10.txt", "sub/a.md"]
     assert "passed over 1 files" in caplog.text
     for argument, message in (("*.csv", "matches no file"), ("photo.png", "Convert it")):
