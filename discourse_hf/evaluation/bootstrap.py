@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from ..models.task import Task
+from ..models.task import Task, effective_thresholds, label_lean
 
 Label = TypeVar("Label")
 
@@ -19,10 +19,10 @@ _FEWEST_DOCUMENTS = 5
 
 
 def decided(scores: np.ndarray, head: Task) -> np.ndarray:
-    """Which labels each row gets."""
+    """Return which labels each row gets, from its probabilities. This is `chosen_labels` for many rows at once."""
     if head["type"] == "multilabel":
-        return scores >= np.array(head["thresholds"])
-    return np.eye(len(head["labels"]), dtype=bool)[scores.argmax(1)]
+        return scores >= np.array(effective_thresholds(head))
+    return np.eye(len(head["labels"]), dtype=bool)[(scores * label_lean(head)).argmax(1)]
 
 
 def credited(predicted: Label, senses: Sequence[Label]) -> Label:

@@ -74,7 +74,8 @@ class DiscourseTagger(DiscourseModel):
     def encode(self, rows: Sequence[Any]) -> list[EncodedDocument]:
         return encode_documents(rows, self.tokenizer, self.config)
 
-    def stack(self, encoded: Sequence[Any]) -> dict[str, Tensor]:
+    @staticmethod
+    def stack(encoded: Sequence[Any]) -> dict[str, Tensor]:
         return stack_documents(encoded)
 
     def targets(self, row: Mapping[str, Any], task: str | None) -> dict[str, Tensor]:
@@ -131,10 +132,7 @@ class DiscourseTagger(DiscourseModel):
         return head.logits(head(embeddings).float(), counts)
 
     def _calibrated(self, logits: Tensor, task: str | None) -> Tensor:
-        head = self.config.task(task)
-        if head.get("rare_boost") and head.get("class_weights"):
-            logits = logits + head["rare_boost"] * logits.new_tensor(head["class_weights"]).log()
-        return logits / head.get("temperature", 1)
+        return logits / self.config.task(task).get("temperature", 1)
 
     @staticmethod
     def _token_weights(tokens: Tensor, scorer: nn.Linear) -> Tensor:

@@ -17,9 +17,11 @@ class Task(TypedDict, total=False):
         corpus: The corpus that the head was trained on.
         options: That corpus's options.
         class_weights: What each label's loss is multiplied by. Empty for none; if absent, the trainer decides.
-        rare_boost: In predictions, the logits gain this times the logarithm of `class_weights`.
+        rare_boost: How far the chosen label leans towards rare classes: it is chosen as if the logits had gained this
+            times the logarithm of `class_weights`. The probabilities do not change.
         loss: A Dice loss, in place of cross-entropy.
         frozen_head: Whether the head keeps its weights in training.
+        single_sentences: Whether the head learnt from documents of one sentence, and so needs no context.
         head: A tagger's kind of head, where it is not `linear`.
         clusters: The groups of labels of a hierarchical head.
         connectives: The connectives that a relation head predicts on the side.
@@ -39,6 +41,7 @@ class Task(TypedDict, total=False):
     rare_boost: float
     loss: str
     frozen_head: bool
+    single_sentences: bool
     head: str
     clusters: list[list[str]]
     connectives: list[str]
@@ -47,18 +50,35 @@ class Task(TypedDict, total=False):
 
 
 def gold_of(row: Mapping[str, Any]) -> Any:
-    """A row's `labels`, which transformers' users also call `label`."""
+    """Return a row's `labels`, which transformers' users also call `label`."""
     return row.get("labels", row.get("label"))
 
 
+def label_lean(task: Task) -> list[float]:
+    """Return the factor by which each label's odds are multiplied when labels are chosen."""
+    exponent = task.get("rare_boost", 0) / task.get("temperature", 1)
+    return [weight**exponent for weight in task.get("class_weights") or [1.0] * len(task["labels"])]
+
+
+def effective_thresholds(task: Task) -> list[float]:
+    """Return the probability from which a multilabel head gives each label, once its lean is allowed for."""
+    return [
+        threshold if lean == 1 else threshold / (threshold + lean * (1 - threshold))
+        for threshold, lean in zip(task["thresholds"], label_lean(task), strict=True)
+    ]
+
+
 def chosen_labels(probabilities: Sequence[float], task: Task) -> list[int]:
+    """Return the indices of the labels that a row gets. A multiclass head's is not always the likeliest."""
     if task["type"] == "multilabel":
-        return [index for index, threshold in enumerate(task["thresholds"]) if probabilities[index] >= threshold]
-    return [max(range(len(probabilities)), key=probabilities.__getitem__)]
+        thresholds = effective_thresholds(task)
+        return [index for index, threshold in enumerate(thresholds) if probabilities[index] >= threshold]
+    leaning = [probability * lean for probability, lean in zip(probabilities, label_lean(task), strict=True)]
+    return [leaning.index(max(leaning))]
 
 
 def describe_labels(probabilities: Sequence[float], task: Task) -> dict[str, Any]:
-    """`label`, `score` and `scores`; for a multilabel task, `labels` and `scores`."""
+    """Return `label`, `score` and `scores`, or for a multilabel task `labels` and `scores`."""
     scores = dict(zip(task["labels"], probabilities, strict=True))
     names = [task["labels"][index] for index in chosen_labels(probabilities, task)]
     if task["type"] == "multilabel":

@@ -1,0 +1,41 @@
+import numpy as np
+import pytest
+import torch
+
+from discourse_hf.evaluation.bootstrap import decided
+from discourse_hf.evaluation.scoring import score
+from discourse_hf.models.task import chosen_labels
+
+from ..tiny import make_documents
+
+
+@pytest.mark.parametrize("kind", ["multiclass", "multilabel"])
+@pytest.mark.parametrize("seed", range(5))
+def test_labels_are_those_of_boosted_logits(kind, seed):
+    generator = torch.Generator().manual_seed(seed)
+    logits = torch.randn(200, 4, generator=generator, dtype=torch.float64)
+    weights = torch.randn(4, generator=generator, dtype=torch.float64).exp()
+    task = {"name": "x", "labels": list("abcd"), "type": kind, "thresholds": [0.2, 0.5, 0.7, 1.0]}
+    task |= {"class_weights": weights.tolist(), "rare_boost": 0.6, "temperature": 1.7}
+    boosted = (logits + 0.6 * weights.log()) / 1.7
+    if kind == "multilabel":
+        probabilities, expected = (logits / 1.7).sigmoid(), boosted.sigmoid() >= torch.tensor(task["thresholds"])
+    else:
+        probabilities, expected = (logits / 1.7).softmax(1), boosted == boosted.amax(1, keepdim=True)
+        assert score(probabilities, boosted.argmax(1), task)["micro_f1"] == 1
+    assert np.array_equal(decided(probabilities.numpy(), task), expected.numpy())
+    assert [chosen_labels(row, task) for row in probabilities.tolist()] == [
+        r.nonzero()[:, 0].tolist() for r in expected
+    ]
+
+
+def test_the_lean_changes_labels_and_no_probability(tagger):
+    (row,) = make_documents(1, 5)
+    plain = tagger.predict(row)
+    rare = min(plain[0]["scores"], key=plain[0]["scores"].get)
+    head = tagger.config.tasks[0]
+    head |= {"class_weights": [1e6 if label == rare else 1 for label in head["labels"]], "rare_boost": 1}
+    leaning = tagger.predict(row)
+    assert [sentence["scores"] for sentence in leaning] == [sentence["scores"] for sentence in plain]
+    assert (leaning[0]["label"], leaning[0]["score"]) == (rare, plain[0]["scores"][rare])
+    assert tagger.predict(row, top_k=1)[0][0]["label"] == rare
