@@ -33,7 +33,7 @@ def evaluate(
         Path | None, typer.Option(help="A new .rels file for the DISRPT scorer. Needs the option shared_task.")
     ] = None,
 ) -> None:
-    """Score a model on a corpus, or on a checked sample."""
+    """Score a model on a corpus, or on a checked sample. Texts that the model has learnt are left out."""
     if (corpus is None) == (checked is None) or (checked and data_dir):
         raise UserError("say what to score on: either --corpus NAME, perhaps with --data-dir, or --checked FILE.")
     if predictions and predictions.exists():
@@ -60,6 +60,9 @@ def evaluate(
         print(json.dumps(scores))
         return
     print_classes(f"{corpus}, {scores['task'] if corpus == CHECKED else scores['split']}", scores)
+    if left_out := scores["left_out"]:
+        unit = "document" if BUILDERS[corpus].schema == "documents" else "pair"
+        print(f"left out: {counted(left_out, unit)} that the model has learnt, or that the training split has too")
     if senses := scores.get("senses"):
         figures = f"accuracy {percent(senses['accuracy'])}, macro F1 {percent(senses['macro_f1'])}"
         print(f"second-level senses of {counted(senses['pairs'], 'pair')}: {figures}")

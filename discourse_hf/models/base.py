@@ -24,6 +24,7 @@ from .prediction import Predictor
 from .sentence_encoder import TokenDropout, Windows, run_layers
 from .stored_files import damaged_weights, hub_options, load_tokenizer, refuse_missing, stored_file, stored_shapes
 from .task import Task
+from .training_record import TrainingRecord
 
 logger = logging.getLogger(__name__)
 
@@ -44,6 +45,8 @@ def transformers_forward(forward: Callable[..., Any]) -> Callable[..., Any]:
             )
         as_dict = given.pop("return_dict", self.config.return_dict)
         with_states = given.pop("output_hidden_states", self.config.output_hidden_states)
+        if self.training and torch.is_grad_enabled():
+            self.training_record.note_training_step()
         output = forward(self, **given)
         if with_states:
             tokens = Rows.of_windows(given["window_lengths"].tolist(), self.device)
@@ -80,6 +83,7 @@ class DiscourseModel(PreTrainedModel):
             options = build_options(config.encoder_config)
             encoder = AutoModel.from_config(config.encoder_config, dtype=torch.get_default_dtype(), **options)
         self.encoder: Any = encoder
+        self.training_record = TrainingRecord(is_known=False, opening_digests=config.trained_on)
         self.build_layers()
         # It serves as a list. peft would refuse a ModuleList in modules_to_save.
         self.heads = nn.Sequential(*map(self.build_head, config.tasks))
@@ -104,8 +108,9 @@ class DiscourseModel(PreTrainedModel):
     def encode(self, rows: Sequence[Any]) -> Sequence[EncodedWindows]:
         raise NotImplementedError
 
-    def stack(self, encoded: Sequence[Any]) -> dict[str, Tensor]:
-        """Encoded rows as the inputs of `forward`."""
+    @staticmethod
+    def stack(encoded: Sequence[Any]) -> dict[str, Tensor]:
+        """Join encoded rows into the inputs of `forward`."""
         raise NotImplementedError
 
     def targets(self, row: Mapping[str, Any], task: str | None) -> dict[str, Tensor]:
@@ -281,6 +286,8 @@ class DiscourseModel(PreTrainedModel):
         if odd := sorted([*info["unexpected_keys"], *(name for name, *_ in info["mismatched_keys"])]):
             raise _misfit(source, odd[0])
         model.tokenizer, model.name_or_path = tokenizer, str(source)
+        if (record := TrainingRecord.read(os.path.join(source, hub.get("subfolder") or ""))) is not None:
+            model.training_record = record
         model._set_tasks([_without_history(task, stored.tasks) for task in wanted])
         info["missing_keys"] = model.report_new_weights(source)
         model.freeze()

@@ -92,6 +92,7 @@ class DiscourseConfig(PreTrainedConfig):
         self.dropout = dropout
         self.label_smoothing = label_smoothing
         self.language = language
+        # Earlier releases kept the record of training documents here. It moves to `model.training_record`.
         self.trained_on = sorted(trained_on)
         self.format_version = format_version
         self._take_labels(**{key: kwargs.pop(key, None) for key in LABEL_KEYS[1:]})
@@ -108,6 +109,12 @@ class DiscourseConfig(PreTrainedConfig):
         """transformers would set the changes in `kwargs` on the finished config, past its checks."""
         changes = {key: kwargs.pop(key) for key in (*cls.settings(), *LABEL_KEYS) if key in kwargs}
         return super().from_dict(cls.earlier_settings | config_dict | changes, **kwargs)
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return the settings that are saved. They hold no digests of training texts, since configs are pushed."""
+        settings = super().to_dict()
+        settings.pop("trained_on", None)
+        return settings
 
     @property
     def id2label(self) -> dict[int, str]:

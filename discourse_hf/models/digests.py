@@ -1,23 +1,27 @@
-"""Digests by which a model knows the articles that trained it, without holding any of their text."""
+"""The letters by which texts are compared, and the digests that earlier releases kept of training documents."""
 
 import hashlib
+import re
 import unicodedata
 from collections.abc import Iterable
 from itertools import chain, islice
 
-_STRETCH = 200
+OPENING_LETTERS = 200
+_NOT_A_LETTER = re.compile(r"[\W_]+")
 
 
 def letters_of(text: str) -> str:
-    """The letters and digits alone, in lower case: what is left when quotes and spaces are stored otherwise."""
-    return "".join(filter(str.isalnum, unicodedata.normalize("NFKC", text).casefold()))
+    """Return the letters and digits alone, in lower case, so that other quotes and spaces make no difference."""
+    return _NOT_A_LETTER.sub("", unicodedata.normalize("NFKC", text).casefold())
 
 
 def article_digests(sentences: Iterable[str]) -> list[str]:
-    """Of the article's first 200 letters and, if it has them, its second 200. Either one identifies it.
+    """Return the digests of a document's first 200 letters and, if it has them, of its second 200.
 
-    They do not depend on how the text was split, and one of the two survives a mended typing error in most places.
+    Models of earlier releases know their training documents by these alone.
     """
-    opening = "".join(islice(chain.from_iterable(map(letters_of, sentences)), 2 * _STRETCH))
-    stretches = [opening[:_STRETCH], *([opening[_STRETCH:]] if len(opening) == 2 * _STRETCH else [])]
+    opening = "".join(islice(chain.from_iterable(map(letters_of, sentences)), 2 * OPENING_LETTERS))
+    stretches = [opening[:OPENING_LETTERS]]
+    if len(opening) == 2 * OPENING_LETTERS:
+        stretches.append(opening[OPENING_LETTERS:])
     return [hashlib.blake2b(stretch.encode(), digest_size=6).hexdigest() for stretch in stretches if stretch]

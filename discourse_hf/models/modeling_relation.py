@@ -127,7 +127,8 @@ class RelationClassifier(DiscourseModel):
         report_cuts(sum(pair.was_cut for pair in pairs), len(pairs), self.config)
         return pairs
 
-    def stack(self, encoded: Sequence[Any]) -> dict[str, Tensor]:
+    @staticmethod
+    def stack(encoded: Sequence[Any]) -> dict[str, Tensor]:
         return stack_pairs(encoded)
 
     def targets(self, row: Mapping[str, Any], task: str | None) -> dict[str, Tensor]:

@@ -1,7 +1,6 @@
 """From users' inputs to their results, in three stages: prepare each input, run a batch, and describe each output."""
 
 import logging
-from bisect import bisect_left
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Sized
 from dataclasses import dataclass
 from functools import partial
@@ -11,7 +10,6 @@ import torch
 from torch import Tensor
 
 from .collator import encode_documents
-from .digests import article_digests
 from .errors import UserError
 from .language_id import language_of
 from .losses import OBJECTIVES
@@ -140,7 +138,9 @@ class Predictor:
 
     def describe(self, output: dict[str, Any], **form: Any) -> Any:
         article = output["source"]
-        mark: dict[str, Any] = {"trained_on": True} if self._has_learnt_from(article) else {}
+        mark: dict[str, Any] = {}
+        if self.model.training_record.has_seen({"sentences": article.sentences}):
+            mark["trained_on"] = True
         if (own := self.model.config.language) and (found := language_of(" ".join(article.sentences[:20]), own)) != own:
             mark["language"] = found
         places = [
@@ -184,14 +184,11 @@ class Predictor:
             if top_k == 0:
                 rows.append(place | first | more)
             else:
-                ranked = sorted(first["scores"].items(), key=lambda item: -item[1])[:top_k]
+                # The chosen label leads, though a head that leans towards rare classes may give another more.
+                ranked = sorted(first["scores"].items(), key=lambda item: (item[0] != first.get("label"), -item[1]))
+                ranked = ranked[:top_k]
                 rows.append([place | {"label": label, "score": score} | more for label, score in ranked])
         return rows
-
-    def _has_learnt_from(self, article: Article) -> bool:
-        known = self.model.config.trained_on
-        digests = article_digests(article.sentences) if known else []
-        return any(known[bisect_left(known, digest) % len(known)] == digest for digest in digests)
 
 
 def table_rows(columns: Mapping[str, Any]) -> list[dict[str, Any]]:

@@ -48,8 +48,9 @@ def running_digests(groups: Iterable[Iterable[Tensor]]) -> Iterator[str]:
 
 
 def save_description(model: Any, folder: Path) -> None:
-    """The card and config.json. Only the package opens these folders, so the config names no remote code."""
+    """Write the card, the training record and config.json. Only the package opens these, so it names no code."""
     folder.mkdir(parents=True, exist_ok=True)
+    model.training_record.save(folder)
     if model.card:
         write_card(model.card, folder)
     settings = json.loads(model.config.to_json_string())

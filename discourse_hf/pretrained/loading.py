@@ -4,6 +4,7 @@ Their parents in `models/` are what a saved folder carries as its code.
 """
 
 import os
+import re
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
@@ -22,9 +23,10 @@ from ..models.modeling_tagger import DiscourseTagger as SavedTagger
 from ..models.pipelines import DiscoursePipeline, DiscourseRelationPipeline, DiscourseTaggingPipeline
 from ..models.stored_files import hub_options, load_tokenizer, stored_file
 from ..models.task import Task
+from ..models.training_record import TrainingRecord
 from .bare_encoders import cut_to_layers, load_encoder, trust_encoder
 from .cards import CARD_FILE, read_card, with_metadata, write_card
-from .compact import DELTA_FILE, EIGHT_BIT_FILE, Delta, read_tensors, restored, writing_weights
+from .compact import DELTA_FILE, EIGHT_BIT_FILE, Delta, read_tensors, restored, weights_digest, writing_weights
 from .uploads import Repository, export_model
 
 _DEFAULT_NAMES = (None, "default", "bundled")
@@ -43,6 +45,15 @@ class PackagedModel(DiscourseModel):
     # Whether nothing above the encoder has been trained.
     is_new = False
 
+    @property
+    def is_bundled(self) -> bool:
+        """Whether this is one of the package's own models, or an unchanged copy of one."""
+        return self.training_record.is_bundled
+
+    def weights_digest(self) -> str:
+        """Return the SHA-256 of the weights, which identifies the model wherever it is stored. This reads them all."""
+        return weights_digest(sorted(self.state_dict().items(), key=lambda item: item[0]))
+
     @classmethod
     def register(cls) -> None:
         """Make the Auto classes and `pipeline` know this model."""
@@ -55,8 +66,8 @@ class PackagedModel(DiscourseModel):
 
     @classmethod
     def located(cls, source: str | os.PathLike[str] | None) -> str | os.PathLike[str]:
-        """The folder of a bundled model for its name, unless there is a folder of that name here."""
-        if source is not None and os.path.isdir(source):
+        """Return the folder of a bundled model for its name, unless a folder of that name here holds a model."""
+        if source is not None and (_holds_a_model(Path(source)) or _holds_a_model(Path(source, "model"))):
             return source
         if (name := cls.bundled[0] if source in _DEFAULT_NAMES else source) in cls.bundled:
             return Path(__file__).parent / str(name)
@@ -147,6 +158,7 @@ class PackagedModel(DiscourseModel):
             model.start_head(model.head(task["name"]), task)
         model.start_layers()
         model.new_heads, model.is_new = frozenset(config.task_names), True
+        model.training_record = TrainingRecord()
         return model
 
     @classmethod
@@ -166,7 +178,7 @@ class PackagedModel(DiscourseModel):
     def save_pretrained(
         self, save_directory: str | os.PathLike[str], *, push_to_hub: bool = False, **kwargs: Any
     ) -> None:
-        """Write the weights as safetensors, with the config, the tokenizer, the card and the model's code."""
+        """Write the weights, the config, the tokenizer, the card, the code and the training record."""
         names = ("repo_id", "commit_message", "private", "token", "create_pr")
         upload, folder = {name: kwargs.pop(name) for name in names if name in kwargs}, Path(save_directory)
         self.config.auto_map = {"AutoModel": _reference(self.saved_class)}
@@ -185,6 +197,9 @@ class PackagedModel(DiscourseModel):
             custom_object_save(part, folder)
         if self.card:
             write_card(self.card, folder)
+        # transformers' own Trainer can upload every file of a checkpoint. Ours adds the record to its checkpoints.
+        if not re.fullmatch(r"checkpoint-\d+", folder.name):
+            self.training_record.save(folder)
         if push_to_hub:
             self.push_to_hub(upload.pop("repo_id", folder.name), **upload)
 
@@ -211,6 +226,11 @@ class PackagedModel(DiscourseModel):
                 revision=revision,
                 create_pr=create_pr,
             )
+
+
+def _holds_a_model(folder: Path) -> bool:
+    config = folder / CONFIG_NAME
+    return config.is_file() and b'"model_type"' in config.read_bytes()
 
 
 def _reference(saved: type) -> str:
