@@ -1,23 +1,55 @@
 """The findings as one HTML page that needs no other file. Every number in a chart is also in a table."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
 from math import isnan
-from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from ..reports import charts
 from ..reports.pages import render
+from ..results.meanings import built_in_meanings
 from .findings import Findings, shares_table
 from .groups import MISSING, Groups, find_groups, split_period
 from .outputs import rows_of
-from .study import GroupShares
+from .study import GroupShares, Study
 from .wording import cautions_for
 
 _MOST_GROUPS, _MOST_ROWS = 30, 5000
 
 
+@dataclass(frozen=True, kw_only=True)
+class _Listing:
+    """The first `rows` of a table that has `total` of them."""
+
+    header: list[str]
+    rows: list[list[object]]
+    total: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Differences(_Listing):
+    """A table of differences, with a verdict for each row on whether its interval excludes 0."""
+
+    verdicts: list[str]
+    with_interval: int
+    excluding_zero: int
+
+
+@dataclass(kw_only=True)
+class _Section:
+    """A chart for each label, with the same numbers as a table."""
+
+    heading: str
+    note: str
+    figures: list[charts.Chart] = field(default_factory=list)
+    cautions: list[str] = field(default_factory=list)
+    table: _Listing | None = None
+
+
 def report_page(findings: Findings) -> str:
+    """Return the report's HTML."""
     page = _Page(findings)
     names = list(findings.groups.values)
     periods = [name for name in names if split_period(name)[1] and not name.startswith("sentence:")]
@@ -28,27 +60,75 @@ def report_page(findings: Findings) -> str:
         "shares",
         findings=findings,
         tagged=findings.study.tagged,
+        units=page.units,
+        left_out=page.left_out,
+        meanings=page.meanings,
         level=page.level,
         method=findings.method(page.further),
         sections=sections,
-        table=_listing(findings.table),
-        differences=None if findings.differences is None else _listing(findings.differences),
+        table=page.listing(findings.table),
+        differences=None if findings.differences is None else page.differences(findings.differences),
     )
 
 
-def _listing(table: pd.DataFrame) -> dict[str, Any]:
-    return {"rows": rows_of(table.head(_MOST_ROWS)), "total": len(table)}
+def column_in_words(name: str) -> str:
+    """Return a column of `--by` as a reader would say it: `sentence:third` is "third of the article"."""
+    column, period = split_period(name)
+    if period is None:
+        return name
+    if column == "sentence":
+        return f"{period} of the article"
+    return period if column.lower() == "date" else f"{period} of {column}"
+
+
+def _label_meanings(study: Study) -> dict[str, str]:
+    """Return the meaning of each label, merged ones included, or "" where it is not known."""
+    meanings: dict[str, str] = {}
+    for head in (tags.head for tags in study.tagged.tags):
+        meanings |= dict.fromkeys(head.labels, "") | built_in_meanings(head.labels, head.name)
+    for name, labels in study.outcomes.merged.items():
+        parts = (f"{_words(label)} ({meanings[label]})" if meanings.get(label) else _words(label) for label in labels)
+        meanings[name] = " or ".join(parts)
+    return meanings
 
 
 class _Page:
-    """Makes the sections. `further` gathers the shares that they show and that the main table lacks."""
+    """The maker of the sections. `further` gathers the shares that they show and that the main table lacks."""
 
     def __init__(self, findings: Findings) -> None:
         self.findings, self.study = findings, findings.study
         self.level = f"{100 * self.study.confidence:g}%"
+        self.units = "sentences"
+        self.left_out = " or ".join(map(_words, self.study.outcomes.without))
+        self.axis = f"% of {self.units}" + (f", without those labelled {self.left_out}" if self.left_out else "")
         self.further: list[GroupShares] = []
+        known = _label_meanings(self.study)
+        # A crossed label has a part from each head.
+        self._parts = {label: [label] if label in known else label.split(" & ") for label in self.study.outcomes.labels}
+        shown = [part for parts in self._parts.values() for part in parts]
+        self.meanings = {label: known.get(label, "") for label in (*shown, *self.study.outcomes.without)}
 
-    def over_time(self, period: str, others: list[str]) -> dict[str, Any]:
+    def listing(self, table: pd.DataFrame) -> _Listing:
+        """Return the first rows of a table, under headings in words."""
+        header, *rows = rows_of(table.head(_MOST_ROWS))
+        words = {name: column_in_words(name) for name in self.findings.groups.values} | {"sentences": self.units}
+        return _Listing(header=[words.get(name, name) for name in header], rows=rows, total=len(table))
+
+    def differences(self, table: pd.DataFrame) -> _Differences:
+        """Return the differences, beginning with those whose interval excludes 0."""
+        has_interval = table["low"].notna().to_numpy()
+        excludes_zero = ((table["low"] > 0) | (table["high"] < 0)).to_numpy()
+        verdicts = np.select([excludes_zero, has_interval], ["excludes 0", "includes 0"], "none")
+        order = np.argsort(~excludes_zero, kind="stable")
+        return _Differences(
+            **vars(self.listing(table.iloc[order])),
+            verdicts=verdicts[order].tolist(),
+            with_interval=int(has_interval.sum()),
+            excluding_zero=int(excludes_zero.sum()),
+        )
+
+    def over_time(self, period: str, others: list[str]) -> _Section:
+        """Chart the largest groups of the `others` columns as lines over the column `period`."""
         groups = self.findings.groups.by([*others, period])
         lines: dict[str, dict[str, GroupShares]] = {}
         for result in self.study.estimate(groups):
@@ -58,66 +138,71 @@ class _Page:
         largest = sorted(lines, key=lambda line: -sum(result.articles for result in lines[line].values()))
         shown = {line: results for line, results in lines.items() if line in largest[: len(charts.COLOURS)]}
 
-        def draw(title: str, label: int) -> charts.Chart:
-            points = {line: _points(results, label) for line, results in shown.items()}
-            return charts.shares_over_time(title, points, self.level)
+        def points(label: int) -> dict[str, list[charts.Point]]:
+            return {line: _points(results.items(), label) for line, results in shown.items()}
 
         note = f"These are the {len(shown)} largest of {len(lines):,} groups." if len(shown) < len(lines) else ""
         results = [result for line in shown.values() for result in line.values()]
-        return self._section("Over time", "over time", note, groups, results, draw)
+        section = self._section("Over time", note, groups, results)
+        section.figures = self._charts(charts.shares_over_time, "over time", points) if results else []
+        return section
 
-    def by_group(self, names: list[str], *, pooled: bool) -> dict[str, Any]:
+    def by_group(self, names: list[str], *, pooled: bool) -> _Section:
+        """Chart the largest groups of these columns. `pooled` says that the main table also has periods."""
         groups = self.findings.groups.by(names)
         largest = sorted(self.study.estimate(groups), key=lambda result: -result.articles)[:_MOST_GROUPS]
-        shown = {groups.name(result.group): result for result in sorted(largest, key=lambda result: result.group)}
-
-        def draw(title: str, label: int) -> charts.Chart:
-            return charts.shares_by_group(title, _points(shown, label), self.level)
-
+        results = sorted(largest, key=lambda result: result.group)
+        named = [(groups.name(result.group), result) for result in results]
         note = "All periods are taken together. " if pooled else ""
-        note += f"These are the {len(shown)} largest of {len(groups):,} groups." if len(shown) < len(groups) else ""
-        subject = f"by {' and '.join(names)}" if names else "in all articles"
-        return self._section("By group", subject, note, groups, list(shown.values()), draw)
+        note += f"These are the {len(named)} largest of {len(groups):,} groups." if len(named) < len(groups) else ""
+        subject = f"by {' and '.join(map(column_in_words, names))}" if names else "in all articles"
+        section = self._section("By group", note, groups, results)
+        section.figures = self._charts(charts.shares_by_group, subject, lambda label: _points(named, label))
+        return section
 
-    def by_position(self) -> dict[str, Any]:
+    def by_position(self) -> _Section:
+        """Chart the shares in each fifth of an article."""
         groups = find_groups(self.study.tagged, ["sentence:fifth"])
-        shown = {groups.name(result.group).split()[0]: result for result in self.study.estimate(groups)}
+        results = list(self.study.estimate(groups))
+        named = [(groups.name(result.group).split()[0], result) for result in results]
+        section = self._section("By position in the article", "All groups are taken together.", groups, results)
+        section.figures = self._charts(charts.shares_by_position, "by position", lambda label: _points(named, label))
+        return section
 
-        def draw(title: str, label: int) -> charts.Chart:
-            return charts.shares_by_position(title, _points(shown, label), self.level)
+    def _charts(
+        self, draw: Callable[..., charts.Chart], subject: str, points: Callable[[int], object]
+    ) -> list[charts.Chart]:
+        """Draw a chart for each label. It says what the label means, since a saved chart stands alone."""
+        drawn = []
+        for index, label in enumerate(self.study.outcomes.labels):
+            meaning = "; and ".join(filter(None, map(self.meanings.get, self._parts[label])))
+            subtitle = f"The label means: {meaning}." if meaning else ""
+            drawn.append(draw(f"{_words(label)}, {subject}", points(index), self.level, self.axis, subtitle=subtitle))
+        return drawn
 
-        note = "All groups are taken together."
-        return self._section("By position in the article", "by position", note, groups, list(shown.values()), draw)
-
-    def _section(
-        self,
-        heading: str,
-        subject: str,
-        note: str,
-        groups: Groups,
-        results: Sequence[GroupShares],
-        draw: Callable[[str, int], charts.Chart],
-    ) -> dict[str, Any]:
-        section: dict[str, Any] = {"heading": heading, "note": note, "charts": [], "cautions": [], "table": None}
+    def _section(self, heading: str, note: str, groups: Groups, results: Sequence[GroupShares]) -> _Section:
+        """Return a section with its table, and with its own cautions if its groups are not the main table's."""
+        section = _Section(heading=heading, note=note)
         if results:
-            labels = (label.replace("_", " ") for label in self.study.outcomes.labels)
-            section["charts"] = [draw(f"{label}, {subject}", index) for index, label in enumerate(labels)]
-            section["table"] = {
-                "rows": rows_of(table := shares_table(self.study, groups, results)),
-                "total": len(table),
-            }
+            table = shares_table(self.study, groups, results)
+            section.table = self.listing(table.rename(columns={"sentence:fifth": column_in_words("sentence:fifth")}))
         if {*groups.values} != {*self.findings.groups.values}:
             self.further += results
             said = self.findings.cautions
-            section["cautions"] = [one for one in cautions_for(self.study, groups, results) if one not in said]
+            section.cautions = [one for one in cautions_for(self.study, groups, results) if one not in said]
         return section
 
 
-def _points(results: dict[str, GroupShares], label: int) -> list[charts.Point]:
+def _words(label: str) -> str:
+    return label.replace("_", " ")
+
+
+def _points(results: Iterable[tuple[str, GroupShares]], label: int) -> list[charts.Point]:
+    """Return one label's share in each named group that has one."""
     return [
         charts.Point(
             name, one.best.share[label], one.best.low[label], one.best.high[label], bool(one.corrected), one.articles
         )
-        for name, one in results.items()
+        for name, one in results
         if not isnan(one.best.share[label])
     ]

@@ -4,6 +4,7 @@ import base64
 import io
 import re
 import warnings
+from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial, wraps
 from statistics import fmean
@@ -12,6 +13,7 @@ from typing import Any, NamedTuple
 
 import matplotlib
 import numpy as np
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.figure import Figure
@@ -33,24 +35,20 @@ _STYLE: Any = {
     "legend.fontsize": 9,
     "legend.labelspacing": 0.25,
 }
-_ABOVE: Any = {
-    "loc": "lower left",
-    "bbox_to_anchor": (0, 1),
-    "alignment": "left",
-    "title_fontproperties": {"weight": "bold"},
-}
 _MEASURES = {"micro_f1": "micro F1", "macro_f1": "macro F1"}
 Runs = Sequence[dict[str, Any]]
 # Each mark with its name.
-Legend = list[tuple[Any, str]]
+Legend = list[tuple[Artist, str]]
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#7f3c8d", "#555555")
 _MOST_NAMED_PERIODS = 8
 # A smaller group has so wild a share that it must not set the scale.
 _FEWEST_ARTICLES = 5
+_LONGEST_NAME = 84
+_SHARE_AXIS = "% of sentences"
 
 
 class Chart(NamedTuple):
-    """`address` holds the image itself."""
+    """A finished chart. Its `address` is a data URL that holds the image itself."""
 
     title: str
     address: str
@@ -72,36 +70,72 @@ class Point(NamedTuple):
 
 
 def chart(draw: Callable[..., Legend]) -> Callable[..., Chart]:
-    """The chart takes its title in the place of the axes."""
+    """Turn a function that draws on axes into one that takes a title in their place, and returns the image.
+
+    The new function also takes a `subtitle`, which stands between the title and the legend.
+    """
 
     @wraps(draw)
-    def image(title: str, *arguments: Any) -> Chart:
+    def image(title: str, *arguments: object, subtitle: str = "") -> Chart:
         with matplotlib.rc_context(_STYLE), warnings.catch_warnings(), io.BytesIO() as file:
             warnings.filterwarnings("ignore", "Glyph .* missing")
             figure = Figure(figsize=(5.6, 3.4))
-            legend = draw(axes := figure.subplots(), *arguments)
-            names, heading = [_text(name, 48) for _, name in legend], _text(title, int(11 * figure.get_figwidth()), 4)
-            axes.legend([mark for mark, _ in legend], names, title=heading, **_ABOVE)
+            axes = figure.subplots()
+            entries = draw(axes, *arguments)
+            width = int(12 * figure.get_figwidth())
+            legend = axes.legend(
+                [mark for mark, _ in entries],
+                _fitted([name for _, name in entries], 48),
+                title=_wrapped(subtitle, width + 8),
+                title_fontsize=9,
+                loc="lower left",
+                bbox_to_anchor=(0, 1),
+                alignment="left",
+            )
+            axes.annotate(_wrapped(title, width), (0.01, 1), xycoords=legend, va="bottom", weight="bold")
             figure.savefig(file, format="svg", bbox_inches="tight", metadata={"Date": None})
             return Chart(title, f"data:image/svg+xml;base64,{base64.b64encode(file.getvalue()).decode()}")
 
     return image
 
 
-def _text(text: str, width: int, lines: int = 2) -> str:
-    """A control character would make the whole image invalid."""
-    return fill(printable(text), width, max_lines=lines, placeholder="…")
+def _wrapped(text: str, width: int) -> str:
+    """Break text into lines, without control characters, which would make the whole image invalid."""
+    return fill(printable(text), width)
+
+
+def _fitted(names: Sequence[str], width: int) -> list[str]:
+    """Break names into lines, and shorten very long ones so that they can still be told apart."""
+    short = [_shortened(name, names) for name in names]
+    owners = Counter(cut for cut, _ in set(zip(short, names, strict=True)))
+    numbered = (f"{cut} ({number})" if owners[cut] > 1 else cut for number, cut in enumerate(short, 1))
+    return [_wrapped(name, width) for name in numbered]
+
+
+def _shortened(name: str, names: Sequence[str]) -> str:
+    """Keep the beginning of a long name, and the part where it departs from the most similar of the `names`."""
+    if len(name) <= _LONGEST_NAME:
+        return name
+    half = _LONGEST_NAME // 2
+    shared = max((_shared_length(name, other) for other in names if other != name), default=0)
+    start = len(name) - half if shared < half else min(max(shared - half // 2, half), len(name) - half)
+    gap, rest = "…" if start > half else "", "…" if start + half < len(name) else ""
+    return name[:half] + gap + name[start : start + half] + rest
+
+
+def _shared_length(one: str, other: str) -> int:
+    """Return the length of the beginning that two texts share."""
+    differing = (at for at, (mine, theirs) in enumerate(zip(one, other, strict=False)) if mine != theirs)
+    return next(differing, min(len(one), len(other)))
 
 
 def _named(axes: Axes, names: Iterable[str]) -> Legend:
-    """The first groups of bars, or the first lines."""
+    """Pair the names with the first groups of bars, or else with the first lines."""
     return list(zip(axes.containers or axes.lines, names, strict=False))
 
 
 def _name_ticks(axes: Axes, names: Sequence[str]) -> None:
-    axes.set_xticks(
-        range(len(names)), [_text(name, 42, 4) for name in names], rotation=35, ha="right", rotation_mode="anchor"
-    )
+    axes.set_xticks(range(len(names)), _fitted(names, 42), rotation=35, ha="right", rotation_mode="anchor")
 
 
 def _by_support(runs: Runs) -> dict[str, int]:
@@ -147,12 +181,13 @@ def reliability(axes: Axes, runs: Runs) -> Legend:
         axes.plot([row["confidence"] for row in bins], [row["right"] for row in bins], "o-")
     axes.plot([0, 1], [0, 1], ":", color="0.5")
     axes.set(xlabel="probability given", ylabel="share that is right")
-    return _named(axes, [f"{run['name']}, error {100 * run['calibration']['error']:.1f}" for run in runs])
+    gaps = (f"{run['name']}: off by {100 * run['calibration']['error']:.1f} points on average" for run in runs)
+    return _named(axes, gaps)
 
 
 @chart
 def sweep(axes: Axes, search: dict[str, Any], key: str) -> Legend:
-    """A line through the mean at each value, and a dot for each run."""
+    """Draw a line through the mean F1 at each value of a setting, and a dot for each run."""
     whole = [trial for trial in search["trials"] if not trial["pruned"]]
     groups = [(value, [trial for trial in whole if trial["point"][key] == value]) for value in search["values"][key]]
     groups = [group for group in groups if group[1]]
@@ -171,7 +206,7 @@ def sweep(axes: Axes, search: dict[str, Any], key: str) -> Legend:
 
 
 def _scale(points: Sequence[Point]) -> float:
-    """Where the axis ends, in percent. Neither a few tiny groups nor one very wide interval stretches it."""
+    """Return the axis's end in percent. Neither a few tiny groups nor one very wide interval stretches it."""
     large = [point for point in points if point.articles >= _FEWEST_ARTICLES]
     are_most = sum(point.articles for point in large) > 0.75 * sum(point.articles for point in points)
     shares, _, high = _percentages(large if are_most else points)
@@ -185,7 +220,7 @@ def _is_beyond(point: Point, end: float) -> bool:
 
 
 def _marks(axes: Axes, places: Any, points: Sequence[Point], colour: str, end: float, *, upright: bool) -> None:
-    """An arrow at the axis's `end` shows that a share or its interval goes on beyond it."""
+    """Draw a dot for each share, and an arrow at the axis's `end` where a share or its interval goes beyond it."""
     placed = list(zip(places, points, strict=True))
     dots = [(at, 100 * one.share, one) for at, one in placed if 100 * one.share <= end]
     arrows = [(at, end, one) for at, one in placed if _is_beyond(one, end)]
@@ -197,8 +232,8 @@ def _marks(axes: Axes, places: Any, points: Sequence[Point], colour: str, end: f
         axes.scatter(x, y, size, edgecolors=colour, zorder=3, clip_on=False, **style)
 
 
-def _key(points: Sequence[Point], interval: Any, level: str, end: float, beyond: str) -> Legend:
-    """Only the marks that the chart has."""
+def _key(points: Sequence[Point], interval: Artist, level: str, end: float, beyond: str) -> Legend:
+    """Return the legend's entries for the kinds of mark that the chart has."""
     mark = partial(Line2D, [], [], linestyle="", color="0.3", markersize=5)
     entries = [
         (mark(marker="o"), "corrected by a checked sample", any(one.corrected for one in points)),
@@ -217,7 +252,8 @@ def _percentages(points: Sequence[Point]) -> np.ndarray:
     return 100 * np.array([(point.share, point.low, point.high) for point in points]).reshape(-1, 3).T
 
 
-def _bands(axes: Axes, lines: Sequence[Sequence[Point]], place: Callable[[str], Any], level: str) -> Legend:
+def _bands(axes: Axes, lines: Sequence[Sequence[Point]], place: Callable[[str], Any], level: str, axis: str) -> Legend:
+    """Draw each line of shares with a band for its intervals. `place` turns a point's name into its x value."""
     every = [point for points in lines for point in points]
     end = _scale(every)
     for points, colour in zip(lines, COLOURS, strict=False):
@@ -229,14 +265,14 @@ def _bands(axes: Axes, lines: Sequence[Sequence[Point]], place: Callable[[str], 
         axes.vlines(places, low, np.where(known[:-2] | known[2:], np.nan, high), colour, alpha=0.18, linewidth=6)
         _marks(axes, places, points, colour, end, upright=True)
     axes.figure.get_figure(root=True).set_size_inches(3.6, 2.2)
-    axes.set(ylabel="% of sentences", ylim=(0, end))
+    axes.set(ylabel=_wrapped(axis, 28), ylim=(0, end))
     return _key(every, Patch(color="0.85"), level, end, "^")
 
 
 @chart
-def shares_over_time(axes: Axes, lines: Mapping[str, Sequence[Point]], level: str) -> Legend:
-    """Each point is named by its period."""
-    key = _bands(axes, list(lines.values()), first_day, level)
+def shares_over_time(axes: Axes, lines: Mapping[str, Sequence[Point]], level: str, axis: str = _SHARE_AXIS) -> Legend:
+    """Draw a line for each group. Each point is named by its period."""
+    key = _bands(axes, list(lines.values()), first_day, level, axis)
     days: Any = {first_day(point.name): point.name for points in lines.values() for point in points}
     if len(days) <= _MOST_NAMED_PERIODS:
         axes.set_xticks(list(days), list(days.values()), rotation=35 if len("".join(days.values())) > 28 else 0)
@@ -247,18 +283,21 @@ def shares_over_time(axes: Axes, lines: Mapping[str, Sequence[Point]], level: st
 
 
 @chart
-def shares_by_position(axes: Axes, points: Sequence[Point], level: str) -> Legend:
+def shares_by_position(axes: Axes, points: Sequence[Point], level: str, axis: str = _SHARE_AXIS) -> Legend:
+    """Draw the shares from the first fifth of an article to the last."""
     axes.set_xlabel("fifth of the article")
-    return _bands(axes, [points], str, level)
+    return _bands(axes, [points], str, level, axis)
 
 
 @chart
-def shares_by_group(axes: Axes, points: Sequence[Point], level: str) -> Legend:
-    names, places, end = [_text(point.name, 22) for point in points], range(len(points)), _scale(points)
-    step = 0.36 if any("\n" in name for name in names) else 0.24
+def shares_by_group(axes: Axes, points: Sequence[Point], level: str, axis: str = _SHARE_AXIS) -> Legend:
+    """Draw each group's share and interval in a row of its own."""
+    names = _fitted([point.name for point in points], 30)
+    places, end = range(len(points)), _scale(points)
+    step = 0.24 + 0.16 * max((name.count("\n") for name in names), default=0)
     axes.figure.get_figure(root=True).set_size_inches(3.0, 0.5 + step * len(points))
     axes.hlines(places, *_percentages(points)[1:], color=COLOURS[0])
     _marks(axes, places, points, COLOURS[0], end, upright=False)
     axes.set_yticks(places, names)
-    axes.set(xlabel="% of sentences", xlim=(0, end), ylim=(len(points) - 0.5, -0.5))
+    axes.set(xlabel=_wrapped(axis, 40), xlim=(0, end), ylim=(len(points) - 0.5, -0.5))
     return _key(points, Line2D([], [], color="0.3"), level, end, ">")

@@ -107,6 +107,54 @@ _NEIGHBOURS = {
     "entity": "the sentences only share a person or a thing",
     "none": "nothing joins the two sentences directly",
 }
+# The finer senses of the PDTB, by their last part. Those of the third level say which way the relation points.
+_FINER_SENSES = {
+    "concession": "one span denies what the other leads one to expect",
+    "contrast": "the spans differ in some respect",
+    "similarity": "the spans are alike in some respect",
+    "cause": "one span gives the reason for the other",
+    "cause+belief": "one span gives evidence for believing the other",
+    "cause+speechact": "one span gives the reason for saying or asking the other",
+    "pragmatic-cause": "one span gives evidence for believing the other",
+    "concession+speechact": "one span denies what saying the other leads one to expect",
+    "condition": "one span holds if the other does",
+    "condition+speechact": "one span is said or asked in case the other holds",
+    "negative-condition": "one span holds unless the other does",
+    "purpose": "one span is the goal of the other",
+    "conjunction": "the second span adds a further point on the same subject",
+    "list": "the spans are items of one list",
+    **dict.fromkeys(("disjunction", "alternative"), "the spans are alternatives"),
+    "equivalence": "the spans say the same in other words",
+    "restatement": "the second span says the same again, in more or less detail",
+    "exception": "one span gives an exception to the other",
+    "instantiation": "one span is an example of the other",
+    "level-of-detail": "one span describes the same thing as the other in more detail",
+    "manner": "one span says how the other is done",
+    "substitution": "one span holds instead of the other",
+    "asynchronous": "one span's event happens before the other's",
+    **dict.fromkeys(("synchronous", "synchrony"), "the spans' events happen at the same time"),
+    "reason": "the second span is the reason for the first",
+    "result": "the second span is the result of the first",
+    "precedence": "the first span's event happens first",
+    "succession": "the second span's event happens first",
+}
+# What `arg1-as-goal` or `arg2-as-goal` says of that span.
+_ARGUMENT_ROLES = {
+    "denier": "denies what the other leads one to expect",
+    "cond": "is the condition of the other",
+    "negcond": "is the condition under which the other does not hold",
+    "goal": "is the goal of the other",
+    "excpt": "is the exception to the other",
+    "instance": "is an example of the other",
+    "detail": "describes the other in more detail",
+    "manner": "says how the other is done",
+    "subst": "holds instead of the other",
+}
+_FINER_SENSES |= {
+    f"{argument}-as-{role}": f"the {place} span {meaning}"
+    for argument, place in (("arg1", "first"), ("arg2", "second"))
+    for role, meaning in _ARGUMENT_ROLES.items()
+}
 _BY_CORPUS = {
     "news_discourse": _ROLES,
     "news_discourse_speech": _SPEECH,
@@ -160,13 +208,29 @@ _EXAMPLES: dict[str, dict[str, str]] = {
 
 
 def meanings_of(task: Task) -> dict[str, str]:
-    """For a task of a model's config. A recipe's own `meanings` come first."""
-    known = {**_BY_CORPUS.get(task.get("corpus", ""), {}), **task.get("meanings", {})}
-    return {label: known[label] for label in task["labels"] if label in known}
+    """Return the known meanings of the labels of a task in a model's config. A recipe's own `meanings` come first."""
+    senses = {label: sense_meaning(label) for label in task["labels"]} if task.get("type") == "relation" else {}
+    known = {**senses, **_BY_CORPUS.get(task.get("corpus", ""), {}), **task.get("meanings", {})}
+    return {label: known[label] for label in task["labels"] if known.get(label)}
+
+
+def sense_meaning(sense: str) -> str:
+    """Return what a PDTB sense of any level means, such as `temporal.asynchronous`, or "" for an unknown one."""
+    known = _SENSES | _FINER_SENSES
+    finest_first = reversed(sense.lower().replace("_", "-").replace(" ", "-").split("."))
+    return next((known[part] for part in finest_first if part in known), "")
+
+
+def built_in_meanings(labels: Sequence[str], head: str = "") -> dict[str, str]:
+    """Return the labels' meanings in the built-in corpus that has them all, or none. `head` may name the corpus."""
+    for corpus in (head, *_EXAMPLES, *_BY_CORPUS):
+        if {*labels} <= _BY_CORPUS.get(corpus, {}).keys():
+            return meanings_of(_task_of(corpus, labels))
+    return {}
 
 
 def corpus_with(labels: Sequence[str]) -> str | None:
-    """The built-in corpus that has all these labels. Tagged output does not name its own."""
+    """Return the built-in corpus that has all these labels. Tagged output does not name its own."""
     return next((name for name in _EXAMPLES if len(meanings_of(_task_of(name, labels))) == len(labels)), None)
 
 
@@ -175,7 +239,7 @@ def _task_of(corpus: str, labels: Sequence[str]) -> Task:
 
 
 def codebook(labels: Sequence[str], model: Path | None = None) -> Codebook:
-    """With the built-in meanings and examples, where there are any. The folder `model` gives its own meanings."""
+    """Return a codebook with the built-in meanings and examples, or with the meanings in the folder `model`."""
     task = _task_of(corpus_with(labels) or "", labels)
     if model is not None:
         fitting = [own for own in read_record(model / "config.json").get("tasks", []) if {*own["labels"]} == {*labels}]

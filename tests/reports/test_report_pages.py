@@ -56,6 +56,41 @@ def test_the_method_can_be_pasted_as_it_is(visit, shares_page):
     assert not re.search(r"\b0 articles|-0\.0+\b|Add which", page.text_content("body"))
 
 
+def texts_of(chart_address):
+    return texts_in(base64.b64decode(chart_address.partition(",")[2]))
+
+
+def test_differences_come_first_and_charts_say_what_they_count(visit, tmp_path):
+    archive, path = make_archive(90), tmp_path / "shares.html"
+    frame = to_frame(archive.articles)
+    checked = archive.coded(sample(frame, sentences=300, by="outlet"))
+    options = {"by": "outlet,sentence:half", "compare": "outlet", "without": "current_context"}
+    differences = shares(frame, checked=checked, output=path, **options).attrs["differences"]
+    page = visit(path)
+    assert page.text_content("h2") == "Differences"
+    clear = [row for row in differences if row["low"] > 0 or row["high"] < 0]
+    assert page.locator("tr.marked:has-text('excludes 0')").count() == len(clear) > 0
+    assert "an opinion or a reaction" in page.inner_text("#labels")
+    assert "sentence:" not in " ".join(page.locator("th").all_text_contents())
+    for image in page.locator("img").all():
+        assert "without those labelled current context" in " ".join(texts_of(image.get_attribute("src")))
+    chart = " ".join(texts_of(page.get_attribute("img", "src")))
+    assert "main event, by outlet and half of the article" in chart
+    assert "the event that the article is about" in chart
+
+
+@pytest.mark.parametrize("length", [1, 3, 30])
+def test_long_names_stay_distinct_in_a_chart(length):
+    names = [f"{'The Daily Courier ' * length}{town}{' weekend edition' * length}" for town in ("Leeds", "York")]
+    points = [charts.Point(name, 0.2, 0.1, 0.3, True, 50) for name in names]
+    lines = {name: [points[0]._replace(name="2020")] for name in names}
+    for chart in (charts.shares_by_group("title", points, "95%"), charts.shares_over_time("title", lines, "95%")):
+        text = " ".join(texts_of(chart.address))
+        assert "Leeds" in text
+        assert "York" in text
+        assert len(text) < 500
+
+
 @pytest.mark.parametrize(
     ("last", "least", "most"),
     [((1.0, nan, nan, False, 1), 20, 30), ((0.2, 0.0, 1.0, True, 50), 20, 35), ((0.9, nan, nan, False, 50), 80, 100)],
