@@ -1,37 +1,50 @@
 """The page on which a person labels a sample, and which saves it as the sample's CSV file."""
 
 import hashlib
-from collections.abc import Sequence
+import json
+import re
+import zlib
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import groupby
-from typing import Any
+from pathlib import Path
+from typing import Any, TypedDict
 
 from ..results.checked import CHECKED_LABEL
 from ..results.codebook import Codebook
 from ..results.exports import csv_rows, encode
+from .direction import article_direction, sentence_direction
 from .pages import render
 
 _KEYS = "1234567890abcdefghijklmnopqrstuvwxyz"
+_PAGE_DATA = re.compile(rb'<script id="data" type="application/json">(.*?)</script>', re.DOTALL)
+Record = Mapping[str, object]
 
 
-def coding_page(rows: Sequence[Sequence[Any]], books: Sequence[Codebook], file_name: str) -> str:
-    """`rows` are the sample's, under their header. The page gets each cell as CSV, so it needs no writer of its own."""
-    header, keys = list(rows[0]), iter(_KEYS)
+class _Store(TypedDict):
+    """What a browser needs in order to read the work on one page from another.
+
+    The work is stored under `id`, with labels as their numbers in `heads`. `digests` stand for the texts of the
+    sentences to check.
+    """
+
+    id: str
+    heads: list[dict[str, object]]
+    digests: dict[str, int]
+
+
+def coding_page(
+    rows: Sequence[Sequence[object]], books: Sequence[Codebook], file_name: str, *, replaces: Path | None = None
+) -> str:
+    """Return the page for a sample's `rows`, the first of which is the header.
+
+    The page gets each cell as CSV, so it needs no writer of its own. If the file that it `replaces` is a coding page,
+    it takes over the work that a browser holds for that one.
+    """
+    header, keys = list(map(str, rows[0])), iter(_KEYS)
     records = [dict(zip(header, row, strict=True)) for row in rows[1:]]
-    heads = [
-        {"column": book.column(CHECKED_LABEL), "none": book.none, "labels": book.labels}
-        | {"cells": [_cell(label)[1:-1] for label in book.labels], "keys": [next(keys, "") for _ in book.labels]}
-        for book in books
-    ]
-    articles = []
-    for key, grouped in groupby(records, lambda record: record["article_key"]):
-        own = list(grouped)
-        sentences = [
-            {"name": f"{key}/{record['sentence']}", "text": record["text"], "drawn": bool(record["drawn"])}
-            | {"guesses": [record[name] or "none" for book in books if (name := book.column("model_label")) in record]}
-            | {"cells": list(map(_cell, record.values()))}
-            for record in own
-        ]
-        articles.append({"id": own[0]["id"], "headline": own[0]["headline"], "sentences": sentences})
+    heads = [_head(book, keys) for book in books]
+    articles = [_article(list(own), books) for _, own in groupby(records, lambda record: record["article_key"])]
+    # Browsers hold work under this id, so the same sample with the same labels must always give the same one.
     work = [(record["article_key"], record["text"], record["drawn"]) for record in records]
     data = {
         "store": hashlib.sha256(ascii((work, heads)).encode()).hexdigest()[:16],
@@ -42,8 +55,69 @@ def coding_page(rows: Sequence[Sequence[Any]], books: Sequence[Codebook], file_n
         "heads": heads,
         "articles": articles,
     }
+    data["stores"] = [_store_of(data), *_replaced_stores(replaces)]
     return render("coding_page", data=data, books=books)
 
 
-def _cell(value: Any) -> str:
+def _head(book: Codebook, keys: Iterator[str]) -> dict[str, object]:
+    """Describe a head to the page's script, and give its labels the next free `keys`."""
+    return {
+        "column": book.column(CHECKED_LABEL),
+        "none": book.none,
+        "labels": book.labels,
+        "cells": [_cell(label)[1:-1] for label in book.labels],
+        "keys": [next(keys, "") for _ in book.labels],
+    }
+
+
+def _article(records: Sequence[Record], books: Sequence[Codebook]) -> dict[str, object]:
+    """Describe an article to the page's script."""
+    headline = str(records[0]["headline"])
+    direction = article_direction([headline, *(str(record["text"]) for record in records)])
+    guess_columns = [book.column("model_label") for book in books]
+    sentences = [
+        {
+            "name": f"{record['article_key']}/{record['sentence']}",
+            "text": record["text"],
+            "direction": sentence_direction(str(record["text"]), direction),
+            "drawn": bool(record["drawn"]),
+            "guesses": [record[column] or "none" for column in guess_columns if column in record],
+            "cells": list(map(_cell, record.values())),
+        }
+        for record in records
+    ]
+    return {
+        "id": records[0]["id"],
+        "headline": headline,
+        "headlineDirection": sentence_direction(headline, direction),
+        "direction": direction,
+        "sentences": sentences,
+    }
+
+
+def _store_of(data: Mapping[str, Any]) -> _Store:
+    """Describe the store of the page that has this JSON data."""
+    drawn = [sentence for article in data["articles"] for sentence in article["sentences"] if sentence["drawn"]]
+    return {
+        "id": data["store"],
+        "heads": [{"column": head["column"], "labels": head["labels"]} for head in data["heads"]],
+        "digests": {sentence["name"]: zlib.crc32(encode(str(sentence["text"]))) for sentence in drawn},
+    }
+
+
+def _replaced_stores(path: Path | None) -> list[_Store]:
+    """Return the stores behind the page at `path` that a browser cannot read without being told about them.
+
+    A page describes its own store to the browser. Pages without `stores` did not, so their successors do it for them.
+    """
+    if path is None or not path.is_file() or not (match := _PAGE_DATA.search(path.read_bytes())):
+        return []
+    try:
+        data = json.loads(match[1])
+        return list(data["stores"][1:]) if "stores" in data else [_store_of(data)]
+    except (ValueError, KeyError, TypeError):  # The file is some other page, so no coder's work belongs to it.
+        return []
+
+
+def _cell(value: object) -> str:
     return encode(csv_rows([[value]])).decode().removesuffix("\r\n")

@@ -1,15 +1,17 @@
 """The one Jinja environment, in which users' text is always escaped."""
 
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from types import ModuleType
 
 import jinja2
 
 from ..models.errors import UserError
+from .direction import article_direction
 
 
 def _shade(share: float) -> str:
-    """Blue for a positive share of the full strength, and red for a negative one."""
+    """Return a background that is blue for a positive share of the full strength, and red for a negative one."""
     return f"background: hsl({210 if share >= 0 else 8} 80% 50% / {0.55 * min(abs(share), 1):.2f})"
 
 
@@ -25,14 +27,17 @@ TEMPLATES.filters |= {
     "decimal": lambda value: f"{value:z.2f}",
     "words": lambda label: label.replace("_", " "),
     "shade": _shade,
+    "direction": article_direction,
 }
 
 
-def render(page: str, /, **content: Any) -> str:
+def render(page: str, /, **content: object) -> str:
+    """Fill in the template with this name."""
     return TEMPLATES.get_template(f"{page}.html.jinja").render(**content)
 
 
-def require_charts() -> Any:
+def require_charts() -> ModuleType:
+    """Return the module that draws charts, or say how to install what it needs."""
     try:
         from . import charts
     except ImportError as error:
@@ -40,6 +45,6 @@ def require_charts() -> Any:
     return charts
 
 
-def render_page(content: dict[str, Any]) -> str:
-    """The report on runs and searches."""
+def render_page(content: Mapping[str, object]) -> str:
+    """Return the report on runs and searches."""
     return render("runs", **content, charts=require_charts())

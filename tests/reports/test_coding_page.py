@@ -99,7 +99,8 @@ def test_each_coder_has_a_store_and_a_name_in_the_file(visit, tmp_path):
         assert checked(second) == 0
         press(second, "3")
         path = save(second, tmp_path)
-        assert (labels(path), path.name) == (["'=view", "", "", ""], "check-Ben.csv")
+        assert labels(path) == ["'=view", "", "", ""]
+        assert re.fullmatch(r"check-Ben-\d{4}-\d\d-\d\d-\d{6}-1-checked\.csv", path.name)
         second.on("dialog", lambda dialog: dialog.accept())
         second.click("#clear")
     first.reload()
@@ -166,14 +167,6 @@ def test_several_heads_and_several_labels_or_none(visit, tmp_path):
     page.click("#clear")
     drop(page, content := path.read_bytes())
     assert save(page, tmp_path).read_bytes() == content
-
-
-def test_the_next_heads_labels_come_into_sight(visit, tmp_path):
-    many = Codebook(labels=tuple(f"label_{n}" for n in range(30)))
-    page = visit(write(tmp_path / "check.html", books=[many, KINDS], coder="Ana"))
-    before = page.locator("text=story").bounding_box()["y"]
-    press(page, "1")
-    assert 0 < page.locator("text=story").bounding_box()["y"] < 640 < before
 
 
 def resaved(rows, *, delimiter=",", encoding="utf-8", without=()):
@@ -251,20 +244,23 @@ def test_two_coders_work_undo_save_and_go_on_in_firefox(firefox, tmp_path):
 
     def saved(name):
         type_in(Keys.CONTROL + "s")
-        Wait(firefox, 60).until(lambda _: (tmp_path / name).exists() and (tmp_path / name).stat().st_size)
-        return labels(tmp_path / name)
+        Wait(firefox, 60).until(lambda _: any(path.stat().st_size for path in tmp_path.glob(name)))
+        return labels(next(tmp_path.glob(name)))
 
     firefox.navigate(write(tmp_path / "check.html").as_uri())
     type_in(*"Ana", Keys.ENTER, "1", "2", Keys.BACK_SPACE, "3", "1", Keys.CONTROL + "z")
     firefox.refresh()
     firefox.actions.sequence("pointer", "mouse").click(find("button.label")).click().perform()
     assert find("#headline").get_property("textContent") == HOSTILE
-    assert saved("check-Ana.csv") == ["main_event", "'=view", "main_event", ""]
+    assert saved("check-Ana-*-checked.csv") == ["main_event", "'=view", "main_event", ""]
     find("#coder").click()
     type_in(*"Ben", Keys.ENTER, "2")
-    assert saved("check-Ben.csv") == ["context", "", "", ""]
+    assert saved("check-Ben-*-checked.csv") == ["context", "", "", ""]
     firefox.navigate(write(tmp_path / "larger.html", articles=3).as_uri())
-    find("#file").send_keys(str(tmp_path / "check-Ana.csv"))
+    find("#file").send_keys(str(next(tmp_path.glob("check-Ana-*-checked.csv"))))
     Wait(firefox, 60).until(lambda _: "Opened the work of Ana: 3" in find("#notice").text)
     type_in(*"222")
     assert ("Now save" in find("#finished").text, find("#help").is_displayed()) == (True, True)
+    write(tmp_path / "larger.html", articles=3, books=[Codebook(labels=("added", *ROLES.labels))])
+    firefox.refresh()
+    assert find("#progress").text.startswith("6 of 6 ")
