@@ -216,7 +216,7 @@ class PackagedModel(DiscourseModel):
         tags: Sequence[str] | None = None,
     ) -> str:
         """Upload the weights, config, tokenizer, code and card, and nothing else. Returns the commit's address."""
-        repository = Repository.open(repo_id, private=private, token=token)
+        repository = Repository.open(repo_id, private=private, token=token, create_pr=create_pr)
         with tempfile.TemporaryDirectory() as scratch:
             return repository.upload(
                 export_model(self, Path(scratch)),
@@ -224,7 +224,6 @@ class PackagedModel(DiscourseModel):
                 commit_message=commit_message or f"Upload {type(self).__name__}",
                 commit_description=commit_description,
                 revision=revision,
-                create_pr=create_pr,
             )
 
 

@@ -7,13 +7,16 @@ import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from huggingface_hub import CommitOperationAdd, HfApi
 from huggingface_hub.errors import RemoteEntryNotFoundError
 from torch import Tensor, nn
 
+from ..models.base import DiscourseModel
 from .cards import CARD_FILE, card_to_upload, read_card
+
+Result = TypeVar("Result")
 
 _PUBLISHED = (
     "config.json",
@@ -35,8 +38,8 @@ _FIXES = {
 }
 
 
-def export_model(model: Any, folder: Path) -> dict[str, Path]:
-    """Save into the empty `folder`, and return the files by name. The card is not among them."""
+def export_model(model: DiscourseModel, folder: Path) -> dict[str, Path]:
+    """Save into the empty `folder`, and return the files by name. The card and the training record stay out."""
     model.save_pretrained(folder, state_dict=merged_weights(model))
     for name in ("config.json", "tokenizer_config.json"):
         settings = json.loads((folder / name).read_text(encoding="utf-8"))
@@ -45,7 +48,7 @@ def export_model(model: Any, folder: Path) -> dict[str, Path]:
 
 
 def merged_weights(model: nn.Module) -> dict[str, Tensor]:
-    """The weights with any low-rank updates added in. The model is left as it is, so that it can train on."""
+    """Return the weights with any low-rank updates added in. The model is left as it is, and can train on."""
     weights = {name.replace(".base_layer.", "."): w for name, w in model.state_dict().items() if ".lora_" not in name}
     layer: Any
     for name, layer in model.named_modules():
@@ -56,7 +59,7 @@ def merged_weights(model: nn.Module) -> dict[str, Tensor]:
 
 
 def _without_paths(settings: dict[str, Any]) -> dict[str, Any]:
-    """transformers notes where a model or a tokenizer was loaded from."""
+    """Remove the entries in which transformers notes where a model or a tokenizer was loaded from."""
     return {
         key: _without_paths(value) if key == "encoder_config" else value
         for key, value in settings.items()
@@ -74,23 +77,38 @@ class Repository:
     type: str
     token: str | bool | None
     is_private: bool
+    create_pr: bool = False
 
     @classmethod
     def open(
-        cls, repo_id: str, *, repo_type: str = "model", private: bool | None = None, token: str | bool | None = None
+        cls,
+        repo_id: str,
+        *,
+        repo_type: str = "model",
+        private: bool | None = None,
+        token: str | bool | None = None,
+        create_pr: bool = False,
     ) -> "Repository":
-        """Create it if it is missing, and check the right to write."""
+        """Create the repository if it is missing, and check the right to write, which a pull request does not need.
+
+        An existing repository's visibility is never changed, so one that differs from `private` is refused.
+        """
         api = HfApi(token=token)
 
-        def prepare() -> Any:
+        def prepare() -> tuple[str, bool | None]:
             name = api.create_repo(repo_id, repo_type=repo_type, private=private, exist_ok=True).repo_id
-            api.auth_check(name, repo_type=repo_type, write=True)
+            api.auth_check(name, repo_type=repo_type, write=not create_pr)
             return name, api.repo_info(name, repo_type=repo_type).private
 
         name, is_private = _persistently(prepare, repo_id)
         if private and not is_private:
             raise UploadError(f"{name} exists and is public. Make it private on the Hub, or choose another name.")
-        return cls(id=name, type=repo_type, token=token, is_private=bool(is_private))
+        if private is False and is_private:
+            raise UploadError(
+                f"{name} exists and is private. Make it public on the Hub, or leave out --public (in Python, "
+                "private=False) to push to it as it is."
+            )
+        return cls(id=name, type=repo_type, token=token, is_private=bool(is_private), create_pr=create_pr)
 
     def upload(
         self,
@@ -99,24 +117,31 @@ class Repository:
         card: str | None,
         commit_message: str,
         revision: str | None = None,
-        **commit: Any,
+        commit_description: str | None = None,
     ) -> str:
-        """One commit, so that a broken upload changes nothing. Returns its address."""
+        """Upload the files in one commit, so that a broken upload changes nothing, and return its address."""
         api = HfApi(token=self.token)
 
         def send() -> str:
-            if revision and not revision.startswith("refs/pr/"):
+            # A pull request goes to a branch that exists, and its author may have no right to make one.
+            if revision and not (revision.startswith("refs/pr/") or self.create_pr):
                 api.create_branch(self.id, repo_type=self.type, branch=revision, exist_ok=True)
             contents: dict[str, Path | bytes] = dict(files)
             if card and (text := card_to_upload(card, self._card(api, revision), self.id)):
                 contents[CARD_FILE] = text.encode()
             operations = [CommitOperationAdd(name, content) for name, content in contents.items()]
             made = api.create_commit(
-                self.id, operations, repo_type=self.type, commit_message=commit_message, revision=revision, **commit
+                self.id,
+                operations,
+                repo_type=self.type,
+                commit_message=commit_message,
+                commit_description=commit_description,
+                revision=revision,
+                create_pr=self.create_pr,
             )
-            return str(made.commit_url)
+            return str(made.pr_url or made.commit_url)
 
-        return str(_persistently(send, self.id))
+        return _persistently(send, self.id)
 
     def _card(self, api: HfApi, revision: str | None) -> str | None:
         with tempfile.TemporaryDirectory() as scratch:
@@ -128,8 +153,8 @@ class Repository:
                 return None
 
 
-def _persistently(action: Callable[[], Any], repo_id: str) -> Any:
-    """Tries again after a rate limit, a server's error or a lost connection."""
+def _persistently(action: Callable[[], Result], repo_id: str) -> Result:
+    """Call the Hub, and try again after a rate limit, a server's error or a lost connection."""
     pauses = list(_PAUSES)
     while True:
         try:

@@ -14,7 +14,7 @@ from ..corpora.made_up import NEWS, write_folder, write_zip
 from ..corpora.made_up_pairs import PDTB2
 from ..processes import ROOT, launch, python
 from ..rounding import up_to_rounding
-from ..stand_in_hub import DROP, READ_TOKEN, WRITE_TOKEN, Repo
+from ..stand_in_hub import DROP, READ_TOKEN, WRITE_TOKEN, Handler, Repo
 from ..tiny import EVERYTHING, make_classifier, make_documents, make_tagger
 from ..training.helpers import make_trainer, write_recipe
 
@@ -108,6 +108,29 @@ def test_missing_rights_are_found_before_training(hub, encoder, tmp_path, token,
     hub.repos["lab/roles"] = Repo(private=False)
     with pytest.raises(OSError, match=words):
         make_trainer(encoder, tmp_path, push_to_hub=True, hub_model_id="lab/roles", hub_token=token)
+
+
+def test_a_private_repository_is_refused_when_a_public_one_is_wanted(hub, cli, saved_tagger):
+    hub.repos["lab/roles"] = Repo(private=True)
+    status, _, error = cli("push", saved_tagger, "lab/roles", "--public")
+    assert (status, hub.repos["lab/roles"].files) == (2, {})
+    assert "exists and is private" in error
+    assert cli("push", saved_tagger, "lab/roles")[0] == 0
+
+
+def test_a_pull_request_needs_no_right_to_write(hub, tagger, monkeypatch):
+    address, reply = f"{hub.url}/lab/roles/discussions/1", Handler.reply
+
+    def reply_with_pull_request(handler, status=200, body=None, **headers):
+        reply(handler, status, body | {"pullRequestUrl": address} if "/commit/" in handler.path else body, **headers)
+
+    monkeypatch.setattr(Handler, "reply", reply_with_pull_request)
+    hub.repos["lab/roles"] = Repo(private=False)
+    hub.faults = {"repos/create": [403, 403], "auth-check/write": [403, 403], "/branch/": [403]}
+    with pytest.raises(OSError, match="403"):
+        tagger.push_to_hub("lab/roles")
+    assert tagger.push_to_hub("lab/roles", create_pr=True, revision="main") == address
+    assert hub.repos["lab/roles"].commits == ["Upload DiscourseTagger"]
 
 
 def test_a_public_repository_is_refused_when_a_private_one_is_wanted(hub, tagger):
