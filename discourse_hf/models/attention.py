@@ -40,13 +40,13 @@ class Rows:
         return cls(lengths, torch.cat([torch.arange(length) for length in lengths]).to(device))
 
     def with_filler(self, values: Tensor) -> tuple[Tensor, "Rows"]:
-        """`values` with one more window, of zeros, which brings their number to a multiple of `_LENGTH_STEP`."""
+        """Return `values` with one more window, of zeros, which brings their number to a multiple of `_LENGTH_STEP`."""
         filler = _LENGTH_STEP - len(values) % _LENGTH_STEP
         return pad(values, (0, 0, 0, filler)), Rows([*self.counts, filler], pad(self.positions, (0, filler)))
 
     @cached_property
     def padding(self) -> Padding:
-        """Built on the host, once for all layers: indexing by a mask on a GPU makes the host wait for it."""
+        """Build the padding on the host, once for all layers: indexing by a mask would wait for the GPU."""
         counts, steps = torch.tensor(self.counts)[:, None], torch.arange(max(self.counts))
         filled = steps < counts
         sources = (counts.cumsum(0) - counts + steps).where(filled, 0)
@@ -55,13 +55,17 @@ class Rows:
         )
 
 
+def pads_windows(device: torch.device) -> bool:
+    """Say whether attention runs on padded windows. A CPU pays for each padded position, and a GPU for each launch."""
+    return device.type != "cpu"
+
+
 def attend(query: Tensor, key: Tensor, value: Tensor, queries: Rows, keys: Rows, reach: int | None = None) -> Tensor:
     """Let each query (Q, heads, width) attend over the keys (K, heads, width) of its own window; gives (Q, hidden).
 
     `reach` limits attention to that distance, for ModernBERT's local layers.
     """
-    # A CPU pays for every padded position; a GPU pays for every kernel launch.
-    method = attend_in_turn if query.device.type == "cpu" else attend_padded
+    method = attend_padded if pads_windows(query.device) else attend_in_turn
     return method(query, key, value, queries, keys, reach).flatten(1)
 
 
@@ -79,8 +83,10 @@ def attend_in_turn(query: Tensor, key: Tensor, value: Tensor, queries: Rows, key
 
 
 def attend_by_products(query: Tensor, key: Tensor, value: Tensor) -> Tensor:
-    """One window, as (heads, rows, width). Without AMX, torch's fused attention may not use the bf16 instructions, and
-    is then half as fast as this."""
+    """Attend inside one window, given as (heads, rows, width).
+
+    Without AMX, torch's fused attention may not use the bf16 instructions, and is then half as fast as this.
+    """
     # What all keys share does not change the weights, and would use up the few digits of the scores.
     centred = key - key.detach().mean(1, keepdim=True)
     q, k, v = (pad(rows.to(value.dtype), (0, 0, 0, -rows.shape[1] % _LENGTH_STEP)) for rows in (query, centred, value))

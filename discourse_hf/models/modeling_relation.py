@@ -15,6 +15,7 @@ from .collator import tokenise
 from .configuration_relation import RelationClassifierConfig
 from .losses import IGNORE, any_sense_cross_entropy, task_loss
 from .pairs import ARG1, ARG2, READOUT, EncodedPair, PairPredictor, encode_pairs, pair_targets, report_cuts, stack_pairs
+from .precision import full_precision
 from .sentence_encoder import Windows
 from .task import Task
 from .vae import Vae, masked_mean, on_sphere, sampling_risk
@@ -156,7 +157,7 @@ class RelationClassifier(DiscourseModel):
             Windows(input_ids, token_pieces, window_lengths.tolist(), counts), states, start_layer
         )
         head = self.head(task)
-        with torch.autocast(pieces.device.type, enabled=False):
+        with full_precision(pieces.device):
             tokens = pad_sequence(list(pieces.to(head.labels.weight.dtype).split(counts)), batch_first=True)
             roles = pad_sequence(list(piece_roles.split(counts)), batch_first=True, padding_value=-1)
             readout = tokens[roles == READOUT]

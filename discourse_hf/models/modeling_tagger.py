@@ -4,7 +4,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-import torch
 from torch import Tensor, nn
 from transformers.utils import ModelOutput
 
@@ -14,6 +13,7 @@ from .configuration_tagger import DiscourseTaggerConfig
 from .document_context import DocumentContext
 from .heads import HEADS
 from .losses import without_confident
+from .precision import full_precision
 from .prediction import Predictor
 from .sentence_encoder import TokenDropout, Windows, sbert_wk, weighted_mean
 from .task import Task
@@ -110,7 +110,7 @@ class DiscourseTagger(DiscourseModel):
         pieces = self.run_encoder(windows, states, start_layer)
         counts, head = sentence_counts.tolist(), self.head(task)
         # The layers above the encoder cost little, and a recurrence compounds rounding, so they stay out of autocast.
-        with torch.autocast(pieces.device.type, enabled=False):
+        with full_precision(pieces.device):
             weights = piece_lengths if self.token_scores is None else self._token_weights(pieces, self.token_scores)
             units = weighted_mean(pieces, piece_units, sum(counts) + len(counts), weights)
             embeddings = self.context(units.to(head.weight.dtype), counts, has_headline.tolist())

@@ -1,20 +1,23 @@
 """From token windows to one vector for each piece of a sentence: by pooling, or by SBERT-WK (Wang and Kuo 2020)."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 import torch
 from torch import Tensor
-from torch.nn.functional import cosine_similarity, normalize
+from torch.nn.functional import cosine_similarity, normalize, pad
 from torch.utils.checkpoint import checkpoint
 
-from .attention import Rows
+from .attention import Rows, pads_windows
 from .encoders import EncoderLayers, StockLayers, stock_states
 
 # Over this many tokens, the weight of a token in a sentence's opening falls by a factor of e.
 _OPENING_TOKENS = 4
 _NEIGHBOURS = 2
 _TINY = 1e-6
+# Where attention pads its windows, a chunk's padded size may be this many times its budget of tokens.
+_MOST_PADDED = 2
 
 
 @dataclass(frozen=True)
@@ -25,7 +28,7 @@ class TokenDropout:
     rate: float
 
     def kept(self, tokens: Rows, token_pieces: Tensor) -> tuple[Tensor, Rows]:
-        """A mask over the tokens, and the kept ones' rows. A window keeps its start token, and a piece one token."""
+        """Return a mask of the kept tokens, and their rows. A window keeps its start token, and a piece one token."""
         draws = torch.rand(len(token_pieces), device=token_pieces.device)
         groups = token_pieces + 1
         highest = draws.new_zeros(int(groups.max()) + 1).scatter_reduce(0, groups, draws, "amax")
@@ -44,11 +47,19 @@ class Windows:
     piece_counts: list[int]
 
     def chunks(self, max_tokens: int) -> Iterator[tuple["Windows", slice, slice]]:
-        """Runs of whole windows within a token budget, each with its tokens' and its pieces' place in the batch."""
+        """Yield runs of whole windows within a token budget, with their tokens' and their pieces' place in the batch.
+
+        On a GPU, padding counts too, or one long window would multiply the cost of hundreds of short ones.
+        """
+        max_padded = _MOST_PADDED * max_tokens if pads_windows(self.input_ids.device) else math.inf
         first = token = piece = 0
         while first < len(self.lengths):
-            last, size = first + 1, self.lengths[first]
-            while last < len(self.lengths) and size + self.lengths[last] <= max_tokens:
+            last = first + 1
+            size = longest = self.lengths[first]
+            while last < len(self.lengths):
+                longest = max(longest, self.lengths[last])
+                if size + self.lengths[last] > max_tokens or longest * (last + 1 - first) > max_padded:
+                    break
                 last, size = last + 1, size + self.lengths[last]
             counts = self.piece_counts[first:last]
             tokens, pieces = slice(token, token + size), slice(piece, piece + sum(counts))
@@ -58,17 +69,24 @@ class Windows:
 
 
 def chunk_tokens(device: torch.device) -> int:
-    """Enough tokens to keep the device busy; the activations of no more than this many exist at once."""
+    """Return how many tokens keep the device busy. The activations of no more than this many exist at once."""
     return 2048 if device.type == "cpu" else 16384
 
 
 def weighted_mean(values: Tensor, groups: Tensor, count: int, weights: Tensor | None = None) -> Tensor:
     """Average the rows of `values` (N, width) in each of `count` groups, in fp32. Group -1 is ignored."""
     rows = values.float() if weights is None else values.float() * weights[:, None]
-    weights = torch.ones_like(groups) if weights is None else weights
-    sums = rows.new_zeros(count + 1, rows.shape[1]).index_add(0, groups + 1, rows)
-    sizes = weights.new_zeros(count + 1).index_add(0, groups + 1, weights)
-    return sums[1:] / sizes[1:, None]
+    weights = rows.new_ones(len(rows)) if weights is None else weights.float()
+    return _group_sums(rows, groups + 1, count + 1)[1:] / _group_sums(weights, groups + 1, count + 1)[1:, None]
+
+
+def _group_sums(values: Tensor, groups: Tensor, count: int) -> Tensor:
+    """Add up the rows of each group. They are floats, since Apple's GPUs cannot scatter 64-bit integers."""
+    sums = values.new_zeros(count, *values.shape[1:])
+    if values.is_cuda:
+        # There `index_add` adds in whichever order its threads arrive, while this sorts the rows first.
+        return sums.index_put((groups,), values, accumulate=True)
+    return sums.index_add(0, groups, values)
 
 
 def run_layers(
@@ -130,10 +148,13 @@ def run_layers(
 
 
 def mean_and_opening(hidden: Tensor, tokens: Rows, pieces: Tensor, count: int) -> Tensor:
-    """(count, 2 * hidden): each piece's mean, and its mean under weights that fall from its first token on. A
-    sentence's first words often give its role away, as in "We propose" or "Please add"."""
-    positions = tokens.positions
-    firsts = positions.new_zeros(count + 1).scatter_reduce(0, pieces + 1, positions, "amin", include_self=False)
+    """Return (count, 2 * hidden): each piece's mean, and its mean under weights that fall from its first token on.
+
+    A sentence's first words often give its role away, as in "We propose" or "Please add".
+    """
+    positions = tokens.positions.float()
+    is_first = (pieces != pad(pieces, (1, 0), value=-1)[:-1]) & (pieces >= 0)
+    firsts = _group_sums(positions * is_first, pieces + 1, count + 1)
     weights = ((firsts[pieces + 1] - positions) / _OPENING_TOKENS).exp()
     return torch.cat([weighted_mean(hidden, pieces, count), weighted_mean(hidden, pieces, count, weights)], 1)
 
@@ -145,8 +166,11 @@ def _pooled(hidden: Tensor, tokens: Rows, pieces: Tensor, piece_counts: list[int
 
 
 def unify(states: Tensor) -> Tensor:
-    """From (tokens, layers, hidden) to (tokens, hidden). A layer counts for more the less its state is aligned with
-    those of the neighbouring layers, and the more of it lies outside their span."""
+    """Combine the layers of (tokens, layers, hidden) into (tokens, hidden).
+
+    A layer counts for more the less its state is aligned with those of the neighbouring layers, and the more of it
+    lies outside their span.
+    """
     unit = normalize(states, dim=-1)
     # Apple's GPUs have no float64.
     exact_on = "cpu" if states.device.type == "mps" else states.device
@@ -163,12 +187,12 @@ def unify(states: Tensor) -> Tensor:
 
 
 def importance(states: Tensor) -> Tensor:
-    """A token counts by the variance of the cosine between its states in successive layers."""
+    """Weigh each token by the variance of the cosine between its states in successive layers."""
     return cosine_similarity(states[:, :-1], states[:, 1:], dim=-1).var(1, correction=0) + _TINY**2
 
 
 def sbert_wk(encoder: EncoderLayers, windows: Windows) -> Tensor:
-    """(pieces, hidden). The lowest third of the layers is left out, as in that paper."""
+    """Return (pieces, hidden). The lowest third of the layers is left out, as in that paper."""
     depth, outputs = len(encoder.layers), []
     for chunk, _, _ in windows.chunks(chunk_tokens(windows.input_ids.device)):
         tokens = Rows.of_windows(chunk.lengths, chunk.input_ids.device)
