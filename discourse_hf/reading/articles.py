@@ -10,9 +10,12 @@ from typing import Any, TypeVar
 
 from ..models.errors import UserError
 from ..models.splitting import Article
-from .cells import MISSING_MARKS, as_json_value, as_text, cell_text, object_text, parse_list
+from .bibliography import fields as bibliography
+from .bibliography.reference_files import read_references
+from .cells import MISSING_MARKS, NO_TEXT_MARKS, as_json_value, as_text, cell_text, object_text, parse_list
 from .columns import ColumnChoice, find_named, plain, require_named
 from .documents.html import fragment_text, is_html
+from .documents.page_layout import running_text
 from .documents.reader import read_document
 from .entries import MAX_ARTICLE_CHARACTERS, TOO_LONG, Entry
 from .errors import CorpusError, UnreadableError
@@ -25,15 +28,49 @@ from .tables.records import BadRecord, HeaderScore, Record, Table
 logger = logging.getLogger(__name__)
 
 Item = TypeVar("Item")
-_NO_TEXT = (*MISSING_MARKS, "N/A", "None", "null")
+_MOST_NAMED = 3
 _BLOCK_TEXTS = ("text", "content", "value", "html", "body", "paragraph")
 
 
+def header_score(choice: ColumnChoice, cells: Sequence[str]) -> int:
+    """Return how well a row fits as the header of a table of articles or of a bibliographic export."""
+    return max(choice.header_score(cells), bibliography.header_score(cells))
+
+
 def table_entries(table: Table, choice: ColumnChoice, *, whole_texts: bool = False) -> Iterator[Entry | BadRecord]:
-    """A record without text is a bad record; a file in which no record has the column is a wrong command."""
-    source = table.source
-    rows = row_columns(table.first, choice) if table.first and not whole_texts else None
-    has_text = rows is not None
+    """Yield a table's articles. With `whole_texts`, rows are never taken for the sentences of longer articles.
+
+    A record without text is a bad record, and a file in which no record has the column is a wrong command.
+    """
+    stored = table
+    table, choice = bibliography.as_abstracts(table, choice) or (table, choice)
+    if choice.text and len(columns := choice.text_columns(table.names)) > 1:
+        table = Table(_with_joined_text(table, columns, choice.text), table.source)
+    is_derived = table is not stored
+    rows = row_columns(table.first, choice) if table.first and not (whole_texts or is_derived) else None
+    for entry in _entries(table, choice, rows):
+        yield replace(entry, extracted=True) if is_derived and isinstance(entry, Entry) else entry
+
+
+def _with_joined_text(table: Table, columns: Sequence[str], joined: str) -> Iterator[Record | BadRecord]:
+    """Add a column that holds the texts of `columns` as paragraphs. A record may lack some of them."""
+    for record in table:
+        if isinstance(record, Record):
+            cells = [object_text(cell, name, record.place) for name, cell in kept_of(record.values, columns).items()]
+            texts = [_plain_text(as_text(part)).strip() for part in _paragraphs(cells)]
+            text = "\n\n".join(text for text in texts if text and text not in NO_TEXT_MARKS)
+            record = Record(record.place, {"text": text, **record.values, joined: text})
+        yield record
+    require_named(dict.fromkeys(columns, "--text-column"), table.names or columns, table.source)
+
+
+def _plain_text(text: str) -> str:
+    """Return a cell's text without its markup, or without the layout of the pages that it was extracted from."""
+    return fragment_text(text) if is_html(text) else running_text(text) or text
+
+
+def _entries(table: Table, choice: ColumnChoice, rows: RowColumns | None) -> Iterator[Entry | BadRecord]:
+    source, has_text = table.source, rows is not None
     for number, item in enumerate(group_rows(table, rows, source) if rows else table, 1):
         if isinstance(item, BadRecord):
             yield item
@@ -74,7 +111,7 @@ def _headline(record: Record, column: str | None) -> str:
     value = object_text(record.values.get(column or ""), column or "", record.place)
     is_texts = isinstance(value, list) and all(isinstance(part, str) for part in value)
     headline = " ".join(value) if is_texts else as_text(value)
-    if headline.strip() in _NO_TEXT:
+    if headline.strip() in NO_TEXT_MARKS:
         return ""
     return " ".join(fragment_text(headline).split()) if is_html(headline) else headline
 
@@ -105,11 +142,12 @@ def _whole(record: Record, column: str, choice: ColumnChoice, default_id: str) -
             raise UserError(f"each entry of {column!r} must be a string, or an object with 'text'.")
         body = "\n\n".join(fragment_text(part) if is_html(part) else part for part in paragraphs)
         extracted = has_objects or body != "\n\n".join(paragraphs)
-    elif not isinstance(body, str) or body.strip() in _NO_TEXT:
+    elif not isinstance(body, str) or body.strip() in NO_TEXT_MARKS:
         found = "is missing" if as_json_value(body) is None else f"holds {body!r:.40}"
         raise UserError(f"no text: {column!r} {found}. Give a string, or a list of sentences.")
-    elif extracted := is_html(body):
-        body = fragment_text(body)
+    else:
+        written, body = body, _plain_text(body)
+        extracted = body != written
     kept = kept_of({**values, column: body}, choice.keep) if extracted else entry.kept
     return replace(entry, text=body, extracted=extracted, kept=kept)
 
@@ -119,7 +157,7 @@ def _has_sections(body: Any) -> bool:
 
 
 def _paragraphs(part: Any) -> Iterator[Any]:
-    """A block without text is a picture or the like."""
+    """Yield the paragraphs in nested lists and blocks. A block without text is a picture or the like."""
     if isinstance(part, list):
         yield from (paragraph for item in part for paragraph in _paragraphs(item))
     elif _has_sections(part):
@@ -155,7 +193,7 @@ def _joined(rows: list[Record], columns: RowColumns, keep: Sequence[str], defaul
 
 
 def _ready(entry: Entry, parts: list[Any], text: str) -> Entry:
-    """This package's own output has objects with `text`, whose offsets still refer to the user's article."""
+    """Give an entry its ready sentences. Those of this package's own output keep their offsets."""
     sentences: list[Any] = [part.get("text") if isinstance(part, dict) else part for part in parts]
     article = Article.from_sentences(sentences, headline=entry.headline, text=text or None)
     offsets = [cell_text(part.get(name)) for part in parts if isinstance(part, dict) for name in ("start", "end")]
@@ -170,6 +208,8 @@ def _ready(entry: Entry, parts: list[Any], text: str) -> Entry:
 
 @dataclass(frozen=True, kw_only=True)
 class ReadOptions:
+    """How the user wants files to be read."""
+
     columns: ColumnChoice = field(default_factory=ColumnChoice)
     encoding: str | None = None
     sheet: str | None = None
@@ -187,10 +227,9 @@ class ReadOptions:
 
 
 def read_entries(files: Sequence[SourceFile], options: ReadOptions) -> Iterator[Entry | BadRecord]:
-    choice = options.columns
-    return read_files(
-        files, options, choice.header_score, partial(table_entries, choice=choice, whole_texts=options.whole_texts)
-    )
+    """Yield the articles of the files in their order, and a `BadRecord` for each that cannot be used."""
+    from_table = partial(table_entries, choice=options.columns, whole_texts=options.whole_texts)
+    return read_files(files, options, partial(header_score, options.columns), from_table)
 
 
 def read_files(
@@ -199,26 +238,45 @@ def read_files(
     score: HeaderScore,
     from_table: Callable[[Table], Iterable[Item]],
 ) -> Iterator[Item | Entry | BadRecord]:
-    """Damage to a file or a record gives a `BadRecord`. A choice that the user has to make raises `UserError`."""
+    """Yield what `from_table` finds in each table, and the articles of every other file. Empty articles are counted.
+
+    Damage to a file or a record gives a `BadRecord`. A choice that the user has to make raises `UserError`.
+    """
+    total, empty, examples = 0, 0, list[str]()
     for file in files:
         try:
-            items: Iterable[Item | Entry | BadRecord]
-            kind = format_of(file, score, options.encoding)
-            if kind == "text" and not options.header:
-                kind = "csv"
-            if kind in TABLE_FORMATS.values():
-                records = read_records(
-                    file, kind, score, encoding=options.encoding, sheet=options.sheet, header=options.header
-                )
-                items = from_table(Table(records, file.name))
-            else:
-                items = read_document(
-                    file, kind, options.columns.keep, encoding=options.encoding, find_headline=options.find_headline
-                )
-            for item in items:
+            for item in _read_file(file, options, score, from_table):
                 if isinstance(item, Entry) and item.size > MAX_ARTICLE_CHARACTERS:
                     place = file.name if item.id == file.name else f"{file}, article {item.id!r}"
-                    item = BadRecord(place, TOO_LONG.format(MAX_ARTICLE_CHARACTERS))
+                    yield BadRecord(place, TOO_LONG.format(MAX_ARTICLE_CHARACTERS))
+                    continue
+                total += isinstance(item, Entry)
+                if isinstance(item, Entry) and item.is_empty and (empty := empty + 1) <= _MOST_NAMED:
+                    examples.append(as_text(item.id)[-80:])
                 yield item
         except UnreadableError as error:
             yield BadRecord(error.place, error.problem)
+    if empty:
+        logger.warning(
+            "%s of %s articles had an empty text or no abstract, and so no sentence (%s). If the text is in another "
+            "column, name that with --text-column.",
+            f"{empty:,}",
+            f"{total:,}",
+            ", ".join(examples) + (" and others" if empty > _MOST_NAMED else ""),
+        )
+
+
+def _read_file(
+    file: SourceFile, options: ReadOptions, score: HeaderScore, from_table: Callable[[Table], Iterable[Item]]
+) -> Iterable[Item | Entry | BadRecord]:
+    kind = format_of(file, score, options.encoding)
+    if kind == "text" and not options.header:
+        kind = "csv"
+    if kind == "references":
+        return from_table(Table(read_references(file, options.encoding), file.name))
+    if kind in TABLE_FORMATS.values():
+        records = read_records(file, kind, score, encoding=options.encoding, sheet=options.sheet, header=options.header)
+        return from_table(Table(records, file.name))
+    return read_document(
+        file, kind, options.columns.keep, encoding=options.encoding, find_headline=options.find_headline
+    )

@@ -24,10 +24,11 @@ _INVISIBLE = re.compile("[\0\xad\u200b\ufeff]")
 _JOINING_HASH = r"(?<=\S)#(?=[^\s#])"
 # How R, pandas and spreadsheets write an empty cell.
 MISSING_MARKS = ("NA", "<NA>", "NaN", "nan", "#N/A", "NULL")
+NO_TEXT_MARKS = (*MISSING_MARKS, "N/A", "None", "null")
 
 
 def as_json_value(value: Any) -> Any:
-    """A cell of any format as something that JSON can hold. A missing number becomes null."""
+    """Return a cell of any format as something that JSON can hold. A missing number becomes null."""
     if isinstance(value, float):
         return value if math.isfinite(value) else None
     if value is None or isinstance(value, str | int):
@@ -47,14 +48,14 @@ def as_text(value: Any) -> str:
 
 
 def cell_text(cell: Any) -> str:
-    """For names and labels: a spreadsheet's 1.0 is `1`, and white space is made plain."""
+    """Return a cell as a name or a label: a spreadsheet's 1.0 is `1`, and white space is made plain."""
     if isinstance(cell, float) and cell.is_integer():
         cell = int(cell)
     return "" if cell is None or cell != cell else " ".join(str(cell).replace("\ufeff", "").split())
 
 
 def with_dotted_names(values: Mapping[str, Any], depth: int = _DEEPEST_NAME) -> dict[str, Any]:
-    """The values, and those inside each object under names such as `fields.bodyText`."""
+    """Return the values, and those inside each object under names such as `fields.bodyText`."""
     found = dict(values)
     for name, value in values.items():
         if depth and isinstance(value, dict):
@@ -64,20 +65,25 @@ def with_dotted_names(values: Mapping[str, Any], depth: int = _DEEPEST_NAME) -> 
 
 
 def object_text(value: Any, column: str, place: str) -> Any:
-    """The text in an object such as `{"main": "...", "kicker": null}`. Any other value comes back as it is."""
+    """Return the text in an object such as `{"main": "...", "kicker": null}`. Any other value comes back as it is."""
     if not isinstance(value, dict):
         return value
-    texts = {key: item for key, item in value.items() if item and isinstance(item, str | list)}
+    # OpenReview wraps each of a review's fields in an object of its own.
+    items = {key: item.get("value") if isinstance(item, dict) else item for key, item in value.items()}
+    texts = {key: item for key, item in items.items() if item and isinstance(item, str | list)}
     if main := next((key for key in _MAIN_KEYS if key in value and isinstance(value[key], str | list)), None):
         return value[main]
     if len(texts) > 1:
-        names = " or ".join(f"{column}.{key}" for key in list(texts)[:5])
-        raise CorpusError(f"{place}: {column!r} holds several texts. Name one as the column: {names}.")
+        names = [f"{column}.{key}" for key in list(texts)[:20]]
+        raise CorpusError(
+            f"{place}: {column!r} holds several texts. Name one as the column: {' or '.join(names[:5])}. For an "
+            f"article's text you can also join them, as in --text-column {','.join(names)}"
+        )
     return next(iter(texts.values()), None)
 
 
 def parse_list(value: Any) -> Any:
-    """A cell may hold a list as JSON, or as Python or numpy prints it. Anything else comes back as it is."""
+    """Parse a list that is written as JSON, or as Python or numpy prints it. Anything else comes back as it is."""
     if isinstance(value, str) and value.lstrip().startswith(("[", "array([")):
         for parse in (json.loads, _printed_list):
             with contextlib.suppress(ValueError, SyntaxError, TypeError, MemoryError, RecursionError):
@@ -87,14 +93,14 @@ def parse_list(value: Any) -> Any:
 
 
 def _printed_list(text: str) -> Any:
-    """numpy puts no commas between the items, and Python would join such strings into one."""
+    """Parse a printed list. numpy puts no commas between the items, and Python would join such strings into one."""
     if text.startswith("array("):
         text = text[len("array(") : text.rindex("]") + 1]
     return ast.literal_eval(_LIST_ITEM.sub(lambda item: (item[1] or item[2]) + (", " if item[3] else ""), text))
 
 
 def guarded(text: str) -> str:
-    """A leading apostrophe keeps a spreadsheet from running text as a formula. A plain number is none."""
+    """Put an apostrophe before text that a spreadsheet would run as a formula. A plain number needs none."""
     return f"'{text}" if _FORMULA.match(text) and not _NUMBER.fullmatch(text) else text
 
 
@@ -103,14 +109,14 @@ def unguarded(cell: Any) -> Any:
 
 
 def label_name(written: object) -> str:
-    """`Main Event`, `main event ` and `MAIN_EVENT` are one label. `-1` and `1`, or `C` and `C++`, are two."""
+    """Return a label's name. `Main Event` and `MAIN_EVENT` are one label; `-1` and `1`, or `C` and `C++`, are two."""
     text = _INVISIBLE.sub("", unicodedata.normalize("NFKC", cell_text(written))).casefold()
     text = text.rstrip("._ ").lstrip("_ ") or text.strip("_ ")
     return re.sub(r"(?<=\w)[\s_-]++(?=\w)|\s++", "_", re.sub("_+", " ", text))
 
 
 def labels_in(cell: Any, separators: str | None) -> list[str] | None:
-    """The labels of a list, of a list written as text, or between separators. None for an empty cell."""
+    """Return the labels of a list, of a list written as text, or between separators; None for an empty cell."""
     if isinstance(value := parse_list(cell), list):
         return [text for item in value if (text := cell_text(item))]
     pattern = f"[;|,]|{_JOINING_HASH}" if separators is None else f"[{re.escape(separators)}]"

@@ -31,13 +31,16 @@ _CONTAINERS = {"fields", "_source", "data", "attributes", "properties", "article
 
 @lru_cache(maxsize=4096)
 def plain(name: str) -> str:
-    """`Full Text`, `full_text` and `fullText` are one name."""
+    """Return a name without its case and separators, so that `Full Text`, `full_text` and `fullText` are one."""
     return re.sub(r"[\W_]", "", name.casefold())
 
 
 @dataclass(frozen=True, kw_only=True)
 class ColumnChoice:
-    """The columns that the user named; None where the usual names are to be tried."""
+    """The columns that the user named; None where the usual names are to be tried.
+
+    `text` may name several columns, separated by commas, whose texts are then joined.
+    """
 
     id: str | None = None
     headline: str | None = None
@@ -47,26 +50,37 @@ class ColumnChoice:
     def find(self, role: str, columns: Sequence[str], place: str) -> str | None:
         if (wanted := getattr(self, role)) is not None:
             return find_named(wanted, columns)
-        taken = {plain(name) for name in (self.id, self.headline, self.text) if name}
+        taken = {plain(name) for name in (self.id, self.headline, *self.text_columns(columns)) if name}
         found = usual_columns(role, [name for name in columns if plain(name) not in taken])
         if len(found) > 1:
             raise ambiguous(role, found[0], found[1], place)
         return next(iter(found), None)
 
+    def text_columns(self, columns: Sequence[str]) -> list[str]:
+        """Return the names that `text` lists. A column's own name may have commas in it."""
+        pieces, names = self.text.split(",") if self.text else [], []
+        while pieces:
+            counts = range(len(pieces), 1, -1)
+            count = next((count for count in counts if find_named(",".join(pieces[:count]), columns)), 1)
+            names.append(",".join(pieces[:count]).strip())
+            pieces = pieces[count:]
+        return [name for name in names if name]
+
     def named(self) -> dict[str, str]:
-        """Each column that was asked for, with the option that asked."""
+        """Return each column that was asked for, with the option that asked."""
         roles = {getattr(self, role): f"--{role}-column" for role in _USUAL if getattr(self, role) is not None}
         return {**dict.fromkeys(self.keep, "--keep"), **roles}
 
     def header_score(self, cells: Sequence[str]) -> int:
+        """Return 0 if a row names no column for the text, and otherwise 1 more than the names in it that we know."""
         names = [cell for cell in cells if len(cell) < 100]
-        if not (usual_columns("text", names) if self.text is None else find_named(self.text, cells)):
+        if not (usual_columns("text", names) if self.text is None else first_named(self.text_columns(cells), cells)):
             return 0
         return 1 + max(1, len(set(map(plain, names)) & _EVERY_USUAL.union(map(plain, self.named()))))
 
 
 def usual_columns(role: str, columns: Sequence[str]) -> list[str]:
-    """The columns with the best usual name for `role`. A record's own keys come before those of its containers."""
+    """Return the columns with the best usual name for `role`. A record's own keys come before its containers'."""
     parents = {name.rpartition(".")[0] for name in columns if "." in name}
     present = parents.intersection(columns)
     own, contained = {}, {}
@@ -96,7 +110,7 @@ def first_named(wanted: Sequence[str], columns: Sequence[str]) -> str | None:
 
 
 def require_named(named: dict[str, str], columns: Sequence[str], source: str) -> None:
-    """`named` maps each column that was asked for to the option that asked."""
+    """Refuse a column that is not there. `named` maps each column that was asked for to the option that asked."""
     for name, option in reversed(named.items()):
         if find_named(name, columns) is None:
             by_number = " Columns have numbers with --no-header." if name.isdigit() else ""

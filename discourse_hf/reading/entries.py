@@ -34,6 +34,10 @@ class Entry:
     def size(self) -> int:
         return len(self.headline) + (sum(len(s) + 1 for s in self.ready.sentences) if self.ready else len(self.text))
 
+    @property
+    def is_empty(self) -> bool:
+        return not any(map(str.strip, self.ready.sentences if self.ready else [self.text[self.start :]]))
+
     def opening(self, length: int) -> str:
         return (" ".join(self.ready.sentences[:20]) if self.ready else self.text[self.start :])[:length]
 

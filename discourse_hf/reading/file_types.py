@@ -8,6 +8,7 @@ from contextlib import suppress
 from itertools import islice
 from typing import IO
 
+from .bibliography.reference_files import REFERENCE_FORMATS, SNIFFED_CHARACTERS, holds_references
 from .decoding import open_text
 from .sources import SourceFile
 from .tables.formats import TABLE_FORMATS
@@ -22,9 +23,11 @@ FORMATS = {
     ".htm": "html",
     ".docx": "docx",
     ".rtf": "rtf",
+    ".pdf": "pdf",
     **TABLE_FORMATS,
+    **REFERENCE_FORMATS,
 }
-_SIGNATURES = {b"PAR1": "parquet", b"{\\rt": "rtf"}
+_SIGNATURES = {b"PAR1": "parquet", b"{\\rt": "rtf", b"%PDF": "pdf"}
 _OFFICE_PARTS = {"word/document.xml": "docx", "xl/workbook.xml": "xlsx"}
 
 
@@ -37,7 +40,7 @@ def named_format(file: SourceFile) -> str | None:
 
 
 def packed_format(stream: IO[bytes]) -> str | None:
-    """`docx`, `xlsx` or `zip`; None for what is no zip archive."""
+    """Return `docx`, `xlsx` or `zip`; None for what is no zip archive."""
     is_zip = stream.read(4) == b"PK\x03\x04"
     stream.seek(0)
     if not is_zip:
@@ -49,7 +52,7 @@ def packed_format(stream: IO[bytes]) -> str | None:
 
 
 def format_of(file: SourceFile, score: HeaderScore, encoding: str | None) -> str:
-    """Also tells Excel's tab-separated "Unicode Text" (.txt) from an article."""
+    """Return a file's format. A .txt file may also be a tab-separated table or a bibliographic export."""
     named = named_format(file)
     if named not in (None, "text"):
         return named
@@ -57,17 +60,19 @@ def format_of(file: SourceFile, score: HeaderScore, encoding: str | None) -> str
         if named is None and (kind := packed_format(stream) or _SIGNATURES.get(stream.read(4))):
             return "xlsx" if kind == "zip" else kind
         stream.seek(0)
-        start = open_text(stream, file.name, encoding).read(2**16).lstrip()
+        start = open_text(stream, file.name, encoding).read(SNIFFED_CHARACTERS).lstrip()
     if named is None and re.match(r'(\[\s*)?\{\s*"|\[\s*\]\s*$', start):
         return "json"
     if named is None and re.match(r"(?i)<!doctype html|<html[\s>]", start):
         return "html"
+    if holds_references(start):
+        return "references"
     separators = ",;\t|" if named is None else "\t"
     return "csv" if any(_is_table(start, separator, score) for separator in separators) else "text"
 
 
 def _is_table(start: str, separator: str, score: HeaderScore) -> bool:
-    """Prose can begin with a column's name and a comma, so one known name is not enough without a row to match."""
+    """Return whether a text is a table. Prose can begin with a column's name, so one name needs a row to match."""
     with suppress(csv.Error):
         reader = csv.reader(start.splitlines(), delimiter=separator, skipinitialspace=True)
         rows = [column_names(row) for row in islice(filter(any, reader), HEADER_SEARCH_ROWS)]

@@ -28,7 +28,9 @@ _BEGINNING = re.compile(
     rb"|.*\n  [a-z_+]+ +[01]\.\d\d  \S"
 )
 _COLUMNS = (["id", "sentence", "text", "start", "end"], ["id", "arg1", "arg2", "start", "end"])
-_READABLE = ".txt, .md, .html, .docx, .rtf, .json, .jsonl, .csv, .tsv, .xlsx, .parquet and .zip"
+_READABLE = (
+    ".txt, .md, .html, .docx, .rtf, .pdf, .json, .jsonl, .csv, .tsv, .xlsx, .parquet, .ris, .nbib, .ciw, .bib and .zip"
+)
 
 
 def is_among(output: Path | None, inputs: Iterable[object]) -> bool:

@@ -8,7 +8,7 @@ from typing import Any
 
 from ..models.errors import UserError
 from ..models.splitting import Span, Splitter, split_paragraphs
-from .articles import ReadOptions, identifier_of, kept_of, read_files, table_entries
+from .articles import ReadOptions, header_score, identifier_of, kept_of, read_files, table_entries
 from .cells import as_text, cell_text
 from .columns import ColumnChoice, find_named, require_named
 from .entries import Entry
@@ -55,13 +55,16 @@ def read_pairs(
     splitter: Splitter,
     pairs_per_article: Counter[int] | None = None,
 ) -> Iterator[PairEntry | BadRecord]:
-    """`arguments` names the two columns that make a file a table of pairs. `pairs_per_article` is filled with how many
-    articles gave each number of pairs."""
+    """Yield the pairs of each table of pairs, and each two neighbouring sentences of every article.
+
+    `arguments` names the two columns that make a file a table of pairs. `pairs_per_article` is filled with how many
+    articles gave each number of pairs.
+    """
     choice = options.columns
 
     def score(cells: Sequence[str]) -> int:
         found = sum(find_named(name, cells) is not None for name in arguments)
-        return 100 if found == len(arguments) else choice.header_score(cells) or found
+        return 100 if found == len(arguments) else header_score(choice, cells) or found
 
     for item in read_files(files, options, score, lambda table: _table_items(table, arguments, choice)):
         if not isinstance(item, Entry):
@@ -98,7 +101,7 @@ def _table_items(
     table: Table, arguments: tuple[str, str], choice: ColumnChoice
 ) -> Iterator[Entry | PairEntry | BadRecord]:
     found = sum(find_named(name, table.names) is not None for name in arguments)
-    has_text = bool(choice.text or choice.header_score(table.names))
+    has_text = bool(choice.text or header_score(choice, table.names))
     if table.names and not table.first and not has_text:
         raise UserError(
             f"{table.source}: name the columns of a pair with --arg1-column and --arg2-column, or that of an article "

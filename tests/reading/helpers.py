@@ -63,3 +63,32 @@ def as_rtf(text):
 
     lines = ("".join(map(escaped, line)) + "\\par\n" for line in text.split("\n"))
     return "{\\rtf1\\ansi{\\fonttbl{\\f0 Arial;}}\n" + "".join(lines) + "}"
+
+
+def as_pdf(pages, trailer="", page_options=""):
+    """Return a PDF in Courier. A page is a list of `(x, y, size, text)`, or its drawing commands as a string."""
+
+    def drawn(x, y, size, text):
+        escaped = text.replace("\\", "\\\\").replace("(", "\\(").replace(")", "\\)")
+        return f"BT /F {size} Tf {x} {y} Td ({escaped}) Tj ET"
+
+    kids = " ".join(f"{4 + 2 * number} 0 R" for number in range(len(pages)))
+    objects = [
+        "<< /Type /Catalog /Pages 2 0 R >>",
+        f"<< /Type /Pages /Kids [{kids}] /Count {len(pages)} >>",
+        "<< /Type /Font /Subtype /Type1 /BaseFont /Courier /Encoding /WinAnsiEncoding >>",
+    ]
+    for page in pages:
+        content = page if isinstance(page, str) else "\n".join(drawn(*line) for line in page)
+        objects += [
+            f"<< /Type /Page /Parent 2 0 R /MediaBox [0 0 612 792] {page_options} "
+            f"/Resources << /Font << /F 3 0 R >> >> /Contents {len(objects) + 2} 0 R >>",
+            f"<< /Length {len(content)} >>\nstream\n{content}\nendstream",
+        ]
+    body, offsets = "%PDF-1.4\n", []
+    for number, content in enumerate(objects, 1):
+        offsets.append(f"{len(body):010} 00000 n \n")
+        body += f"{number} 0 obj\n{content}\nendobj\n"
+    size = len(objects) + 1
+    end = f"trailer\n<< /Size {size} /Root 1 0 R {trailer} >>\nstartxref\n{len(body)}\n%%EOF\n"
+    return f"{body}xref\n0 {size}\n0000000000 65535 f \n{''.join(offsets)}{end}".encode("cp1252")

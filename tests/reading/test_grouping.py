@@ -36,7 +36,8 @@ def test_own_output_in_any_order(tmp_path_factory, rows):
 def test_own_output_with_guards_an_empty_article_and_a_shared_id(tmp_path, caplog):
     rows = [["m", "", "", "", "", "", ""], ["m", 1, "'- a coat", 0, 8, "event", "'=1"], *OWN[:3]]
     found = articles(read(tmp_path, "a.csv", table([HEADER, *rows])))
-    assert (found, caplog.text) == ([("", []), ("=1", ["- a coat"]), ("M", MILL[1])], "")
+    assert found == [("", []), ("=1", ["- a coat"]), ("M", MILL[1])]
+    assert [message[:33] for message in caplog.messages] == ["1 of 3 articles had an empty text"]
 
 
 @pytest.mark.parametrize(

@@ -293,3 +293,37 @@ def test_a_table_without_a_header(tmp_path, name):
 @given(st.text(st.sampled_from("ab 5€—½é_=|\t中😀"), min_size=1), st.sampled_from(["utf-8", "utf-8-sig", "utf-16"]))
 def test_valid_unicode_is_never_taken_for_anything_else(text, encoding):
     assert decode(text.encode(encoding), "a") == text
+
+
+@pytest.mark.parametrize("name", ["a.csv", "a.tsv", "a.xlsx"])
+@pytest.mark.parametrize(
+    "rows",
+    [
+        [["who", "kind", "words"], ["Lee", "Article", "The old mill reopens."], ["Kim", "Story", "It rained all day."]],
+        [["who", "kind"], ["Lee", "Article"], ["Kim", "A letter to the editor"]],
+        [["", "kind"], [0, "Abstract"], [1, "Abstract"]],
+        [["key", "words"], ["a", "It begins here.\nText\nIt goes on for a while."]],
+        [["kind"], ["Letter"], ["Story"], ["Review"]],
+        [[1, "Article", "The old mill reopens."], [2, "Article", "It rained all day."]],
+    ],
+    ids=range(6),
+)
+def test_a_row_of_data_is_never_the_header(tmp_path, name, rows):
+    content = as_xlsx(rows) if name == "a.xlsx" else table(rows, "\t" if name == "a.tsv" else ",")
+    with pytest.raises(ValueError, match="--text-column"):
+        read(tmp_path, name, content)
+
+
+@pytest.mark.parametrize(
+    "top",
+    [
+        [["My articles"], ["text", "key"]],
+        [["My articles"], ["text", "2020"]],
+        [["Exported", "2024-01-02"], [], ["text", "key"]],
+        [["Source", "The archive", "Exported by", "Lee"], ["text", "id"]],
+    ],
+    ids=range(4),
+)
+def test_a_header_under_title_rows(tmp_path, top):
+    content = table([*top, ["The old mill reopens.", 1]])
+    assert [entry.text for entry in read(tmp_path, "a.csv", content)] == ["The old mill reopens."]

@@ -13,7 +13,7 @@ MAX_DEPTH = 2000
 
 _BLOCKS = "p|div|h[1-6]|ul|ol|li|dl|dt|dd|blockquote|pre|table|tr|td|th|hr|article|section|main|header|footer|figure"
 _BLOCKS += "|figcaption|caption|address|aside|nav|details|summary|center|body|html"
-_INLINE = "a|b|i|u|em|strong|span|font|small|sup|sub|cite|mark|time"
+_INLINE = "a|b|i|u|em|strong|span|font|small|sup|sub|cite|mark|time|italic|bold|scp|inf"
 _BLOCK = re.compile(_BLOCKS)
 UNSEEN = ["head", "script", "style", "noscript", "template", "svg", "iframe", "select", "button"]
 _ATTRIBUTES = r"(?:\s[^<>]{0,2000}+)?/?>"
@@ -28,6 +28,7 @@ _LIKELY = re.compile(
     rf"|[^\s\"'`(“‘]<br ?/?>|[.!?]\s*+<(?:br ?/?|p)>|<(?:a\s++href|img\s++src)=",
     re.IGNORECASE,
 )
+_JATS = re.compile(r"</jats:[a-z-]+>")
 _NESTING = re.compile(
     r"<(/?)(?!(?:p|li|d[dt]|t[rdh]|[bh]r|img|meta|link|input|option|source)\b)(?!(?:path|circle|rect|line|poly\w+|use"
     r"|stop|ellipse|image)\b[^<>]*+(?<=/)>)[a-z]",
@@ -36,14 +37,30 @@ _NESTING = re.compile(
 
 
 def is_html(text: str) -> bool:
-    """Whether a cell holds markup, and not prose that only mentions a tag."""
-    return "<" in text and bool(_CERTAIN.search(text) or _LIKELY.search(text))
+    """Return whether a cell holds markup, and not prose that only mentions a tag."""
+    return "<" in text and bool(_JATS.search(text) or _CERTAIN.search(text) or _LIKELY.search(text))
 
 
 def fragment_text(markup: str) -> str:
-    tree = parse_html(markup)
+    """Return the paragraphs of a fragment of HTML, or of JATS, the XML in which publishers write abstracts."""
+    tree = parse_html(_from_jats(markup) if _JATS.search(markup) else markup)
     # Blog software stores paragraphs as blank lines, with tags only inside them.
     return node_text(tree.body, keep_breaks=tree.css_first("p, div") is None)
+
+
+def _from_jats(markup: str) -> str:
+    """Turn JATS into HTML. A section's title opens its first sentence, as in PubMed's structured abstracts."""
+
+    def heading(found: re.Match[str]) -> str:
+        title = re.sub(r"<[^<>]*>", "", found[1]).strip(" \n.:")
+        return found[2] + ("" if title.casefold() in ("", "abstract", "summary") else f"{title}: ")
+
+    markup = re.sub(r"(</?)jats:", r"\1", markup)
+    # Some publishers escape their own tags inside the JATS, and give each formula in TeX as well as in MathML.
+    markup = re.sub(rf"&lt;(/?(?:{_INLINE}|p|br))\s*/?&gt;", r"<\1>", markup)
+    markup = re.sub(r"<tex-math\b[^<>]*+>[^<]*+</tex-math>(?=\s*+<mml:math)", "", markup)
+    markup = re.sub(r"(?s)<title\b[^<>]*+>(.{0,500}?)(?:</title>|(?<=/>))\s*+((?:<p\b[^<>]*+>)?)", heading, markup)
+    return re.sub(r"(</?)(?:sec|list-item|title)\b", r"\1div", markup)
 
 
 def parse_html(markup: str) -> LexborHTMLParser:
@@ -54,7 +71,7 @@ def parse_html(markup: str) -> LexborHTMLParser:
 
 
 def node_text(root: Any, *, keep_breaks: bool = False) -> str:
-    """A blank line follows each block, and a line break each `<br>`."""
+    """Return a node's text, with a blank line after each block and a line break for each `<br>`."""
     parts: list[str] = []
     stack: list[tuple[Any, bool]] = [(root, keep_breaks)] if root else []
     while stack:

@@ -19,6 +19,7 @@ from ..tables.records import BadRecord
 from . import databases
 from .databases import Fields
 from .html import node_text, parse_html
+from .page_layout import running_text
 
 logger = logging.getLogger(__name__)
 
@@ -33,7 +34,7 @@ _USUAL_FIELDS = ("headline", "text", "date", "outlet", "byline", "section", "len
 
 
 def text_entry(text: str, name: str, *, markdown: bool, find_headline: bool) -> Entry:
-    """The headline is a Markdown title, or else a short first paragraph that does not end as a sentence does."""
+    """Return a text as an article, whose headline is a Markdown title or a short first paragraph without a stop."""
     start, headline = 0, ""
     if markdown and (front := _FRONT_MATTER.match(text)):
         title = _TITLE_KEY.search(front[1])
@@ -56,7 +57,7 @@ def text_entry(text: str, name: str, *, markdown: bool, find_headline: bool) -> 
 
 
 def rtf_paragraphs(markup: str, source: str) -> list[str]:
-    """The text of each paragraph and each cell of a table."""
+    """Return the text of each paragraph and each cell of a table."""
     markup = markup.strip(" \t\r\n\0\x1a")
     if not (markup.startswith("{\\rtf") and markup.endswith("}")):
         raise UnreadableError(source, "not a whole RTF document. Save it again, or give it its real extension.")
@@ -84,7 +85,14 @@ def read_document(
                 yield from _download(layout, bounded_lines(text, MAX_ARTICLE_CHARACTERS), file.name, keep, wrapped=True)
                 return
         _refuse_several(file, databases.count_heads(lines))
-        yield text_entry(content, file.name, markdown=kind == "markdown", find_headline=find_headline)
+        running = running_text(content) if kind == "text" and len(content) <= MAX_ARTICLE_CHARACTERS else None
+        entry = text_entry(running or content, file.name, markdown=kind == "markdown", find_headline=find_headline)
+        yield _extracted(entry, {}, keep) if running else entry
+        return
+    if kind == "pdf":
+        from .pdf import pdf_text  # PDFium is slow to load
+
+        yield _extracted(text_entry(pdf_text(file), file.name, markdown=False, find_headline=find_headline), {}, keep)
         return
     tree, titled = None, False
     if kind == "html":
@@ -162,7 +170,7 @@ def _entries(found: Iterable[Fields | BadRecord], source: str, keep: Sequence[st
 
 
 def _looks_wrapped(lines: Sequence[str]) -> bool:
-    """Whether a word processor's paragraphs are really the lines of a plain text that was pasted into it."""
+    """Return whether a word processor's paragraphs are really the lines of a plain text that was pasted into it."""
     goes_on = (before.rstrip()[-1:].isalpha() and after.lstrip()[:1].islower() for before, after in pairwise(lines))
     return max(map(len, lines), default=0) <= _WIDEST_LINE and any(goes_on)
 

@@ -2,9 +2,10 @@
 
 import csv
 import logging
+import re
 from collections import Counter, deque
 from collections.abc import Iterator
-from itertools import islice
+from itertools import accumulate, islice
 from typing import IO, Any
 
 from ..decoding import bounded_lines
@@ -25,13 +26,14 @@ from .records import (
 logger = logging.getLogger(__name__)
 
 SEPARATORS = ",\t;|"
+_QUOTED_OR_NUMBER = re.compile(r'(?:"(.*?)"(?=,[\d,]*+(?:"|$))|(\d*+)),')
 _Row = tuple[str, list[str]] | BadRecord
 
 
 def read_delimited(
     stream: IO[str], source: str, score: HeaderScore, *, header: bool = True, separators: str = SEPARATORS
 ) -> Iterator[Record | BadRecord]:
-    """`stream` must be seekable: its first rows are tried with each separator."""
+    """Yield a table's records. `stream` must be seekable, since its first rows are tried with each separator."""
     csv.field_size_limit(max(csv.field_size_limit(), MAX_RECORD_CHARACTERS))
     # The header is looked for line by line, since a wrong separator misreads every quoted cell.
     lines = [line[:10_000] for line in islice(bounded_lines(stream, MAX_RECORD_CHARACTERS), HEADER_SEARCH_ROWS)]
@@ -41,7 +43,12 @@ def read_delimited(
         sep: [next(csv.reader([line], delimiter=sep, skipinitialspace=True), []) for line in lines]
         for sep in separators
     }
-    found = {sep: find_header(rows, score) for sep, rows in tried.items()}
+    # A line inside a quoted cell is part of a text, whatever it says.
+    inside = [quotes % 2 for quotes in accumulate((line.count('"') for line in lines[:-1]), initial=0)]
+    found = {
+        sep: find_header([[] if is_inside else row for row, is_inside in zip(rows, inside, strict=True)], score)
+        for sep, rows in tried.items()
+    }
     separator = max(found, key=lambda sep: (found[sep][0], len(tried[sep][found[sep][1]])))
     best, first_line = found[separator]
     names: int | list[str] = first_line
@@ -77,7 +84,7 @@ def read_delimited(
 
 
 def _without_header(stream: IO[str], separators: str) -> tuple[str, int, list[list[str]]]:
-    """The separator that gives most of the first rows one width, that width, and the rows."""
+    """Return the separator that gives most of the first rows one width, that width, and the rows."""
     stream.seek(0)
     lines = stream.read(2**20).split("\n")
     readings = []
@@ -92,7 +99,7 @@ def _without_header(stream: IO[str], separators: str) -> tuple[str, int, list[li
 def _rows(
     lines: Iterator[str], number: int, source: str, dialect: dict[str, Any], width: int, doubting: bool
 ) -> Iterator[_Row]:
-    """After a broken row, reading starts again on its second line: an open quote must not swallow the rows below.
+    """Yield the rows. After a broken one, reading starts again on its second line, so an open quote swallows none.
 
     A row whose further lines would each be a row by themselves gets a remark, or if `doubting` counts as broken.
     """
@@ -119,6 +126,10 @@ def _rows(
         try:
             cells = next(csv.reader(feed(), strict=True, **dialect), None)
         except csv.Error as error:
+            if mark == "," and len(taken) == 1 and (mended := _with_bare_quotes(taken[0], width)):
+                number += 1
+                yield place, mended
+                continue
             if len(taken) > 1:
                 doomed_until, doom = number + len(taken), str(error)
             again.extendleft(reversed(taken[1:]))
@@ -135,3 +146,15 @@ def _rows(
             remarked = True
             logger.warning("%s: a quote runs on to line %d, over what look like rows. If so, close it", place, number)
         yield BadRecord(place, "a quote is left open.") if swallowed and doubting else (place, cells)
+
+
+def _with_bare_quotes(line: str, width: int) -> list[str] | None:
+    """Read a row as IEEE Xplore writes it, with every text in quotes, and the quotes inside a text not doubled.
+
+    Return None unless that reading gives exactly one cell for each column.
+    """
+    line, cells, at = line.rstrip("\n") + ",", [], 0
+    while len(cells) < width and (cell := _QUOTED_OR_NUMBER.match(line, at)):
+        cells.append(cell[1] or cell[2] or "")
+        at = cell.end()
+    return cells if at == len(line) and len(cells) == width > 2 else None

@@ -9,6 +9,7 @@ from itertools import chain, islice
 from typing import Any
 
 from ..cells import unguarded
+from ..columns import plain, usual_columns
 from ..errors import CorpusError
 
 logger = logging.getLogger(__name__)
@@ -17,6 +18,7 @@ MAX_RECORD_CHARACTERS = 30_000_000
 HEADER_SEARCH_ROWS = 50
 _PEEKED_ROWS = 200
 _MOST_COLUMNS_NOTED = 1000
+_VALUE = re.compile(r"[-+]?\d[\d.,:/ T-]*|https?://.*")
 _PROSE = re.compile(r"\S \S+ \S*[.!][\"'”’)]*(?: |$)|[。।]")
 
 # How many of a row's cells are column names that the caller knows; 0 if the row cannot be the header.
@@ -30,7 +32,7 @@ class Record:
     after_blank_row: bool = False
 
     def unguarded(self) -> "Record":
-        """A row of this package's own CSV, with its text as it was before it was written."""
+        """Return a row of this package's own CSV, with its text as it was before it was written."""
         return Record(self.place, {name: unguarded(cell) for name, cell in self.values.items()})
 
 
@@ -103,7 +105,7 @@ def column_names(cells: Sequence[Any]) -> list[str]:
 
 
 def is_marker(cells: Sequence[Any]) -> bool:
-    """Whether a row is only a line such as `###12316426`, which opens a document in PubMed RCT's layout."""
+    """Return whether a row is only a line such as `###12316426`, which opens a document in PubMed RCT's layout."""
     filled = list(filter(None, column_names(cells)))
     return len(filled) == 1 and filled[0].startswith("###")
 
@@ -113,19 +115,48 @@ def numbered_columns(width: int) -> list[str]:
 
 
 def find_header(rows: Sequence[Sequence[Any]], score: HeaderScore) -> tuple[int, int]:
-    """The best score among the rows, and the index of the first row that has it."""
-    # A column may be asked for by number, and a row of data that happens to hold that number is no header.
-    scores = [
-        score([name for name in names if not name.isdigit()] if _holds_prose(names) or index else names)
-        or (score(names) if all(name.isdigit() or not name for name in names) else 0)
-        for index, names in enumerate(map(column_names, rows))
-    ]
-    best = max(scores, default=0)
-    return best, scores.index(best) if best else 0
+    """Return the best score among the rows that could be the header, and the index of the first row that has it."""
+    table = list(map(column_names, rows))
+    best, header = 0, 0
+    for index, names in enumerate(table):
+        # A column may be asked for by number, and a row of data that happens to hold that number is no header.
+        may_count = all(name.isdigit() or not name for name in names) or not (index or _holds_prose(names))
+        found = score(names if may_count else [name for name in names if not name.isdigit()])
+        if found > best and not _is_data_row(table, index, score):
+            best, header = found, index
+    return best, header
+
+
+def _is_data_row(table: Sequence[Sequence[str]], index: int, score: HeaderScore) -> bool:
+    """Return whether a row only happens to hold a usual name for the text, as a document's type `Article` does.
+
+    A header needs two of three signs: no row above it is as wide, it holds no sentence, number or address, and it is
+    borne out by a second usual name or by the sentences below it.
+    """
+    names = table[index]
+    usual = [at for at, name in enumerate(names) if usual_columns("text", [name]) or plain(name) == "abstract"]
+    if not usual or score([name for at, name in enumerate(names) if at not in usual]):
+        return False
+    width, above = _width(names), [row for row in table[:index] if any(row)]
+    is_first = all(_width(row) < width for row in above)
+    has_rival = any(_width(row) > width or (_width(row) == width > 1 and not _holds_data(row)) for row in above)
+    below = [row[at] for row in table[index + 1 :] for at in usual if at < len(row)]
+    is_borne_out = score(names) > 2 or (
+        not has_rival and any(cell.count(" ") > 1 or _holds_prose([cell]) for cell in below)
+    )
+    return is_first + (not _holds_data(names)) + is_borne_out < 2
+
+
+def _width(names: Sequence[str]) -> int:
+    return max((at for at, name in enumerate(names, 1) if name), default=0)
+
+
+def _holds_data(cells: Sequence[str]) -> bool:
+    return _holds_prose(cells) or any(map(_VALUE.fullmatch, cells))
 
 
 def starts_with_data(rows: Sequence[Sequence[Any]]) -> bool:
-    """Whether the first row of the table's full width holds sentences, which a header does not."""
+    """Return whether the first row of the table's full width holds sentences, which a header does not."""
     filled = [[name for name in column_names(row) if name] for row in rows]
     widths = Counter(map(len, filter(None, filled))).most_common(1)
     return bool(widths) and _holds_prose(next(row for row in filled if len(row) >= widths[0][0]))
@@ -138,7 +169,7 @@ def _holds_prose(cells: Sequence[str]) -> bool:
 def rows_to_records(
     rows: Iterable[tuple[str, Sequence[Any]] | BadRecord], header: int | list[str], source: str
 ) -> Iterator[Record | BadRecord]:
-    """Rows (each with its place) under their `header`: the index of a row, or names for a table that has none.
+    """Yield rows, each with its place, under their `header`: a row's index, or names for a table that has none.
 
     Empty rows, and the header repeated, are not records.
     """
@@ -156,6 +187,8 @@ def rows_to_records(
                 raise CorpusError(f"{row[0]}: two columns are named {twice[0]!r}. Rename one.")
             if titles:
                 logger.warning("%s: passed over %d title rows above the header", source, titles)
+        elif any(cells[len(names) :]) and (mended := _without_funding_texts(names, row[1])):
+            yield Record(row[0], dict(zip(names, mended, strict=True)), blank)
         elif any(cells[len(names) :]):
             yield BadRecord(
                 row[0],
@@ -164,3 +197,15 @@ def rows_to_records(
         elif any(cells) and (cells != names or header_index < 0):
             yield Record(row[0], {name: cell for name, cell in zip(names, row[1], strict=False) if name}, blank)
         blank = not any(cells)
+
+
+def _without_funding_texts(names: Sequence[str], cells: Sequence[Any]) -> list[Any] | None:
+    """Mend a row of Scopus, which writes a cell for each funding text even where its header has too few columns.
+
+    The further texts are joined to the last that has a column. Return None for a row of any other table.
+    """
+    funding = [at for at, name in enumerate(names) if name.startswith("Funding Text")]
+    if not funding or list(names[-2:]) != ["Source", "EID"] or cells[-2] != "Scopus":
+        return None
+    start, end = funding[-1], funding[-1] + 1 + len(cells) - len(names)
+    return [*cells[:start], " ".join(filter(None, column_names(cells[start:end]))), *cells[end:]]

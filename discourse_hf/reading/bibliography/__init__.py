@@ -1,0 +1,1 @@
+"""Bibliographic exports, whose records are articles with the abstract as their text."""
