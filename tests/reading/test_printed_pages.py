@@ -115,7 +115,7 @@ def test_a_cut_word_is_spelt_as_elsewhere(tmp_path):
 def test_a_title_stays_and_a_watermark_goes(tmp_path):
     watermark = "BT /F 60 Tf .7 .7 -.7 .7 150 300 Tm (DRAFT) Tj ET\n"
     title = "BT /F 18 Tf 200 700 Td (Pell v. Oster) Tj ET\n"
-        "BT /F 12 Tf 90 650 Td (The appeal is dismissed with costs.) Tj ET"
+    title += "BT /F 12 Tf 90 650 Td (The appeal is dismissed with costs.) Tj ET"
     (entry,) = read(tmp_path, "no-extension", as_pdf([watermark + title]))
     assert (entry.headline, entry.text[entry.start :].strip()) == (
         "Pell v. Oster",
