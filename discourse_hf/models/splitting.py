@@ -3,16 +3,22 @@
 A splitter takes a text and returns each sentence's `(start, end)` in it.
 """
 
+import logging
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
 from importlib.metadata import version
 from itertools import accumulate, pairwise
 from typing import Any
 
 from .errors import UserError
+from .full_stops import Vocabulary
 from .language_id import UNDETERMINED, language_of
-from .sentence_ends import other_sentence_ends, sentence_ends
+from .other_sentence_ends import UNSPLITTABLE, other_sentence_ends
+from .sentence_ends import sentence_ends
+
+logger = logging.getLogger(__name__)
 
 Span = tuple[int, int]
 Splitter = Callable[[str], Iterable[Span | str]]
@@ -20,7 +26,11 @@ _LINE = re.compile(r"[^\r\n\u2028\u2029\x85\f]+")
 _BREAK = re.compile(r"\r\n|[\r\n\u2028\x85]")
 _VISIBLE = re.compile(r"[^\s\ufeff\u200b]")
 _WIDEST_WRAP = 200
-LIST_MARKER = re.compile(r"(?P<bullet>[•◦▪▫‣●○■□·])|(?:[-*+–—]|\(?(?:\d{1,2}|[a-z])\)|\d{1,2}\.)[^\S\n]")
+# A bullet, or a point's number such as "-", "(a)", "3.", "12.3.", "W1:" or "IV.".
+LIST_MARKER = re.compile(
+    r"(?P<bullet>[•◦▪▫‣●○■□·])"
+    r"|(?:[-*+–—]|\(?(?:\d{1,2}|[a-z]|[ivx]{2,4})\)|(?:\d{1,2}\.){1,4}|[A-Z]\d{1,2}[.:)]|[IVX]{2,5}\.)[^\S\n]"
+)
 # The result for one document: for each sentence its text, offsets, labels and probabilities.
 Sentences = list[dict[str, Any]]
 HEADLINE_KEYS = ("headline", "title")
@@ -64,18 +74,30 @@ def split_sentences(text: str) -> list[Span]:
         import nupunkt
     except ImportError as error:
         raise ImportError("splitting raw text needs nupunkt: pip install nupunkt, or pass ready sentences.") from error
-    return _within_paragraphs(text, lambda paragraph: sentence_ends(paragraph, nupunkt.sentence_spans))
+    vocabulary = Vocabulary(text)
+    return _within_paragraphs(text, lambda paragraph: sentence_ends(paragraph, nupunkt.sentence_spans, vocabulary))
 
 
 def split_by_language(text: str) -> list[Span]:
     """Sentences within paragraphs, by the rules of the text's own language."""
     if (language := language_of(text)) in ("en", UNDETERMINED):
         return split_sentences(text)
-    try:
-        import sentencex
-    except ImportError as error:
-        raise ImportError("splitting other languages than English needs: pip install sentencex") from error
-    return _within_paragraphs(text, lambda paragraph: other_sentence_ends(paragraph, language, sentencex))
+    if language in UNSPLITTABLE:
+        _warn_unsplittable(UNSPLITTABLE[language])
+        return list(split_paragraphs(text))
+    vocabulary = Vocabulary(text)
+    return _within_paragraphs(text, lambda paragraph: other_sentence_ends(paragraph, language, vocabulary))
+
+
+@cache
+def _warn_unsplittable(language: str) -> None:
+    logger.warning(
+        "%s text cannot be split into sentences, because no mark ends them, so each paragraph counts as one sentence. "
+        "Give ready sentences, put each on a line and use --splitter lines, or name a splitter for %s as "
+        "--splitter module:function.",
+        language,
+        language,
+    )
 
 
 def _within_paragraphs(text: str, ends: Callable[[str], Iterable[int]]) -> list[Span]:

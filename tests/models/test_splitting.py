@@ -4,7 +4,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from discourse_hf.models.splitting import Article, find_sentences, split_sentences
+from discourse_hf.models.splitting import (
+    Article,
+    _warn_unsplittable,
+    find_sentences,
+    split_by_language,
+    split_sentences,
+    splitter_version,
+)
 
 PARAGRAPHS = [
     "The mayor met Mr. Abbot in New York on Monday. They Talked About The Bridge for three hours - and agreed.",
@@ -111,3 +118,117 @@ def test_sentences_are_found_again(gap, expected):
 )
 def test_citations(expected):
     assert sentences(" ".join(expected)) == expected
+
+
+ENGLISH_KINDS = {
+    "before a label": [
+        "The gap in Tab. 4 is small.",
+        "Lem. 2 needs Asm. 1 and Cor. A.3 too.",
+        "Is eqn. 5 in alg. 2 the same as Prop. (iii) of Appx. B2?",
+        "He paid Rs. 2,500 under sub-cl. (b) and r. 12.",
+        "Exh. D7 was shown to DW. 2 at noon.",
+        "PW. 5 denied it.",
+        "Sh. Ram Lal of M/s. Vale was tried under the N.I. Act.",
+        "The loop is in Alg. 2.",
+        "It never stops.",
+    ],
+    "dotted": [
+        "Take the gradient w.r.t. Theta and assume i.i.d. Gaussian noise.",
+        "It was given b.i.d. for a week, e.g. The Hague protocol.",
+        "The draws are i.i.d.",
+        "This is rarely true.",
+    ],
+    "a number begins the sentence": [
+        "They flew to Iran.",
+        "40 people stayed behind.",
+        "Prices rose in the UK.",
+        "12% of shops closed.",
+        "It began in Ohio.",
+        "12 shops opened near Kim.",
+        "30 aides came.",
+        "It was a hard year.",
+        "2020 was worse.",
+    ],
+    "a letter or a unit ends the sentence": [
+        "All had hepatitis B.",
+        "Nurses saw them weekly.",
+        "Cells were kept at 37 °C.",
+        "Growth stopped after 48 h.",
+        "Lysis took 5 ms.",
+        "We then vary k.",
+        "The bound holds for matrix Q.",
+        "Patients had MS.",
+        "Relapse was rare.",
+    ],
+    "initials": [
+        "The novelist F. Scott Hale met J. K. Ardle and Theresa M. May.",
+        "They spoke of E. coli and of Ames v. The Queen.",
+        "John L. White wore a white hat.",
+    ],
+    "numbered points": ["Q2. Why so slow?", "4.1.2. The order stands.", "XII. Costs follow.", "B. Nothing else."],
+}
+OTHER_LANGUAGES = {
+    "German item": [
+        "a) Die Klage ist nach Art. 3 Abs. 2 iVm. § 4 zulässig (vgl. Rn. 12 m.w.N.).",
+        "Das Gericht hat sie geprüft.",
+        "Sie betrifft Teil 3.",
+        "Das sieht auch der Kläger so, und das genügt.",
+    ],
+    "Czech": [
+        "Soud podle § 46 odst. 1 písm. a) zákona č. 150/2002 Sb. žalobu dne 3. 5. 2016 odmítl.",
+        "Stěžovatel se odvolal.",
+        "Řízení vedl JUDr. Novák.",
+    ],
+    "Turkish": [
+        "Toplantı 15. Yıl Parkı yakınındaki okulda dün akşam yapıldı.",
+        "Yrd. Doç. Dr. Ayşe Demir ile Av. Kemal Öz konuştu.",
+        "II. Mahmut dönemi anlatıldı.",
+    ],
+    "Hindi": ["प्रो. ए.के. वर्मा ने कल नई किताब के बारे में बताया।", "इसकी कीमत 200 रु. रखी गई है।", "क्या यह सच है?"],
+    "Hindi with full stops": ["डॉ. वर्मा ने कल नई किताब के बारे में बताया था.", "यह बहुत अच्छी है.", "सब खुश हैं."],
+    "Arabic": ["قدم أ.د. خالد المصري محاضرة عن تاريخ المدينة.", "هل حضر د. علي اللقاء؟", "نعم حضر."],
+    "Spanish": ["El gobierno de EE. UU. recibió ayer a Dña. Carmen en el mar.", "“¿Por qué?”, preguntó ella.", "Bien."],
+    "Indonesian": ["Kebakaran terjadi di Jl. Sudirman pada hari Senin malam.", "Kerugian mencapai Rp. 50 juta."],
+    "Greek": ["Τι έγινε χθες το βράδυ στην κεντρική πλατεία;", "Ο κ. Παπάς δεν απάντησε."],
+    "Georgian": ["ქალაქის ყველაზე ძველი ხიდი ორშაბათს დაიკეტა.", "შეკეთებას ერთი წელი დასჭირდება."],
+    "Korean": ["시는 월요일에 가장 오래된 다리를 폐쇄했다.", "수리에는 1년이 걸린다."],
+    "Khmer": ["សាលាក្រុងបានបិទស្ពានចាស់កាលពីថ្ងៃចន្ទ។", "ការជួសជុលត្រូវការពេលមួយឆ្នាំ។"],
+}
+
+
+@pytest.mark.parametrize("kind", ENGLISH_KINDS)
+def test_english_full_stops_are_decided_by_their_kind(kind):
+    assert sentences(" ".join(ENGLISH_KINDS[kind])) == ENGLISH_KINDS[kind]
+
+
+@pytest.mark.parametrize("gap", ["\n", "\n\n"])
+def test_a_point_keeps_its_number(gap):
+    points = ["W1. The proof has a gap", "W2. No code is given", "12.3. The appeal was late", "IV. It is set aside"]
+    assert sentences(gap.join(points)) == points
+
+
+@pytest.mark.parametrize("language", OTHER_LANGUAGES)
+def test_other_languages_are_split_by_kind(language):
+    expected = OTHER_LANGUAGES[language]
+    assert Article.from_text(" ".join(expected), split_by_language).sentences == expected
+
+
+def test_thai_is_kept_in_paragraphs_with_one_warning(caplog):
+    paragraphs = ["โรงเรียนเปิดเมื่อวันที่ 3 ก.พ. นักเรียนมาเรียนครบทุกคน", "ครูใหญ่กล่าวว่าอาคารใหม่จะเสร็จปีหน้า"]
+    _warn_unsplittable.cache_clear()
+    for _ in range(2):
+        assert Article.from_text("\n\n".join(paragraphs), split_by_language).sentences == paragraphs
+    assert caplog.text.count("Thai text cannot be split into sentences") == 1
+
+
+@given(st.lists(st.sampled_from([*'...;)("?1aB§।„“…²   \n', "IV", "Tab", "w.r.t", "[3]"])))
+def test_any_mixture_of_marks_is_covered_in_any_language(parts):
+    for opening in (PARAGRAPHS[0], OTHER_LANGUAGES["Czech"][0] * 3, OTHER_LANGUAGES["Greek"][0] * 3):
+        text = opening + "".join(parts)
+        assert "".join("".join(Article.from_text(text, split_by_language).sentences).split()) == "".join(text.split())
+
+
+def test_only_splitters_with_rules_have_a_version():
+    assert splitter_version("auto").startswith(splitter_version("english"))
+    assert "nupunkt" in splitter_version("english")
+    assert splitter_version("lines") == splitter_version("my_module:split") == ""

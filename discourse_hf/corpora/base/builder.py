@@ -13,7 +13,7 @@ from typing import Any, ClassVar
 
 import datasets
 
-from ...models import sentence_ends, splitting
+from ...models import full_stops, other_sentence_ends, sentence_ends, splitting
 from ...reading.errors import CorpusError
 from ...reading.sources import SourceFile, list_files, sha256_of
 from ..schema import SPLIT_NAMES, SPLITS, Document, Pair, document_features
@@ -21,7 +21,16 @@ from .download import Download, locate
 
 _REPORT_FILE = "report.json"
 _MOST_NOTES = 20
-_READING_LIBRARIES = ("chardet", "nupunkt", "python-docx", "selectolax", "striprtf", "trafilatura")
+_READING_LIBRARIES = (
+    "chardet",
+    "nupunkt",
+    "py3langid",
+    "sentencex",
+    "python-docx",
+    "selectolax",
+    "striprtf",
+    "trafilatura",
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -131,7 +140,7 @@ class CorpusBuilder(datasets.GeneratorBasedBuilder):
         package = Path(__file__).parents[2]
         code = [path for folder in ("corpora", "reading") for path in sorted((package / folder).rglob("*.py"))]
         code += sorted((package / "reading").rglob("*.toml"))
-        code += [Path(str(module.__file__)) for module in (sentence_ends, splitting)]
+        code += [Path(str(module.__file__)) for module in (full_stops, other_sentence_ends, sentence_ends, splitting)]
         identity = (list(map(sha256_of, code)), list(map(version, _READING_LIBRARIES)), self.contents(), self.options)
         return hashlib.sha256(repr(identity).encode()).hexdigest()[:32]
 
