@@ -18,11 +18,16 @@ from .metric import DiscourseF1
 
 _BINS = 10
 _MISTAKES = 20
+_CONFUSIONS = 5
 
 
 @dataclass(frozen=True, kw_only=True)
 class Run:
-    """The annotated sentences or pairs only. `gold` and `predicted` are (rows, labels), and `scores` is by head."""
+    """A run's predictions for the annotated sentences or pairs of one split.
+
+    `gold` and `predicted` are (rows, labels), and `scores` is by head. `evaluations` and `baselines` come from the
+    run's metrics.json, and are empty if it `lacks_metrics`.
+    """
 
     name: str
     task: str
@@ -31,7 +36,9 @@ class Run:
     scores: dict[str, np.ndarray]
     gold: np.ndarray
     predicted: np.ndarray
-    evaluations: list[dict[str, Any]]
+    evaluations: list[dict[str, float]]
+    baselines: dict[str, dict[str, float]]
+    lacks_metrics: bool
 
     @property
     def labels(self) -> list[str]:
@@ -47,6 +54,7 @@ class Run:
 
     @classmethod
     def read(cls, folder: Path, name: str, split: str) -> "Run":
+        """Read a split's predictions from a run's folder."""
         saved = read_result(folder / PREDICTIONS_FILE)
         if split not in saved["splits"]:
             raise UserError(
@@ -62,6 +70,8 @@ class Run:
         if heads[task]["type"] == "relation":
             guesses = (labels[index] for index in predicted.argmax(1))
             golds = [[credited(guess, gold)] for guess, gold in zip(guesses, golds, strict=True)]
+        metrics_file = folder / "metrics.json"
+        metrics = read_record(metrics_file) if metrics_file.is_file() else {}
         return cls(
             name=name,
             task=task,
@@ -70,10 +80,13 @@ class Run:
             scores=scores,
             gold=np.array([[label in gold for label in labels] for gold in golds]),
             predicted=predicted,
-            evaluations=read_record(folder / "metrics.json")["run"]["evaluations"],
+            evaluations=metrics.get("run", {}).get("evaluations", []),
+            baselines=metrics.get("baselines", {}).get(split, {}),
+            lacks_metrics=not metrics,
         )
 
     def check_same_data(self, first: "Run") -> None:
+        """Refuse a run that was scored on other data than the `first`."""
         mine, theirs = ([(item["document"], item["text"], item["gold"]) for item in run.items] for run in (self, first))
         if mine != theirs or self.labels != first.labels:
             raise UserError(
@@ -83,21 +96,42 @@ class Run:
 
 
 def scores(run: Run) -> dict[str, Any]:
-    """Table 2 with its intervals, and for Figure 4 how often each class was `predicted`."""
+    """Return the paper's Table 2 with its intervals, and for Figure 4 how often each class was `predicted`."""
     predictions, references = ([row.nonzero()[0].tolist() for row in side] for side in (run.predicted, run.gold))
     found = DiscourseF1().compute(predictions=predictions, references=references, labels=run.labels)
     return {**found, "documents": len(run.counts), **intervals(run.counts, run.labels)}
 
 
 def confusion(run: Run) -> list[list[int]] | None:
-    """Rows are the gold labels."""
+    """Return the confusion matrix, whose rows are the gold labels. A multilabel task has none."""
     return (run.gold.T.astype(int) @ run.predicted).tolist() if run.has_one_label else None
 
 
+def largest_confusions(run: Run) -> list[dict[str, object]]:
+    """Return the commonest cases of a true label that was missed and another label that was wrongly given.
+
+    A case's `share` is of all rows that have the true label.
+    """
+    counts = (run.gold & ~run.predicted).T.astype(int) @ (run.predicted & ~run.gold)
+    largest = np.argsort(-counts, axis=None, kind="stable")[:_CONFUSIONS]
+    return [
+        {
+            "gold": run.labels[gold],
+            "predicted": run.labels[predicted],
+            "count": int(counts[gold, predicted]),
+            "share": float(counts[gold, predicted] / run.gold[:, gold].sum()),
+        }
+        for gold, predicted in zip(*np.unravel_index(largest, counts.shape), strict=True)
+        if counts[gold, predicted]
+    ]
+
+
 def head_correlations(run: Run) -> dict[str, dict[str, Any]]:
-    """Tables 4 and 5: Spearman's correlation between the labels that the primary head gives (rows) and those that each
-    other head gives the same sentences. None stands where a label is given always or never. Labels that both heads
-    have come first, in the primary head's order."""
+    """Return Spearman's correlation between the primary head's labels (rows) and each other head's (Tables 4 and 5).
+
+    None stands where a label is given always or never. Labels that both heads have come first, in the primary head's
+    order.
+    """
     found = {}
     for name, head in run.heads.items():
         if name != run.task:
@@ -114,13 +148,13 @@ def _correlation(first: np.ndarray, second: np.ndarray) -> float | None:
 
 
 def calibration(run: Run) -> dict[str, Any]:
-    """Of the chosen label, or for a multilabel task of each."""
+    """Return the calibration of the chosen label, or for a multilabel task that of every label."""
     counted = run.predicted if run.has_one_label else np.ones_like(run.predicted)
     return calibration_of(run.scores[run.task][counted], run.gold[counted])
 
 
 def calibration_of(confidence: np.ndarray, right: np.ndarray) -> dict[str, Any]:
-    """The expected calibration error over ten equal bins."""
+    """Return the expected calibration error over ten equal bins."""
     places = np.minimum(confidence * _BINS, _BINS - 1).astype(int)
     bins = [
         {
@@ -135,7 +169,7 @@ def calibration_of(confidence: np.ndarray, right: np.ndarray) -> dict[str, Any]:
 
 
 def confident_mistakes(run: Run) -> list[dict[str, Any]]:
-    """By the probability of a label that was wrongly given."""
+    """Return the rows where a wrong label had the highest probability."""
     wrong = np.where(run.predicted & ~run.gold, run.scores[run.task], 0)
     return [
         {
@@ -149,6 +183,7 @@ def confident_mistakes(run: Run) -> list[dict[str, Any]]:
 
 
 def learning_curve(run: Run) -> list[dict[str, float]]:
+    """Return the F1 on validation at each evaluation."""
     return [
         {"epoch": entry["epoch"], **{key: entry[f"eval_{run.task}_{key}"] for key in ("micro_f1", "macro_f1")}}
         for entry in run.evaluations
@@ -156,12 +191,14 @@ def learning_curve(run: Run) -> list[dict[str, float]]:
 
 
 def analyse(run: Run) -> dict[str, Any]:
-    parts = (scores, confusion, head_correlations, calibration, confident_mistakes, learning_curve)
-    return {"name": run.name, "rows": len(run.items), **{part.__name__: part(run) for part in parts}}
+    """Return everything that the report says of one run."""
+    parts = (scores, confusion, largest_confusions, head_correlations, calibration, confident_mistakes, learning_curve)
+    given = {"name": run.name, "rows": len(run.items), "baselines": run.baselines, "lacks_metrics": run.lacks_metrics}
+    return given | {part.__name__: part(run) for part in parts}
 
 
 def compare(run: Run, baseline: Run) -> dict[str, Any]:
-    """With Figure 5: the change in each cell of the confusion matrix."""
+    """Return the differences in F1, and the change in each cell of the confusion matrix (Figure 5)."""
     found = {
         "run": run.name,
         "baseline": baseline.name,
@@ -173,7 +210,7 @@ def compare(run: Run, baseline: Run) -> dict[str, Any]:
 
 
 def short_names(paths: Sequence[Path]) -> list[str]:
-    """As little of each path as tells them apart, since a report is passed around."""
+    """Return as little of each path as tells them apart, since a report is passed around."""
     whole = [path.resolve() for path in paths]
     if twice := next((path for path in whole if whole.count(path) > 1), None):
         raise UserError(f"{twice} is named twice. Name it once.")
@@ -181,7 +218,7 @@ def short_names(paths: Sequence[Path]) -> list[str]:
 
 
 def gather(folders: Sequence[Path], split: str) -> dict[str, Any]:
-    """Each run is compared with the first."""
+    """Return the figures of the report on these runs and searches. Each run is compared with the first."""
     runs, searches = [], []
     for folder, name in zip(folders, short_names(folders), strict=True):
         if (folder / SEARCH_FILE).is_file():

@@ -13,6 +13,7 @@ from discourse_hf.results.run_files import write_result
 from ..training.helpers import write_recipe
 
 LABELS = ["a", "$b$", "<c>"]
+BASELINES = {"validation": {"TF-IDF": {"micro_f1": 0.412, "macro_f1": 0.307}}, "test": {}}
 
 
 def made_up_run(folder, accuracy, *, kind="multiclass", documents=40):
@@ -32,7 +33,7 @@ def made_up_run(folder, accuracy, *, kind="multiclass", documents=40):
     folder.mkdir(parents=True)
     splits = {"validation": [*items, {**items[0], "gold": None}]}
     write_result(folder / "predictions.json", {"task": "main", "heads": heads, "splits": splits})
-    (folder / "metrics.json").write_text(json.dumps({"run": {"evaluations": []}}))
+    (folder / "metrics.json").write_text(json.dumps({"run": {"evaluations": []}, "baselines": BASELINES}))
     return gold, predicted, other
 
 
@@ -49,6 +50,15 @@ def test_every_figure_against_scikit_learn_and_scipy(cli, tmp_path):
     run, comparison = content["runs"][1], content["comparisons"][0]
     matrices = [confusion_matrix(gold.flat[:], side.flat[:]) for side in (strong, weak)]
     assert (run["name"], run["confusion"]) == ("strong/run", matrices[0].tolist())
+    mistakes = matrices[0] - np.diag(matrices[0].diagonal())
+    gold_label, predicted_label = np.unravel_index(mistakes.argmax(), mistakes.shape)
+    assert run["largest_confusions"][0] == {
+        "gold": LABELS[gold_label],
+        "predicted": LABELS[predicted_label],
+        "count": mistakes.max(),
+        "share": pytest.approx(mistakes.max() / matrices[0][gold_label].sum()),
+    }
+    assert [row["count"] for row in run["largest_confusions"]] == sorted(mistakes[mistakes > 0], reverse=True)
     assert comparison["confusion_change"] == (matrices[0] - matrices[1]).tolist()
     assert [row["predicted"] for row in run["scores"]["per_class"].values()] == matrices[0].sum(0).tolist()
     assert run["calibration"]["error"] == pytest.approx(abs(0.75 - (gold == strong).mean()))
@@ -101,6 +111,7 @@ def test_a_trained_runs_report_repeats_its_metrics(cli, encoder, tmp_path):
     for split in ("validation", "test"):
         (run,) = report(cli, tmp_path, tmp_path / "run", "--split", split)[0]["runs"]
         assert run["scores"]["macro_f1"] == expected[split]["role"]["macro_f1"]
+        assert run["baselines"] == expected["baselines"][split] != {}
     assert ([row["epoch"] for row in run["learning_curve"]], list(run["head_correlations"])) == ([1, 2], ["topics"])
 
 
