@@ -1,19 +1,17 @@
 """Tagged articles in colour, for a notebook."""
 
 from dataclasses import dataclass
-from typing import Any
 
 from ..models.errors import UserError
 from ..results.frames import as_articles, text_of
 from ..results.meanings import corpus_with
-from ..results.table import labels_of
 from .pages import render
-from .tagged_page import label_colours
+from .tagged_page import NONE_APPLIES, UNLABELLED, Result, chosen_labels, label_colours
 
 
 @dataclass(frozen=True, repr=False)
 class View:
-    """A notebook shows it as HTML, which has no script and styles nothing outside itself."""
+    """Tagged articles as HTML for a notebook. It has no script, and styles nothing outside itself."""
 
     html: str
 
@@ -24,8 +22,8 @@ class View:
         return "<tagged articles in colour: display this in a notebook, or use its .html>"
 
 
-def show(results: Any, articles: Any = None, *, task: str | None = None, limit: int = 20) -> View:
-    """Displays the first `limit` of a tagger's results in a notebook, with each sentence in its label's colour.
+def show(results: object, articles: object = None, *, task: str | None = None, limit: int = 20) -> View:
+    """Display the first `limit` of a tagger's results in a notebook, with each sentence in its label's colour.
 
         show(model.predict(articles), articles)
 
@@ -39,18 +37,19 @@ def show(results: Any, articles: Any = None, *, task: str | None = None, limit: 
         sentences = []
         for sentence in article["sentences"]:
             result = _of_task(sentence, task)
-            labels |= dict.fromkeys(result["scores"])
-            sentences.append(
-                (text_of(sentence["text"]), [(name, result["scores"][name]) for name in labels_of(result)])
-            )
+            chosen = chosen_labels(result)
+            # Without scores, the only known labels are those that were given.
+            labels |= dict.fromkeys(result.get("scores") or [label for label, _ in chosen])
+            sentences.append((text_of(sentence["text"]), chosen))
         shown.append((text_of(article["id"]), text_of(article["headline"]), sentences))
-    colours = label_colours(labels)
+    colours = label_colours(label for label in labels if label not in (NONE_APPLIES, UNLABELLED))
     return View(render("notebook", articles=shown, colours=colours, total=len(found)))
 
 
-def _of_task(sentence: Any, task: str | None) -> Any:
+def _of_task(sentence: Result, task: str | None) -> Result:
+    """Return what the head named `task` says of a sentence."""
     further = sentence.get("tasks", {})
-    if task is not None and task not in further and task != corpus_with(list(sentence["scores"])):
+    if task is not None and task not in further and task != corpus_with(list(sentence.get("scores") or ())):
         others = f" The others are {', '.join(further)}." if further else ""
         raise UserError(f"the results have no further task {task!r}. Leave out task for the first one.{others}")
     return further.get(task, sentence)

@@ -7,7 +7,7 @@ from types import ModuleType
 import jinja2
 
 from ..models.errors import UserError
-from .direction import article_direction
+from .direction import article_direction, sentence_direction
 
 
 def _shade(share: float) -> str:
@@ -28,6 +28,7 @@ TEMPLATES.filters |= {
     "words": lambda label: label.replace("_", " "),
     "shade": _shade,
     "direction": article_direction,
+    "direction_within": sentence_direction,
 }
 
 

@@ -2,90 +2,165 @@
 
 import json
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 from ..models.splitting import split_paragraphs
+from ..models.task import Task
 from ..reading.cells import as_text
+from ..reading.entries import Entry
+from ..reading.pair_entries import PairEntry
 from ..results.exports import TextExport
-from ..results.meanings import meanings_of
-from ..results.table import Item, labels_of, results_of
+from ..results.meanings import meanings_of, sense_meaning
+from ..results.table import Item, results_of
+from .direction import article_direction
 from .pages import TEMPLATES, render
 
 _HUES = (2, 28, 52, 208, 268, 322, 128, 176)
 _GREY = ("error", "not_speech", "none")
-_NO_LABEL = {"(no label)": ""}
+_NO_RELATION = ("none", "norel", "no_relation")
+NONE_APPLIES, UNLABELLED = "(no label)", "(unlabelled)"
+# What a labeller says of a sentence or a pair, as the pipelines give it.
+Result = Mapping[str, Any]
+# A label with its probability in percent, or with None if the labeller gives no probabilities.
+Scored = tuple[str, int | None]
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Unit:
+    """What the page shows of a sentence or a pair.
+
+    `chosen` are the labels of all heads, and `best` the first head's likeliest three. For the filters, `said` has each
+    head's labels by their places in its legend.
+    """
+
+    chosen: list[Scored]
+    best: list[Scored]
+    said: list[list[tuple[int, int | None]]]
 
 
 def label_colours(labels: Iterable[str]) -> dict[str, str]:
-    """As the arguments of CSS's `hsl`."""
+    """Return each label's colour, as the arguments of CSS's `hsl`."""
     return {
         label: "0 0% 55%" if label in _GREY else f"{(_HUES[i % 8] + 13 * (i // 8)) % 360} 80% 50%"
         for i, label in enumerate(labels)
     }
 
 
+def chosen_labels(result: Result) -> list[Scored]:
+    """Return the labels that one head gave, likeliest first. They may be `UNLABELLED` or `NONE_APPLIES`."""
+    given = result["labels"] if "labels" in result else result.get("label") and [result["label"]]
+    scores = result.get("scores")
+    if given is None or given == "":
+        return [(UNLABELLED, None)]
+    if not len(given):
+        return [(NONE_APPLIES, _percent(1 - max(scores.values())) if scores else None)]
+    return [pair for pair in _ranked(result) if pair[0] in given] if scores else [(label, None) for label in given]
+
+
 class PageExport(TextExport):
-    """A relation stands between its two sentences."""
+    """The page of `tag`, with each sentence in its label's colour, or of `relate`, with links between sentences."""
+
+    @cached_property
+    def _has_scores(self) -> bool:
+        return getattr(self.layout, "has_scores", True)
+
+    @cached_property
+    def _legends(self) -> dict[str, dict[str, str]]:
+        """Return each head's labels with their meanings."""
+        return {head["name"]: self._legend(head) for head in self.layout.heads}
+
+    def _legend(self, head: Task) -> dict[str, str]:
+        legend = dict.fromkeys(head["labels"], "") | meanings_of(head)
+        if head["type"] == "multilabel":
+            legend[NONE_APPLIES] = "none of the labels applies"
+        if not self._has_scores:
+            legend[UNLABELLED] = "the model gave no valid answer"
+        return legend
 
     @cached_property
     def _frame(self) -> tuple[str, str, str]:
-        heads = self.layout.heads
-        legends = {
-            head["name"]: dict.fromkeys(head["labels"], "")
-            | meanings_of(head)
-            | (_NO_LABEL if head["type"] == "multilabel" else {})
-            for head in heads
-        }
-        colours = label_colours(heads[0]["labels"]).values()
-        page = render("tagged", legends=legends, colours=colours, relations=self.layout.unit == "pair")
+        """Return the page without articles, cut at the place where they go."""
+        first = self.layout.heads[0]
+        page = render(
+            "relations" if self.layout.unit == "pair" else "tagged",
+            legends=self._legends,
+            colours=label_colours(first["labels"]).values(),
+            has_scores=self._has_scores,
+            senses={sense: sense_meaning(sense) for sense in first.get("subsenses") or ()},
+        )
         return page.partition("</main>")
 
     def header(self) -> str:
         return self._frame[0]
 
     def item(self, item: Any, result: Any) -> str:
-        macros: Any = TEMPLATES.get_template("tagged_items.html.jinja").module
-        key = json.dumps(item.id)
-        if self.layout.unit == "pair":
-            return _one_line(macros.relation(key, item, _details(item), _unit(result), result.get("sense")))
-        starts = {start for start, _ in split_paragraphs(item.text)}
-        paragraphs: list[list[Any]] = []
-        for sentence in result:
-            if not paragraphs or sentence["start"] in starts:
-                paragraphs.append([])
-            paragraphs[-1].append((sentence["text"], _unit(sentence)))
-        marks = [f"language: {first['language']}" for first in result[:1] if "language" in first]
-        return _one_line(macros.article(key, item.headline, _details(item) + marks, paragraphs))
+        markup = self._relation(item, result) if self.layout.unit == "pair" else self._article(item, result)
+        return re.sub(r"[\r\n]+", " ", markup) + "\n"
 
     def footer(self) -> str:
         return "".join(self._frame[1:]) + "\n"
 
+    def _article(self, article: Entry, sentences: Sequence[Result]) -> str:
+        starts = {start for start, _ in split_paragraphs(article.text)}
+        paragraphs: list[list[tuple[str, _Unit]]] = []
+        for sentence in sentences:
+            if not paragraphs or sentence["start"] in starts:
+                paragraphs.append([])
+            paragraphs[-1].append((sentence["text"], self._unit(sentence)))
+        language = [f"language: {first['language']}" for first in sentences[:1] if "language" in first]
+        direction = article_direction([article.headline, *(sentence["text"] for sentence in sentences)])
+        details = _details(article) + language
+        return _macro("article", json.dumps(article.id), article.headline, details, paragraphs, direction)
 
-def _unit(result: Mapping[str, Any]) -> dict[str, Any]:
-    """What the page shows of a sentence or pair. `said` has each head's labels by their places in its legend."""
-    chosen, said = [], []
-    for head in results_of(result):
-        labels, given = list(head["scores"]), [pair for pair in _ranked(head) if pair[0] in labels_of(head)]
-        no_label = [(len(labels), _percent(1 - max(head["scores"].values())))]
-        said.append([(labels.index(label), percent) for label, percent in given] or no_label)
-        chosen += given
-    return {"chosen": chosen, "said": said, "best": _ranked(result)[:3]}
+    def _relation(self, pair: PairEntry, result: Result) -> str:
+        """Return a pair's link and its second sentence. Only an article's first pair brings its first sentence."""
+        unit, sense = self._unit(result), result.get("sense") or ""
+        label = unit.chosen[0][0]
+        meaning = sense_meaning(sense) if "." in sense else next(iter(self._legends.values()))[label]
+        link = {
+            "exists": label.lower() not in (*_NO_RELATION, UNLABELLED),
+            "sense": sense.partition(".")[2],
+            "meaning": _on_the_page(meaning),
+        }
+        # The page is written as pairs arrive, so the rest of the article is not known.
+        direction = article_direction([pair.headline, *pair.texts])
+        return _macro("relation", json.dumps(pair.id), pair, _details(pair), unit, link, direction)
+
+    def _unit(self, result: Result) -> _Unit:
+        by_head = list(map(chosen_labels, results_of(result)))
+        said = [
+            [(list(legend).index(label), percent) for label, percent in labels]
+            for labels, legend in zip(by_head, self._legends.values(), strict=True)
+        ]
+        chosen = [pair for labels in by_head for pair in labels if pair[0] != NONE_APPLIES]
+        return _Unit(chosen=chosen, best=_ranked(result)[:3], said=said)
 
 
-def _ranked(result: Mapping[str, Any]) -> list[tuple[str, int]]:
-    return [(label, _percent(score)) for label, score in sorted(result["scores"].items(), key=lambda item: -item[1])]
+def _macro(name: str, *arguments: object) -> str:
+    return str(getattr(TEMPLATES.get_template("tagged_items.html.jinja").module, name)(*arguments))
+
+
+def _on_the_page(meaning: str) -> str:
+    """Name the two arguments of a relation by where they stand on the page."""
+    meaning = re.sub(r"\bthe first span's event", "the event above", meaning)
+    meaning = re.sub(r"\bthe second span's event", "the event below", meaning)
+    meaning = re.sub(r"\bthe first( span| sentence|$)", "the sentence above", meaning)
+    meaning = re.sub(r"\bthe second( span| sentence|$)", "the sentence below", meaning)
+    return re.sub(r"\bspan(?=s?\b)", "sentence", meaning)
+
+
+def _ranked(result: Result) -> list[Scored]:
+    scores = result.get("scores") or {}
+    return [(label, _percent(scores[label])) for label in sorted(scores, key=scores.__getitem__, reverse=True)]
 
 
 def _percent(score: float) -> int:
-    """Rounded down from the four decimals of the other exports, so that what shows 80% is at least 80%."""
+    """Round down from the four decimals of the other exports, so that what shows 80% is at least 80%."""
     return round(10_000 * score) // 100
 
 
 def _details(entry: Item) -> list[str]:
     return [as_text(entry.id), *(f"{name}: {as_text(value)}" for name, value in entry.kept.items())]
-
-
-def _one_line(markup: str) -> str:
-    return re.sub(r"[\r\n]+", " ", markup) + "\n"
