@@ -75,7 +75,7 @@ class PageExport(TextExport):
     def _legend(self, head: Task) -> dict[str, str]:
         legend = dict.fromkeys(head["labels"], "") | meanings_of(head)
         if head["type"] == "multilabel":
-            legend[NONE_APPLIES] = "none of the labels applies"
+            legend[NONE_APPLIES] = ""
         if not self._has_scores:
             legend[UNLABELLED] = "the model gave no valid answer"
         return legend
