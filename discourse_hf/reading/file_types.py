@@ -65,7 +65,7 @@ def format_of(file: SourceFile, score: HeaderScore, encoding: str | None) -> str
         return "json"
     if named is None and re.match(r"(?i)<!doctype html|<html[\s>]", start):
         return "html"
-    if holds_references(start):
+    if holds_references(start, is_called_text=file.format == "text"):
         return "references"
     separators = ",;\t|" if named is None else "\t"
     return "csv" if any(_is_table(start, separator, score) for separator in separators) else "text"

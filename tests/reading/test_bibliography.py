@@ -76,6 +76,8 @@ EXPORTS = {
         "{n}.\n" + RIS.replace("TI ", "T1 ").replace("AB ", "N2 ") + "\nLink to the Ovid Full Text: here\n"
     ),
     "ovid.txt": each("<{n}. >\nTI  - {title}\nSO  - Town Studies\nAB  - {text}\nYR  - 2020\nDO  - 10.5555/town.1\n"),
+    "pasted.ris": each(RIS).replace("AB  - ", "AB\xa0 – "),
+    "lower-case.tsv": rows(["ti", "py", "so", "di", "ab", "id", "ut"], [*USUAL, "MILLS", "WOS:{n}"], "\t"),
     "pubmed.txt": each(PUBMED, indent=" " * 6),
     "a.nbib": "\n" + each(PUBMED, indent=" " * 6),
     "wos.txt": ("FN Web of Science\nVR 1.0\n" + each(WOS, indent="   ") + "\nEF").encode("utf-8-sig"),
@@ -211,3 +213,10 @@ def test_joined_columns_keep_the_order_of_the_option(tmp_path):
     assert read(tmp_path, "a.csv", text="Why, then?")[0].text == "Two."
     with pytest.raises(UserError, match=r"--text-column 'rset'. Did you mean 'rest'"):
         read(tmp_path, "a.csv", text="lead,rset")
+
+
+def test_openreviews_papers_and_a_users_own_ids(tmp_path):
+    content = {"title": {"value": MILL[0]}, "abstract": {"value": PAPERS[0][1]}, "venue": {"value": "A workshop"}}
+    (entry,) = read(tmp_path, "a.json", json.dumps({"notes": [{"id": "p1", "forum": "p1", "content": content}]}))
+    assert (entry.id, articles([entry])) == ("p1", [MILL])
+    assert read(tmp_path, "a.csv", "id,Title,Abstract,EID\nmine,Mills,It rained.,2-s2.0-1\n")[0].id == "mine"

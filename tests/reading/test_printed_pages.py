@@ -76,10 +76,11 @@ def test_extracted_text_gives_its_paragraphs_and_nothing_else(tmp_path, seed, la
         "".join(f"{n} The tenant appeals against the order that the judge made.\n\n" for n in range(1, 9)),
         "The tenant must do each of these things before he leaves:\n\na) pay the rent that is due to the landlord\n\n"
         "b) return the keys to the office of the agent\n\nc) clean the flat.",
+        "The mill reopens in March, says the council.\nVolunteers mended its wheel.\n\fFlour goes on sale.",
         "see you at six\n\nok\n\nbring the keys\n\nwill do",
         "\n".join(judgment(0)[1][0]),
     ],
-    ids=["article", "ranking", "numbered paragraphs", "list", "chat", "wrapped"],
+    ids=["article", "ranking", "numbered paragraphs", "list", "whole lines", "chat", "wrapped"],
 )
 def test_other_text_keeps_its_offsets(text):
     assert running_text(text) is None
@@ -170,3 +171,14 @@ def test_running_heads_with_a_date_are_not_taken_for_several_articles(tmp_path):
     heads = (f"March 3, 2021\nPage {number} of {len(pages)}\n\n" for number in range(1, len(pages) + 1))
     text = "\f".join(head + "\n".join(page) for head, page in zip(heads, pages, strict=True))
     assert read(tmp_path, "a.txt", text)[0].text.split("\n\n") == paragraphs
+
+
+def test_two_columns_with_a_footnote_under_the_first(tmp_path):
+    left = ["The permit was refused.1 The", "owner then appealed to the", "county court, which heard the"]
+    right = ["case in the spring and found", "for him on all three points."]
+    page = [
+        *((60, 700 - 14 * row, 12, line) for row, line in enumerate(left)),
+        (60, 100, 9, "1 No reasons were given."),
+        *((320, 700 - 14 * row, 12, line) for row, line in enumerate(right)),
+    ]
+    assert read(tmp_path, "a.pdf", as_pdf([page]))[0].text == " ".join(left + right) + "\n\n1 No reasons were given."

@@ -119,18 +119,24 @@ def as_abstracts(table: Table, choice: ColumnChoice) -> tuple[Table, ColumnChoic
     if not (is_abstract or database.signs):
         return None
     # In the tagged formats, `ID` is no lasting id: Web of Science keeps its keywords there.
-    has_own_id = bool(database.id) or database.abstract != _ANY_OTHER.abstract
-    records = _with_fields(table, database, has_own_id=has_own_id)
+    is_identified = "AB" in database.abstract or bool(database.id and not usual_columns("id", table.names))
+    records = _with_fields(table, database, is_identified=is_identified)
     return Table(records, table.source), replace(
         choice,
         text="abstract" if is_abstract else choice.text,
         headline=choice.headline or "title",
-        id=choice.id or ("id" if has_own_id else None),
+        id=choice.id or ("id" if is_identified else None),
     )
 
 
 def _database_of(names: Sequence[str]) -> Database | None:
-    signed = (database for database in _DATABASES.values() if set(database.signs) <= set(names))
+    # A single sign must be spelt exactly, since a short name such as `ty` means many things.
+    known = set(map(plain, names))
+    signed = (
+        database
+        for database in _DATABASES.values()
+        if (known.issuperset(map(plain, database.signs)) if database.signs[1:] else database.signs[0] in names)
+    )
     return next(signed, _ANY_OTHER if _present(_ANY_OTHER.abstract, names) else None)
 
 
@@ -141,7 +147,7 @@ def _present(wanted: Iterable[str], names: Sequence[str]) -> list[str]:
     return [name for name in found if name]
 
 
-def _with_fields(table: Table, database: Database, *, has_own_id: bool) -> Iterator[Record | BadRecord]:
+def _with_fields(table: Table, database: Database, *, is_identified: bool) -> Iterator[Record | BadRecord]:
     notices = 0
     for record in table:
         if isinstance(record, BadRecord):
@@ -163,10 +169,10 @@ def _with_fields(table: Table, database: Database, *, has_own_id: bool) -> Itera
             "journal": next(iter(texts["journal"]), None),
             "doi": _first_match(_DOI, texts["doi"]),
         }
-        if has_own_id:
-            fields["id"] = next((cell_text(values[name]) for name in database.id if name in values), None)
+        if is_identified:
+            fields["id"] = next((cell_text(values[name]) for name in _present(database.id, list(values))), None)
         # A column of the user's own keeps its values, whatever we would have made of them.
-        own = {name: values[name] for name in ("year", "doi", "id") if name in values}
+        own: dict[str, object] = {name: values[name] for name in ("year", "doi") if name in values}
         yield Record(record.place, {"text": fields["abstract"], **values, **fields, **own})
     if notices:
         logger.warning("%s: the copyright notices at the end of %d abstracts are not tagged", table.source, notices)
@@ -201,4 +207,6 @@ def _from_inverted_index(index: object) -> str:
         return ""
     if not isinstance(index, dict) or not all(isinstance(places, list | None) for places in index.values()):
         raise ValueError(f"{_INVERTED_INDEX!r} must give a list of positions for each word, not {index!r:.40}.")
-    return " ".join(word for _, word in sorted((at, word) for word, places in index.items() for at in places or ()))
+    return " ".join(
+        word for _, word in sorted((int(at), word) for word, places in index.items() for at in places or ())
+    )

@@ -21,7 +21,7 @@ _BIBTEX = re.compile(r"^\s*@[A-Za-z]+ ?\{[^\n,]*,\s*[\w-]+\s*=\s*[{\"\w]", re.MU
 # Lists for people to read, in which nothing marks the title or the abstract's end.
 _UNMARKED = {
     r"\AScopus\s+EXPORT DATE:": "Scopus's plain text. Export the records as CSV or RIS",
-    r"\A1[.:] (?s:.*)^(?:.*\. )?PMID: \d+": 'a list from PubMed. Save the records in the format "PubMed"',
+    r"\A1(?:: |\. .{2,80}\. \d{4}[ ;.])(?s:.*)\bPMID:\s\d+": 'a list from PubMed. Save it in the format "PubMed"',
 }
 # The fields whose lines are the items of a list. In any other field they are one wrapped text.
 _LISTS = {"AU", "A1", "A2", "AF", "FAU", "KW", "K1", "MH", "OT", "CR", "C1", "N1", "UR", "LID", "AID", "%A", "%K"}
@@ -42,11 +42,11 @@ class TaggedFormat:
 
 
 _TAGGED_FORMATS = {
-    "RIS": TaggedFormat(first_line=r"TY {1,2}- ", field=r"([A-Z][A-Z\d]) {1,2}-(?: |$)(.*)", closed=True),
-    "PubMed": TaggedFormat(first_line=r"PMID- ?\d", field=r"(?=.{4}-)([A-Z]{2,4}) *- ?(.*)"),
-    "Web of Science": TaggedFormat(first_line=r"PT [A-Z]\s*$", field=r"([A-Z][A-Z\d])(?: |$)(.*)", closed=True),
-    "Ovid": TaggedFormat(first_line=r"<\d+\.? ?>\s*$", field=r"([A-Z][A-Z\d]{1,3}) +- (.*)"),
-    "EndNote": TaggedFormat(first_line=r"%0 \w", field=r"(%\S) (.*)"),
+    "RIS": TaggedFormat(first_line=r"TY\s{1,2}[-–]\s", field=r"([A-Z][A-Z\d])\s{1,2}[-–](?:\s|$)(.*)", closed=True),
+    "PubMed": TaggedFormat(first_line=r"PMID[-–]\s?\d", field=r"(?=.{4}[-–])([A-Z]{2,4})\s*[-–](.*)"),
+    "Web of Science": TaggedFormat(first_line=r"PT\s[A-Z]\s*$", field=r"([A-Z][A-Z\d])(?:\s|$)(.*)", closed=True),
+    "Ovid": TaggedFormat(first_line=r"<\d+\.? ?>\s*$", field=r"([A-Z][A-Z\d]{1,3})\s+[-–]\s(.*)"),
+    "EndNote": TaggedFormat(first_line=r"%0 \w", field=r"(%\S)\s(.*)"),
 }
 _TITLE_TAGS = {"TI", "T1", "%T", "AB"}
 _TAGS = [
@@ -79,9 +79,12 @@ class _TaggedParser(RisParser):
         return {tag: value for tag, value in joined.items() if value}
 
 
-def holds_references(start: str) -> bool:
-    """Return whether the start of a text file shows a bibliographic export."""
-    return bool(_tagged_format(start) or _unmarked_list(start) or _begins_as_bibtex(start))
+def holds_references(start: str, *, is_called_text: bool) -> bool:
+    """Return whether the start of a file shows a bibliographic export.
+
+    A list that can only be refused is no export if it `is_called_text`, which `--input-format` does.
+    """
+    return bool(_tagged_format(start) or _begins_as_bibtex(start) or (_unmarked_list(start) and not is_called_text))
 
 
 def read_references(file: SourceFile, encoding: str | None) -> Iterator[Record | BadRecord]:

@@ -4,19 +4,21 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import chain, pairwise
 from statistics import median
 
 _PAGE_NUMBER = re.compile(
     r"(?i)[-–—(\[]? ?(?:(?:page|seite|p\.) ?)?(?:\d{1,4}|[ivx]{1,5})(?: ?(?:of|von|sur|/) ?\d+)? ?[-–—)\]]?"
 )
 MARGIN_MARK = re.compile(r"\d{1,3}|[A-H]")
-_LINE_NUMBER = re.compile(r"(\d{1,4})(?: +|$)")
+_LINE_NUMBER = re.compile(r"(\d{1,4})(?:\s+|$)")
 _NOTE_NUMBER = re.compile(r"(\d{1,3}|[*†])(?: *(?=[A-Z“\"‘\[(§])| +(?=\d)|$)")
 # The stamp of the American courts' filing system, which a document of one page shows only once.
 _FILING_STAMP = re.compile(r"(?:USCA\d* )?Case:? +#?\d\S+ .*\b(?:Document|Doc|ID)\b.*\bPages?\b.{0,40}")
 # A word or a quotation that ends before a footnote's number, unlike the `s.` of `s.12` or the `para.` of `para.12`.
 _BEFORE_REFERENCE = r"(?:(?:[a-z]{3}(?<!para)|\d{4}|[”\")\]])[.,;:]|[”\")\]]|[a-z]{2}(?! ))"
 _EDGE_LINES = 8
+_MOST_LINES_ON_A_PAGE = 150
 _FEWEST_NUMBERED_LINES = 5
 # Left and right pages may have different heads, so a head is looked for two pages away too.
 _NEIGHBOURS = (-2, -1, 1, 2)
@@ -39,8 +41,8 @@ Page = list[Line]
 _Run = list[tuple[int, re.Match[str]]]
 
 
-def body_and_footnotes(pages: Sequence[Page]) -> tuple[list[Page], list[Page]]:
-    """Return each page's body and each page's footnotes, without running heads, page numbers and line numbers."""
+def body_and_footnotes(pages: Sequence[Page]) -> tuple[list[Line], list[Line]]:
+    """Return the lines of the body and those of the footnotes, without running heads, page numbers and line numbers."""
     pages = _without_running_heads([_whole_lines(_without_margin_marks(without_line_numbers(page))) for page in pages])
     sizes = Counter[float]()
     for line in (line for page in pages for line in page):
@@ -48,12 +50,19 @@ def body_and_footnotes(pages: Sequence[Page]) -> tuple[list[Page], list[Page]]:
     # In a judgment with long footnotes, the body may be the lesser part of the text.
     body_size = max((size for size, count in sizes.items() if count >= sizes.total() / 4), default=0)
     bodies, footnotes = list[Page](), list[Page]()
-    for page in pages:
+    columns = [column for page in pages for column in _columns(page)]
+    for column in columns:
         may_continue = bool(footnotes and footnotes[-1])
-        start = _first_footnote(page, body_size, may_continue=may_continue) if len(pages) > 1 else len(page)
-        bodies.append(page[:start])
-        footnotes.append(page[start:])
-    return bodies, footnotes
+        start = _first_footnote(column, body_size, may_continue=may_continue) if len(columns) > 1 else len(column)
+        bodies.append(column[:start])
+        footnotes.append(column[start:])
+    return list(chain(*bodies)), list(chain(*footnotes))
+
+
+def _columns(page: Page) -> list[Page]:
+    """Cut a page wherever its next line is drawn far higher up, since each column has footnotes of its own."""
+    starts = [at for at, (above, line) in enumerate(pairwise(page), 1) if line.top < above.top - 5 * above.size]
+    return [page[start:end] for start, end in pairwise([0, *starts, len(page)])]
 
 
 def without_line_numbers(page: Page) -> Page:
@@ -61,7 +70,7 @@ def without_line_numbers(page: Page) -> Page:
     numbered = [(at, found) for at, line in enumerate(page) if (found := _LINE_NUMBER.match(line.text))]
     # Each number joins the run that is waiting for it, so that a line which begins with a year breaks no run.
     waiting: dict[int, _Run] = {}
-    runs = []
+    runs: list[_Run] = []
     for at, found in numbered:
         if (run := waiting.pop(int(found[1]), None)) is None:
             runs.append(run := [])
@@ -159,11 +168,12 @@ def _first_footnote(page: Page, body_size: float, *, may_continue: bool) -> int:
     is_lowest = 0 < start < len(page) and page[start].top > median(line.top for line in page[:start])
     if not (is_lowest and (may_continue or any(_NOTE_NUMBER.match(line.text) for line in page[start:]))):
         start = len(page)
-    for at, line in enumerate(page[:start]):
+    first = max(0, start - _MOST_LINES_ON_A_PAGE)
+    for at, line in enumerate(page[first:start], first):
         if at and (note := _NOTE_NUMBER.match(line.text)):
             # Extraction may put a space before the reference. That form counts only where the note cuts a sentence.
             cuts_sentence = note[0] == line.text and page[at - 1].text[-1].islower() and len(page[at - 1].text) > 30
             reference = re.compile(rf"{_BEFORE_REFERENCE}{' ?' if cuts_sentence else ''}{re.escape(note[1])}(?: |$)")
-            if any(reference.search(above.text) for above in page[:at]):
+            if any(reference.search(above.text) for above in page[first:at]):
                 return at
     return start

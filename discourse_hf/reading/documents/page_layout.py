@@ -31,7 +31,8 @@ def running_text(text: str) -> str | None:
     # Where the page breaks are lost, the page numbers still show them.
     pages = [_lines(page) for page in (text if has_pages else _CENTRED_NUMBER.sub("\\g<0>\f", text)).split("\f")]
     lines = [line for page in pages for line in page]
-    if has_pages or _is_double_spaced(lines) or _has_line_numbers(pages):
+    is_wrapped = any(len(line.text) >= _NARROWEST_WRAP and not _SENTENCE_END.search(line.text) for line in lines)
+    if (has_pages and is_wrapped) or _is_double_spaced(lines) or _has_line_numbers(pages):
         return paragraphs_of(pages)
     return None
 
@@ -67,7 +68,7 @@ def _goes_on(above: Line, below: Line) -> bool:
 def paragraphs_of(pages: Sequence[Page]) -> str:
     """Return the pages' text with a blank line between paragraphs. Footnotes follow the body, to cut no sentence."""
     words = Counter(word for page in pages for line in page for word in _WORD.findall(line.text.lower()))
-    parts = [[line for page in part for line in page] for part in body_and_footnotes([page for page in pages if page])]
+    parts = body_and_footnotes([page for page in pages if page])
     hyphenates = _hyphenates(parts[0], words)
     return "\n\n".join(_joined(paragraph, words, hyphenates) for lines in parts for paragraph in _paragraphs(lines))
 

@@ -153,7 +153,7 @@ def _with_bare_quotes(line: str, width: int) -> list[str] | None:
 
     Return None unless that reading gives exactly one cell for each column.
     """
-    line, cells, at = line.rstrip("\n") + ",", [], 0
+    line, cells, at = line.rstrip("\n") + ",", list[str](), 0
     while len(cells) < width and (cell := _QUOTED_OR_NUMBER.match(line, at)):
         cells.append(cell[1] or cell[2] or "")
         at = cell.end()
