@@ -22,7 +22,7 @@ from discourse_hf.models.splitting import split_sentences
 from discourse_hf.reading.articles import ReadOptions, read_entries
 from discourse_hf.reading.inputs import find_inputs
 from discourse_hf.reading.pair_entries import USUAL_ARGUMENTS, read_pairs
-from discourse_hf.results.parts import Survey
+from discourse_hf.results.survey import Survey
 
 TAGGED, READ = 256, 10_000
 

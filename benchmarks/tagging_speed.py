@@ -21,14 +21,13 @@ from peers import SMALL_ENCODER, exported_peer, peer, use_stock_int8
 from results_file import save_results
 from straightforward import ENCODER, StraightforwardTagger
 
-from discourse_hf.inference.output import Destination
-from discourse_hf.inference.running import label_all, shared_cores
-from discourse_hf.inference.runtime import open_predictor
+from discourse_hf.inference.destination import Destination
+from discourse_hf.inference.model_labeller import SentenceLabeller, shared_cores
+from discourse_hf.inference.running import label_all
 from discourse_hf.models.precision import has_native_bf16
 from discourse_hf.models.task import Task
 from discourse_hf.reading.entries import Entry
-from discourse_hf.results.parts import Survey
-from discourse_hf.results.table import Layout
+from discourse_hf.results.survey import Survey
 
 Rows = list[dict[str, Any]]
 CPU = torch.device("cpu")
@@ -39,7 +38,8 @@ class Tagging:
 
     def __init__(self, model: str | None, *, change: Callable[[Any], None] | None = None, **options: Any) -> None:
         with shared_cores(CPU, items=10**6):
-            self.predictor = open_predictor(model, device="cpu", **options)
+            self.labeller = SentenceLabeller.open(model, device="cpu", **options)
+            self.predictor = self.labeller.predictor
             if change:
                 change(self.predictor)
         self.scores = torch.empty(0)
@@ -47,10 +47,9 @@ class Tagging:
     def __call__(self, rows: Rows) -> None:
         entries = [Entry(id=number, **raw(row)) for number, row in enumerate(rows)]  # type: ignore[arg-type]
         survey = Survey(entries.__iter__, print)
-        layout = Layout([self.head])
         with tempfile.TemporaryDirectory() as scratch, shared_cores(CPU, items=10**6) as workers:
             output = Destination(path=Path(scratch, "roles.jsonl"))
-            label_all(survey, self.predictor, layout, output, {}, workers=workers)
+            label_all(survey, self.labeller, output, {}, workers=workers)
             lines = map(json.loads, Path(scratch, "roles.jsonl").read_bytes().splitlines())
         self.scores = torch.tensor([list(s["scores"].values()) for line in lines for s in line["sentences"]])
 

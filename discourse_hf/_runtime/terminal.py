@@ -7,6 +7,8 @@ _UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud8
 
 
 def printable(text: str, *, one_line: bool = False) -> str:
-    """Without the characters through which a file could steer the terminal. Tabs and line feeds stay, unless
-    `one_line` makes all white space plain."""
+    """Replace the characters through which a file could steer the terminal.
+
+    Tabs and line feeds stay, unless `one_line` makes all white space plain.
+    """
     return _UNSAFE.sub("\ufffd", " ".join(text.split()) if one_line else text)

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import typer
 
@@ -16,11 +16,12 @@ from ..models.errors import UserError
 from .tables import counted
 
 if TYPE_CHECKING:
-    from ..inference.output import Destination, Work
-    from ..results.parts import Survey
+    from ..inference.destination import Destination, Work
+    from ..reading.sources import SourceFile
+    from ..reading.tables.records import BadRecord
+    from ..results.survey import Survey
+    from ..results.table import Item
 
-# What a run's record calls the default splitter.
-RECORDED_SPLITTER = "english"
 _NO_INPUT = {
     "article": "name the articles to tag: discourse-hf tag articles.csv --output roles.csv",
     "pair": "name the pairs or the articles: discourse-hf relate pairs.csv",
@@ -28,15 +29,19 @@ _NO_INPUT = {
 
 
 def say(message: object) -> None:
+    """Print a remark to standard error, once for all processes."""
     if process_rank() == 0:
         print(printable(str(message)), file=sys.stderr)
 
 
-def checked_destination(output: Path | None, format: str | None, **how: Any) -> "Destination":
-    """`-` is standard output."""
-    from ..inference.output import Destination
+def checked_destination(
+    output: Path | None, format: str | None, *, resume: bool, overwrite: bool, shard: str | None
+) -> "Destination":
+    """Return where the results go, or refuse the place before any input is read. `-` is standard output."""
+    from ..inference.destination import Destination
 
-    destination = Destination(path=None if str(output) == "-" else output, format=format, **how)
+    path = None if str(output) == "-" else output
+    destination = Destination(path=path, format=format, resume=resume, overwrite=overwrite, shard=shard)
     if process_rank() == 0:
         destination.check()
     return destination
@@ -46,17 +51,20 @@ def checked_destination(output: Path | None, format: str | None, **how: Any) -> 
 def surveyed(
     inputs: list[str] | None,
     input_format: str | None,
-    read: Callable[[list[Any]], Iterable[Any]],
+    read: Callable[[list["SourceFile"]], Iterable["Item | BadRecord"]],
     destination: "Destination",
     *,
     language: str | None,
     unit: str,
 ) -> Iterator["Survey"]:
-    """Says all that is wrong with what `read` finds in the files, or without `inputs` in standard input, before a
-    model loads. Bad records set the exit status at the end."""
+    """Survey what `read` finds in the inputs, or else in standard input, and say what is wrong with it.
+
+    This happens before a model loads. Bad records set the exit status when the block ends.
+    """
     from ..models.language_id import check_language
     from ..reading.inputs import find_inputs
-    from ..results.parts import Survey
+    from ..results.own_files import is_own_file
+    from ..results.survey import Survey
 
     check_language(language or "en")
     if not inputs and sys.stdin.isatty():
@@ -64,8 +72,17 @@ def surveyed(
     if "-" in (inputs or ["-"]) and process_count() > 1:
         raise UserError("several processes cannot share standard input. Save it to a file first.")
     with tempfile.TemporaryDirectory() as scratch:
-        files = find_inputs(inputs or ["-"], scratch=Path(scratch), input_format=input_format, output=destination.path)
+        files = find_inputs(
+            inputs or ["-"],
+            scratch=Path(scratch),
+            input_format=input_format,
+            output=destination.path,
+            is_own=is_own_file,
+        )
+        if process_rank() == 0:
+            destination.check({file.container for file in files})
         survey = Survey(partial(read, files), lambda record: say(f"bad record: {record}"))
+        destination.check_not_empty(survey, unit)
         yield survey
     if survey.bad_records and process_rank() == 0:
         say(f"Left out {counted(survey.bad_records, 'bad record')}; each is listed above.")
@@ -73,7 +90,9 @@ def surveyed(
 
 
 def report(done: str, work: "Work") -> None:
-    """Each process speaks of its own share."""
+    """Print what this process has `done`, and what is left."""
     earlier = f", after {work.earlier:,} done earlier" if work.earlier else ""
     left = f"\n{work.missing:,} more are left to other workers, and the last of those writes the output."
     print(f"{done} in {work.seconds:.0f} s{earlier}.{left if work.missing else ''}", file=sys.stderr)
+    if work.unlabelled:
+        print(f"{work.unlabelled:,} of these {work.sentences:,} sentences are left unlabelled.", file=sys.stderr)

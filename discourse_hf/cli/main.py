@@ -13,7 +13,7 @@ import typer
 from typer.core import TyperGroup
 
 from .. import __version__
-from .._runtime.processes import process_rank, tune_process
+from .._runtime.processes import cleaning_up_on_signals, process_rank, tune_process
 from .._runtime.terminal import printable
 from ..models.errors import UserError
 from .augment import augment
@@ -38,6 +38,8 @@ _OPEN_OPTIONS = {"allow_extra_args": True, "ignore_unknown_options": True}
 
 
 class _Sections(TyperGroup):
+    """The list of commands in `--help`, under headings."""
+
     def format_commands(self, ctx: Any, formatter: Any) -> None:
         for title, commands in _SECTIONS.items():
             names = [command.__name__ for command in commands]
@@ -66,7 +68,7 @@ def _options(
 
 
 class _Once(logging.Filter):
-    """Inputs are read more than once, and by every process; a remark about them is shown once."""
+    """A filter that shows each remark once, although inputs are read more than once, and by every process."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -80,11 +82,14 @@ class _Once(logging.Filter):
 
 
 class _Printable(logging.Formatter):
+    """A formatter that keeps users' text from steering the terminal."""
+
     def format(self, record: logging.LogRecord) -> str:
         return printable(super().format(record))
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
+    """Run the command in `arguments`, or else that of the command line, and exit with its status."""
     if "torch" not in sys.modules:
         tune_process()
     for stream in (sys.stdout, sys.stderr):
@@ -96,7 +101,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
     handler.setFormatter(_Printable())
     logger.addHandler(handler)
     try:
-        app(arguments, prog_name="discourse-hf")
+        with cleaning_up_on_signals():
+            app(arguments, prog_name="discourse-hf")
     except (UserError, OSError, FloatingPointError) as error:
         if os.environ.get("DISCOURSE_HF_DEBUG"):
             raise
@@ -107,7 +113,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
 
 
 def export_corpus(name: str) -> None:
-    """What each file in dataset_scripts/ runs."""
+    """Export a corpus, as each file in dataset_scripts/ does."""
     arguments = sys.argv[1:]
     if not arguments or arguments[0].startswith("-"):
         print(f"usage: {sys.argv[0]} FOLDER [--data-dir D] [--option KEY=VALUE]", file=sys.stderr)
@@ -116,7 +122,7 @@ def export_corpus(name: str) -> None:
 
 
 def run_example(script: Path, demonstration: str, real: str) -> None:
-    """What each training script in examples/ runs: the given recipe, or else its demonstration."""
+    """Train the given recipe, or else the demonstration, as each training script in examples/ does."""
     arguments, recipes = sys.argv[1:], script.parent / "recipes"
     if arguments and (not arguments[0].startswith("--") or arguments[0] == "--help"):
         main(["train", *arguments])

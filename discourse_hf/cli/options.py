@@ -16,13 +16,20 @@ Shard = Annotated[
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace an existing output.")]
 IdColumn = Annotated[str | None, typer.Option(help="The column with each row's id.")]
 TextColumn = Annotated[str | None, typer.Option(help="The column with the text, or a list of sentences.")]
+TextColumns = Annotated[
+    list[str] | None,
+    typer.Option(help="The column with the text, or a list of sentences. Several, separated by commas, are joined."),
+]
+WholeTexts = Annotated[
+    bool, typer.Option("--whole-texts", help="Each row or file is a whole text, even if it has only one sentence.")
+]
 Keep = Annotated[list[str] | None, typer.Option(help="Columns to copy to the output, separated by commas.")]
 NoHeader = Annotated[bool, typer.Option("--no-header", help="A table has no header row; name its columns 1, 2, 3...")]
 Sheet = Annotated[str | None, typer.Option(help="The sheet of a workbook.")]
-Encoding = Annotated[str | None, typer.Option(help="Default: UTF-8, UTF-16 or Windows-1252, by the content.")]
+Encoding = Annotated[str | None, typer.Option(help="Such as cp1250 or shift_jis. Default: told from the content.")]
 InputFormat = Annotated[
     str | None,
-    typer.Option(help="txt, md, html, docx, rtf, json, jsonl, csv, tsv, xlsx or parquet, whatever the name."),
+    typer.Option(help="txt, md, html, docx, rtf, pdf, json, jsonl, csv, tsv, xlsx, parquet, ris, nbib, ciw or bib."),
 ]
 Language = Annotated[
     str | None,
@@ -38,6 +45,9 @@ SplitterName = Annotated[
 Model = Annotated[
     str | None,
     typer.Option(help="A folder, a Hub name, small or multilingual (news), or general (many fields)."),
+]
+RelationModel = Annotated[
+    str | None, typer.Option(help="A folder or a Hub name. Default: the bundled relation classifier.")
 ]
 Fast = Annotated[
     bool, typer.Option("--fast", help="Run on the CPU, in int8 if that is faster. Needs the 'fast' extra.")
@@ -58,4 +68,10 @@ DateFormat = Annotated[str | None, typer.Option(help="For dates such as 01/02/20
 
 
 def column_list(values: list[str] | None) -> tuple[str, ...]:
+    """Return the distinct names that a repeated option gives, each time with commas between them."""
     return tuple(dict.fromkeys(name.strip() for names in values or [] for name in names.split(",") if name.strip()))
+
+
+def joined_columns(values: list[str] | None) -> str | None:
+    """Return the values of a repeated option as one, with commas between them."""
+    return ",".join(values) if values else None

@@ -3,14 +3,14 @@
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import asdict
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
 from .._runtime.processes import process_count
 from ..models.errors import UserError
 from . import options
-from .bulk_run import RECORDED_SPLITTER, checked_destination, report, say, surveyed
+from .bulk_run import checked_destination, report, say, surveyed
 from .tables import counted
 
 _NEIGHBOURS = "gum_neighbours"
@@ -20,7 +20,7 @@ _PAIRS_AN_ARTICLE = 10
 
 def relate(
     inputs: options.Inputs = None,
-    model: options.Model = None,
+    model: options.RelationModel = None,
     output: options.Output = None,
     output_format: Annotated[
         str | None, typer.Option("--format", help="jsonl, csv, parquet, xlsx or html. Default: by the output's name.")
@@ -35,7 +35,7 @@ def relate(
     arg1_column: Annotated[str, typer.Option(help="The column with each pair's first span.")] = "arg1",
     arg2_column: Annotated[str, typer.Option(help="The column with the second.")] = "arg2",
     id_column: options.IdColumn = None,
-    text_column: options.TextColumn = None,
+    text_column: options.TextColumns = None,
     keep: options.Keep = None,
     no_header: options.NoHeader = False,
     sheet: options.Sheet = None,
@@ -50,36 +50,38 @@ def relate(
     from ..inference.splitters import find_splitter
     from ..reading.articles import ReadOptions
     from ..reading.columns import ColumnChoice
-    from ..reading.pair_entries import read_pairs
+    from ..reading.pair_entries import PairEntry, read_pairs
+    from ..reading.sources import SourceFile
+    from ..reading.tables.records import BadRecord
     from ..results.exports import check_fits_a_sheet
-    from ..results.table import Layout
+    from ..results.kinds import PAIRS
 
     output_format = output_format or ("jsonl" if str(output or "-") == "-" else None)
     destination = checked_destination(output, output_format, resume=resume, overwrite=overwrite, shard=shard)
     if destination.kind == "text":
         raise UserError("relate writes no plain text. End the output's name in .jsonl, .csv, .parquet, .xlsx or .html.")
-    columns = ColumnChoice(id=id_column, text=text_column, keep=options.column_list(keep))
+    columns = ColumnChoice(id=id_column, text=options.joined_columns(text_column), keep=options.column_list(keep))
     reading = ReadOptions(columns=columns, encoding=encoding, sheet=sheet, header=not no_header)
     arguments, split = (arg1_column, arg2_column), find_splitter(splitter)
     pairs_per_article = Counter[int]()
 
-    def read(files: list[Any]) -> Iterator[Any]:
+    def read(files: list[SourceFile]) -> Iterator[PairEntry | BadRecord]:
         pairs_per_article.clear()
         return read_pairs(files, arguments, reading, split, pairs_per_article)
 
     with surveyed(inputs, input_format, read, destination, language=language, unit="pair") as survey:
         if destination.kind == "xlsx":
-            check_fits_a_sheet(survey, columns.keep, split)
+            check_fits_a_sheet(survey, PAIRS, columns.keep, split)
         if pairs_per_article[0]:
             say(f"No pair comes from {counted(pairs_per_article[0], 'article')} with fewer than two sentences.")
 
-        from ..inference.running import label_all, shared_cores
+        from ..inference.model_labeller import PairLabeller, shared_cores
+        from ..inference.running import label_all
         from ..inference.runtime import open_relation_classifier, stored_language
-        from ..pretrained.cards import public_name
         from ..pretrained.loading import RelationClassifier
 
         survey.languages.check(language or stored_language(RelationClassifier, model), "pair")
-        classifier: Any = open_relation_classifier(model, device=device)
+        classifier = open_relation_classifier(model, device=device)
         if task is None and pairs_per_article and _NEIGHBOURS in classifier.config.task_names:
             task = _NEIGHBOURS
             if sum(pairs_per_article.elements()) < len(survey) and classifier.config.task_names[0] != task:
@@ -87,9 +89,9 @@ def relate(
                     f"the input has both articles, for which the head {task} is the default, and tables of pairs, for "
                     f"which it is {classifier.config.task_names[0]}. Give them separately, or choose one with --task."
                 )
-        layout = Layout([classifier.config.task(task)], columns.keep, public_name(model or "default"))
-        predictor = classifier.predictor_class(classifier, precision=precision)
-        settings = {"splitter": splitter or RECORDED_SPLITTER, "arguments": arguments, **asdict(reading)}
+        labeller = PairLabeller(classifier, model, task=task, keep=columns.keep, precision=precision)
+        settings = {"splitter": splitter or "auto", "arguments": arguments, **asdict(reading)}
         with shared_cores(classifier.device, len(survey) // process_count() // _PAIRS_AN_ARTICLE) as workers:
-            work = label_all(survey, predictor, layout, destination, settings, workers=workers)
+            work = label_all(survey, labeller, destination, settings, workers=workers)
+        labeller.report_cuts()
         report(f"Classified {counted(work.labelled, 'pair')}", work)

@@ -8,7 +8,7 @@ import typer
 
 from .._runtime.processes import process_count
 from . import options
-from .bulk_run import RECORDED_SPLITTER, checked_destination, report, say, surveyed
+from .bulk_run import checked_destination, report, say, surveyed
 from .tables import counted
 
 _LARGE_PAGE = 2000
@@ -32,7 +32,7 @@ def tag(
     shard: options.Shard = None,
     id_column: options.IdColumn = None,
     headline_column: Annotated[str | None, typer.Option(help="The column with the headline.")] = None,
-    text_column: options.TextColumn = None,
+    text_column: options.TextColumns = None,
     keep: options.Keep = None,
     no_header: options.NoHeader = False,
     sheet: options.Sheet = None,
@@ -41,6 +41,7 @@ def tag(
     no_headline: Annotated[
         bool, typer.Option("--no-headline", help="Never take a text file's first line as its headline.")
     ] = False,
+    whole_texts: options.WholeTexts = False,
     splitter: options.SplitterName = None,
     language: options.Language = None,
     fast: options.Fast = False,
@@ -49,50 +50,67 @@ def tag(
 ) -> None:
     """Tag each sentence of your articles with its role.
 
-    Reads .txt, .md, .html, .docx, .rtf, Nexis, Factiva, ProQuest and Europresse downloads, JSON, JSON Lines, CSV, TSV,
-    .xlsx and Parquet, also zipped or gzipped. The exit status is 1 if some records could not be used, and 2 if the
-    command is wrong.
+    Reads text, Markdown, HTML, Word, RTF and PDF files, news databases' downloads, bibliographic exports (RIS, BibTeX,
+    PubMed, Web of Science, Scopus), JSON, CSV, TSV, .xlsx and Parquet, also zipped or gzipped. The exit status is 1 if
+    some records could not be used, and 2 if the command is wrong.
     """
     from ..inference.splitters import find_splitter
+    from ..models.splitting import splitter_version
     from ..reading.articles import ReadOptions, read_entries
     from ..reading.columns import ColumnChoice
+    from ..reading.whole_texts import refuse_single_sentences
     from ..results.exports import check_fits_a_sheet
-    from ..results.table import Layout
+    from ..results.kinds import SENTENCES
 
     destination = checked_destination(output, output_format, resume=resume, overwrite=overwrite, shard=shard)
     kept = options.column_list(keep)
-    columns = ColumnChoice(id=id_column, headline=headline_column, text=text_column, keep=kept)
+    columns = ColumnChoice(id=id_column, headline=headline_column, text=options.joined_columns(text_column), keep=kept)
     reading = ReadOptions(
-        columns=columns, encoding=encoding, sheet=sheet, find_headline=not no_headline, header=not no_header
+        columns=columns,
+        encoding=encoding,
+        sheet=sheet,
+        find_headline=not no_headline,
+        header=not no_header,
+        whole_texts=whole_texts,
     )
     split = find_splitter(splitter)
+    splitter = splitter or "auto"
+    settings = {"splitter": splitter, "splitter_version": splitter_version(splitter), **asdict(reading)}
 
     read = partial(read_entries, options=reading)
     with surveyed(inputs, input_format, read, destination, language=language, unit="article") as survey:
         if destination.kind == "xlsx":
-            check_fits_a_sheet(survey, kept, split)
+            check_fits_a_sheet(survey, SENTENCES, kept, split)
         if destination.kind == "html" and len(survey) > _LARGE_PAGE:
             say(f"A page of more than {_LARGE_PAGE:,} articles is slow in a browser. Consider CSV or JSON Lines.")
 
-        from ..inference.running import label_all, shared_cores
-        from ..inference.runtime import open_predictor, stored_language, tagging_device
-        from ..pretrained.cards import public_name
+        from ..inference.model_labeller import SentenceLabeller, shared_cores
+        from ..inference.running import label_all
+        from ..inference.runtime import stored_language, tagging_device
         from ..pretrained.loading import DiscourseTagger
 
         survey.languages.check(language or stored_language(DiscourseTagger, model), "article")
         target = tagging_device(device, fast=fast, precision=precision)
         with shared_cores(target, len(survey) // process_count()) as workers:
-            predictor = open_predictor(
-                model, fast=fast, precision=precision, device=device, splitter=split, language=language
+            labeller = SentenceLabeller.open(
+                model,
+                task=task,
+                keep=kept,
+                fast=fast,
+                precision=precision,
+                device=device,
+                splitter=split,
+                language=language,
             )
-            layout = Layout.of(predictor.model.config, task, kept, public_name(model or "default"))
-            settings = {"fast": fast, "splitter": splitter or RECORDED_SPLITTER, **asdict(reading)}
+            if not whole_texts and not all(head.get("single_sentences") for head in labeller.layout.heads):
+                refuse_single_sentences(survey.languages.openings, split)
             forecast = _offer_small if model is None and target.type == "cpu" else None
-            work = label_all(survey, predictor, layout, destination, settings, workers=workers, forecast=forecast)
+            work = label_all(survey, labeller, destination, settings, workers=workers, forecast=forecast)
         report(f"Tagged {counted(work.labelled, 'article')} ({counted(work.sentences, 'sentence')})", work)
 
 
 def _offer_small(seconds: float) -> str | None:
+    """Return a remark on the small tagger, if a run on the default one will take long."""
     if seconds <= _LONG_RUN:
         return None
     return (

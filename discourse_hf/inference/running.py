@@ -1,119 +1,165 @@
-"""The one runner: it labels any number of articles or pairs in constant memory, in one process or many.
+"""The one runner: it labels any number of articles or pairs in constant memory, with any labeller.
 
-A CPU's cores are shared among whole batches. Threads that split one matrix product wait for each other hundreds of
-times a batch, and stand idle while Python splits sentences or writes. Threads that each take a batch never wait, so
-they also keep their fair share of a busy machine. The model never runs on the thread that reads, splits, tokenises and
-writes, so a GPU works meanwhile.
+The labeller's jobs never run on the thread that reads, splits and writes, so a GPU or a server works meanwhile.
 """
 
 import sys
+import threading
 import time
-from collections import Counter, deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager
-from typing import Any, TypeVar
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import FIRST_COMPLETED, CancelledError, Future, ThreadPoolExecutor, wait
+from contextlib import closing
+from typing import Any, Protocol, TypeVar
 
-import torch
 from tqdm import tqdm
 
 from .._runtime.processes import process_rank
-from ..models.pairs import report_cuts
-from ..models.prediction import Predictor
-from ..models.sentence_encoder import chunk_tokens
-from ..results.parts import Survey
-from ..results.table import Labelled, Layout
-from .output import Destination, Work
-from .runtime import model_identity
+from ..results.survey import Survey
+from ..results.table import Item, Labelled, Layout, Results
+from .destination import Destination, Work
 
-Result = TypeVar("Result")
+Outcome = TypeVar("Outcome")
 
-# With more, they would queue for the interpreter's lock.
-_MOST_WORKERS = 12
-# With fewer, most workers would have nothing to do.
-_FEWEST_ITEMS_EACH = 12
-_CHARACTERS_PER_TOKEN = 4
 _SECONDS_FOR_PACE = 45
-# The model's thread gives up the interpreter's lock at each kernel, and by default waits 5 ms to get it back.
-_GPU_SWITCH_SECONDS = 5e-5
 
 
-def labelling(
-    predictor: Predictor, layout: Layout, items: Sequence[Any], were_cut: Counter[bool]
-) -> Callable[[], list[Labelled]]:
-    """Tokenises the items, in the caller's thread since a tokenizer cannot be shared, and gives the job that labels
-    them. `were_cut` counts the pairs that are too long, and the others."""
-    if layout.unit == "pair":
-        batches = list(predictor.batches(map(vars, items)))
-        were_cut.update(pair.encoded.was_cut for batch in batches for pair in batch)
-    else:
-        batches = list(predictor.batches(item.article(predictor.splitter) for item in items))
-    tasks = [head["name"] for head in layout.heads]
-    return lambda: list(zip(items, (one for batch in batches for one in predictor.tag(batch, tasks)), strict=True))
+class Labeller(Protocol):
+    """Whatever gives labels: a tagger, a relation classifier or a language model.
+
+    A labeller whose jobs can take long may also have a method `stop()`. The runner calls it when a run ends early,
+    before it waits for the jobs that have started.
+    """
+
+    @property
+    def layout(self) -> Layout:
+        """The columns of its results, and the record of its model."""
+
+    @property
+    def settings(self) -> Mapping[str, object]:
+        """The JSON values that change its labels. They are stored with the output, and compared on resuming."""
+
+    @property
+    def block_characters(self) -> int:
+        """How much text it is given at once. A block's results are stored together."""
+
+    def job(self, items: Sequence[Any]) -> Callable[[], Sequence[Results]]:
+        """Prepare a block of items on the caller's thread, and return the job that gives the results of each."""
 
 
-@contextmanager
-def shared_cores(device: torch.device, items: int) -> Iterator[int]:
-    """Gives the number of workers. Inside it, each operation takes one worker's share of torch's threads."""
-    threads, interval = torch.get_num_threads(), sys.getswitchinterval()
-    wanted = min(threads, _MOST_WORKERS, items // _FEWEST_ITEMS_EACH) if device.type == "cpu" else 1
-    torch.set_num_threads(each := -(-threads // max(wanted, 1)))
-    sys.setswitchinterval(interval if device.type == "cpu" else _GPU_SWITCH_SECONDS)
-    try:
-        yield -(-threads // each)
-    finally:
-        torch.set_num_threads(threads)
-        sys.setswitchinterval(interval)
+def run_jobs(
+    jobs: Iterable[Callable[[], Outcome]], workers: int, *, in_order: bool, stop: Callable[[], None] | None = None
+) -> Generator[Outcome, None, None]:
+    """Run the jobs on other threads, and yield their outcomes in order, or else as they end.
 
+    The jobs are made on the caller's thread, and only a few ahead of the outcomes. Once one has failed no other starts.
+    Out of order, the outcomes of those that had started are still yielded before the error is raised.
+    """
+    pool = ThreadPoolExecutor(workers)
+    waiting: list[Future[Outcome]] = []
+    errors: list[Exception] = []
+    has_failed = threading.Event()
 
-def in_order(jobs: Iterable[Callable[[], Result]], workers: int) -> Iterator[Result]:
-    """Runs the jobs on other threads. They are made in the caller's thread, and only a few ahead of the results."""
-    pool, waiting = ThreadPoolExecutor(workers), deque[Future[Result]]()
+    def run(job: Callable[[], Outcome]) -> Outcome:
+        if has_failed.is_set():
+            raise CancelledError
+        try:
+            return job()
+        except Exception as error:
+            errors.append(error)
+            has_failed.set()
+            raise
+
+    def next_outcomes() -> Iterator[Outcome]:
+        ended, _ = wait(waiting[:1] if in_order else waiting, return_when=FIRST_COMPLETED)
+        for future in [future for future in waiting if future in ended]:
+            waiting.remove(future)
+            if future.exception() is None:
+                yield future.result()
+            elif in_order:
+                raise errors[0]
+            elif stop:
+                stop()
+
     try:
         for job in jobs:
-            waiting.append(pool.submit(job))
+            waiting.append(pool.submit(run, job))
             if len(waiting) > 2 * workers:
-                yield waiting.popleft().result()
+                yield from next_outcomes()
+            if has_failed.is_set():
+                break
         while waiting:
-            yield waiting.popleft().result()
+            yield from next_outcomes()
+        if errors:
+            raise errors[0]
+    except BaseException:
+        has_failed.set()
+        if stop:
+            stop()
+        raise
     finally:
         pool.shutdown(cancel_futures=True)
 
 
 def label_all(
     survey: Survey,
-    predictor: Predictor,
-    layout: Layout,
+    labeller: Labeller,
     destination: Destination,
-    settings: dict[str, Any],
+    settings: Mapping[str, object],
     *,
     workers: int,
     forecast: Callable[[float], str | None] | None = None,
 ) -> Work:
-    """Reads all of the input, and labels this process's share of the blocks on `workers` threads.
+    """Label this process's share of the input on `workers` threads, and write the output if it is then whole.
 
-    Once the pace is known, `forecast` is given the seconds that the run will take, and may answer with a remark.
+    Args:
+        survey: The input.
+        labeller: What gives the labels.
+        destination: Where the results go.
+        settings: The command's own settings that change the output, beside the labeller's.
+        workers: How many jobs run at once.
+        forecast: Is given the seconds that the run will take, once its pace is known, and may answer with a remark.
     """
-    started, were_cut = time.monotonic(), Counter[bool]()
-    characters = 3 * chunk_tokens(predictor.model.device) * _CHARACTERS_PER_TOKEN
-    settings = {"model": model_identity(predictor.model), **settings}
+    started, layout = time.monotonic(), labeller.layout
     # On a terminal the results are their own progress.
-    quiet, interval = process_rank() > 0 or destination.terminal, 0.5 if sys.stderr.isatty() else 30
-    with destination.open(layout, settings, survey, characters) as work:
+    is_quiet = process_rank() > 0 or destination.terminal
+    interval = 0.5 if sys.stderr.isatty() else 30
+    with destination.open(layout, _all_settings(labeller, settings), survey, labeller.block_characters) as work:
         total = sum(map(len, work.blocks))
-        jobs = (labelling(predictor, layout, items, were_cut) for items in survey.items_of(work.blocks))
-        with tqdm(total=total, unit=layout.unit, disable=quiet, mininterval=interval, smoothing=0.05, delay=2) as bar:
-            for block, results in zip(work.blocks, in_order(jobs, workers), strict=True):
-                work.deliver(block, layout.table(results))
-                new = [result for _, result in results[max(work.held - block.start, 0) :]]
-                work.labelled += len(new)
-                work.sentences += sum(map(len, new)) if layout.unit == "article" else 0
+        blocks = zip(work.blocks, survey.items_of(work.blocks), strict=True)
+        jobs = (_block_job(labeller, block, items) for block, items in blocks)
+        outcomes = run_jobs(jobs, workers, in_order=destination.is_stream, stop=getattr(labeller, "stop", None))
+        bar = tqdm(total=total, unit=layout.unit, disable=is_quiet, mininterval=interval, smoothing=0.05, delay=2)
+        with closing(outcomes), bar:
+            for block, labelled in outcomes:
+                table = layout.table(labelled)
+                work.deliver(block, table)
+                new = layout.without_first(table, work.held - block.start)
+                work.labelled += block.stop - max(block.start, work.held)
+                work.unlabelled += layout.count_unlabelled(new)
+                work.sentences += layout.count_labelled(new) + layout.count_unlabelled(new)
                 bar.update(len(block))
                 if forecast and process_rank() == 0 and (seconds := time.monotonic() - started) > _SECONDS_FOR_PACE:
-                    remark, forecast = forecast(seconds / work.labelled * total), None
-                    if remark:
+                    if remark := forecast(seconds / work.labelled * total):
                         bar.write(remark, sys.stderr)
-    if were_cut:
-        report_cuts(were_cut[True], were_cut.total(), predictor.model.config)
+                    forecast = None
     work.seconds = time.monotonic() - started
     return work
+
+
+def _block_job(labeller: Labeller, block: range, items: Sequence[Item]) -> Callable[[], tuple[range, list[Labelled]]]:
+    """Return the job that gives a block with its items and their results."""
+    label = labeller.job(items)
+    return lambda: (block, list(zip(items, label(), strict=True)))
+
+
+def _all_settings(labeller: Labeller, settings: Mapping[str, object]) -> dict[str, object]:
+    """Return all that a resumed run must share with the first. A refusal names the first difference."""
+    layout = labeller.layout
+    return {
+        "task": ",".join(head["name"] for head in layout.heads),
+        **labeller.settings,
+        **settings,
+        "prompt_digest": layout.model.prompt_digest,
+        "model_digest": layout.model.digest,
+        "result_columns": list(layout.columns),
+    }

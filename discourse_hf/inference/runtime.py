@@ -1,4 +1,4 @@
-"""Puts a model on its device, in its number format, for a command that only predicts."""
+"""Putting a model on its device, in its number format, for a command that only predicts."""
 
 import torch
 from accelerate import PartialState
@@ -6,20 +6,18 @@ from torch import nn
 from transformers import PreTrainedConfig
 
 from .._runtime.processes import process_count, use_all_cores
-from ..models.base import DiscourseModel
+from ..models import modeling_tagger
 from ..models.encoders import BertLayers
 from ..models.errors import UserError
-from ..models.modeling_tagger import DiscourseTagger
 from ..models.precision import best_device, has_amx, number_format
 from ..models.prediction import LowerLayers, Predictor
 from ..models.splitting import Splitter, split_by_language
-from ..pretrained.compact import weights_digest
-from ..pretrained.loading import PackagedModel, RelationClassifier, load_tagger
-from .amx import pack
+from ..pretrained.loading import DiscourseTagger, PackagedModel, RelationClassifier, load_tagger
+from .amx import can_pack, pack
 
 
 def choose_device(name: str | None) -> torch.device:
-    """Under a launcher this also joins the other processes, and gives each its own GPU."""
+    """Return the named device, or the best one. Under a launcher, join the other processes and take one GPU."""
     try:
         device = torch.device(name) if name else best_device()
         torch.ones(1, device=device).add(1)
@@ -35,6 +33,7 @@ def choose_device(name: str | None) -> torch.device:
 
 
 def tagging_device(name: str | None, *, fast: bool, precision: str) -> torch.device:
+    """Return the device for a tagger. With `fast` it is the CPU."""
     if fast and (name not in (None, "cpu") or precision != "auto"):
         raise UserError(
             "--fast picks its own number format on the CPU, so it takes neither --precision nor another --device."
@@ -43,7 +42,7 @@ def tagging_device(name: str | None, *, fast: bool, precision: str) -> torch.dev
 
 
 def stored_language(kind: type[PackagedModel], model: str | None) -> str | None:
-    """From the config alone, so that an archive in another language is refused before any weights are fetched."""
+    """Return a model's language from its config, so that other text is refused before any weights are fetched."""
     return (PreTrainedConfig.get_config_dict(kind.located(model))[0] or {}).get("language")
 
 
@@ -56,26 +55,42 @@ def open_predictor(
     splitter: Splitter = split_by_language,
     language: str | None = None,
 ) -> Predictor:
-    """`language` takes the place of the model's own, and a model that records none counts as English."""
+    """Load a tagger, and return its predictor. `language` takes the place of the model's own."""
+    tagger = load_for_tagging(model, fast=fast, precision=precision, device=device, language=language)
+    return tagging_predictor(tagger, fast=fast, precision=precision, splitter=splitter)
+
+
+def load_for_tagging(
+    model: str | None, *, fast: bool, precision: str, device: str | None, language: str | None
+) -> DiscourseTagger:
+    """Load a tagger onto its device, with its weights as they are stored. One without a language counts as English."""
     target = tagging_device(device, fast=fast, precision=precision)
-    dtype = number_format(precision, target)
+    number_format(precision, target)  # refuses an unknown name before the weights are fetched
     tagger = load_tagger(model, dtype=torch.float32).to(target).eval()
     tagger.config.language = language or tagger.config.language or "en"
-    int8 = speed_up(tagger, dtype, fast=fast)
+    return tagger
+
+
+def tagging_predictor(tagger: DiscourseTagger, *, fast: bool, precision: str, splitter: Splitter) -> Predictor:
+    """Convert a loaded tagger to its number format, and return its predictor."""
+    int8 = speed_up(tagger, number_format(precision, tagger.device), fast=fast)
     return Predictor(tagger, splitter=splitter, precision="fp32" if int8 else precision, lower_layers=int8)
 
 
-def speed_up(tagger: DiscourseTagger, dtype: torch.dtype, *, fast: bool) -> LowerLayers | None:
-    """Readies the encoder to predict in `dtype`, and spoils it for training and saving. Where `fast` means int8, it
-    stays as it is, and the result runs its lower layers; the rest then runs in fp32."""
+def speed_up(tagger: modeling_tagger.DiscourseTagger, dtype: torch.dtype, *, fast: bool) -> LowerLayers | None:
+    """Convert the encoder to predict in `dtype`. After this it can be neither trained nor saved.
+
+    Where `fast` means int8, the encoder stays as it is, and the result runs its lower layers. The rest runs in fp32.
+    """
+    uses_amx = has_amx(tagger.device) and can_pack()
     # With AMX, bf16 is the faster of the two.
-    if fast and not has_amx(tagger.device):
+    if fast and not uses_amx:
         from .int8 import Int8Layers
 
         return Int8Layers(tagger)
-    if dtype == torch.bfloat16 and has_amx(tagger.device) and isinstance(tagger.encoder_layers, BertLayers):
-        pack(tagger.encoder_layers)
-    elif dtype != torch.float32:
+    layers = tagger.encoder_layers
+    is_packed = dtype == torch.bfloat16 and uses_amx and isinstance(layers, BertLayers) and pack(layers)
+    if dtype != torch.float32 and not is_packed:
         # Autocast would convert these weights again for every batch. The residual stream stays in fp32.
         for module in tagger.encoder.modules():
             if isinstance(module, nn.Linear):
@@ -84,9 +99,5 @@ def speed_up(tagger: DiscourseTagger, dtype: torch.dtype, *, fast: bool) -> Lowe
 
 
 def open_relation_classifier(model: str | None, *, device: str | None = None) -> RelationClassifier:
+    """Load a relation classifier onto its device."""
     return RelationClassifier.from_pretrained(model, dtype=torch.float32).to(choose_device(device)).eval()
-
-
-def model_identity(model: DiscourseModel) -> str:
-    """Tells trained models apart. The heads are enough for that, and quick to read."""
-    return weights_digest(model.heads.state_dict().items())[:16]

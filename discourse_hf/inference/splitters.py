@@ -9,7 +9,7 @@ from ..models.splitting import SPLITTERS, Splitter
 
 
 def find_splitter(name: str | None) -> Splitter:
-    """A built-in splitter, or `module:function`, where the module may lie in the working directory."""
+    """Return a built-in splitter, or a user's `module:function`, whose module may lie in the working directory."""
     if (name := name or "auto") in SPLITTERS:
         return SPLITTERS[name]
     problem = f"cannot use the splitter {name!r}. Give {', '.join(SPLITTERS)}, or your own as module:function."

@@ -11,7 +11,8 @@ from typing import Any, TypedDict
 
 from ..results.checked import CHECKED_LABEL
 from ..results.codebook import Codebook
-from ..results.exports import csv_rows, encode
+from ..results.exports import csv_rows
+from ..results.table import encode
 from .direction import article_direction, sentence_direction
 from .pages import render
 

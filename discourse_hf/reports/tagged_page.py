@@ -12,9 +12,10 @@ from ..models.task import Task
 from ..reading.cells import as_text
 from ..reading.entries import Entry
 from ..reading.pair_entries import PairEntry
-from ..results.exports import TextExport
+from ..results.exports import ItemExport
+from ..results.label_columns import results_of
 from ..results.meanings import meanings_of, sense_meaning
-from ..results.table import Item, results_of
+from ..results.table import Item
 from .direction import article_direction
 from .pages import TEMPLATES, render
 
@@ -60,7 +61,7 @@ def chosen_labels(result: Result) -> list[Scored]:
     return [pair for pair in _ranked(result) if pair[0] in given] if scores else [(label, None) for label in given]
 
 
-class PageExport(TextExport):
+class PageExport(ItemExport):
     """The page of `tag`, with each sentence in its label's colour, or of `relate`, with links between sentences."""
 
     @cached_property

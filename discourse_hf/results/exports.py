@@ -1,14 +1,17 @@
-"""The formats in which results are handed over. Those that are text can be streamed, and added to."""
+"""The formats in which the result table is handed over. Those that are text can be streamed, and added to."""
 
 import csv
 import io
 import json
 import re
 import shutil
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from itertools import chain, islice
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack
+from dataclasses import replace
+from itertools import chain
 from pathlib import Path
-from typing import IO, Any, ClassVar
+from typing import Any, ClassVar
 
 import pyarrow as pa
 from pyarrow import parquet
@@ -19,183 +22,208 @@ from ..models.splitting import Splitter
 from ..models.task import Task
 from ..reading.cells import as_text, guarded
 from ..reading.entries import Entry
-from .table import Item, Labelled, Layout, labels_of, results_of, rounded
+from .kinds import Kind
+from .label_columns import UNLABELLED, Result, labels_of, results_of
+from .run_record import RECORD_KEY, RunRecord, content_digest, record_file
+from .table import Item, Layout, encode, storable_text
 from .workbook import add_sheet, fitting, new_workbook
 
 _ROW_GROUP = 20_000
-_ARROW_TYPES = {int: pa.int64(), float: pa.float64(), str: pa.string()}
+_TEXT_WIDTH = 80
 
 
-def encode(text: str) -> bytes:
-    """Half a surrogate pair, which JSON input can hold, is written as its escape."""
-    return text.encode("utf-8", "backslashreplace")
-
-
-def one_line_json(value: Any) -> str:
-    """Some readers split lines at these three characters too."""
+def one_line_json(value: object) -> str:
+    """Return JSON without the three further characters at which some readers split lines."""
     return re.sub("[\x85\u2028\u2029]", lambda match: f"\\u{ord(match[0]):04x}", json.dumps(value, ensure_ascii=False))
 
 
-class Export:
-    """`terminal` says whether a person is reading along."""
+def csv_rows(rows: Iterable[Sequence[object]]) -> str:
+    """Return rows as CSV in which no text can run as a formula."""
+    buffer = io.StringIO()
+    csv.writer(buffer, quoting=csv.QUOTE_NONNUMERIC).writerows(
+        [cell if isinstance(cell, int | float) else guarded(as_text(cell)) for cell in row] for row in rows
+    )
+    return buffer.getvalue()
+
+
+class Export(ABC):
+    """One format of output. `terminal` says whether a person is reading along."""
 
     def __init__(self, layout: Layout, *, terminal: bool = False) -> None:
         self.layout = layout
         self.terminal = terminal
 
-    def write(self, path: Path, labelled: Iterable[Labelled]) -> None:
-        """The whole file, or none."""
-        raise NotImplementedError
+    @abstractmethod
+    def write(self, path: Path, tables: Iterable[pa.Table], record: RunRecord) -> None:
+        """Write the whole file with the record of its run, or nothing."""
 
 
 class TextExport(Export):
+    """A format that is a header, the text of each block of results, and a footer."""
+
     file_mark: ClassVar[str] = ""
 
     def header(self) -> str:
+        """Return the text before the first result."""
         return ""
 
-    def item(self, item: Any, result: Any) -> str:
-        raise NotImplementedError
+    @abstractmethod
+    def block(self, table: pa.Table) -> str:
+        """Return the text of one result table."""
 
     def footer(self) -> str:
+        """Return the text after the last result."""
         return ""
 
-    def follows(self, path: Path) -> bool:
-        """Whether the file begins and ends as this export's does, so that items can be added to its bytes."""
-        header, ending = encode(self.file_mark + self.header()), encode(self.footer() or "\n")
+    def can_add_to(self, path: Path, base: RunRecord) -> bool:
+        """Return whether a finished file has this export's header and footer, so that results fit between them."""
+        header, footer = encode(self.file_mark + self.header()), encode(self.footer())
         with path.open("rb") as stream:
             start = stream.read(len(header))
-            stream.seek(max(path.stat().st_size - len(ending), 0))
-            return (start, stream.read()) == (header, ending)
+            stream.seek(max((base.size or 0) - len(footer), 0))
+            return (start, stream.read(len(footer))) == (header, footer)
 
-    def write(self, path: Path, labelled: Iterable[Labelled]) -> None:
-        with atomic_write(path) as partial, partial.open("wb") as stream:
-            stream.write(encode(self.file_mark + self.header()))
-            self._finish(stream, labelled)
+    def write(self, path: Path, tables: Iterable[pa.Table], record: RunRecord, base: RunRecord | None = None) -> None:
+        """Write the whole file, or nothing. With the `base` record of a finished file, add the tables to that file."""
+        # A format with a footer is a page, and only a page has a place for a comment.
+        holds_record = bool(self.footer())
+        with ExitStack() as writes:
+            # Both files are written before either is renamed, and the output is renamed first.
+            beside = None if holds_record else writes.enter_context(atomic_write(record_file(path)))
+            partial = writes.enter_context(atomic_write(path))
+            if base:
+                shutil.copyfile(path, partial)
+            with partial.open("r+b" if base else "wb") as stream:
+                if base:
+                    stream.truncate(stream.seek((base.size or 0) - len(encode(self.footer()))))
+                else:
+                    stream.write(encode(self.file_mark + self.header()))
+                stream.writelines(encode(self.block(table)) for table in tables)
+                stream.write(encode(self.footer()))
+                stream.flush()
+                record = replace(record, size=stream.tell(), sha256=content_digest(partial, stream.tell()))
+                if holds_record:
+                    stream.write(record.as_comment())
+            if beside:
+                beside.write_text(record.to_json() + "\n", encoding="ascii")
+                shutil.copymode(path if path.exists() else partial, beside)
 
-    def add(self, path: Path, labelled: Iterable[Labelled]) -> None:
-        """To a file that this export `follows`. All of the items, or none."""
-        with atomic_write(path) as partial, Path(shutil.copyfile(path, partial)).open("r+b") as stream:
-            stream.seek(-len(encode(self.footer())), io.SEEK_END)
-            self._finish(stream, labelled)
 
-    def _finish(self, stream: IO[bytes], labelled: Iterable[Labelled]) -> None:
-        stream.writelines(encode(self.item(*one)) for one in labelled)
-        stream.write(encode(self.footer()))
+class ItemExport(TextExport):
+    """A text format that shows each article or pair as a whole."""
 
-
-class JsonLinesExport(TextExport):
+    @abstractmethod
     def item(self, item: Any, result: Any) -> str:
-        if self.layout.unit == "pair":
-            names = ("start", "end", "sentence", "second_sentence")
-            own = {"id": item.id, "arg1": item.arg1, "arg2": item.arg2}
-            own |= zip(names, (*item.span, *item.numbers), strict=True) if item.span else ()
-            said, taken = rounded(result), []
-        else:
-            own = {"id": item.id, "headline": item.headline} | ({"text": item.text} if item.extracted else {})
-            said = {self.layout.language_column: self.layout.language_of(result), "sentences": [*map(rounded, result)]}
-            taken = [name for name in (*own, *said) if name != "text" or item.kept.get(name) != item.text]
-        kept = zip(self.layout.kept_names(taken), map(item.kept.get, self.layout.keep), strict=True)
-        return one_line_json({**own, **dict(kept), **said}) + "\n"
+        """Return the text of one item and its results."""
 
-    def follows(self, path: Path) -> bool:
-        with path.open("rb") as stream:  # the reader also takes a list, and objects over several lines
-            return stream.read(2) == b'{"' and super().follows(path)
+    def block(self, table: pa.Table) -> str:
+        return "".join(self.item(item, results) for item, results in self.layout.labelled(table))
+
+
+class JsonLinesExport(ItemExport):
+    """A line of JSON for each article or pair."""
+
+    def item(self, item: Item, result: Result | Sequence[Result]) -> str:
+        return one_line_json(self.layout.kind.json_line(self.layout, item, result)) + "\n"
 
 
 class CsvExport(TextExport):
+    """The table's rows as CSV."""
+
     # Without the mark, Excel reads UTF-8 as a legacy encoding.
     file_mark = "\ufeff"
-    _width: int | None = None
 
     def header(self) -> str:
-        return csv_rows([list(self.layout.columns)[: self._width]])
+        return csv_rows([list(self.layout.columns)])
 
-    def item(self, item: Any, result: Any) -> str:
-        return csv_rows([row[: self._width] for row in self.layout.rows(item, result)])
+    def block(self, table: pa.Table) -> str:
+        return csv_rows(self._rows(table))
 
-    def follows(self, path: Path) -> bool:
-        if not super().follows(path):  # one of format version 1 goes on in its own columns
-            self._width = -len(self.layout.last_columns) or None
-        return super().follows(path)
-
-
-def csv_rows(rows: Sequence[Sequence[Any]]) -> str:
-    buffer = io.StringIO()
-    csv.writer(buffer, quoting=csv.QUOTE_NONNUMERIC).writerows([_inert(cell) for cell in row] for row in rows)
-    return buffer.getvalue()
-
-
-def _inert(cell: Any) -> Any:
-    return cell if isinstance(cell, int | float) else guarded(as_text(cell))
+    def _rows(self, table: pa.Table) -> Iterator[list[object]]:
+        """Yield the rows with each id and kept value as it was read, so that a number is written as one."""
+        layout = self.layout
+        for fields, rows in layout.items(table):
+            kept = zip(layout.kept_columns, map(fields["kept"].get, layout.keep), strict=True)
+            given = {"id": fields["id"], **dict(kept)}
+            for row in rows:
+                joined = {name: "|".join(cell) for name, cell in row.items() if isinstance(cell, list)}
+                yield list(map((row | joined | given).get, layout.columns))
 
 
-class TerminalExport(TextExport):
+class TerminalExport(ItemExport):
+    """A line for each sentence, with its labels in colour on a terminal."""
+
     _COLOURS = (160, 208, 178, 33, 135, 205, 35, 37, 245)
+    _GREY = 245
 
-    def item(self, item: Any, result: Any) -> str:
+    def item(self, item: Entry, result: Sequence[Result]) -> str:
         title = " | ".join(filter(None, map(as_text, (item.id, item.headline, *item.kept.values()))))
-        title += f" | language: {result[0]['language']}" if result and "language" in result[0] else ""
+        if result and "language" in result[0]:
+            title += f" | language: {result[0]['language']}"
         lines = [self._styled(printable(title, one_line=True), "1")]
         for sentence in result:
-            labels = " ".join(map(self._labelled, results_of(sentence), self.layout.heads))
+            labels = " ".join(map(self._shown_labels, results_of(sentence), self.layout.heads))
             lines.append(f"  {labels}  {printable(sentence['text'], one_line=True)}")
         return "\n".join(lines) + "\n\n"
 
-    def _labelled(self, result: Mapping[str, Any], task: Task) -> str:
-        labels, width = labels_of(result), max(map(len, task["labels"]))
-        score = f"{min(result['scores'][label] for label in labels):.2f}" if labels else "    "
-        colour = self._COLOURS[task["labels"].index(labels[0]) % len(self._COLOURS)] if labels else 245
-        name = self._styled(printable("+".join(labels) or "-", one_line=True).ljust(width), f"1;38;5;{colour}")
-        return f"{name} {score}"
+    def _shown_labels(self, result: Result, head: Task) -> str:
+        """Return one head's labels, and the lowest of their scores."""
+        labels, width = labels_of(result), max(map(len, head["labels"]))
+        is_unlabelled = result.get("labels", result.get("label")) is None
+        name = f"({UNLABELLED})" if is_unlabelled else "+".join(labels) or "-"
+        colour = self._COLOURS[head["labels"].index(labels[0]) % len(self._COLOURS)] if labels else self._GREY
+        shown = self._styled(printable(name, one_line=True).ljust(width), f"1;38;5;{colour}")
+        if not self.layout.has_scores:
+            return shown
+        return f"{shown} {min(result['scores'][label] for label in labels):.2f}" if labels else f"{shown}     "
 
     def _styled(self, text: str, style: str) -> str:
         return f"\x1b[{style}m{text}\x1b[0m" if self.terminal else text
 
 
-def flat_schema(layout: Layout) -> pa.Schema:
-    return pa.schema([(name, _ARROW_TYPES[kind]) for name, kind in layout.columns.items()])
-
-
-def typed_rows(layout: Layout, labelled: Iterable[Labelled]) -> Iterator[list[Any]]:
-    """Ids and kept values differ in type from row to row, and a column has one."""
-    kinds = layout.columns.values()
-    for row in chain.from_iterable(layout.rows(*one) for one in labelled):
-        yield [_text(cell) if kind is str else cell for kind, cell in zip(kinds, row, strict=True)]
-
-
-def flat_table(layout: Layout, rows: Sequence[Sequence[Any]]) -> pa.Table:
-    return pa.table([[row[at] for row in rows] for at in range(len(layout.columns))], schema=flat_schema(layout))
-
-
 class ParquetExport(Export):
-    def write(self, path: Path, labelled: Iterable[Labelled]) -> None:
-        rows = typed_rows(self.layout, labelled)
-        with atomic_write(path) as partial, parquet.ParquetWriter(partial, flat_schema(self.layout)) as file:
-            while group := list(islice(rows, _ROW_GROUP)):
-                file.write_table(flat_table(self.layout, group))
+    """The table as Parquet."""
+
+    def write(self, path: Path, tables: Iterable[pa.Table], record: RunRecord) -> None:
+        schema = self.layout.flat_schema.with_metadata({RECORD_KEY: record.to_json()})
+        with atomic_write(path) as partial, parquet.ParquetWriter(partial, schema) as file:
+            for group in _row_groups(map(self.layout.flat, tables)):
+                file.write_table(group)
+
+
+def _row_groups(tables: Iterable[pa.Table]) -> Iterator[pa.Table]:
+    """Join small tables into ones that are large enough for Parquet to compress well."""
+    waiting, rows = [], 0
+    for table in tables:
+        waiting.append(table)
+        rows += len(table)
+        if rows >= _ROW_GROUP:
+            yield pa.concat_tables(waiting).combine_chunks()
+            waiting, rows = [], 0
+    if waiting:
+        yield pa.concat_tables(waiting).combine_chunks()
 
 
 class WorkbookExport(Export):
-    def write(self, path: Path, labelled: Iterable[Labelled]) -> None:
-        rows = chain([list(self.layout.columns)], typed_rows(self.layout, labelled))
+    """The table as one sheet of an Excel workbook."""
+
+    def write(self, path: Path, tables: Iterable[pa.Table], record: RunRecord) -> None:
+        header, kind = list(self.layout.columns), self.layout.kind
+        rows = (list(row.values()) for table in tables for row in self.layout.flat(table).to_pylist())
         with new_workbook(path, constant_memory=True) as workbook:
-            is_pairs = self.layout.unit == "pair"
-            add_sheet(workbook, "pairs" if is_pairs else "sentences", rows).set_column(1 if is_pairs else 2, 2, 80)
+            for name, value in record.as_properties():
+                workbook.set_custom_property(name, value, "text")
+            sheet = add_sheet(workbook, kind.name, chain([header], rows))
+            for column in map(header.index, kind.text_columns):
+                sheet.set_column(column, column, _TEXT_WIDTH)
 
 
-def check_fits_a_sheet(items: Iterable[Item], keep: Sequence[str], splitter: Splitter) -> None:
-    """Splitting is quick, and finds out before any tagging what would otherwise end the run at its last step."""
+def check_fits_a_sheet(items: Iterable[Item], kind: Kind[Any, Any], keep: Sequence[str], splitter: Splitter) -> None:
+    """Refuse input whose results a sheet could not hold. Otherwise the run would fail only at its last step."""
     rows = (
-        [_text(cell) for cell in (item.id, text, item.headline, *map(item.kept.get, keep))]
+        [storable_text(cell) for cell in (item.id, text, item.headline, *map(item.kept.get, keep))]
         for item in items
-        for text in (
-            item.article(splitter).sentences or [""] if isinstance(item, Entry) else [max(item.texts, key=len)]
-        )
+        for text in kind.longest_texts(item, splitter)
     )
     for _ in fitting(chain([["id", "text", "headline", *keep]], rows)):
         pass
-
-
-def _text(cell: Any) -> str | None:
-    return None if cell is None else encode(as_text(cell)).decode()

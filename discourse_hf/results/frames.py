@@ -2,7 +2,6 @@
 
 import hashlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -11,20 +10,23 @@ import pandas as pd
 from ..models.errors import UserError
 from ..reading.cells import as_text, cell_text
 from ..reading.columns import ColumnChoice, find_named
+from .kinds import TRAINED_ON
+from .label_columns import UNLABELLED, Result
+from .table import storable_text
 
 Article = Mapping[str, Any]
 _OWN_KEYS = ("id", "headline", "sentences")
 
 
 def text_of(cell: Any) -> str:
-    """Text stays as it is, but for half a surrogate pair, which becomes its escape as it does in `tag`'s CSV."""
+    """Return a cell as text. Half a surrogate pair becomes its escape, as it does in `tag`'s CSV."""
     if not isinstance(cell, str):
         cell = "" if pd.isna(cell) is True else cell_text(cell) if isinstance(cell, float) else as_text(cell)
-    return cell if cell.isascii() else cell.encode("utf-8", "backslashreplace").decode()
+    return storable_text(cell) or ""
 
 
 def article_key(identifier: str) -> str:
-    """Stands for an id in a sample, since Excel turns ids such as 007 and 2024-01-02 into numbers and dates.
+    """Return what stands for an id in a sample, since Excel turns ids such as 007 into numbers or dates.
 
     Samples that people have already checked depend on it, so it must never change.
     """
@@ -32,7 +34,7 @@ def article_key(identifier: str) -> str:
 
 
 def to_frame(results: Any, articles: Any = None, *, keep: str | Sequence[str] = ()) -> pd.DataFrame:
-    """Makes a DataFrame with a row for each sentence, from a tagger's results or the lines of `tag`'s JSON Lines.
+    """Make a DataFrame with a row for each sentence, from a tagger's results or the lines of `tag`'s JSON Lines.
 
         to_frame(model.predict(articles), articles, keep="outlet")
 
@@ -45,13 +47,13 @@ def to_frame(results: Any, articles: Any = None, *, keep: str | Sequence[str] = 
 
 
 def names_in(names: str | Iterable[str] | None) -> tuple[str, ...]:
-    """From a list, or from text with commas."""
+    """Return the distinct names in a list, or in text with commas."""
     parts = names.split(",") if isinstance(names, str) else names or ()
     return tuple(dict.fromkeys(name.strip() for name in parts if name.strip()))
 
 
 def as_articles(results: Any, inputs: Any = None, keep: str | Sequence[str] = ()) -> Iterator[Article]:
-    """Each result as a line of `tag`'s JSON Lines."""
+    """Yield each result as a line of `tag`'s JSON Lines."""
     if isinstance(results, str | bytes | pd.DataFrame) or not isinstance(results, Iterable):
         raise UserError(f"expected the results of a tagger, not {type(results).__name__}. Tag the articles first.")
     results = [results] if isinstance(results, Mapping) else list(results)
@@ -67,16 +69,19 @@ def as_articles(results: Any, inputs: Any = None, keep: str | Sequence[str] = ()
         article = {"id": number, "headline": "", **_details(row, names_in(keep), f"article {number}")}
         article |= result if isinstance(result, Mapping) else {"sentences": result}
         sentences = article.get("sentences")
-        if not isinstance(sentences, list) or not all(
-            isinstance(sentence, Mapping) and {"text", "scores"} <= sentence.keys() for sentence in sentences
-        ):
-            raise UserError(f"result {number} is not a list of tagged sentences, each with 'text' and 'scores'.")
+        if not isinstance(sentences, list) or not all(map(_is_tagged_sentence, sentences)):
+            raise UserError(f"result {number} is not a list of tagged sentences, each with 'text' and a label.")
         if sentences and "language" in sentences[0] and not isinstance(result, Mapping):
             article.setdefault("language", sentences[0]["language"])
         yield article
 
 
+def _is_tagged_sentence(sentence: object) -> bool:
+    return isinstance(sentence, Mapping) and "text" in sentence and ("label" in sentence or "labels" in sentence)
+
+
 def _input_rows(inputs: Any) -> list[Mapping[str, Any]]:
+    """Return each input as a mapping. A bare text has no columns."""
     if isinstance(inputs, pd.DataFrame):
         inputs = inputs.rename(columns=str).to_dict("records")
     rows = [inputs] if isinstance(inputs, str | Mapping) else inputs
@@ -84,6 +89,7 @@ def _input_rows(inputs: Any) -> list[Mapping[str, Any]]:
 
 
 def _details(row: Mapping[str, Any], keep: Sequence[str], place: str) -> dict[str, Any]:
+    """Return an input's id, its headline and its kept values."""
     names = list(row)
     usual = {role: row.get(ColumnChoice().find(role, names, place) or "") for role in ("id", "headline")}
     kept = {f"article_{name}" if name in _OWN_KEYS else name: row.get(find_named(name, names) or "") for name in keep}
@@ -91,6 +97,7 @@ def _details(row: Mapping[str, Any], keep: Sequence[str], place: str) -> dict[st
 
 
 def sentence_table(articles: Sequence[Article]) -> pd.DataFrame:
+    """Return a row for each sentence of some lines of JSON Lines."""
     counts = np.array([len(article["sentences"]) for article in articles], dtype=int)
     sentences = [sentence for article in articles for sentence in article["sentences"]]
     own = {key: _objects([sentence.get(key) for sentence in sentences]) for key in ("text", "start", "end")}
@@ -98,13 +105,13 @@ def sentence_table(articles: Sequence[Article]) -> pd.DataFrame:
         own |= _head_columns(sentences, "")
         for task in sentences[0].get("tasks", {}):
             own |= _head_columns([sentence["tasks"][task] for sentence in sentences], f"{task}.")
-    if any(marks := ["trained_on" in sentence for sentence in sentences]):
-        own["trained_on"] = np.array(marks, dtype=int)
+    if any(marks := [bool(sentence.get(TRAINED_ON)) for sentence in sentences]):
+        own[TRAINED_ON] = np.array(marks, dtype=int)
     return article_table(articles, counts, {name: pd.Series(cells, dtype=cells.dtype) for name, cells in own.items()})
 
 
 def article_table(articles: Sequence[Article], counts: np.ndarray, own: dict[str, pd.Series]) -> pd.DataFrame:
-    """Adds each article's id, headline and kept values, unconverted, to the columns of its `counts` sentences.
+    """Add each article's id, headline and kept values, unconverted, to the columns of its `counts` sentences.
 
     An article without sentences keeps one row, so that its id is not lost.
     """
@@ -117,22 +124,26 @@ def article_table(articles: Sequence[Article], counts: np.ndarray, own: dict[str
         if name != "sentences":
             values = _objects([article.get(name) for article in articles])[owners]
             columns[f"article_{name}" if name in own else name] = pd.Series(values, dtype=object)
-    if "trained_on" in own:
-        columns["trained_on"] = columns.pop("trained_on").fillna(0).astype(int)
+    if TRAINED_ON in own:
+        columns[TRAINED_ON] = columns.pop(TRAINED_ON).fillna(0).astype(int)
     return pd.DataFrame({"id": columns["id"]} | columns)
 
 
 def _objects(values: list[Any]) -> np.ndarray:
+    """Return an array that holds the values unconverted."""
     return np.fromiter(values, object, len(values))
 
 
-def _head_columns(results: Sequence[Any], prefix: str) -> dict[str, np.ndarray]:
-    if "labels" in results[0]:
-        columns = {"labels": _objects(["|".join(result["labels"]) for result in results])}
-    else:
-        columns = {"label": _objects([result["label"] for result in results])}
-        columns["score"] = np.array([result["score"] for result in results], dtype=float)
-    labels = list(results[0]["scores"])
-    scores = np.array(list(map(itemgetter(*labels), map(itemgetter("scores"), results))), dtype=float)
-    columns |= zip((f"score_{label}" for label in labels), scores.reshape(len(results), -1).T, strict=True)
+def _head_columns(results: Sequence[Result], prefix: str) -> dict[str, np.ndarray]:
+    """Return the columns of one head's results. A label or a score that is missing stays so."""
+    key = "labels" if "labels" in results[0] else "label"
+    given = [result[key] for result in results]
+    columns = {key: _objects([one if key == "label" or one is None else "|".join(one) for one in given])}
+    labels = next((list(result["scores"]) for result in results if result.get("scores")), [])
+    if not labels:
+        columns[UNLABELLED] = np.array([one is None for one in given], dtype=int)
+    elif key == "label":
+        columns["score"] = np.array([result.get("score") for result in results], dtype=float)
+    rows = [result.get("scores") or dict.fromkeys(labels) for result in results]
+    columns |= {f"score_{label}": np.array([row[label] for row in rows], dtype=float) for label in labels}
     return {prefix + name: column for name, column in columns.items()}

@@ -1,197 +1,178 @@
-"""A run's input, cut into blocks, and the folder beside its output that has a part for each finished block.
+"""The hidden folder beside an unfinished output, which has the run's plan and a part for each finished block.
 
 A part is written whole and never changes, so that workers need no contact, and a kill loses only the blocks in hand.
 """
 
 import hashlib
 import json
-import os
 import shutil
-import zlib
-from array import array
-from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
-from itertools import islice
+from dataclasses import asdict, dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
 from pyarrow import feather
 
-from .._runtime.files import atomic_write, read_record, write_record
+from .._runtime.files import atomic_write, make_private_folder, read_record
 from ..models.errors import UserError
-from ..reading.languages import LanguageSample
-from ..reading.tables.records import BadRecord
-from .table import Item
+from .run_record import RunRecord
+from .survey import Survey, describe_edit
+from .table import Layout
 
-Read = Callable[[], Iterable[Item | BadRecord]]
-# Bad records are held back until a file proves to have a text column: otherwise one message says it all.
-_MOST_HELD = 10_000
-_MOST_PER_BLOCK = 256
-_RECORD = "run.json"
-
-
-class Survey:
-    """A first pass over the input, before any model loads, which `report`s every bad record.
-
-    For each article or pair it keeps a checksum of its text, another of its id and kept values, and its characters.
-    Iterating over it reads them again.
-    """
-
-    def __init__(self, read: Read, report: Callable[[BadRecord], None]) -> None:
-        self.read, self.bad_records, self.languages = read, 0, LanguageSample()
-        self.checksums, self.identities, self.sizes = array("I"), array("I"), array("I")
-        held = deque[BadRecord]()
-        for entry in read():
-            if isinstance(entry, BadRecord):
-                self.bad_records += 1
-                held.append(entry)
-            else:
-                self.checksums.append(_checksum(entry.texts))
-                self.identities.append(_checksum([entry.id, entry.kept]))
-                self.sizes.append(entry.size)
-                self.languages.add(entry.id, entry.opening)
-            while held and (not isinstance(entry, BadRecord) or len(held) > _MOST_HELD):
-                report(held.popleft())
-        for record in held:
-            report(record)
-
-    def __len__(self) -> int:
-        return len(self.checksums)
-
-    def __iter__(self) -> Iterator[Item]:
-        return (item for item in self.read() if not isinstance(item, BadRecord))
-
-    def blocks(self, characters: int) -> list[range]:
-        """Runs of items. The cuts depend on the input alone, so an item shares its batch with the same others however
-        many workers there are, and wherever a run was resumed."""
-        blocks, first, held = [], 0, 0
-        for stop, size in enumerate(self.sizes, 1):
-            held += size
-            if held >= characters or stop - first == _MOST_PER_BLOCK or stop == len(self):
-                blocks.append(range(first, stop))
-                first, held = stop, 0
-        return blocks
-
-    def items_of(self, blocks: Sequence[range]) -> Iterator[list[Item]]:
-        """Each block's items, which must still be the surveyed ones, since its part is named after those."""
-        items, passed = iter(self), 0
-        for block in blocks:
-            given, passed = list(islice(items, block.start - passed, block.stop - passed)), block.stop
-            is_longer = block.stop == len(self) and next(items, None) is not None
-            if is_longer or [_checksum(item.texts) for item in given] != list(self.checksums[block.start : block.stop]):
-                raise UserError("the input changed during the run. Repeat the command with --resume.")
-            yield given
-
-    def digest(self, block: range) -> str:
-        return _digest(b"".join(side[block.start : block.stop].tobytes() for side in (self.checksums, self.identities)))
+_PLAN_FILE = "run.json"
+_FORMAT_VERSION = 2
 
 
 def parts_folder(output: Path) -> Path:
+    """Return the folder that holds an output's parts until the output is whole."""
     return output.with_name(f".{output.name}.parts")
 
 
-def unfinished_record(output: Path) -> dict[str, Any] | None:
-    """The settings of the run that has begun `output` and not finished it."""
+def is_unfinished(output: Path) -> bool:
+    """Return whether a run has begun to write `output`, or to add to it, and has not finished."""
+    return (parts_folder(output) / _PLAN_FILE).exists()
+
+
+def stored_plan(output: Path) -> dict[str, Any] | None:
+    """Return the plan of the output's unfinished run as any release stored it, or None if there is no such run."""
     with suppress(FileNotFoundError):
-        return read_record(parts_folder(output) / _RECORD)
+        return read_record(parts_folder(output) / _PLAN_FILE)
     return None
 
 
-def finished_record(output: Path) -> dict[str, Any]:
-    """The settings of the run that wrote `output`, with its input's `checksums` and the file's `bytes`. It lies in this
-    machine's cache, so it is empty for a file from elsewhere."""
-    return read_record(_cached(output)) if _cached(output).exists() else {}
-
-
-def _cached(output: Path) -> Path:
-    from huggingface_hub.constants import HF_ASSETS_CACHE
-
-    name = hashlib.sha256(os.fsencode(output.resolve())).hexdigest()[:32]
-    return Path(HF_ASSETS_CACHE, "discourse_hf", "finished_outputs", f"{name}.json")
-
-
-def _cut_off_mark(output: Path) -> Path:
-    """Under format version 1 the output itself grew, with this file beside it until it was whole."""
+def cut_off_mark(output: Path) -> Path:
+    """Return the file that the first release kept beside an output while that output was still growing."""
     return output.with_name(f".{output.name}.unfinished")
 
 
 def check_not_cut_off(output: Path) -> None:
-    if _cut_off_mark(output).exists():
+    """Refuse an output that the first release left unfinished."""
+    if cut_off_mark(output).exists():
         raise UserError(
-            f"{output} is unfinished, and was begun by an earlier release. Finish it with that release, or tag again "
-            f"with --overwrite. If it is whole, delete {_cut_off_mark(output)}."
+            f"{output} is unfinished, and was begun by an earlier release. Repeat the command that began it with "
+            f"--resume, or tag again with --overwrite. If it is whole, delete {cut_off_mark(output)}."
         )
+
+
+@dataclass(frozen=True, kw_only=True)
+class RunPlan:
+    """What the first worker of a run decides, and all others follow.
+
+    Attributes:
+        settings: Every setting that changes the output.
+        characters: The size at which blocks are cut.
+        base: The record of the finished file that the run adds to, as JSON.
+        replaces: Whether the user has allowed the run to replace an existing file.
+        format_version: That of the plan and its parts. Earlier releases stored none.
+    """
+
+    settings: dict[str, Any]
+    characters: int
+    base: str | None = None
+    replaces: bool = False
+    format_version: int = _FORMAT_VERSION
+
+    @classmethod
+    def from_stored(cls, stored: dict[str, Any], output: Path) -> "RunPlan":
+        """Make the plan from what `stored_plan` has returned."""
+        if stored.get("format_version") == _FORMAT_VERSION:
+            with suppress(TypeError):
+                return cls(**stored)
+        raise UserError(
+            f"cannot resume {output}: {parts_folder(output) / _PLAN_FILE} is damaged, or is from a later release. "
+            "Upgrade the package, or start anew with --overwrite."
+        )
+
+    def to_json(self) -> str:
+        """Return the plan as it is stored."""
+        return json.dumps(asdict(self))
+
+    def base_record(self, output: Path) -> RunRecord | None:
+        """Return the record of the finished file that the run adds to."""
+        return RunRecord.from_json(self.base, parts_folder(output) / _PLAN_FILE) if self.base else None
 
 
 @dataclass(frozen=True)
 class Parts:
-    """A part's name has its block's place, a digest of its input, and one of the run's `record`: a shard may still be
-    writing after another run has replaced its own."""
+    """The parts of one run.
+
+    A part's name has its block's place, a digest of its input, and a digest of the plan. The last one matters because
+    a shard may still be writing after another run has replaced its own.
+    """
 
     output: Path
     survey: Survey
-    record: dict[str, Any]
+    layout: Layout
+    plan: RunPlan
+
+    @property
+    def folder(self) -> Path:
+        """The folder that holds the parts."""
+        return parts_folder(self.output)
 
     def begin(self) -> None:
+        """Replace any earlier run's folder by an empty, private one with this run's plan."""
         self.remove()
-        write_record(parts_folder(self.output) / _RECORD, self.record)
+        make_private_folder(self.folder)
+        self.write_plan()
 
-    def close(self, model_name: str) -> None:
-        """Once the output is written. It may have replaced one that format version 1 left unfinished."""
-        facts = {"name": model_name, "checksums": list(self.survey.checksums), "bytes": self.output.stat().st_size}
-        with suppress(OSError):
-            write_record(_cached(self.output), self.record | facts)
-        for leftover in (_cut_off_mark(self.output), _cut_off_mark(self.output).with_suffix(".rows")):
-            leftover.unlink(missing_ok=True)
-        self.remove()
+    def write_plan(self) -> None:
+        """Store the plan, which makes the parts with its digest valid."""
+        with atomic_write(self.folder / _PLAN_FILE) as partial:
+            partial.touch(mode=0o600)
+            partial.write_text(self.plan.to_json() + "\n", encoding="utf-8")
 
     def remove(self) -> None:
-        """The record goes first: parts without one are never used."""
-        (parts_folder(self.output) / _RECORD).unlink(missing_ok=True)
-        shutil.rmtree(parts_folder(self.output), ignore_errors=True)
+        """Delete the folder. The plan goes first, since parts without one are never used."""
+        (self.folder / _PLAN_FILE).unlink(missing_ok=True)
+        shutil.rmtree(self.folder, ignore_errors=True)
 
-    def finished(self, unit: str) -> set[range]:
-        """The blocks that have a part. One that was made from other input is an error."""
+    def finished(self) -> set[range]:
+        """Return the blocks that have a part. One that was made from other input is an error."""
         found = set()
-        for path in sorted(parts_folder(self.output).glob(f"[0-9]*{self._ending}")):
-            block = range(*map(int, path.name.split("-")[:2]))
+        for path in sorted(self.folder.glob(f"[0-9]*{self._ending}")):
+            block = block_of(path)
             if path != self._path(block):
-                raise UserError(
-                    f"cannot resume {self.output}: its {unit}s {block.start + 1} to {block.stop} differ from the "
-                    "input's, which was edited or reordered. Restore it, or start anew with --overwrite."
-                )
+                raise edited_input(self.output, block, self.layout.unit)
             found.add(block)
         return found
 
     def write(self, block: range, table: pa.Table) -> None:
-        try:
-            with atomic_write(self._path(block)) as partial:
-                feather.write_feather(table, partial, compression="zstd")
-        except FileNotFoundError:
-            if not self.output.exists():  # otherwise a twin of this shard has finished the run meanwhile
-                raise
+        """Store a block's result table."""
+        with atomic_write(self._path(block)) as partial:
+            partial.touch(mode=0o600)
+            feather.write_feather(table, partial, compression="zstd")
 
     def read(self, block: range) -> pa.Table:
-        try:
-            return feather.read_table(self._path(block), use_threads=False, memory_map=False)
-        except pa.ArrowInvalid as error:
-            raise UserError(f"{self._path(block)} is damaged ({error}). Delete it, and resume.") from error
+        """Return a block's result table."""
+        return read_part(self._path(block))
 
-    @property
+    @cached_property
     def _ending(self) -> str:
-        return f"-{_digest(json.dumps(self.record).encode())}.arrow"
+        return f"-{hashlib.sha256(self.plan.to_json().encode()).hexdigest()[:16]}.arrow"
 
     def _path(self, block: range) -> Path:
-        name = f"{block.start:09}-{block.stop:09}-{self.survey.digest(block)}{self._ending}"
-        return parts_folder(self.output) / name
+        return self.folder / f"{block.start:09}-{block.stop:09}-{self.survey.digest(block)}{self._ending}"
 
 
-def _checksum(value: Any) -> int:
-    return zlib.crc32(json.dumps(value).encode())
+def block_of(part: Path) -> range:
+    """Return the items that a part holds, by its name."""
+    start, stop, *_ = part.name.split("-")
+    return range(int(start), int(stop))
 
 
-def _digest(data: bytes) -> str:
-    return hashlib.sha256(data).hexdigest()[:16]
+def read_part(part: Path) -> pa.Table:
+    """Read one part."""
+    try:
+        return feather.read_table(part, use_threads=False, memory_map=False)
+    except pa.ArrowInvalid as error:
+        raise UserError(f"{part} is damaged ({error}). Delete it, and resume.") from error
+
+
+def edited_input(output: Path, block: range, unit: str) -> UserError:
+    """Return the error for finished items that no longer match the input."""
+    return UserError(
+        f"cannot resume {output}: {describe_edit(block, unit)}. Restore it, or start anew with --overwrite."
+    )

@@ -1,174 +1,186 @@
-"""The result table: what a model has said of some articles or pairs, as Arrow, and the flat columns made from it."""
+"""The result table: one flat Arrow table of what a model has said, with a row for each sentence or pair.
+
+Its columns are those of the Parquet output, and its metadata names the model and the heads. Every output is an export
+of it. One further column holds each article or pair as it was read, for the exports that show more than the rows do.
+"""
 
 import json
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import asdict, dataclass, replace
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import asdict, dataclass, field
 from functools import cached_property
-from itertools import groupby
-from operator import itemgetter
+from itertools import pairwise
 from typing import Any
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
-from ..models.language_id import UNDETERMINED
-from ..models.task import Task, describe_labels
+from ..models.task import Task
+from ..reading.cells import as_text
 from ..reading.entries import Entry
 from ..reading.pair_entries import PairEntry
+from .kinds import KINDS, Kind
+from .label_columns import LABEL_LIST, UNLABELLED, LabelColumns, Result, Row
+from .run_record import ModelRecord
 
 Item = Entry | PairEntry
-# An item with its result: an article's sentences as the pipeline gives them, or a pair's relation.
+# What a labeller says of one item: an article's sentences as the pipeline gives them, or a pair's relation.
+Results = Result | Sequence[Result]
 Labelled = tuple[Any, Any]
 
-_DECIMALS = 4
-_MARKS = ("trained_on", "language")
-_SCHEMA = pa.schema(
-    {
-        "item": pa.int32(),
-        # As JSON, since ids and kept values differ in type from row to row. Only an item's first row has it.
-        "input": pa.large_string(),
-        # Bytes, since text from JSON can hold half a surrogate pair. Null for a pair, and for an empty article.
-        "text": pa.large_binary(),
-        "start": pa.int64(),
-        "end": pa.int64(),
-        "sense": pa.string(),
-        "trained_on": pa.bool_(),
-        # Null where it is the model's own.
-        "language": pa.string(),
-        # For each head, each label's probability.
-        "probabilities": pa.list_(pa.list_(pa.float64())),
-    }
-)
+# Only an item's first row has it. No kept column can have this name, since commas separate theirs.
+_ITEM = "item, as JSON"
+_METADATA_KEY = b"discourse_hf.layout"
 
 
-def results_of(sentence: Mapping[str, Any]) -> list[Mapping[str, Any]]:
-    """The first head's result, and then those of any further heads."""
-    return [sentence, *sentence.get("tasks", {}).values()]
+def encode(text: str) -> bytes:
+    """Encode text as UTF-8. Half a surrogate pair, which JSON input can hold, is written as its escape."""
+    return text.encode("utf-8", "backslashreplace")
 
 
-def labels_of(sentence: Mapping[str, Any]) -> list[str]:
-    return list(sentence["labels"]) if "labels" in sentence else [sentence["label"]]
-
-
-def rounded(result: Mapping[str, Any]) -> dict[str, Any]:
-    best = {"score": round(result["score"], _DECIMALS)} if "score" in result else {}
-    further = {"tasks": {name: rounded(other) for name, other in result["tasks"].items()}} if "tasks" in result else {}
-    scores = {label: round(score, _DECIMALS) for label, score in result["scores"].items()}
-    return {**result, **best, **further, "scores": scores}
+def storable_text(value: object) -> str | None:
+    """Return a value as a column of text holds it. Ids and kept values can differ in type from row to row."""
+    if value is None:
+        return None
+    text = value if isinstance(value, str) else as_text(value)
+    return text if text.isascii() else encode(text).decode()
 
 
 @dataclass(frozen=True)
 class Layout:
-    """What a run's results hold. `heads` are entries of the model's config, and `keep` the input's columns.
+    """The columns of a run's result table, and the way between that table and a labeller's results.
 
-    `model` is its name, and `language` the one that it knows. One that `knows_its_articles` marks the sentences of
-    those that it was trained on.
+    Attributes:
+        heads: The heads that label, as entries of a model's config. The first one's type decides the kind of result.
+        keep: The input's columns that are copied.
+        model: The model that labels.
+        language: The language of an article whose sentences do not name one.
+        has_scores: Whether the labels come with probabilities. A labeller without them may leave sentences unlabelled.
     """
 
     heads: Sequence[Task]
     keep: Sequence[str] = ()
-    model: str = ""
-    knows_its_articles: bool = False
+    model: ModelRecord = field(default_factory=ModelRecord)
     language: str = "en"
+    has_scores: bool = True
 
-    @classmethod
-    def of(cls, config: Any, task: Any, keep: Sequence[str], name: str = "") -> "Layout":
-        return cls(config.chosen_tasks(task), keep, name, bool(config.trained_on), config.language or "en")
+    @cached_property
+    def kind(self) -> Kind[Any, Any]:
+        """What the rows are."""
+        return KINDS[self.heads[0]["type"]]
 
     @property
     def unit(self) -> str:
-        return "pair" if self.heads[0]["type"] == "relation" else "article"
+        """What an item is called in messages."""
+        return self.kind.unit
 
-    def table(self, labelled: Sequence[Labelled]) -> pa.Table:
-        """A row for each sentence or pair. An article without sentences keeps one row, so that it is not lost."""
-        rows = []
-        for number, (item, result) in enumerate(labelled):
-            said = list(map(_stored, [result] if self.unit == "pair" else result)) or [{}]
-            said[0]["input"] = json.dumps(asdict(replace(item, ready=None) if isinstance(item, Entry) else item))
-            rows += [{"item": number, **row} for row in said]
-        return pa.Table.from_pylist(rows, _SCHEMA.with_metadata({"layout": json.dumps(asdict(self))}))
+    @cached_property
+    def label_columns(self) -> list[LabelColumns]:
+        """Each head's columns. Those of a further head begin with its name."""
+        prefixes = ["", *(f"{head['name']}." for head in self.heads[1:])]
+        return [LabelColumns(head, prefix, self.has_scores) for head, prefix in zip(self.heads, prefixes, strict=True)]
+
+    @cached_property
+    def label_types(self) -> dict[str, pa.DataType]:
+        """The columns of all heads, with their types."""
+        return {name: kind for columns in self.label_columns for name, kind in columns.types.items()}
+
+    @cached_property
+    def kept_columns(self) -> list[str]:
+        """The names that the columns in `keep` have in the table."""
+        return self.kind.kept_columns(self)
+
+    @cached_property
+    def columns(self) -> dict[str, pa.DataType]:
+        """The table's columns in their order, with their types."""
+        return self.kind.first_columns | self.label_types | self.kind.last_columns(self)
+
+    @cached_property
+    def head_records(self) -> list[dict[str, Any]]:
+        """What a reader of the output needs to know of each head."""
+        shown = ("name", "labels", "type", "meanings")
+        return [{key: value for key, value in head.items() if key in shown} for head in self.heads]
+
+    @cached_property
+    def schema(self) -> pa.Schema:
+        """The schema of the result table."""
+        described = {"kind": self.kind.name, "model": asdict(self.model), "heads": self.head_records}
+        return pa.schema(self.columns | {_ITEM: pa.large_string()}, {_METADATA_KEY: json.dumps(described)})
+
+    @cached_property
+    def flat_schema(self) -> pa.Schema:
+        """The schema of the tables that users get."""
+        return pa.schema({name: pa.string() if kind == LABEL_LIST else kind for name, kind in self.columns.items()})
+
+    def label_cells(self, result: Result) -> Row:
+        """Return the cells of all heads for one sentence or pair."""
+        first, *further = self.label_columns
+        cells = first.cells(result)
+        for columns in further:
+            cells |= columns.cells(result["tasks"][columns.head["name"]])
+        return cells
+
+    def result(self, row: Row) -> dict[str, Any]:
+        """Return what all heads say in one row. The results of further heads stand under `tasks`."""
+        first, *further = self.label_columns
+        tasks = {columns.head["name"]: columns.result(row) for columns in further}
+        return first.result(row) | ({"tasks": tasks} if tasks else {})
+
+    def table(self, labelled: Iterable[Labelled]) -> pa.Table:
+        """Make the result table of some items and their results."""
+        return pa.Table.from_pylist(
+            [row for item, results in labelled for row in self._rows(item, results)], self.schema
+        )
+
+    def _rows(self, item: Item, results: Results) -> list[Row]:
+        """Return an item's rows, with all their text as Arrow can hold it."""
+        given = zip(["id", *self.kept_columns], [item.id, *map(item.kept.get, self.keep)], strict=True)
+        shared = {name: storable_text(value) for name, value in given}
+        rows = [row | shared for row in self.kind.rows(self, item, results)]
+        # Text with half a surrogate pair is escaped in its cell, and stored whole beside the item.
+        unescaped = []
+        for number, row in enumerate(rows):
+            for name, cell in row.items():
+                if isinstance(cell, str) and (stored := storable_text(cell)) != cell:
+                    unescaped.append((number, name, cell))
+                    row[name] = stored
+        fields = {name: value for name, value in vars(item).items() if name != "ready"}
+        rows[0][_ITEM] = json.dumps({"fields": fields, "unescaped": unescaped})
+        return rows
+
+    def items(self, table: pa.Table) -> Iterator[tuple[dict[str, Any], list[Row]]]:
+        """Yield each item's fields, as they were read, and its rows."""
+        all_rows = table.to_pylist()
+        for start, stop in pairwise([*self._first_rows(table), len(table)]):
+            rows = all_rows[start:stop]
+            stored = json.loads(rows[0][_ITEM])
+            for number, name, text in stored["unescaped"]:
+                rows[number][name] = text
+            yield stored["fields"], rows
 
     def labelled(self, table: pa.Table) -> Iterator[Labelled]:
-        """What `table` was made from."""
-        for _, grouped in groupby(table.to_pylist(), itemgetter("item")):
-            rows = list(grouped)
-            given, results = json.loads(rows[0]["input"]), [self._result(row) for row in rows if row["probabilities"]]
-            yield (PairEntry(**given), results[0]) if self.unit == "pair" else (Entry(**given), results)
+        """Yield the items and results that a table was made from."""
+        return (self.kind.restore(self, fields, rows) for fields, rows in self.items(table))
 
-    def _result(self, row: Mapping[str, Any]) -> dict[str, Any]:
-        first, *others = map(describe_labels, row["probabilities"], self.heads)
-        if self.unit == "pair":
-            return first | ({"sense": row["sense"]} if self.heads[0].get("subsenses") else {})
-        further = {head["name"]: other for head, other in zip(self.heads[1:], others, strict=True)}
-        place = {"text": row["text"].decode("utf-8", "surrogatepass"), "start": row["start"], "end": row["end"]}
-        place |= {mark: row[mark] for mark in _MARKS if row[mark]}
-        return place | first | ({"tasks": further} if further else {})
-
-    @cached_property
-    def said(self) -> dict[str, type]:
-        """The columns of the heads' labels and scores, with their types."""
-        said: dict[str, type] = {}
-        for prefix, head in zip(["", *(f"{head['name']}." for head in self.heads[1:])], self.heads, strict=True):
-            decision = {"labels": str} if head["type"] == "multilabel" else {"label": str, "score": float}
-            scores = {f"score_{label}": float for label in head["labels"]}
-            said |= {prefix + name: kind for name, kind in (*decision.items(), *scores.items())}
-        return said
-
-    @cached_property
-    def columns(self) -> dict[str, type]:
-        """Those of the flat exports, with their types."""
-        if self.unit == "pair":
-            kept = dict.fromkeys(self.kept_names(()), str) | ({"sense": str} if self.heads[0].get("subsenses") else {})
-            pair = {"id": str, "arg1": str, "arg2": str, "start": int, "end": int}
-            return {**pair, **self.said, **kept, **self.last_columns}
-        own = {"id": str, "sentence": int, "text": str, "start": int, "end": int, **self.said, "headline": str}
-        return own | dict.fromkeys(self.kept_names(list(own)), str) | self.last_columns
-
-    @property
-    def last_columns(self) -> dict[str, type]:
-        """Those that a table of format version 1 lacks."""
-        if self.unit == "pair":
-            return {"sentence": int, "second_sentence": int}
-        return {self.language_column: str} | ({"trained_on": int} if self.knows_its_articles else {})
-
-    @property
-    def language_column(self) -> str:
-        return "detected_language" if "language" in map(str.lower, self.keep) else "language"
-
-    def language_of(self, sentences: Sequence[Mapping[str, Any]]) -> str:
-        return str(sentences[0].get("language", self.language)) if sentences else UNDETERMINED
-
-    def kept_names(self, taken: Sequence[str]) -> list[str]:
-        """A prefix keeps a column such as `label` apart from the result."""
-        if self.unit == "pair":
-            return [f"input_{name}" for name in self.keep]
-        return [
-            f"article_{name}" if name in (*taken, "trained_on", self.language_column) else name for name in self.keep
+    def flat(self, table: pa.Table) -> pa.Table:
+        """Return a result table as users get it, with a multilabel head's labels joined by `|`."""
+        columns = [
+            pc.binary_join(table[name], "|") if kind == LABEL_LIST else table[name]
+            for name, kind in self.columns.items()
         ]
+        return pa.table(columns, schema=self.flat_schema)
 
-    def rows(self, item: Any, result: Any) -> list[list[Any]]:
-        """One item in those columns. Its id and its kept values are as they were read."""
-        kept = list(map(item.kept.get, self.keep))
-        if self.unit == "pair":
-            span, numbers = (pair or (None, None) for pair in (item.span, item.numbers))
-            sense = [result["sense"]] if "sense" in result else []
-            return [[item.id, item.arg1, item.arg2, *span, *_cells(result), *kept, *sense, *numbers]]
-        rows = [[at, one["text"], one["start"], one["end"], *_cells(one)] for at, one in enumerate(result, 1)]
-        mark = [int(any("trained_on" in one for one in result))] if self.knows_its_articles else []
-        return [
-            [item.id, *row, item.headline, *kept, self.language_of(result), *mark]
-            for row in rows or [[None] * (4 + len(self.said))]
-        ]
+    def without_first(self, table: pa.Table, items: int) -> pa.Table:
+        """Return a table without the rows of its first so many items."""
+        return table.slice([*self._first_rows(table), len(table)][items]) if items > 0 else table
 
+    def count_labelled(self, table: pa.Table) -> int:
+        """Count the sentences or pairs to which the first head has given an answer."""
+        return len(table) - int(table[self.label_columns[0].label_column].null_count)
 
-def _stored(result: Mapping[str, Any]) -> dict[str, Any]:
-    text = {"text": result["text"].encode("utf-8", "surrogatepass")} if "text" in result else {}
-    probabilities = [list(one["scores"].values()) for one in results_of(result)]
-    plain = {key: result.get(key) for key in ("start", "end", "sense", *_MARKS)}
-    return {**plain, **text, "probabilities": probabilities}
+    def count_unlabelled(self, table: pa.Table) -> int:
+        """Count the sentences or pairs that the first head has left unlabelled."""
+        return 0 if self.has_scores else int(pc.sum(table[UNLABELLED], min_count=0).as_py())
 
-
-def _cells(sentence: Mapping[str, Any]) -> Iterator[Any]:
-    for result in results_of(rounded(sentence)):
-        yield "|".join(labels_of(result))
-        yield from [result["score"]] if "score" in result else []
-        yield from result["scores"].values()
+    def _first_rows(self, table: pa.Table) -> list[int]:
+        """Return the number of each item's first row."""
+        return [number for number, is_first in enumerate(table[_ITEM].is_valid().to_pylist()) if is_first]

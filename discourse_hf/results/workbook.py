@@ -18,7 +18,7 @@ SHEET_ROWS, _CELL_CHARACTERS = 1_048_576, 32_767
 
 @contextmanager
 def new_workbook(path: Path, **options: Any) -> Iterator[Any]:
-    """`options` are XlsxWriter's."""
+    """Give a new workbook, which replaces `path` when the block ends. `options` are XlsxWriter's."""
     path.parent.mkdir(parents=True, exist_ok=True)
     with atomic_write(path) as partial, tempfile.TemporaryDirectory() as scratch:
         try:
@@ -31,7 +31,7 @@ def new_workbook(path: Path, **options: Any) -> Iterator[Any]:
 
 
 def fitting(rows: Iterable[Sequence[Any]]) -> Iterator[Sequence[Any]]:
-    """The rows, for as long as a sheet can hold them. The first is the header."""
+    """Yield the rows, and refuse the first one that a sheet cannot hold. The first row is the header."""
     header: Sequence[Any] = ()
     for number, cells in enumerate(rows, 1):
         header = header or cells
@@ -47,7 +47,7 @@ def fitting(rows: Iterable[Sequence[Any]]) -> Iterator[Sequence[Any]]:
 
 
 def add_sheet(workbook: Any, name: str, rows: Iterable[Sequence[Any]]) -> Any:
-    """The first row is the header. Text is always stored as text, so that it is never run as a formula."""
+    """Add a sheet whose first row is the header. Text is stored as text, so that it never runs as a formula."""
     sheet = workbook.add_worksheet(name)
     sheet.set_row(0, None, workbook.add_format({"bold": True}))
     sheet.freeze_panes(1, 0)

@@ -23,11 +23,9 @@ class Archive:
     def write(self, path):
         keep = [name for name in self.articles[0] if name not in ("id", "headline", "sentences")]
         writer = (CsvExport if path.suffix == ".csv" else JsonLinesExport)(Layout([self.task], keep))
-        parts = [
-            writer.item(Entry(id=a["id"], headline=a["headline"], kept={k: a[k] for k in keep}), a["sentences"])
-            for a in self.articles
-        ]
-        path.write_bytes((writer.file_mark + writer.header() + "".join(parts)).encode("utf-8", "backslashreplace"))
+        entries = [Entry(id=a["id"], headline=a["headline"], kept={k: a[k] for k in keep}) for a in self.articles]
+        table = writer.layout.table(zip(entries, (a["sentences"] for a in self.articles), strict=True))
+        path.write_bytes((writer.file_mark + writer.header() + writer.block(table)).encode("utf-8", "backslashreplace"))
         return path
 
     def coded(self, sample):

@@ -6,7 +6,7 @@ import pytest
 
 from discourse_hf import sample, shares, show, to_frame
 from discourse_hf.results.frames import sentence_table
-from discourse_hf.results.tagged_files import quick_table
+from discourse_hf.results.large_files import parse_lines
 
 from .archives import LABELS, make_archive
 
@@ -16,8 +16,9 @@ IDS = ["=1+1", "007", 12, 'a "b",\nc', "é"]
 @pytest.fixture
 def large(monkeypatch):
     """Every file takes the fast way, in many pieces."""
-    for name, value in (("_LARGE_BYTES", 1000), ("_ROWS", 37), ("_ARTICLES", 7), ("_BLOCK_BYTES", 4000)):
+    for name, value in (("_LARGE_BYTES", 1000), ("_ROWS", 37), ("_ARTICLES", 7)):
         monkeypatch.setattr(f"discourse_hf.results.tagged_files.{name}", value)
+    monkeypatch.setattr("discourse_hf.results.large_files._BLOCK_BYTES", 4000)
 
 
 def write_as(archive, folder, kind):
@@ -101,12 +102,12 @@ def test_arrow_reads_lines_as_python_does_or_leaves_them_to_it():
     articles[2] |= {"id": "2024-01-02", "headline": ', "sentences": ['}
     lines = [("here", json.dumps(article).encode()) for article in articles]
     expected = sentence_table(articles).astype(object).fillna("")
-    assert quick_table(lines).astype(object).fillna("").to_dict("list") == expected.to_dict("list")
+    assert parse_lines(lines).astype(object).fillna("").to_dict("list") == expected.to_dict("list")
     for odd in (
         b'{"id": 1, "more": {"a": 1, "sentences": []}, "sentences": []}',
         b'{"id": 1, "sentences": [], "a": 1}',
     ):
-        assert quick_table([*lines, ("here", odd)]) is None
+        assert parse_lines([*lines, ("here", odd)]) is None
 
 
 def test_a_further_head_is_chosen_by_name_or_by_the_checked_labels(tmp_path):

@@ -146,24 +146,13 @@ def test_relate_to_standard_output(cli, model, tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("suffix", ["jsonl", "csv", "html"])
 def test_relate_adds_to_a_finished_file(cli, model, tmp_path, monkeypatch, suffix):
-    monkeypatch.setattr("discourse_hf.results.parts._MOST_PER_BLOCK", 2)
+    monkeypatch.setattr("discourse_hf.results.survey._MOST_PER_BLOCK", 2)
     command, output = ["relate", source := tmp_path / "in.csv", "--model", model, "-o"], tmp_path / f"out.{suffix}"
     for count in (2, 6, 10):
         source.write_text("arg1,arg2\n" + "".join(f'"a\nvote",{"storm " * (n % 7 + 1)}\n' for n in range(count)))
         status, _, errors = cli(*command, output, "--resume")
     cli(*command, whole := tmp_path / f"whole.{suffix}")
     assert (status, "after 6 done earlier" in errors, output.read_bytes()) == (0, True, whole.read_bytes())
-
-
-def test_a_table_of_format_1_is_added_to_in_its_own_columns(cli, model, tmp_path):
-    (tmp_path / "in.csv").write_text("arg1,arg2\n" + "a vote,a storm\n" * 4)
-    command = ["relate", tmp_path / "in.csv", "--model", model, "-o", output := tmp_path / "out.csv"]
-    cli(*command)
-    lines = output.read_bytes().splitlines()
-    assert lines[0].endswith(b',"sense","sentence","second_sentence"')
-    earlier = [line.rsplit(b",", 2)[0] + b"\r\n" for line in lines]
-    output.write_bytes(b"".join(earlier[:3]))
-    assert (cli(*command, "--resume")[0], output.read_bytes()) == (0, b"".join(earlier))
 
 
 @pytest.mark.parametrize("suffix", ["jsonl", "csv", "parquet", "xlsx"])
@@ -198,7 +187,8 @@ def test_the_page_shows_each_relation_between_its_sentences(cli, model, tmp_path
     expected = [json.loads(line) for line in cli("relate", tmp_path / "a.jsonl", "--model", model)[1].splitlines()]
     assert [node.text().split()[0] for node in page.css(".s small")] == [row["label"] for row in expected]
     assert [
-        [[span.text(deep=False) for span in p.css("span")] for p in article.css("p")] for article in page.css("article")
+        [[span.text(deep=False) for span in p.css(".text")] for p in article.css("p")]
+        for article in page.css("article")
     ] == [
         [[expected[0]["arg1"], "We left."], ["Then we ate."]],
         [["A vote.", "A storm."]],

@@ -13,7 +13,7 @@ from datasets import Dataset
 from pyarrow import parquet
 
 from discourse_hf import BatchTagger
-from discourse_hf.results import parts
+from discourse_hf.results import parts, survey
 
 from ..processes import environment
 from ..tiny import make_classifier, make_documents
@@ -22,7 +22,7 @@ from .test_tag import ODD, many, write_lines
 
 @pytest.fixture
 def run(cli, saved_tagger, tmp_path, monkeypatch):
-    monkeypatch.setattr(parts, "_MOST_PER_BLOCK", 2)
+    monkeypatch.setattr(survey, "_MOST_PER_BLOCK", 2)
     source = write_lines(tmp_path / "in.jsonl", ODD[:3] * 4)
     return lambda *options: cli("tag", source, "--model", saved_tagger, "--task", "all", "--keep", "outlet", *options)
 
@@ -69,7 +69,7 @@ def test_what_a_shard_refuses(run, tmp_path, monkeypatch, options, message):
 def test_an_old_output_stays_until_its_replacement_is_whole(run, tmp_path, monkeypatch):
     (output := tmp_path / "out.csv").write_text("precious")
     with monkeypatch.context() as patch:
-        patch.setattr("discourse_hf.results.exports.CsvExport.item", lambda *_: (_ for _ in ()).throw(OSError("off")))
+        patch.setattr("discourse_hf.results.exports.CsvExport.block", lambda *_: (_ for _ in ()).throw(OSError("off")))
         assert (run("-o", output, "--overwrite")[0], output.read_text()) == (2, "precious")
     assert "Tagged 0 articles" in run("-o", output, "--resume")[2]
     assert pd.read_csv(output)["id"].nunique() == 3
@@ -79,9 +79,9 @@ def test_a_shard_of_a_replaced_run_adds_nothing_to_the_new_one(run, tmp_path, mo
     write, output = parts.Parts.write, tmp_path / "out.csv"
 
     def after_another_run_began(self, *part):
-        replace(self, record={**self.record, "task": "another"}).begin()
+        (other := replace(self, plan=replace(self.plan, settings={"task": "another"}))).begin()
         write(self, *part)
-        assert not replace(self, record=parts.unfinished_record(output)).finished("article")
+        assert not other.finished()
 
     monkeypatch.setattr(parts.Parts, "write", after_another_run_began)
     assert ("another run has begun" in run("-o", output, "--shard", "1/1")[2], output.exists()) == (True, False)

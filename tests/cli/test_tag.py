@@ -1,6 +1,5 @@
 import csv
 import json
-import re
 import subprocess
 import sys
 import time
@@ -10,7 +9,7 @@ from itertools import pairwise
 import pytest
 
 from discourse_hf import load_tagger
-from discourse_hf.results import parts
+from discourse_hf.results import survey
 
 from ..processes import environment, launch, python
 from ..tiny import make_documents
@@ -105,7 +104,7 @@ def test_an_output_is_never_overwritten_unasked(tag, odd, tmp_path):
 
 @pytest.mark.parametrize("suffix", ["jsonl", "csv", "html"])
 def test_a_finished_file_grows_to_the_bytes_of_one_run(tag, tmp_path, monkeypatch, suffix):
-    monkeypatch.setattr(parts, "_MOST_PER_BLOCK", 1)
+    monkeypatch.setattr(survey, "_MOST_PER_BLOCK", 1)
     ids = ["007", 1.0, True, "'=a", " b ", "\ud83d", {"a": [1]}, "NA", "2024-01-02", 10**20]
     rows = [*ODD[:3] * 2, *({"id": one, "text": "A vote. A storm."} for one in ids), ODD[0]]
     source, output = tmp_path / "in.jsonl", tmp_path / "out.dat"
@@ -118,7 +117,7 @@ def test_a_finished_file_grows_to_the_bytes_of_one_run(tag, tmp_path, monkeypatc
 
 
 @pytest.mark.parametrize("suffix", ["jsonl", "csv", "html"])
-def test_a_file_cut_anywhere_is_made_whole_or_refused_untouched(tag, tmp_path, suffix):
+def test_a_file_cut_anywhere_is_refused_untouched(tag, tmp_path, suffix):
     source, output = write_lines(tmp_path / "in.jsonl", ODD[:3] * 2), tmp_path / f"out.{suffix}"
     tag(source, "-o", output)
     whole, statuses = output.read_bytes(), set()
@@ -126,25 +125,9 @@ def test_a_file_cut_anywhere_is_made_whole_or_refused_untouched(tag, tmp_path, s
     for cut in [2, *line_ends[-8:], len(whole) - 1, len(whole) - 40]:
         output.write_bytes(whole[:cut])
         status, _, errors = tag(source, "-o", output, "--resume")
-        assert (output.read_bytes(), "cannot resume" in errors) == ((whole[:cut], True) if status else (whole, False))
+        assert (output.read_bytes(), "cannot resume" in errors) == (whole[:cut], cut < len(whole))
         statuses.add(status)
     assert statuses == {0, 2}
-
-
-@pytest.mark.parametrize("suffix", ["jsonl", "csv", "html"])
-def test_a_moved_file_is_added_to_only_by_its_own_head(tag, tmp_path, suffix):
-    tag(many(tmp_path / "in.jsonl", 2), "-o", first := tmp_path / f"first.{suffix}")
-    before, command = first.read_bytes(), [many(tmp_path / "in.jsonl", 3), "--resume", "-o"]
-    moved = first.rename(tmp_path / f"moved.{suffix}")
-    assert (tag(*command, moved, "--task", "topics")[0], moved.read_bytes()) == (2, before)
-    assert re.search(r"Tagged 1 article .* after 2 done earlier", tag(*command, moved)[2])
-
-
-def test_a_page_of_an_earlier_design_is_labelled_again(tag, tmp_path):
-    output = tmp_path / "out.html"
-    output.write_text('<title>Sentence roles: role</title><main><article data-key="&#34;0-0&#34;"></article></main>')
-    assert "an earlier design" in tag(source := many(tmp_path / "in.jsonl", 2), "-o", output, "--resume")[2]
-    assert output.read_text() == tag(source, "--format", "html")[1]
 
 
 def test_an_output_that_a_program_holds_open_is_refused_before_the_work(tag, odd, tmp_path, monkeypatch):
@@ -152,17 +135,17 @@ def test_an_output_that_a_program_holds_open_is_refused_before_the_work(tag, odd
         raise PermissionError(13, "The file is being used by another process")
 
     (output := tmp_path / "out.xlsx").write_text("precious")
-    monkeypatch.setattr(type(output), "rename", as_on_windows)
+    monkeypatch.setattr(type(output), "replace", as_on_windows)
+    monkeypatch.setattr("time.sleep", lambda seconds: None)
     status, _, errors = tag(odd, "-o", output, "--overwrite")
     assert (status, "Close the program" in errors, list(tmp_path.glob(".*"))) == (2, True, [])
 
 
 def test_a_resume_refuses_other_input(tag, odd, tmp_path):
-    tag(odd, "-o", tmp_path / "out.jsonl")
-    (tmp_path / "list.jsonl").write_text(f"[{(tmp_path / 'out.jsonl').read_text().splitlines()[0]}]\n")
-    assert "saved by another program" in tag(odd, "-o", tmp_path / "list.jsonl", "--resume")[2]
-    status, _, errors = tag(write_lines(odd, ODD[1:]), "-o", tmp_path / "out.jsonl", "--resume")
-    assert (status, "its article 1 is '1', where the input has '=cmd()'" in errors) == (2, True)
+    tag(odd, *(resume := ["-o", tmp_path / "out.jsonl", "--resume"]))
+    assert "it holds 4 articles, and the input has only 3" in tag(write_lines(odd, ODD[1:]), *resume)[2]
+    status, _, errors = tag(write_lines(odd, ODD[::-1]), *resume)
+    assert (status, "its article 1 differs from the input's" in errors) == (2, True)
 
 
 def test_a_finished_output_is_extended_only_by_the_same_model_head_and_text(tag, cli, tagger, tmp_path):
@@ -202,7 +185,7 @@ def test_a_killed_run_and_two_processes_both_give_one_processs_output(tag, saved
         process.kill()
     assert not killed.exists()
     assert "it was begun with task = role" in tag(source, "-o", killed, "--resume", "--task", "topics")[2]
-    two.write_bytes(b"".join(one.read_bytes().splitlines(True)[:3]))
+    tag(many(tmp_path / "first.jsonl", 3), "-o", two)
     assert "done earlier" in tag(source, "-o", killed, "--resume")[2]
     launch(2, *command, two, "--resume")
     assert killed.read_bytes() == two.read_bytes() == one.read_bytes()

@@ -12,10 +12,9 @@ import torch
 
 import discourse_hf
 from discourse_hf.cli import tag as command
-from discourse_hf.inference import running, runtime
-from discourse_hf.models.digests import article_digests
+from discourse_hf.inference import model_labeller, running, runtime
 from discourse_hf.models.prediction import Predictor
-from discourse_hf.results import parts, tagged_files, workbook
+from discourse_hf.results import survey, tagged_files, workbook
 
 from ..tiny import make_documents
 from .test_tag import ODD, many, write_lines
@@ -74,14 +73,13 @@ def test_every_table_marks_training_articles_and_names_its_model(cli, tagger, tm
     monkeypatch.setattr(tagged_files, "_LARGE_BYTES", large_bytes)
     rows = [{"id": n, "sentences": [f"On Monday {n} people of the city said that a storm came."] * n} for n in range(3)]
     source = write_lines(tmp_path / "in.jsonl", rows)
-    tagger.config.trained_on = sorted(article_digests(rows[2]["sentences"]))
+    tagger.training_record.add([rows[2]])
     tagger.save_pretrained(tmp_path / "mine")
     expected = [int(row["id"] == 2) for row in rows for _ in row["sentences"] or [None]]
     for suffix in ("jsonl", "csv", "parquet", "xlsx"):
         cli("tag", source, "--model", tmp_path / "mine", "-o", output := tmp_path / f"out.{suffix}")
         table = pd.concat(tagged_files.read_pieces(output))
-        assert (list(map(int, table.iloc[:, -1])), tagged_files.tagger_of(output)) == (expected, "mine")
-    assert tagged_files.tagger_of(output.rename(tmp_path / "moved.xlsx")) is None
+        assert (list(map(int, table.iloc[:, -1])), tagged_files.run_of(output).model.name) == (expected, "mine")
 
 
 def test_a_table_in_windows_1252_is_read_at_any_size(tag, tmp_path, monkeypatch):
@@ -102,7 +100,7 @@ def test_pages_and_terminals_show_each_head(tag, tmp_path, saved_tagger):
 
 
 def test_an_interrupted_parquet_file_resumes(tag, cli, tmp_path, monkeypatch):
-    monkeypatch.setattr(parts, "_MOST_PER_BLOCK", 2)
+    monkeypatch.setattr(survey, "_MOST_PER_BLOCK", 2)
     source, output, calls, real = many(tmp_path / "in.jsonl", 7), tmp_path / "out.parquet", [], Predictor.tag
     tag(source, "-o", tmp_path / "whole.parquet")
 
@@ -130,7 +128,7 @@ def test_an_interrupted_parquet_file_resumes(tag, cli, tmp_path, monkeypatch):
 
 
 def test_what_a_sheet_cannot_hold_is_refused_before_a_model_loads(tag, tmp_path, monkeypatch):
-    monkeypatch.setattr(runtime, "open_predictor", lambda *_, **__: pytest.fail("a model was loaded"))
+    monkeypatch.setattr(runtime, "load_tagger", lambda *_, **__: pytest.fail("a model was loaded"))
     long = write_lines(tmp_path / "long.jsonl", [{"id": "a", "text": "Word here. " * 4000}])
     assert "the text of 'a' is longer than" in tag(long, "-o", tmp_path / "out.xlsx", "--keep", "text")[2]
     monkeypatch.setattr(workbook, "SHEET_ROWS", 4000)
@@ -138,7 +136,7 @@ def test_what_a_sheet_cannot_hold_is_refused_before_a_model_loads(tag, tmp_path,
 
 
 def test_several_threads_write_what_one_does(tag, tmp_path, monkeypatch):
-    monkeypatch.setattr(parts, "_MOST_PER_BLOCK", 3)
+    monkeypatch.setattr(survey, "_MOST_PER_BLOCK", 3)
     source, real, seen = many(tmp_path / "in.jsonl", 40), Predictor.tag, set()
     expected = tag(source)[1]
     monkeypatch.setattr(Predictor, "tag", lambda *given: seen.add(threading.current_thread()) or real(*given))
@@ -156,13 +154,13 @@ def test_a_lone_worker_runs_the_model_while_the_next_block_is_prepared():
         assert is_running.wait(30)
         is_prepared.set()
 
-    with running.shared_cores(torch.device("cuda"), 10**6) as workers:
-        assert (workers, list(running.in_order(jobs(), workers))) == (1, [True])
+    with model_labeller.shared_cores(torch.device("cuda"), 10**6) as workers:
+        assert (workers, list(running.run_jobs(jobs(), workers, in_order=True))) == (1, [True])
 
 
 def test_the_threads_read_only_a_little_ahead():
     taken = []
-    results = running.in_order((taken.append(number) or partial(abs, -number) for number in range(100)), 3)
+    results = running.run_jobs((taken.append(n) or partial(abs, -n) for n in range(100)), 3, in_order=True)
     assert ([next(results), next(results)], len(taken)) == ([0, 1], 8)
     assert list(results) == list(range(2, 100))
 
@@ -172,7 +170,7 @@ def test_a_long_run_on_the_default_model_offers_the_small_one_once(
     cli, saved_tagger, tmp_path, monkeypatch, limit, named, times
 ):
     monkeypatch.setattr(runtime, "load_tagger", lambda *_, **__: discourse_hf.load_tagger(saved_tagger))
-    monkeypatch.setattr(parts, "_MOST_PER_BLOCK", 2)
+    monkeypatch.setattr(survey, "_MOST_PER_BLOCK", 2)
     monkeypatch.setattr(running, "_SECONDS_FOR_PACE", 0)
     monkeypatch.setattr(command, "_LONG_RUN", limit)
     options = ["--model", saved_tagger] if named else []

@@ -1,0 +1,195 @@
+"""Where a run's results go: to a stream as they come, or through parts to a file that appears only when it is whole."""
+
+import os
+import re
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+
+from .._runtime.files import naming_a_full_disk, sole_writer
+from .._runtime.processes import process_count, process_rank
+from ..models.errors import UserError
+from ..models.suggestions import unknown_name
+from ..reports.tagged_page import PageExport
+from ..results.exports import (
+    CsvExport,
+    Export,
+    JsonLinesExport,
+    ParquetExport,
+    TerminalExport,
+    TextExport,
+    WorkbookExport,
+)
+from ..results.guard import check_output
+from ..results.parts import check_not_cut_off, cut_off_mark, is_unfinished
+from ..results.survey import Survey
+from ..results.table import Layout, encode
+from .file_run import GROWING_FORMATS, FileRun, has_content
+
+EXPORTS: dict[str, type[Export]] = {
+    "jsonl": JsonLinesExport,
+    "csv": CsvExport,
+    "parquet": ParquetExport,
+    "xlsx": WorkbookExport,
+    "html": PageExport,
+    "text": TerminalExport,
+}
+_SUFFIXES = {".ndjson": "jsonl", ".htm": "html", ".txt": "text", **{f".{name}": name for name in EXPORTS}}
+_CONTINUE = "Continue it with --resume, replace it with --overwrite, or choose another name."
+
+
+@dataclass(kw_only=True)
+class Work:
+    """This process's share of a run, and what it has done of it.
+
+    Attributes:
+        blocks: The blocks that are left for it.
+        deliver: Takes a block and its result table.
+        held: How many of the input's first items a finished file already holds.
+        earlier: How many items were done before it began, with those.
+        missing: How many items are left to other workers after it.
+        labelled: How many items it has labelled.
+        sentences: How many sentences or pairs those have.
+        unlabelled: How many of these the labeller has left without a label.
+        seconds: How long it took.
+    """
+
+    blocks: list[range]
+    deliver: Callable[[range, pa.Table], None]
+    held: int = 0
+    earlier: int = 0
+    missing: int = 0
+    labelled: int = 0
+    sentences: int = 0
+    unlabelled: int = 0
+    seconds: float = 0
+
+
+@dataclass(frozen=True, kw_only=True)
+class Destination:
+    """A file, or standard output when `path` is None. A `shard` such as `3/16` does a share of the file's blocks."""
+
+    path: Path | None
+    format: str | None = None
+    resume: bool = False
+    overwrite: bool = False
+    shard: str | None = None
+
+    @property
+    def terminal(self) -> bool:
+        """Whether a person is reading the results as they come."""
+        return self.path is None and sys.stdout.isatty()
+
+    @property
+    def is_stream(self) -> bool:
+        """Whether the results go to standard output or to a device."""
+        return self.path is None or (self.path.exists() and not self.path.is_file())  # /dev/null, say
+
+    @property
+    def kind(self) -> str:
+        """The format's name in `EXPORTS`."""
+        name = self.format or (
+            _SUFFIXES.get(self.path.suffix.lower()) if self.path else "text" if self.terminal else "jsonl"
+        )
+        if name is None:
+            raise UserError(
+                f"cannot tell the format of {self.path}. End it in .jsonl, .csv, .parquet, .xlsx, .html or .txt, or "
+                "give --format."
+            )
+        if name not in EXPORTS:
+            raise UserError(unknown_name("format", name, EXPORTS))
+        return name
+
+    def share(self) -> slice:
+        """Return which of the blocks are this shard's."""
+        if self.shard is None:
+            return slice(None)
+        if not (match := re.fullmatch(r"(\d+)/(\d+)", self.shard)) or not 1 <= int(match[1]) <= int(match[2]):
+            raise UserError(f"--shard is {self.shard!r}; give this job's number, from 1, and the count, as in 3/16.")
+        return slice(int(match[1]) - 1, None, int(match[2]))
+
+    def check(self, inputs: Iterable[Path] = ()) -> None:
+        """Refuse all that can be refused before any work is done. `inputs` are the files that the run reads."""
+        path, goes_on = self.path, self.resume or self.shard is not None
+        if path is not None and path.is_dir():
+            check_output(path, overwrite=self.overwrite)
+        kind = self.kind
+        self.share()
+        if goes_on and (self.is_stream or self.overwrite):
+            raise UserError("--resume and --shard work towards a file named by --output, without --overwrite.")
+        if self.is_stream and (process_count() > 1 or not issubclass(EXPORTS[kind], TextExport)):
+            what = "the results of several processes" if process_count() > 1 else kind
+            raise UserError(f"{what} cannot go to standard output. Name a file with --output.")
+        if path is None or self.is_stream:
+            return
+        if not (self.overwrite or goes_on):
+            check_not_cut_off(path)
+            if is_unfinished(path):
+                raise UserError(f"{path} is unfinished. {_CONTINUE}")
+        can_go_on = kind in GROWING_FORMATS or self.shard or is_unfinished(path) or cut_off_mark(path).exists()
+        advice = _CONTINUE if can_go_on else "It is finished. Replace it with --overwrite, or choose another name."
+        check_output(path, overwrite=self.overwrite or bool(goes_on and can_go_on), inputs=inputs, advice=advice)
+
+    def check_not_empty(self, survey: Survey, unit: str) -> None:
+        """Refuse to replace a file or an unfinished run when the input holds nothing to label."""
+        if self.path and self.overwrite and not len(survey) and (has_content(self.path) or is_unfinished(self.path)):
+            raise UserError(f"the input holds no {unit}, so {self.path} stays as it is. Check the input.")
+
+    def open(
+        self, layout: Layout, settings: dict[str, Any], survey: Survey, characters: int
+    ) -> AbstractContextManager[Work]:
+        """Begin or join a run, and give this process's work. A new run cuts its blocks at so many `characters`.
+
+        A file is written when the block ends, if no other worker's share is missing.
+        """
+        export = EXPORTS[self.kind](layout, terminal=self.terminal and not os.environ.get("NO_COLOR"))
+        if self.is_stream and isinstance(export, TextExport):
+            return self._to_stream(export, survey.blocks(characters))
+        assert self.path is not None, "check() refuses every other format for a stream"
+        self.check_not_empty(survey, layout.unit)
+        is_alone = self.shard is None and process_count() == 1
+        run = FileRun(self.path, export, {"format": self.kind, **settings}, survey, is_alone=is_alone)
+        return self._to_file(run, characters)
+
+    @contextmanager
+    def _to_stream(self, export: TextExport, blocks: list[range]) -> Iterator[Work]:
+        """Write each block as it is delivered."""
+        with self.path.open("ab") if self.path else nullcontext(sys.stdout.buffer) as stream:
+
+            def deliver(block: range, table: pa.Table) -> None:
+                stream.write(encode(export.block(table)))
+                stream.flush()
+
+            stream.write(encode((export.file_mark if self.path else "") + export.header()))
+            yield Work(blocks=blocks, deliver=deliver)
+            stream.write(encode(export.footer()))
+            stream.flush()
+
+    @contextmanager
+    def _to_file(self, run: FileRun, characters: int) -> Iterator[Work]:
+        """Store each block as a part. A lone run holds the lock throughout, and any other only to begin and to end."""
+
+        def lock_briefly() -> AbstractContextManager[None]:
+            return nullcontext() if run.is_alone else sole_writer(run.path, wait=True)
+
+        with sole_writer(run.path) if run.is_alone else nullcontext(), naming_a_full_disk(run.path):
+            with lock_briefly():
+                start = run.begin(characters, overwrite=self.overwrite) if process_rank() == 0 else None
+            start = start if start and process_count() == 1 else run.agree(start)
+            blocks = run.survey.blocks(start.plan.characters)
+            left = {block for block in blocks if block.stop > start.held} - start.finished
+            parts = run.parts(start.plan)
+            work = Work(
+                blocks=[block for block in blocks[self.share()] if block in left][process_rank() :: process_count()],
+                deliver=lambda block, table: run.store(parts, block, table),
+                held=start.held,
+                earlier=len(run.survey) - sum(block.stop - max(block.start, start.held) for block in left),
+            )
+            yield work
+            with lock_briefly():
+                work.missing = run.finish(start, work.blocks)

@@ -1,0 +1,217 @@
+"""Runs that earlier releases began or finished, converted so that this release can continue them.
+
+The first release let the output itself grow, with a note beside it. The second kept parts in another schema, and filed
+a finished output's settings in the user's cache under the output's path. This release only reads those notes.
+
+Their results are kept only where this release would give the same ones, since its rules for sentences have changed.
+"""
+
+import hashlib
+import json
+import logging
+import os
+import zlib
+from array import array
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import groupby, islice, zip_longest
+from operator import itemgetter
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+import pyarrow as pa
+
+from .._runtime.files import check_same_run, read_record
+from ..models.errors import UserError
+from ..models.splitting import Splitter
+from ..models.task import Task
+from ..reading.cells import as_text, unguarded
+from ..reading.entries import Entry
+from ..reading.sources import SourceFile
+from .kinds import PAIRS
+from .parts import Parts, block_of, check_not_cut_off, cut_off_mark, edited_input, read_part
+from .survey import Survey
+from .table import Item, Layout, encode
+
+logger = logging.getLogger(__name__)
+
+_ANEW = "start anew with --overwrite"
+
+
+def check_earlier_settings(output: Path, note: dict[str, Any], settings: dict[str, Any]) -> None:
+    """Refuse other settings than an earlier release has noted."""
+    if "model" not in note or "model" not in settings:
+        raise UserError(
+            f"cannot resume {output}: it was begun by an earlier release, with another model. Please {_ANEW}."
+        )
+    # Earlier releases noted the default splitter under the name of the English one.
+    if (note.get("splitter"), settings.get("splitter")) == ("english", "auto"):
+        note = note | {"splitter": "auto"}
+    check_same_run(output, note, settings, otherwise=_ANEW)
+
+
+def check_cut_off_run(output: Path, survey: Survey, settings: dict[str, Any], unit: str) -> None:
+    """Refuse to finish a run of the first release with other settings or other texts."""
+    note = read_record(cut_off_mark(output))
+    if "checksums" not in note:
+        check_not_cut_off(output)
+    check_earlier_settings(output, note, settings)
+    _check_texts(output, note["checksums"], survey, unit)
+
+
+def remove_cut_off_run(output: Path) -> None:
+    """Delete what the first release kept beside an output that has now been written whole."""
+    for leftover in (cut_off_mark(output), cut_off_mark(output).with_suffix(".rows")):
+        leftover.unlink(missing_ok=True)
+
+
+def convert_parts(parts: Parts, earlier_plan: dict[str, Any], splitter: Splitter) -> None:
+    """Store the second release's parts again as result tables. Its own stay valid until the new plan is written."""
+    survey, layout = parts.survey, parts.layout
+    ending = f"-{_digest(json.dumps(earlier_plan).encode())}.arrow"
+    paths = sorted(parts.folder.glob(f"[0-9]*{ending}"))
+    texts, identities, has_split_pairs = array("I"), array("I"), False
+    for item in survey:
+        texts.append(_checksum(item.texts))
+        identities.append(_checksum([item.id, item.kept]))
+        has_split_pairs |= not isinstance(item, Entry) and item.span is not None
+    # A part that ended with the input is of no use if the input has grown since.
+    blocks, usable = set(survey.blocks(parts.plan.characters)), {}
+    for path in paths:
+        block = block_of(path)
+        checksums = b"".join(side[block.start : block.stop].tobytes() for side in (texts, identities))
+        if path.name.split("-")[2] != _digest(checksums):
+            # Pairs of neighbouring sentences also change with the rules for sentences.
+            if not has_split_pairs:
+                raise edited_input(parts.output, block, layout.unit)
+        elif block in blocks and not _had_skewed_scores(layout):
+            usable[block] = path
+    converted = 0
+    for (block, path), items in zip(usable.items(), survey.items_of(list(usable)), strict=True):
+        labelled = list(zip(items, _results_in(read_part(path), layout), strict=True))
+        if all(_is_split_alike(item, results, splitter) for item, results in labelled):
+            parts.write(block, layout.table((item, one[0] if layout.kind is PAIRS else one) for item, one in labelled))
+            converted += 1
+    parts.write_plan()
+    if converted < len(paths):
+        logger.warning(
+            "An earlier release began %s. Of its %d finished blocks, %d are labelled again, since this release splits "
+            "or scores them differently.",
+            parts.output,
+            len(paths),
+            len(paths) - converted,
+        )
+
+
+def _had_skewed_scores(layout: Layout) -> bool:
+    """Return whether earlier releases put a head's lean towards rare classes into its probabilities."""
+    return any(head.get("rare_boost") and head.get("class_weights") for head in layout.heads)
+
+
+def _is_split_alike(item: Item, sentences: Sequence[Mapping[Any, Any]], splitter: Splitter) -> bool:
+    """Return whether this release finds the same sentences in an article."""
+    if not isinstance(item, Entry):
+        return True
+    stored = [(_number(one["start"]), _number(one["end"])) for one in sentences if _number(one["end"]) is not None]
+    return stored == [tuple(span) for span in item.article(splitter).spans]
+
+
+def _number(cell: object) -> int | None:
+    """Return the whole number in a cell of any format, or None if the cell is empty."""
+    text = as_text(cell)
+    return int(float(text)) if text else None
+
+
+def _results_in(table: pa.Table, layout: Layout) -> Iterator[list[dict[str, Any]]]:
+    """Yield each item's results from a part of the second release, which holds probabilities and no labels."""
+    for _, rows in groupby(table.to_pylist(), itemgetter("item")):
+        results = []
+        for row in filter(itemgetter("probabilities"), rows):
+            first, *further = map(_choose_labels, row["probabilities"], layout.heads)
+            tasks = {head["name"]: result for head, result in zip(layout.heads[1:], further, strict=True)}
+            marks = {key: row[key] for key in ("trained_on", "language", "sense") if row[key]}
+            text = (row["text"] or b"").decode("utf-8", "surrogatepass")
+            results.append({"text": text, "start": row["start"], "end": row["end"], "tasks": tasks} | marks | first)
+        yield results
+
+
+def _choose_labels(probabilities: Sequence[float], head: Task) -> dict[str, Any]:
+    """Choose the labels by the second release's rule, for which it stored its probabilities."""
+    scores = dict(zip(head["labels"], probabilities, strict=True))
+    if head["type"] == "multilabel":
+        thresholds = zip(head["labels"], head["thresholds"], strict=True)
+        return {"labels": [label for label, least in thresholds if scores[label] >= least], "scores": scores}
+    best = max(scores, key=scores.__getitem__)
+    return {"label": best, "score": scores[best], "scores": scores}
+
+
+def filed_note(output: Path) -> dict[str, Any] | None:
+    """Return the second release's note on a finished output, if this machine has one and the file is still as noted."""
+    from huggingface_hub.constants import HF_ASSETS_CACHE
+
+    name = hashlib.sha256(os.fsencode(output.resolve())).hexdigest()[:32]
+    path = Path(HF_ASSETS_CACHE, "discourse_hf", "finished_outputs", f"{name}.json")
+    note = read_record(path) if path.is_file() else {}
+    return note if note.get("bytes") == output.stat().st_size else None
+
+
+def check_finished_output(
+    output: Path, note: dict[str, Any], survey: Survey, layout: Layout, splitter: Splitter
+) -> int | None:
+    """Refuse input that does not begin with what a finished output of the second release holds.
+
+    Returns:
+        The number of its rows, or None if this release cannot add to it, and must label all of it again.
+    """
+    _check_texts(output, note["checksums"], survey, layout.unit)
+    if note["format"] not in ("csv", "jsonl"):
+        return None
+    # The note has no checksums of ids and kept values, so those are compared with the file itself.
+    count, is_current = 0, not _had_skewed_scores(layout)
+    stored = _rows_by_item(output, "csv" if note["format"] == "csv" else "json", layout)
+    for number, (rows, item) in enumerate(zip(stored, survey, strict=False)):
+        if not _has_values_of(rows[0], item, layout):
+            raise edited_input(output, range(number, number + 1), layout.unit)
+        count += len(rows)
+        is_current = is_current and _is_split_alike(item, rows, splitter)
+    return count if is_current else None
+
+
+def _rows_by_item(output: Path, file_format: str, layout: Layout) -> Iterator[list[dict[Any, Any]]]:
+    """Yield the rows of each article or pair in a finished table."""
+    from .tagged_files import read_flat_pieces  # with pandas, which a new output does not need
+
+    rows: list[dict[Any, Any]] = []
+    for piece in read_flat_pieces(SourceFile(str(output), PurePosixPath(output.name), output, format=file_format)):
+        for row in piece.to_dict("records"):
+            if rows and (layout.kind is PAIRS or _number(row["sentence"]) in (1, None)):
+                yield rows
+                rows = []
+            rows.append(row)
+    if rows:
+        yield rows
+
+
+def _has_values_of(row: dict[Any, Any], item: Item, layout: Layout) -> bool:
+    """Return whether a row that was read back has the item's id and kept values."""
+    given = zip(["id", *layout.kept_columns], [item.id, *map(item.kept.get, layout.keep)], strict=True)
+    return all(_as_in_csv(row[name]) == _as_in_csv(value) for name, value in given if name in row)
+
+
+def _as_in_csv(value: object) -> bytes:
+    """Return a value as it comes back from a CSV, which keeps the least of it."""
+    return encode(str(value) if isinstance(value, int | float) else unguarded(as_text(value)))
+
+
+def _check_texts(output: Path, checksums: Sequence[int], survey: Survey, unit: str) -> None:
+    """Refuse input that does not begin with the texts that have these checksums."""
+    for number, (checksum, item) in enumerate(zip_longest(checksums, islice(survey, len(checksums)))):
+        if item is None or checksum != _checksum(item.texts):
+            raise edited_input(output, range(number, number + 1), unit)
+
+
+def _checksum(value: object) -> int:
+    return zlib.crc32(json.dumps(value).encode())
+
+
+def _digest(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()[:16]

@@ -1,0 +1,154 @@
+"""The one test of whether a command wrote a file, and of whether a coder has written in it since.
+
+It goes by the file's content, so that it also knows a file without its record, and one from an earlier release.
+"""
+
+import re
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
+from pathlib import Path, PurePosixPath
+
+from ..reading.cells import cell_text
+from ..reading.columns import plain
+from ..reading.file_types import format_of
+from ..reading.sources import SourceFile
+from ..reading.tables.formats import TABLE_FORMATS, read_records
+from ..reading.tables.records import BadRecord, NoHeaderError, Record
+from .kinds import KINDS
+from .label_columns import UNLABELLED
+from .run_record import read_run_record
+
+_START_BYTES = 2**16
+_CHECKED_LABEL = plain("checked_label")
+# A table with all the columns of one of these sets is a sample, or one of the tables that `shares` writes.
+_ANALYSIS_COLUMNS = (
+    {"id", "sentence", "checked_label", "article_key"},
+    {"label", "sentences", "share", "low", "high", "method"},
+    {"first", "second", "label", "difference", "low", "high"},
+)
+# The table of `shares --per-article` has these, and a share for each label.
+_PER_ARTICLE_COLUMNS = {"id", "cluster", "sentences"}
+# Earlier releases' pages have no generator, and are known by their policy and their title.
+_PAGE = re.compile(
+    rb'<!doctype html>\s*<html lang="en">\s*<head>\s*(<meta [^>]*>\s*)*?'
+    rb'(<meta name="generator" content="discourse-hf">'
+    rb"|<meta [^>]*default-src 'none'[^>]*>\s*<title>(Sentence roles: |Relations: |Check a sample|Shares of|Report))"
+)
+# The text output: a title, and then an indented line with a label, its score and a sentence.
+_TEXT = re.compile(rb"([^\n]+\n\n)*+[^\n]+\n  (- {6,}|[^\s\d][^\n]{0,80}? [01]\.\d\d)[^\n]*?  \S")
+# What a workbook begins with, and one that has a password.
+_WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+
+
+def is_own_file(file: SourceFile) -> bool:
+    """Return whether the file is an output of `tag` or `relate`, a sample, a table of shares, or one of our pages."""
+    with suppress(ValueError, OSError):  # if it is an input, its reader will say what is wrong with it
+        kind = format_of(file, _header_score, None)
+        if kind in TABLE_FORMATS.values():
+            return _is_own_table(file, kind)
+        with file.open() as stream:
+            start = stream.read(_START_BYTES)
+        if kind == "html":
+            return bool(_PAGE.match(start))
+        return kind == "text" and (bool(_TEXT.match(start)) or (not file.member and _is_as_written(file.container)))
+    return False
+
+
+def holds_checked_labels(path: Path) -> bool:
+    """Return whether a coder has filled in any label in the file, whatever its name and whatever else is wrong."""
+    with path.open("rb") as stream:
+        is_workbook = stream.read(4) in _WORKBOOK_SIGNATURES
+    try:
+        records = _records_of_any_table(path)
+        first = next(records, None)
+        if isinstance(first, BadRecord) and is_workbook:
+            return True
+        if first is None or (isinstance(first, Record) and not _checked_score(list(first.values))):
+            return False
+        # A column of labels that `--keep` has copied into an output is not the coder's own file.
+        has_labels = _has_checked_label(first) or any(map(_has_checked_label, records))
+        return has_labels and not _is_as_written(path)
+    except NoHeaderError:
+        return False
+    except ValueError:
+        # A workbook that cannot be read may have a password, or several sheets of labels.
+        return is_workbook
+
+
+def _records_of_any_table(path: Path) -> Iterator[Record | BadRecord]:
+    """Yield the rows under a header with a coder's column. The content decides the format, and not the name."""
+    file = SourceFile(str(path), PurePosixPath("table"), path)
+    kind = format_of(file, _checked_score, None)
+    if kind in ("text", *TABLE_FORMATS.values()):
+        yield from read_records(file, "csv" if kind == "text" else kind, _checked_score)
+
+
+def _is_as_written(path: Path) -> bool:
+    """Return whether the file has the record of a run, and has not changed since that run."""
+    with suppress(ValueError):
+        return (record := read_run_record(path)) is not None and not record.is_edited
+    return False
+
+
+def _is_checked_column(name: str) -> bool:
+    return _CHECKED_LABEL in (plain(name), plain(name.rpartition(".")[2]))
+
+
+def _checked_score(names: Sequence[str]) -> int:
+    """Score a row as the header of a coder's file."""
+    return len(names) if any(map(_is_checked_column, names)) else 0
+
+
+def _has_checked_label(record: Record | BadRecord) -> bool:
+    if isinstance(record, BadRecord):
+        return False
+    return any(cell_text(cell) for name, cell in record.values.items() if _is_checked_column(name))
+
+
+def _is_own_table(file: SourceFile, kind: str) -> bool:
+    """Return whether a table's header, or the first object of a JSON file, is one that a command writes."""
+    try:
+        records = read_records(file, kind, _header_score)
+        first = next(records, None)
+        # An article without sentences shows too little, so look at the first one that has any.
+        while isinstance(first, Record) and first.values.get("sentences") == [] and "headline" in first.values:
+            first = next(records, None)
+    except NoHeaderError:
+        return False
+    return isinstance(first, Record) and (bool(_header_score(list(first.values))) or _is_own_line(first))
+
+
+def _header_score(names: Sequence[str]) -> int:
+    """Score a row as the header of one of our tables."""
+    is_own = _is_result_header(names) or any(columns <= set(names) for columns in _ANALYSIS_COLUMNS)
+    is_per_article = set(names) >= _PER_ARTICLE_COLUMNS and any(name.startswith("share_") for name in names)
+    return len(names) if is_own or is_per_article else 0
+
+
+def _is_result_header(names: Sequence[str]) -> bool:
+    """Return whether the columns are the first ones of a kind of result, a label, and then a score."""
+    for kind in KINDS.values():
+        count = len(kind.first_columns)
+        if list(names[:count]) == list(kind.first_columns) and len(names) > count + 1:
+            label, after, *others = names[count:]
+            has_scores = any(name.startswith("score_") for name in (after, *others))
+            return label in ("label", "labels") and (has_scores or after == UNLABELLED)
+    return False
+
+
+def _is_own_line(record: Record) -> bool:
+    """Return whether an object is a labelled article or pair, as our JSON Lines have them."""
+    values = record.values
+    if {"id", "arg1", "arg2", "label", "score"} <= values.keys():
+        return isinstance(values.get("scores"), dict)
+    sentences = values.get("sentences")
+    if list(values)[:2] != ["id", "headline"] or not isinstance(sentences, list) or not sentences:
+        return False
+    has_language = bool({"language", "detected_language"} & values.keys())
+    return isinstance(sentences[0], dict) and _is_own_sentence(sentences[0].keys(), has_language=has_language)
+
+
+def _is_own_sentence(keys: Collection[str], *, has_language: bool) -> bool:
+    """Return whether the keys are a labelled sentence's. Every release that writes no scores writes the language."""
+    is_labelled = list(keys)[:3] == ["text", "start", "end"] and ("label" in keys or "labels" in keys)
+    return is_labelled and ("scores" in keys or has_language)
