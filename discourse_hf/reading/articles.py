@@ -65,8 +65,9 @@ def _with_joined_text(table: Table, columns: Sequence[str], joined: str) -> Iter
 
 
 def _plain_text(text: str) -> str:
-    """Return a cell's text without its markup, or without the layout of the pages that it was extracted from."""
-    return fragment_text(text) if is_html(text) else running_text(text) or text
+    """Return a cell's text without its markup, and without the layout of the pages that it was extracted from."""
+    text = fragment_text(text) if is_html(text) else text
+    return running_text(text) or text
 
 
 def _entries(table: Table, choice: ColumnChoice, rows: RowColumns | None) -> Iterator[Entry | BadRecord]:

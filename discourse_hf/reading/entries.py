@@ -13,8 +13,9 @@ TOO_LONG = "longer than the limit of {:,} characters for an article. Split it up
 
 @dataclass(frozen=True, kw_only=True)
 class Entry:
-    """Either `text`, whose body begins at `start`, or `ready` sentences. `kept` holds the columns to pass through.
+    """An article: either `text`, whose body begins at `start`, or `ready` sentences.
 
+    `kept` holds the columns to pass through.
     An `extracted` text was taken out of markup or of a larger file, so the user has no copy for offsets to refer to.
     """
 

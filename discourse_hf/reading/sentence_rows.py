@@ -31,8 +31,11 @@ _BY_ARTICLE = """SELECT first, record FROM (SELECT key, MIN(rowid) AS first FROM
 
 @dataclass(frozen=True, kw_only=True)
 class RowColumns:
-    """`whole` repeats the article's text on each of its rows. If `counted`, `order` counts the sentences, so that a
-    gap means a missing row. `own` is this package's CSV."""
+    """The columns of a table with a row for each sentence.
+
+    `whole` repeats the article's text on each of its rows. If `counted`, `order` counts the sentences, so that a gap
+    means a missing row. `own` says that the table is this package's CSV.
+    """
 
     text: str
     id: str | None
@@ -46,7 +49,7 @@ class RowColumns:
 def row_columns(
     first: Sequence[Record], choice: ColumnChoice, *, order: str | None = None, assumed: bool = False
 ) -> RowColumns | None:
-    """By a table's `first` records. None if a row is an article, unless rows are `assumed` to be parts of one."""
+    """Return the columns by a table's `first` records; None if each row is an article and rows are not `assumed`."""
     table = _Sample(first)
     names = table.names
     numbering = next((name for name in (find_named(known, names) for known in _NUMBERING) if table.numeric(name)), None)
@@ -97,7 +100,7 @@ class _Sample:
         return [cell_text(record.values.get(name or "")) for record in self.records]
 
     def numeric(self, name: str | None) -> bool:
-        """A few other cells do not change that; they are refused when their rows are put in order."""
+        """Return whether most of a column holds numbers. Other cells are refused when the rows are put in order."""
         filled = list(filter(None, self.cells(name))) if name else []
         return sum(bool(_NUMBER.fullmatch(cell)) for cell in filled) > len(filled) / 2
 
@@ -107,7 +110,7 @@ class _Sample:
 
 
 def _is_own(table: _Sample) -> bool:
-    """Whether `tag` wrote it. Its sentences' numbers show that, or their offsets where the numbers are gone."""
+    """Return whether the rows have the sentence numbers that `tag` writes, or else its offsets."""
     columns = [find_named(name, table.names) for name in ("id", "text", "start", "end")]
     if None in columns:
         return False
@@ -122,7 +125,7 @@ def _is_own(table: _Sample) -> bool:
 def _text_column(
     table: _Sample, choice: ColumnChoice, names: list[str], *, own: bool, assumed: bool
 ) -> tuple[str | None, str | None]:
-    """The column with a row's own text, and the one with its whole article's."""
+    """Return the column with a row's own text, and the one with its whole article's."""
     if choice.text or own:
         return find_named(choice.text or "text", table.names), None
     sentence = first_named(_SENTENCE, names)
@@ -149,7 +152,7 @@ def _text_column(
 
 
 def _document_column(table: _Sample, choice: ColumnChoice, names: list[str], *, own: bool) -> str | None:
-    """Beside a column for the document, `id` is the row's own."""
+    """Return the column that names each row's document. Beside such a column, `id` is the row's own."""
     document, identifier = first_named(_DOCUMENT, names), find_named("id", names)
     if own or (document and plain(document) == "file" and table.repeats(identifier)):
         return identifier
@@ -159,7 +162,9 @@ def _document_column(table: _Sample, choice: ColumnChoice, names: list[str], *, 
 def group_rows(
     records: Iterable[Record | BadRecord], columns: RowColumns, source: str
 ) -> Iterator[list[Record] | BadRecord]:
-    """Rows with one id are one article, wherever they stand, in the order of their numbers. An empty id continues the
+    """Yield the rows of each article.
+
+    Rows with one id are one article, wherever they stand, in the order of their numbers. An empty id continues the
     article above. Without an id column the headline serves. Articles that lack rows are named in one warning.
 
     The rows wait in a temporary database, so that memory does not grow with the table.
@@ -210,7 +215,7 @@ def _store(
 
 
 def _in_order(rows: list[Record], columns: RowColumns) -> Iterator[tuple[list[float], list[Record]]]:
-    """The rows of one id, with the numbers of those that have one. A row without a number follows the row above."""
+    """Yield the rows of one id in order, with their numbers. A row without a number follows the row above."""
     numbers = [_number(row, columns.order) for row in rows]
     starts = [0]
     if columns.own and columns.counted:
@@ -238,7 +243,7 @@ def _number(row: Record, column: str | None) -> float | None:
 
 
 def _lack(numbers: list[float], rows: list[Record], columns: RowColumns, previous: float) -> str:
-    """What is wrong with an article's rows, if that can be seen. Rows missing from its end leave no trace."""
+    """Say what is wrong with an article's rows, if that can be seen. Rows missing from its end leave no trace."""
     texts = [as_text(row.values.get(columns.text)) for row in rows]
     whole = as_text(rows[0].values.get(columns.whole or ""))
     if len("".join("".join(texts).split())) < len("".join(whole.split())):

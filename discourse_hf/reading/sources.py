@@ -44,7 +44,7 @@ class SourceFile:
 
     @contextmanager
     def open(self, *, random_access: bool = False) -> Iterator[IO[bytes]]:
-        """A seekable stream without a size limit. Damage that is met inside the block becomes `UnreadableError`."""
+        """Open a seekable stream of any size. Damage that is met inside the block becomes `UnreadableError`."""
         with self._reported(), ExitStack() as stack:
             stream: IO[bytes] = stack.enter_context(self.container.open("rb"))
             if self.member:
@@ -81,7 +81,7 @@ class SourceFile:
         return data
 
     def read_text(self, *, keep_offsets: bool = False, encoding: str | None = None) -> str:
-        """With `keep_offsets`, a byte-order mark and carriage returns stay, since standoff annotation counts them."""
+        """Return the text. `keep_offsets` keeps a byte-order mark and carriage returns, which annotations count."""
         with self._reported():
             return open_text(io.BytesIO(self.read_bytes()), self.name, encoding, as_stored=keep_offsets).read()
 
@@ -95,7 +95,7 @@ class SourceFile:
 
 
 def list_files(location: Path | SourceFile) -> list[SourceFile]:
-    """Every file under a folder (and inside the zips there), in an archive, or the one file itself."""
+    """Return every file under a folder (and inside the zips there), in an archive, or the one file itself."""
     if isinstance(location, SourceFile):
         return [location]
     if not location.exists():
@@ -112,7 +112,7 @@ def list_files(location: Path | SourceFile) -> list[SourceFile]:
 
 
 def walk(folder: str) -> Iterator[str]:
-    """The files under a folder. Links are followed, and no folder is entered twice."""
+    """Yield the files under a folder. Links are followed, and no folder is entered twice."""
 
     def refuse(error: OSError) -> None:
         raise error
@@ -140,7 +140,7 @@ def members(file: SourceFile) -> Iterator[SourceFile]:
 
 
 def check_unpacked_size(archive: zipfile.ZipFile, source: str, most: float = float("inf")) -> None:
-    """By the archive's directory alone; `zipfile` never unpacks more than that promises."""
+    """Refuse an archive whose directory promises too many bytes. `zipfile` never unpacks more than that."""
     entries = archive.infolist()
     # Entries may overlap or overstate their packed size, so that is taken from where the directory starts.
     limit = min(most, max(UNPACKED_BYTES, UNPACKED_RATIO * archive.start_dir))
@@ -162,7 +162,7 @@ def _archive(path: Path) -> zipfile.ZipFile:
 
 @lru_cache(maxsize=8)
 def _directory(path: Path, *version: int) -> zipfile.ZipFile:
-    """An archive's list of members, read once. Its file is closed, since Windows cannot replace an open one."""
+    """Read an archive's list of members once. Its file is closed, since Windows cannot replace an open one."""
     with path.open("rb") as stream:
         return zipfile.ZipFile(stream)
 
