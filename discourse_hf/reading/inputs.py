@@ -7,27 +7,15 @@ import re
 import shutil
 import sys
 from collections.abc import Callable, Iterable, Sequence
-from contextlib import suppress
 from pathlib import Path, PurePosixPath
 
 from ..models.errors import UserError
 from ..models.suggestions import unknown_name
 from .file_types import FORMATS, named_format, packed_format, suffix_of
 from .sources import SourceFile, members, walk
-from .tables.formats import read_records
-from .tables.records import Record
 
 logger = logging.getLogger(__name__)
 
-_START_BYTES = 2**16
-# How the CSV, the JSON Lines of articles and of pairs, the page and the text begin.
-_BEGINNING = re.compile(
-    rb'(\xef\xbb\xbf)?"id",("sentence","text"|"arg1","arg2"),"start","end","label'
-    rb'|\{"id": .*(, "end": \d+, "labels?": |, "score": [\d.]+, "scores": \{)'
-    rb"|(?s:<!doctype html>.*<title>(Sentence roles|Relations): )"
-    rb"|.*\n  [a-z_+]+ +[01]\.\d\d  \S"
-)
-_COLUMNS = (["id", "sentence", "text", "start", "end"], ["id", "arg1", "arg2", "start", "end"])
 _READABLE = (
     ".txt, .md, .html, .docx, .rtf, .pdf, .json, .jsonl, .csv, .tsv, .xlsx, .parquet, .ris, .nbib, .ciw, .bib and .zip"
 )
@@ -39,30 +27,18 @@ def is_among(output: Path | None, inputs: Iterable[object]) -> bool:
     return output is not None and output.exists() and any(map(output.samefile, paths))
 
 
-def is_own_output(file: SourceFile) -> bool:
-    """Whether a command wrote the file, and no spreadsheet has saved it since."""
-    with suppress(ValueError, OSError):  # the file's reader will say what is wrong with it
-        if (kind := named_format(file)) in ("xlsx", "parquet"):
-            first = next(read_records(file, str(kind), lambda cells: list(cells[:5]) in _COLUMNS), None)
-            names = list(first.values) if isinstance(first, Record) else []
-            return names[:5] in _COLUMNS and any(name.startswith("score_") for name in names)
-        with file.open() as stream:
-            return bool(_BEGINNING.match(stream.read(_START_BYTES)))
-    return False
-
-
 def find_inputs(
     arguments: Sequence[str],
     *,
     scratch: Path,
     input_format: str | None = None,
     output: Path | None = None,
-    is_own: Callable[[SourceFile], bool] = is_own_output,
+    is_own: Callable[[SourceFile], bool] = lambda file: False,
 ) -> list[SourceFile]:
     """Return the files to read, in the order given; those of a folder, a pattern or an archive by their names.
 
     `-` is standard input. It is copied into `scratch`, as a pipe is, because inputs are read twice. Files for which
-    `is_own` holds are passed over unless they are named.
+    `is_own` holds are passed over unless they are named, with a remark unless they are the `output`.
     """
     if input_format is not None and f".{input_format}" not in FORMATS:
         raise UserError(unknown_name("input format", input_format, [suffix[1:] for suffix in FORMATS]))
@@ -85,8 +61,6 @@ def find_inputs(
         else:
             matches = (on_disk(match, match) for match in _search(argument, path))
             files = chosen(argument, (part for file in matches for part in _unpacked(file)))
-        if is_among(output, {file.container for file in files}):
-            raise UserError(f"{output} is both an input and the output. Choose another --output.")
         for file in files:
             found.setdefault((os.path.realpath(file.container), file.member), file)
     return list(found.values())
