@@ -78,4 +78,4 @@ def test_pdtb_rows():
     (relation,) = parse_pdtb3(pdtb_row("Temporal", "9..12;0..4", "13..20"), "gold", raw_length=20)
     assert (relation.arg1, relation.arg2, relation.senses) == ([(0, 4), (9, 12)], [(13, 20)], ["Temporal"])
     with pytest.raises(CorpusError, match=r"gold, line 1: the span 13\.\.20 lies outside"):
-        parse_pdtb3(pdtb_row("Temporal", "0..4", "13..20"), "gold", raw_length=19)
+        parse_pdtb3(pdtb_row("Temporal", "0..4", "13..20"), "gold", raw_length=17)

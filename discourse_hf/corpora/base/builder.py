@@ -80,8 +80,9 @@ class CorpusBuilder(datasets.GeneratorBasedBuilder):
     task_type: ClassVar[str]
     options_class: ClassVar[type] = NoOptions
     layout: ClassVar[str]
-    # Where the publisher's archive holds more than the corpus: the folder to read, if it is there.
-    inner_folder: ClassVar[str] = ""
+    # Where the publisher's archive holds more than the corpus: patterns for the ends of the corpus's own paths. Files
+    # that someone has copied out of those folders match none of them, and are all read.
+    own_files: ClassVar[tuple[str, ...]] = ()
 
     def __init__(self, name: str, location: Path, options: Any) -> None:
         self.location = location
@@ -98,9 +99,10 @@ class CorpusBuilder(datasets.GeneratorBasedBuilder):
         return locate(source.folder, source.downloads, data_dir, wanted=wanted)
 
     def find_files(self) -> list[SourceFile]:
+        """Return the files to read. No other file of an archive is ever unpacked."""
         if not (files := [file for file in list_files(self.location) if self.wants(file)]):
             raise self._nothing_found()
-        return [file for file in files if self.inner_folder in file.path.parts] or files
+        return [file for file in files if any(map(file.path.match, self.own_files))] or files
 
     def labels(self) -> Sequence[str]:
         raise NotImplementedError

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from itertools import accumulate, pairwise
 
-from ...models.splitting import Span, Splitter, find_sentences, split_sentences
+from ...models.splitting import Span, Splitter, find_sentences, split_by_language
 
 _BLANK_LINE = re.compile(r"\n[^\S\n]*+\n")
 
@@ -16,8 +16,8 @@ class SplitText:
     paragraph: list[int]
 
 
-def split_text(text: str, splitter: Splitter = split_sentences) -> SplitText:
-    """White space inside a sentence is made plain. A blank line starts a paragraph."""
+def split_text(text: str, splitter: Splitter = split_by_language) -> SplitText:
+    """Split a text as `tag` does. White space inside a sentence is made plain, and a blank line starts a paragraph."""
     spans = find_sentences(text, splitter(text))
     breaks = (bool(_BLANK_LINE.search(text, left[1], right[0])) for left, right in pairwise(spans))
     paragraph = list(accumulate(breaks, initial=0))[: len(spans)]

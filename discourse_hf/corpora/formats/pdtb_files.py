@@ -36,6 +36,8 @@ _PIPE_WIDTH = 48
 _HEADING = re.compile(r"^____(\w+?)____$", re.MULTILINE)
 _TEXT = re.compile(r"^#### Text ####\n(.*?)\n#{14}$", re.MULTILINE | re.DOTALL)
 _SENSE = re.compile(r"(Comparison|Contingency|Expansion|Temporal)(\..*)?")
+# A span at the end of a text may count a final line break that the raw file has lost.
+_LONGEST_OVERRUN = 2
 
 
 @dataclass(frozen=True)
@@ -50,6 +52,7 @@ class PdtbRelation:
     connective_spans: list[tuple[int, int]]
     rejected: bool
     line: int
+    overruns: bool = False
 
 
 def parse_pdtb3(text: str, source: str, *, raw_length: int) -> list[PdtbRelation]:
@@ -65,9 +68,13 @@ def parse_pdtb3(text: str, source: str, *, raw_length: int) -> list[PdtbRelation
             [] if rejected else parse_spans(columns[index], place, raw_length)
             for index in (_ARG1, _ARG2, _CONNECTIVE_SPANS)
         )
+        overruns = any(end > raw_length for _, end in (*arg1, *arg2, *marker))
+        arg1, arg2, marker = ([(start, min(end, raw_length)) for start, end in spans] for spans in (arg1, arg2, marker))
         connective = columns[_CONNECTIVE].strip("_")
         senses = [columns[index] for index in _SENSES if columns[index]]
-        relations.append(PdtbRelation(columns[_TYPE], senses, arg1, arg2, connective, marker, rejected, number))
+        relations.append(
+            PdtbRelation(columns[_TYPE], senses, arg1, arg2, connective, marker, rejected, number, overruns)
+        )
     return relations
 
 
@@ -76,7 +83,7 @@ def parse_spans(column: str, place: str, raw_length: int | None = None) -> list[
     for part in column.split(";") if column else []:
         if not (match := re.fullmatch(r"(\d{1,9})\.\.(\d{1,9})", part)) or int(match[1]) > int(match[2]):
             raise CorpusError(f"{place}: expected a span such as 12..40, not {part[:30]!r}.")
-        if raw_length is not None and int(match[2]) > raw_length:
+        if raw_length is not None and (int(match[1]) > raw_length or int(match[2]) > raw_length + _LONGEST_OVERRUN):
             raise CorpusError(
                 f"{place}: the span {part} lies outside the raw text of {raw_length} characters. "
                 "Use the raw file that belongs to this annotation."

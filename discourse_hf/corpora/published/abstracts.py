@@ -33,7 +33,7 @@ class CsAbstruct(Table):
     options_class = CsAbstructOptions
     schema_labels = ("background", "objective", "method", "result", "other")
     layout = "train.jsonl, dev.jsonl and test.jsonl"
-    inner_folder = "CSAbstruct"
+    own_files = ("CSAbstruct/*",)
 
     def wants(self, file: SourceFile) -> bool:
         return file.suffix == ".jsonl"
@@ -70,7 +70,7 @@ class Biorc800(Table):
     options_class = BiorcOptions
     schema_labels = ("background", "objective", "methods", "results", "conclusions", "other")
     layout = CsAbstruct.layout
-    inner_folder = "biorc800"
+    own_files = ("biorc800/*",)
 
     def wants(self, file: SourceFile) -> bool:
         return file.suffix == ".jsonl"
@@ -100,7 +100,7 @@ class NictaPiboso(Table):
     options_class = NictaOptions
     schema_labels = ("background", "population", "intervention", "outcome", "study_design", "other")
     layout = "train_clean.txt, dev_clean.txt and test_clean.txt"
-    inner_folder = "nicta_piboso"
+    own_files = ("nicta_piboso/*",)
 
     def wants(self, file: SourceFile) -> bool:
         return file.path.name.lower().endswith("_clean.txt")

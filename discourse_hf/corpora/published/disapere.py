@@ -42,7 +42,7 @@ class Disapere(OwnCorpus):
     )
     options_class = DisapereOptions
     layout = "the folders train, dev and test, with a JSON file for each review"
-    inner_folder = "final_dataset"
+    own_files = ("final_dataset/*/*",)
 
     def wants(self, file: SourceFile) -> bool:
         return file.suffix == ".json"

@@ -39,6 +39,7 @@ class DiscoGem(PairBuilder):
         downloads=tuple(Download(name, f"{_ADDRESS}/DiscoGeM_corpus/{name}") for name in (_ANNOTATIONS, _SPLITS)),
     )
     layout = f"{_ANNOTATIONS} and {_SPLITS}"
+    own_files = ("DiscoGeM_corpus/*",)
 
     def wants(self, file: SourceFile) -> bool:
         return file.path.name in (_ANNOTATIONS, _SPLITS)

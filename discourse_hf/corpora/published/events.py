@@ -172,6 +172,7 @@ class Casie(EventBuilder):
         downloads=(Download("casie.zip", f"https://github.com/Ebiquity/CASIE/archive/{_COMMIT}.zip"),),
     )
     layout = "the CASIE repository or its zip, with data/annotation/NUMBER.json"
+    own_files = ("annotation/*",)
 
     def wants(self, file: SourceFile) -> bool:
         return file.path.suffix == ".json" and file.path.stem.isdigit()

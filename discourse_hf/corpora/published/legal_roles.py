@@ -51,7 +51,7 @@ class LegalRoles(Table):
         "ruling_by_present_court",
     )
     layout = "the folder text, with a file for each judgment and a sentence, a tab and a role on each line"
-    inner_folder = "data"
+    own_files = ("data/text/*",)
 
     def wants(self, file: SourceFile) -> bool:
         return file.suffix == ".txt" and file.path.parent.name == "text"

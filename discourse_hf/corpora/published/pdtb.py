@@ -19,6 +19,7 @@ from ..schema import Document, Pair
 _SECTIONS = {"validation": range(0, 2), "train": range(2, 21), "test": range(21, 23)}
 CREDIT = "Prasad and colleagues, University of Pennsylvania"
 PDTB2_SUFFIXES = (".pdtb", ".pipe", ".csv")
+_ANNOTATION_LAYERS = ("gold", "ann")
 _HEADER = re.compile(r"\A\s*\.START")
 
 
@@ -41,14 +42,23 @@ def read_pdtb2(files: Sequence[SourceFile]) -> Iterator[pdtb_files.Pdtb2Relation
 
 
 def standoff_files(files: Sequence[SourceFile]) -> Iterator[tuple[SourceFile, SourceFile]]:
-    """Each PDTB 3 annotation file with its raw text."""
-    by_path = {file.path: file for file in files}
+    """Yield each PDTB 3 annotation file with its raw text. The case of the two folders' names does not matter."""
+
+    def place(file: SourceFile) -> tuple[object, ...]:
+        return file.path.parents[2], file.path.parent.name, file.path.name.strip()
+
+    raw_files = {place(file): file for file in files if _layer(file) == "raw"}
     for file in files:
-        if file.path.parent.parent.name in ("gold", "ann"):
-            raw = file.path.parents[2] / "raw" / file.path.parent.name / file.path.name
-            if raw not in by_path:
+        if _layer(file) in _ANNOTATION_LAYERS:
+            if place(file) not in raw_files:
+                raw = file.path.parents[2] / "raw" / file.path.parent.name / file.path.name
                 raise CorpusError(f"{file} has no text at {raw}. Put the raw file there.")
-            yield file, by_path[raw]
+            yield file, raw_files[place(file)]
+
+
+def _layer(file: SourceFile) -> str:
+    """Return the name of the folder above the file's section, such as `gold` or `raw`."""
+    return file.path.parent.parent.name.lower()
 
 
 class WsjBuilder(PairBuilder):
@@ -91,7 +101,7 @@ class Pdtb3(WsjBuilder):
     layout = "gold/SECTION/NAME (or ann/SECTION/NAME), each with its raw/SECTION/NAME"
 
     def wants(self, file: SourceFile) -> bool:
-        return file.path.parent.parent.name in ("gold", "ann", "raw")
+        return _layer(file) in (*_ANNOTATION_LAYERS, "raw")
 
     def relations(self) -> Iterator[tuple[str, Pair]]:
         for gold, raw in standoff_files(self.files):
@@ -109,6 +119,8 @@ def standoff_pairs(
         if relation.rejected:
             builder.skip("rejected relations")
             continue
+        if relation.overruns:
+            builder.note(f"{gold}, line {relation.line}: a span runs past the end of the text, and ends with it now")
         pair = Pair(
             id=f"{name}/{relation.line:04}",
             doc_id=name,
@@ -186,7 +198,7 @@ class PdtbTemporal(CorpusBuilder):
         return TEMPORAL_LABELS
 
     def wants(self, file: SourceFile) -> bool:
-        is_standoff = _is_raw(file) or file.path.parent.parent.name in ("gold", "ann")
+        is_standoff = _is_raw(file) or _layer(file) in _ANNOTATION_LAYERS
         return is_standoff or file.path.suffix in PDTB2_SUFFIXES or file.path.name == "relations.json"
 
     def read(self) -> Iterator[tuple[str, Document]]:
@@ -232,4 +244,4 @@ class PdtbTemporal(CorpusBuilder):
 
 
 def _is_raw(file: SourceFile) -> bool:
-    return "raw" in file.path.parts[:-1]
+    return "raw" in map(str.lower, file.path.parts[:-1])

@@ -27,6 +27,8 @@ class Polnear(CorpusBuilder):
     )
     task_type = "multiclass"
     layout = "the folders train, dev and test, each with text/NAME.txt and attributions/NAME_ANNOTATOR.ann"
+    # The repository also holds the annotators' exercises, and annotations of PARC without their texts.
+    own_files = ("train/*/*", "dev/*/*", "test/*/*")
 
     def labels(self) -> Sequence[str]:
         return _LABELS

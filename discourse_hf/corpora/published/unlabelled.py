@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import ClassVar
 
-from ...models.splitting import split_sentences
+from ...models.splitting import split_by_language
 from ...reading.articles import ReadOptions, read_entries
 from ...reading.cells import as_text
 from ...reading.columns import ColumnChoice, plain
@@ -67,7 +67,7 @@ class Articles(CorpusBuilder):
                 yield entry
 
     def document(self, entry: Entry) -> Document | None:
-        article = entry.article(split_sentences)
+        article = entry.article(split_by_language)
         if not article.sentences:
             self.skip("articles without text")
             return None
@@ -92,6 +92,7 @@ class Wikinews(Articles):
         downloads=tuple(Download(f"wikinews_{year}.csv", f"{_WIKINEWS}/wikinews_{year}.csv") for year in (2019, 2020)),
     )
     layout = "CSV files with the columns url, title and text"
+    own_files = ("wikinews_*.csv",)
 
     def wants(self, file: SourceFile) -> bool:
         return file.path.suffix == ".csv"
