@@ -21,8 +21,9 @@ from .base.builder import CorpusBuilder, Provenance
 from .in_memory import frame_with_index
 from .own.annotation_tools import Brat, Doccano, LabelStudio
 from .own.checked_sample import Checked
+from .own.hub_dataset import HubDataset
 from .own.pair_table import PairTable
-from .own.sentence_table import HubDataset, Table
+from .own.sentence_table import Table
 from .published.abstracts import Biorc800, CsAbstruct, NictaPiboso
 from .published.disapere import Disapere
 from .published.discogem import DiscoGem

@@ -19,6 +19,7 @@ from ..reading.errors import CorpusError
 from ..reading.sentence_rows import row_columns
 from ..reading.tables.records import Record
 from .labelling.senses import sense_at
+from .own.written_labels import labels_in_cell, plain_label
 from .schema import NO_LABEL, named_rows
 
 Row: TypeAlias = dict[str, Any]
@@ -195,7 +196,7 @@ class _LabelReader:
         if isinstance(cell, str) and label_name(cell) in self.by_plain_name:
             return [cell]
         if isinstance(cell := parse_list(cell), str):
-            cell = labels_in(cell, ";|" if self.task["type"] == "relation" else None)
+            cell = labels_in_cell(cell, ";|" if self.task["type"] == "relation" else None)
         if cell == []:
             return [] if self.task["type"] == "multilabel" else None
         items = cell if isinstance(cell, list) else [cell]
@@ -220,7 +221,7 @@ class _LabelReader:
             return self.names[int(text)]
         if isinstance(item, str) and item in self.names:
             return item
-        spellings: list[str | None] = [label_name(text)]
+        spellings: list[str | None] = [label_name(text), plain_label(text)]
         if self.task["type"] == "relation":
             # A head that knows only the PDTB's classes is scored on the class of a finer sense.
             spellings += [sense_at(text, 2), sense_at(text, 1)]

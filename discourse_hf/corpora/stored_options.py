@@ -8,7 +8,11 @@ always records `only_labels`, which those releases did not have, so a head witho
 from collections.abc import Mapping
 
 from ..models.task import Task
+from ..reading.cells import label_name
 from .labelling.senses import TOP_LEVEL
+from .own.written_labels import plain_label
+
+_CORPORA_WITH_LABEL_MAP = ("table", "hub_dataset", "brat", "doccano", "label_studio")
 
 
 def options_to_record(corpus: str, options: Mapping[str, object]) -> dict[str, object]:
@@ -19,6 +23,10 @@ def options_to_record(corpus: str, options: Mapping[str, object]) -> dict[str, o
 def options_of_head(head: Task) -> dict[str, object]:
     """Return the options with which today's reader gives the rows and labels that `head` was trained on."""
     options: dict[str, object] = dict(head.get("options", {}))
+    # Those releases also kept the quotation marks or emphasis around a label as part of its name.
+    decorated = {label: label for label in head["labels"] if plain_label(label) != label_name(label)}
+    if decorated and head.get("corpus") in _CORPORA_WITH_LABEL_MAP:
+        return options | {"label_map": decorated | head.get("options", {}).get("label_map", {})}
     if head.get("corpus") != "pair_table" or "only_labels" in options:
         return options
     options.setdefault("types", "implicit")
@@ -27,4 +35,4 @@ def options_of_head(head: Task) -> dict[str, object]:
         return options | ({"level": level} if level == 2 or chosen in TOP_LEVEL else {})
     if level == 2 or set(head["labels"]) == set(TOP_LEVEL):
         return options | {"level": level, "only_labels": list(head["labels"])}
-    return options
+    return options | ({"only_labels": list(head["labels"])} if decorated else {})

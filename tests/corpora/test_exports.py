@@ -112,7 +112,7 @@ def test_na_is_an_empty_cell_unless_it_is_asked_for(tmp_path, caplog):
 
 def test_a_table_of_tags_own_output_or_without_a_header(tmp_path, caplog):
     files = {"a.csv": "id,sentence,text,start,end,label\nm,3,'- C.,9,13,past\nb,1,D.,0,2,now\nm,1,A.,0,2,now\n"}
-    assert read("table", tmp_path, files) == [(["D."], [["now"]]), (["A.", "- C."], [["now"], ["past"]])]
+    assert read("table", tmp_path, files) == [(["A.", "- C."], [["now"], ["past"]]), (["D."], [["now"]])]
     assert "m lacks sentence 2" in caplog.text
     columns = {"id_column": 1, "text_column": 2, "label_column": 3}
     assert read("table", tmp_path, {"a.csv": "2,A.,x\n2,B.,y\n"}, header=False, **columns) == [

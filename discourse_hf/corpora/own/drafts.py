@@ -17,6 +17,7 @@ from ..base.sentences import split_text
 from ..formats.standoff import Mark
 from ..labelling.projection import coverage
 from ..schema import NO_LABEL, SPLIT_NAMES, Document
+from .written_labels import plain_label, wordy_labels
 
 _TYPES = ("multiclass", "multilabel")
 _IGNORE, _NONE = "ignore", "none"
@@ -144,7 +145,14 @@ class OwnCorpus(CorpusBuilder):
         return {**self.spellings, **own}
 
     def _renamed(self, written: str) -> str | None:
-        return self._mapping.get(name := label_name(written), name or None)
+        """Return a label's name in the corpus, or None if it is mapped to nothing."""
+        name = plain_label(written, self._known_names)
+        return self._mapping.get(name, name or None)
+
+    @cached_property
+    def _known_names(self) -> frozenset[str]:
+        """The labels that the options name, which are taken exactly as they are written."""
+        return frozenset([*self._declared, *self._mapping])
 
     @cached_property
     def _checked(self) -> list[Draft]:
@@ -160,6 +168,9 @@ class OwnCorpus(CorpusBuilder):
         if unmarked := entries.count(None):
             self.note(f"{unmarked} of {len(entries)} sentences have no label; they are neither learnt nor scored")
         self._check_copies(drafts)
+        for label, meant in wordy_labels(label for labels in entries for label in labels or ()):
+            if label not in self._known_names:
+                self.note(f"the label {label!r:.80} is a class of its own. If it means {meant!r}, say so in label_map")
         self._check_unseen(drafts)
         return drafts
 

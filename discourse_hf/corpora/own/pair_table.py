@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
-from ...reading.cells import MISSING_MARKS, cell_text, label_name, labels_in
+from ...reading.cells import MISSING_MARKS, cell_text, label_name
 from ...reading.errors import CorpusError
 from ...reading.sources import SourceFile
 from ..base.builder import own_source
@@ -12,6 +13,7 @@ from ..base.rows import is_table, table_rows
 from ..labelling.senses import sense_at
 from ..schema import NO_LABEL, Pair, split_named
 from .drafts import endorsed, file_splits
+from .written_labels import labels_in_cell, plain_label
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -32,6 +34,8 @@ class PairTableOptions(PairOptions):
 
 
 class PairTable(OpenPairBuilder):
+    """A table with two arguments and a label in each row."""
+
     provenance = own_source("own table", "pair_table")
     options_class = PairTableOptions
     layout = "a CSV, TSV, xlsx, JSON Lines or Parquet table with the columns arg1, arg2 and label"
@@ -39,18 +43,20 @@ class PairTable(OpenPairBuilder):
     def wants(self, file: SourceFile) -> bool:
         return is_table(file)
 
+    @cached_property
+    def _chosen(self) -> list[str]:
+        return list(dict.fromkeys(map(label_name, self.options.only_labels or ())))
+
     def class_of(self, sense: str) -> str:
         """Return a label's plain name, at the chosen level if it is a PDTB sense that has one."""
         level = self.options.level
-        return (sense_at(sense, level) if level else None) or label_name(sense)
+        return (sense_at(sense, level) if level else None) or plain_label(sense, self._chosen)
 
     def classes(self) -> Sequence[str]:
         level = self.options.level
         if level == 2 and not any(sense_at(sense, level) for sense in self._senses):
             raise CorpusError(f"{self.location} has no PDTB senses, so it has no second level. Leave out level.")
-        if self.options.only_labels:
-            return list(dict.fromkeys(map(label_name, self.options.only_labels)))
-        return sorted(set(map(self.class_of, self._senses)))
+        return self._chosen or sorted(set(map(self.class_of, self._senses)))
 
     def parse(self) -> Iterator[tuple[str, Pair]]:
         options, places = self.options, dict[str, str]()
@@ -71,7 +77,7 @@ class PairTable(OpenPairBuilder):
                     arg2=cell_text(row[columns[1]]),
                     type=cell_text(row.get("type")).lower(),
                     connective=cell_text(row.get("connective")),
-                    senses=[] if is_unlabelled else labels_in(label, ";|") or [],
+                    senses=[] if is_unlabelled else labels_in_cell(label, ";|", self._chosen) or [],
                 )
                 if len(pair.senses) > 2 and {*pair.senses} <= {"0", "1"}:
                     raise CorpusError(f"{place}: the label is a vector of 0 and 1. Give the name of the class instead.")

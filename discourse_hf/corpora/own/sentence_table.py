@@ -1,33 +1,33 @@
-"""The user's own corpus as a table, in a file or on the Hub, with a row for each sentence, paragraph or document."""
+"""The user's own corpus as a table, with a row for each sentence, paragraph or document."""
 
-import os
+from bisect import bisect_right
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
+from itertools import accumulate
 from typing import Any, ClassVar
-
-import datasets
 
 from ...models.splitting import SPLITTERS
 from ...models.suggestions import unknown_name
-from ...reading.cells import MISSING_MARKS, cell_text, label_name, labels_in, object_text, parse_list
+from ...reading.cells import MISSING_MARKS, cell_text, label_name, object_text, parse_list
 from ...reading.columns import ColumnChoice, find_named, first_named, plain
 from ...reading.errors import CorpusError
 from ...reading.file_types import named_format, suffix_of
-from ...reading.sentence_rows import group_rows, row_columns
+from ...reading.sentence_rows import RowColumns, group_rows, row_columns
 from ...reading.sources import SourceFile
 from ...reading.tables.records import Record, is_marker
 from ..base.builder import own_source
 from ..base.rows import checked_columns, is_table, missing_column, table_records
 from ..base.sentences import split_text
-from ..schema import named_labels, split_named
+from ..schema import NO_LABEL, split_named
 from .drafts import Draft, OwnCorpus, OwnOptions, endorsed, file_splits
+from .written_labels import labels_in_cell, plain_label, repeated_passages
 
 _UNITS = ("sentence", "paragraph")
 _DOCUMENTS = ("file", "blank_line", "marker")
 _LABELS = ("labels", "label", "role", "tag", "tags", "class", "category")
 _ROLES = ("text", "label", "id", "headline", "order", "split")
+_EMPTY = {label_name(mark) for mark in (*MISSING_MARKS, NO_LABEL)}
 # A row's place, and its cells by their roles.
 Row = tuple[str, dict[str, Any]]
 
@@ -105,6 +105,10 @@ class Table(OwnCorpus):
         column |= {"answer": find_named("answer", names), "statuses": find_named(f"{column['label']}.status", names)}
         if is_one and not (documents or found.id):
             documents, blocks = "file", [(name, records)]
+        if column["label"] and not self.provenance.homepage:  # a published corpus has a layout that we know
+            _unwrap_labels(records, column["label"])
+            blocks = [(key, self._merge_codes(block, found, column["label"])) for key, block in blocks]
+            records = records if documents else self._merge_codes(records, found, column["label"])
 
         def as_row(record: Record) -> Row:
             cells = {role: record.values.get(name or "") for role, name in column.items()}
@@ -131,6 +135,35 @@ class Table(OwnCorpus):
             assert isinstance(group, list)
             rows = list(map(as_row, group))
             yield self._joined(cell_text(rows[0][1]["id"]) or f"{name}:{numbers[rows[0][0]]:07}", rows, split)
+
+    def _merge_codes(self, records: list[Record], columns: RowColumns, label_column: str) -> list[Record]:
+        """Return the rows with one for each passage, where a coding tool has written one for each of its codes."""
+        codes = {id(record): self._labels_in(record.values.get(label_column)) or [] for record in records}
+        names = [*records[0].values]
+        is_reviewed = any(find_named(name, names) for name in ("answer", f"{label_column}.status"))
+        if is_reviewed or any(len(labels) > 1 for labels in codes.values()):
+            return records
+        places = [columns.order, find_named("start", names), find_named(self.options.split_column or "split", names)]
+        repeats = []
+        for first, repeat in repeated_passages(records, columns.text, columns.id, [*filter(None, places)]):
+            given, added = ({*map(plain_label, codes[id(record)])} - _EMPTY for record in (first, repeat))
+            if given and added - given and not isinstance(parse_list(repeat.values.get(columns.text)), list):
+                repeats.append(repeat)
+                codes[id(first)] += codes[id(repeat)]
+                if self.task_type == "multilabel":
+                    first.values[label_column] = codes[id(first)]
+        if not repeats:
+            return records
+        found = f"{repeats[0].place}: the row repeats a passage with another label ({len(repeats)} in all)"
+        if self.task_type != "multilabel":
+            self.note(f"{found}. With task_type: multilabel, each passage is one sentence with all its labels")
+            return records
+        self.note(f"{found}; each passage is one sentence with all its labels")
+        merged = set(map(id, repeats))
+        return [record for record in records if id(record) not in merged]
+
+    def _labels_in(self, cell: object) -> list[str] | None:
+        return labels_in_cell(cell, self.options.label_separators, self._known_names)
 
     def _marked(self, records: list[Record]) -> str | None:
         """`###` lines need no option, where the rows begin with one."""
@@ -180,7 +213,7 @@ class Table(OwnCorpus):
         draft = self._draft(key, place, cells, split)
         for number, (unit, cell) in enumerate(zip(units, labels, strict=True), 1):
             self._add(draft, f"{place}, sentence {number}", unit, cell)
-        return draft
+        return self._in_sentences(draft)
 
     def _joined(self, key: str, rows: list[Row], split: str) -> Draft:
         draft = self._draft(key, *rows[0], split)
@@ -192,27 +225,41 @@ class Table(OwnCorpus):
                 )
             draft.headline = draft.headline or cell_text(cells["headline"])
             self._add(draft, place, cells["text"], cells["label"])
-        return draft
+        return self._in_sentences(draft)
 
     def _draft(self, key: str, place: str, cells: dict[str, Any], split: str) -> Draft:
         split = split_named(cell_text(cells["split"]), place, otherwise=split)
-        paragraph = list[int]() if self.options.unit == "paragraph" else None
-        return Draft(id=key, split=split, place=place, headline=cell_text(cells["headline"]), paragraph=paragraph)
+        return Draft(id=key, split=split, place=place, headline=cell_text(cells["headline"]))
 
     def _add(self, draft: Draft, place: str, text: Any, cell: Any) -> None:
-        labels = labels_in(cell, self.options.label_separators)
+        labels = self._labels_in(cell)
         if not cell_text(text):
             if labels:
                 raise CorpusError(f"{place}: the label {labels[0]!r} has no text. Add the text, or remove the label.")
             self.skip("rows without text")
             return
-        sentences = [cell_text(text)]
-        if draft.paragraph is not None:
-            sentences = split_text(str(text), SPLITTERS[self.options.splitter]).sentences
-            draft.paragraph += [draft.paragraph[-1] + 1 if draft.paragraph else 0] * len(sentences)
-        draft.sentences += sentences
-        draft.labels += [labels] * len(sentences)
-        draft.places += [place] * len(sentences)
+        draft.sentences.append(str(text) if self.options.unit == "paragraph" else cell_text(text))
+        draft.labels.append(labels)
+        draft.places.append(place)
+
+    def _in_sentences(self, draft: Draft) -> Draft:
+        """Split a draft of paragraphs into sentences. They are split as one text, as `tag` would split them."""
+        if self.options.unit != "paragraph":
+            return draft
+        split = split_text("\n\n".join(draft.sentences), SPLITTERS[self.options.splitter])
+        starts = list(accumulate((len(paragraph) + 2 for paragraph in draft.sentences), initial=0))
+        rows = [bisect_right(starts, start) - 1 for start, _ in split.offsets]
+        labels, places = [draft.labels[row] for row in rows], [draft.places[row] for row in rows]
+        return replace(draft, sentences=split.sentences, labels=labels, places=places, paragraph=rows)
+
+
+def _unwrap_labels(records: list[Record], column: str) -> None:
+    """Join a label that is wrapped onto two lines, where another row has it on one. Other lines are separate labels."""
+    cells = [(record, cell) for record in records if isinstance(cell := record.values.get(column), str)]
+    on_one_line = {label_name(cell) for _, cell in cells if len(cell.splitlines()) == 1}
+    for record, cell in cells:
+        if len(cell.splitlines()) > 1 and label_name(cell) in on_one_line:
+            record.values[column] = cell_text(cell)
 
 
 def _refuse_webanno(file: SourceFile) -> None:
@@ -236,47 +283,3 @@ def _blocks(records: list[Record], documents: str, name: str) -> list[tuple[str,
         if not marks:
             blocks[-1][1].append(record)
     return [block for block in blocks if block[1]]
-
-
-@dataclass(frozen=True, kw_only=True)
-class HubOptions(TableOptions):
-    dataset: str | None = None
-    config: str | None = None
-    revision: str | None = None
-
-
-class HubDataset(Table):
-    provenance = own_source("own dataset", "hub_dataset")
-    options_class = HubOptions
-    layout = "a dataset with a column of sentences and one of labels"
-
-    @classmethod
-    def locate(cls, data_dir: str | os.PathLike[str] | None, options: Any) -> Path:
-        # Options are saved with the model, so a local path must not be one.
-        if (data_dir is None) == (options.dataset is None) or (options.dataset and os.path.exists(options.dataset)):
-            raise CorpusError("hub_dataset takes a name on the Hub as the option dataset, or a folder as data_dir.")
-        return Path(options.dataset) if data_dir is None else Path(data_dir).expanduser()
-
-    def find_files(self) -> list[SourceFile]:
-        return []
-
-    def drafts(self) -> Iterator[Draft]:
-        source = self.options.dataset or str(self.location.resolve())
-        try:
-            splits = datasets.load_dataset(source, self.options.config, revision=self.options.revision)
-        except Exception as error:  # `datasets` and the libraries below it have many exception classes
-            raise CorpusError(
-                f"could not load the dataset {source} ({error.__cause__ or error}). Check its name and config, and "
-                "for a private one run `hf auth login`."
-            ) from error
-        for name, dataset in splits.items():
-            rows = [
-                Record(f"{source}, {name}, row {number}", _decoded(row, dataset.features))
-                for number, row in enumerate(dataset, 1)
-            ]
-            split = split_named(name, source, otherwise="train")
-            yield from self.table_drafts(rows, name, split, typed=True)
-
-
-def _decoded(row: dict[str, Any], features: datasets.Features) -> dict[str, Any]:
-    return {column: named_labels(value, features[column]) for column, value in row.items()}
