@@ -2,6 +2,7 @@
 
 from dataclasses import asdict
 from functools import partial
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -10,6 +11,7 @@ from .._runtime.processes import process_count
 from . import options
 from .bulk_run import checked_destination, report, say, surveyed
 from .tables import counted
+from .tag_with_llm import check_labeller_options, open_labeller, print_estimate, run_labeller
 
 _LARGE_PAGE = 2000
 _LONG_RUN = 3600
@@ -27,6 +29,25 @@ def tag(
     task: Annotated[
         str | None, typer.Option(help="The model's head, several with commas, or all. Default: its first.")
     ] = None,
+    labels: Annotated[
+        Path | None, typer.Option(metavar="CODEBOOK", help="A YAML file of your own labels, for --llm.")
+    ] = None,
+    llm: Annotated[
+        str | None, typer.Option(metavar="MODEL", help="A language model that labels by the codebook.")
+    ] = None,
+    llm_url: Annotated[
+        str | None,
+        typer.Option(
+            metavar="URL",
+            help="Its OpenAI-compatible server, with any key in DISCOURSE_HF_LLM_KEY. Default: the Hub's providers.",
+        ),
+    ] = None,
+    llm_concurrency: Annotated[
+        int | None, typer.Option(metavar="N", help="How many requests are sent at a time. Default: 8.")
+    ] = None,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Show the prompt, and count the requests and tokens. Nothing is sent.")
+    ] = False,
     resume: options.Resume = False,
     overwrite: options.Overwrite = False,
     shard: options.Shard = None,
@@ -48,12 +69,13 @@ def tag(
     precision: options.Precision = "auto",
     device: options.Device = None,
 ) -> None:
-    """Tag each sentence of your articles with its role.
+    """Tag each sentence of your articles with its role, or by your own codebook.
 
     Reads text, Markdown, HTML, Word, RTF and PDF files, news databases' downloads, bibliographic exports (RIS, BibTeX,
     PubMed, Web of Science, Scopus), JSON, CSV, TSV, .xlsx and Parquet, also zipped or gzipped. The exit status is 1 if
     some records could not be used, and 2 if the command is wrong.
     """
+    from ..inference.destination import Destination
     from ..inference.splitters import find_splitter
     from ..models.splitting import splitter_version
     from ..reading.articles import ReadOptions, read_entries
@@ -62,7 +84,23 @@ def tag(
     from ..results.exports import check_fits_a_sheet
     from ..results.kinds import SENTENCES
 
-    destination = checked_destination(output, output_format, resume=resume, overwrite=overwrite, shard=shard)
+    check_labeller_options(
+        llm,
+        for_llm={"--labels": labels, "--llm-url": llm_url, "--llm-concurrency": llm_concurrency, "--dry-run": dry_run},
+        for_tagger={
+            "--model": model,
+            "--task": task,
+            "--language": language,
+            "--fast": fast,
+            "--precision": precision != "auto",
+            "--device": device,
+        },
+    )
+    if dry_run:
+        # It writes nothing, so its output may exist. The output only says where the stored answers lie.
+        destination = Destination(path=output)
+    else:
+        destination = checked_destination(output, output_format, resume=resume, overwrite=overwrite, shard=shard)
     kept = options.column_list(keep)
     columns = ColumnChoice(id=id_column, headline=headline_column, text=options.joined_columns(text_column), keep=kept)
     reading = ReadOptions(
@@ -78,11 +116,24 @@ def tag(
     settings = {"splitter": splitter, "splitter_version": splitter_version(splitter), **asdict(reading)}
 
     read = partial(read_entries, options=reading)
+    language_model = None
+    if llm is not None and labels is not None:
+        language_model = open_labeller(
+            labels, llm, llm_url, llm_concurrency, destination=destination, splitter=split, keep=kept
+        )
+    if language_model and dry_run:
+        with surveyed(inputs, input_format, read, Destination(path=None), language=None, unit="article") as survey:
+            print_estimate(language_model, survey)
+        return
+
     with surveyed(inputs, input_format, read, destination, language=language, unit="article") as survey:
         if destination.kind == "xlsx":
             check_fits_a_sheet(survey, SENTENCES, kept, split)
         if destination.kind == "html" and len(survey) > _LARGE_PAGE:
             say(f"A page of more than {_LARGE_PAGE:,} articles is slow in a browser. Consider CSV or JSON Lines.")
+        if language_model:
+            run_labeller(language_model, survey, destination, settings)
+            return
 
         from ..inference.model_labeller import SentenceLabeller, shared_cores
         from ..inference.running import label_all

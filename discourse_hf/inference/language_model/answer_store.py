@@ -18,8 +18,6 @@ from ..._runtime.files import naming_a_full_disk
 from .prompts import Decision, Prompt, Window
 from .service import Service
 
-FOLDER_NAME = ".discourse-hf-answers"
-
 
 class AnswerStore:
     """One model's answers to one prompt, by the digest of each window. It holds labels, and no text or key.
@@ -52,13 +50,13 @@ class AnswerStore:
         self._file = (self.folder / f"{uuid.uuid4().hex}.jsonl").open("xb")
 
     def close(self) -> None:
-        """Close this run's file, and remove it if it is empty."""
+        """Close this run's file, and remove it if it is empty. Its folder stays, since another shard may need it."""
         if self._file is not None:
             is_empty = self._file.tell() == 0
             with naming_a_full_disk(self.folder):
                 self._file.close()
             if is_empty:
-                os.unlink(self._file.name)
+                Path(self._file.name).unlink(missing_ok=True)
             self._file = None
 
     def labels(self, window: Window) -> Mapping[int, Decision]:

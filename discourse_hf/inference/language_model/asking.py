@@ -59,6 +59,7 @@ class Asker:
             raise UserError(f"--llm-concurrency is {concurrency}. Give the number of requests at a time, at least 1.")
         self.service, self.prompt, self.concurrency = service, prompt, concurrency
         self.store = AnswerStore(store_folder, service, prompt)
+        self.usage = Usage()
         self._throttle = Throttle(concurrency)
         self._pool = ThreadPoolExecutor(concurrency)
         self._pending: dict[str, Future[Mapping[int, Decision]]] = {}
@@ -67,7 +68,8 @@ class Asker:
         self._lock = threading.Lock()
 
     def __enter__(self) -> "Asker":
-        self._chat = Chat(self.service, self._throttle, self.prompt.question(TEST_WINDOW, TEST_WINDOW.numbers))
+        test = self.prompt.question(TEST_WINDOW, TEST_WINDOW.numbers)
+        self._chat = Chat(self.service, self._throttle, test, self.usage)
         self.store.open()
         return self
 
@@ -76,10 +78,6 @@ class Asker:
         self._pool.shutdown()
         self._chat.close()
         self.store.close()
-
-    @property
-    def usage(self) -> Usage:
-        return self._chat.usage
 
     def stop(self) -> None:
         """Send no further request. The answers to those in flight are still stored."""

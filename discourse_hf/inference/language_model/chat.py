@@ -92,10 +92,11 @@ class Chat:
 
     Args:
         test: A harmless question, which tells a fault of the service from one that a document causes.
+        usage: Where the answered requests are counted.
     """
 
-    def __init__(self, service: Service, throttle: Throttle, test: Question) -> None:
-        self.usage = Usage()
+    def __init__(self, service: Service, throttle: Throttle, test: Question, usage: Usage) -> None:
+        self._usage = usage
         self._service, self._throttle, self._test = service, throttle, test
         self._key = service.find_key()
         # The Hub's own session refuses every address in offline mode, and a proxy must not see what stays local.
@@ -184,9 +185,9 @@ class Chat:
         sent, answered = usage.get("prompt_tokens"), usage.get("completion_tokens")
         with self._lock:
             self._was_reached, self._limited_since = True, None
-            self.usage.requests += 1
-            self.usage.input_tokens += sent if isinstance(sent, int) else 0
-            self.usage.output_tokens += answered if isinstance(answered, int) else 0
+            self._usage.requests += 1
+            self._usage.input_tokens += sent if isinstance(sent, int) else 0
+            self._usage.output_tokens += answered if isinstance(answered, int) else 0
         self._throttle.speed_up()
 
     def _after_network_error(self, error: httpx.RequestError) -> _Failure:

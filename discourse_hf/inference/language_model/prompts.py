@@ -106,7 +106,7 @@ class Prompt:
             "Read each sentence in the context of its document. Answer with one JSON object and nothing else. "
             f"Its keys are the numbers of the sentences that you are asked to label. A sentence's value is {answer}.",
         ]
-        return "\n".join(lines)
+        return "\n".join(lines).encode(errors="replace").decode()
 
     @cached_property
     def digest(self) -> str:
