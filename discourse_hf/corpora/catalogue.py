@@ -87,6 +87,8 @@ BUILDERS: dict[str, type[CorpusBuilder]] = {
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class Corpus:
+    """A loaded corpus, with where it came from and what its reader left out."""
+
     splits: DatasetDict
     task_type: str
     provenance: Provenance
@@ -108,7 +110,7 @@ def check_corpus(name: str, options: dict[str, Any]) -> Any:
 
 @contextmanager
 def _located(name: str, data: Data, options: Any) -> Iterator[Any]:
-    """A DataFrame is saved as JSON Lines for the moment, so that the reader of files is its reader too."""
+    """Yield where the corpus is. A DataFrame is saved as JSON Lines for the moment, and read like any file."""
     if not isinstance(data, pd.DataFrame):
         yield BUILDERS[name].locate(data, options)
         return
@@ -121,6 +123,7 @@ def _located(name: str, data: Data, options: Any) -> Iterator[Any]:
 
 
 def open_corpus(name: str, data_dir: Data = None, /, **options: Any) -> Corpus:
+    """Build a corpus or take it from the cache, and log what its reader left out."""
     parsed = check_corpus(name, options)
     with _located(name, data_dir, parsed) as location:
         builder = BUILDERS[name](name, location, parsed)
@@ -159,7 +162,7 @@ def load_corpus(name: str, data_dir: Data = None, *, split: str | None = None, *
 
 
 def class_imbalance(counts: Iterable[int]) -> float | None:
-    """The mean size of the larger half of the classes over that of the smaller half; None where undefined."""
+    """Return the mean size of the larger half of the classes over that of the smaller half, or None if undefined."""
     ordered = sorted(counts, reverse=True)
     larger, smaller = ordered[: len(ordered) // 2], ordered[len(ordered) // 2 :]
     return fmean(larger) / fmean(smaller) if larger and any(smaller) else None
@@ -183,7 +186,10 @@ def _count(dataset: Dataset) -> dict[str, Any]:
 
 
 def describe(corpus: Corpus) -> dict[str, Any]:
-    """Counts for the whole corpus and for each split. As in the paper, the imbalance is the training split's."""
+    """Return the counts of the whole corpus and of each split.
+
+    As in the paper, the imbalance is the training split's.
+    """
     splits = {name: _count(dataset) for name, dataset in corpus.splits.items()}
     whole = _count(concatenate_datasets(list(corpus.splits.values())))
     return {

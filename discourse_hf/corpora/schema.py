@@ -70,8 +70,11 @@ def pair_features(labels: Sequence[str]) -> Features:
 
 
 def without_folders(ids: Sequence[str]) -> list[str]:
-    """For what is passed on to others. An id that is an absolute path, as `tag` gives a file, keeps only as many of its
-    last parts as tell it from the rest."""
+    """Return ids that can be passed on to others.
+
+    An id that is an absolute path, as `tag` gives a file, keeps only as many of its last parts as tell it from the
+    rest.
+    """
     paths = {name: re.split(r"[/\\]+", name)[1:] for name in ids if re.match(r"([A-Za-z]:)?[/\\]", name)}
     for count in range(1, max(map(len, paths.values()), default=0) + 1):
         short = ["/".join(paths[name][-count:]) if name in paths else name for name in ids]
@@ -82,7 +85,7 @@ def without_folders(ids: Sequence[str]) -> list[str]:
 
 
 def split_named(name: object, place: str, *, otherwise: str) -> str:
-    """The split that a cell names, unless it is empty."""
+    """Return the split that a cell names, or `otherwise` if the cell is empty."""
     if not (word := str(name or "").strip().lower()):
         return otherwise
     if word not in SPLIT_NAMES:
@@ -101,17 +104,17 @@ def _label_feature(dataset: Any) -> Any:
 
 
 def label_names(dataset: Dataset) -> list[str]:
-    """The names of the `ClassLabel`; none where the labels are plain values."""
+    """Return the names of the `ClassLabel`, or none where the labels are plain values."""
     return _class_names(_label_feature(dataset))
 
 
 def labels_of(row: Mapping[str, Any]) -> list[Any]:
-    """Every label of a document's sentences, or of a pair."""
+    """Return every label of a document's sentences, or of a pair."""
     return [label for entry in row["labels"] for label in entry or ()] if "sentences" in row else row["labels"]
 
 
 def named_labels(value: Any, feature: Any) -> Any:
-    """A column's value with its `ClassLabel` indices as names. A negative index means no label."""
+    """Return a column's value with its `ClassLabel` indices as names. A negative index means no label."""
     if not (names := _class_names(feature)):
         return value
 
@@ -124,7 +127,7 @@ def named_labels(value: Any, feature: Any) -> Any:
 
 
 def named_rows(dataset: Any) -> list[Any]:
-    """The rows, with their labels as names, since a model may order its labels differently."""
+    """Return the rows with their labels as names, since a model may order its labels differently."""
     if not label_names(dataset):
         return list(dataset)
     column = "labels" if "labels" in dataset.features else "label"

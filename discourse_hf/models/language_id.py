@@ -16,8 +16,10 @@ _UNLIKELY, _LIKELY = 0.01, 0.3
 
 
 def language_of(text: str, expected: str = ANY_LANGUAGE) -> str:
-    """The `expected` language, unless the text is clearly in another. With none expected, English has the benefit of
-    the doubt, and a text that is too short is `und`."""
+    """Return the `expected` language, unless the text is clearly in another.
+
+    With none expected, English has the benefit of the doubt, and a text that is too short is `und`.
+    """
     opening = text[:OPENING_CHARACTERS].encode("utf-8", "replace").decode()
     if len("".join(filter(str.isalpha, opening)).encode()) < _FEWEST_BYTES:
         return UNDETERMINED if expected == ANY_LANGUAGE else expected
@@ -27,6 +29,7 @@ def language_of(text: str, expected: str = ANY_LANGUAGE) -> str:
 
 
 def check_language(language: str) -> None:
+    """Refuse a language code that the identifier does not know."""
     if language not in ("en", ANY_LANGUAGE) and language not in _identifier().labels:
         raise UserError(unknown_name("language", language, [*_identifier().labels, ANY_LANGUAGE]))
 

@@ -40,13 +40,16 @@ _LIBRARIES = {"auto": ("nupunkt", "sentencex", "py3langid"), "english": ("nupunk
 
 
 def split_lines(text: str) -> list[Span]:
-    """One sentence a line."""
+    """Return the span of each line, for text with one sentence a line."""
     return [span for line in _LINE.finditer(text) if (span := trimmed(text, *line.span()))]
 
 
 def split_paragraphs(text: str) -> Iterator[Span]:
-    """A blank line ends a paragraph. So does one line break, unless it looks like the work of hard wrapping: the next
-    word would hardly have fitted on the line, or it starts in lower case. Each item of a list is a paragraph."""
+    """Yield the span of each paragraph.
+
+    A blank line ends a paragraph. So does one line break, unless it looks like the work of hard wrapping: the next word
+    would hardly have fitted on the line, or it starts in lower case. Each item of a list is a paragraph.
+    """
     lines = split_lines(text)
     if not lines:
         return
@@ -69,7 +72,7 @@ def split_paragraphs(text: str) -> Iterator[Span]:
 
 
 def split_sentences(text: str) -> list[Span]:
-    """English sentences within paragraphs. The stops of Chinese, Japanese, Hindi and Arabic end a sentence too."""
+    """Return the spans of an English text's sentences. The stops of Chinese, Hindi and Arabic end a sentence too."""
     try:
         import nupunkt
     except ImportError as error:
@@ -79,7 +82,7 @@ def split_sentences(text: str) -> list[Span]:
 
 
 def split_by_language(text: str) -> list[Span]:
-    """Sentences within paragraphs, by the rules of the text's own language."""
+    """Return the spans of a text's sentences, by the rules of its own language."""
     if (language := language_of(text)) in ("en", UNDETERMINED):
         return split_sentences(text)
     if language in UNSPLITTABLE:
@@ -110,7 +113,7 @@ def _within_paragraphs(text: str, ends: Callable[[str], Iterable[int]]) -> list[
 
 
 def trimmed(text: str, start: int, end: int) -> Span | None:
-    """The span without the white space around it; None if nothing is left."""
+    """Return the span without the white space around it, or None if nothing is left."""
     if not (first := _VISIBLE.search(text, start, end)):
         return None
     while not _VISIBLE.match(text, end - 1):
@@ -160,6 +163,8 @@ def _refuse_gap(text: str, start: int, end: int) -> None:
 
 @dataclass(frozen=True)
 class Article:
+    """A document's headline and sentences, with each sentence's span in its text."""
+
     headline: str
     sentences: list[str]
     spans: list[Span]
@@ -173,7 +178,7 @@ class Article:
 
     @classmethod
     def from_sentences(cls, sentences: Sequence[str], *, headline: str = "", text: str | None = None) -> "Article":
-        """The spans index `text`, or without one `" ".join(sentences)`."""
+        """Return an article of ready sentences. The spans index `text`, or without one `" ".join(sentences)`."""
         if not all(isinstance(sentence, str) for sentence in sentences):
             raise UserError("every entry of 'sentences' must be a string.")
         if text is None:
@@ -187,13 +192,13 @@ class Article:
         return cls(headline, list(sentences), spans[1:])
 
 
-def _is_missing(value: Any) -> bool:
-    """pandas writes a missing value as NaN or as its own NA."""
+def _is_missing(value: object) -> bool:
+    """Return whether a cell is empty. pandas writes a missing value as NaN or as its own NA."""
     return value is None or (isinstance(value, float) and value != value) or type(value).__name__ == "NAType"
 
 
-def lacks_text(document: Any) -> bool:
-    """Whether a document's cell is empty. A mapping with neither `text` nor `sentences` is a mistake instead."""
+def lacks_text(document: object) -> bool:
+    """Return whether a document's cell is empty. A mapping with neither `text` nor `sentences` is a mistake instead."""
     cells = (
         [document.get(key) for key in ("text", "sentences") if key in document]
         if isinstance(document, Mapping)
@@ -202,8 +207,11 @@ def lacks_text(document: Any) -> bool:
     return bool(cells) and all(map(_is_missing, cells))
 
 
-def as_article(document: Any, splitter: Splitter) -> Article:
-    """From raw text, a list of sentences, or a mapping with `text` or `sentences` and perhaps `headline` or `title`."""
+def as_article(document: object, splitter: Splitter) -> Article:
+    """Return a document as an article.
+
+    It may be raw text, a list of sentences, or a mapping with `text` or `sentences` and perhaps `headline` or `title`.
+    """
     if isinstance(document, Article):
         return document
     if isinstance(document, str):

@@ -119,6 +119,8 @@ CODED = pd.DataFrame(
 def test_a_passage_with_a_row_for_each_code_is_one_sentence():
     first, second = labels_of("table", CODED, task_type="multilabel")
     assert (first, second) == ([["delay", "anger"], ["assent"], ["anger", "delay"], ["anger"]], [["assent"]])
+    mixed = CODED.assign(tag=[*CODED["tag"][:-1], "assent; delay"])
+    assert labels_of("table", mixed, task_type="multilabel") == [first, [["assent", "delay"]]]
     numbered = CODED.assign(sentence_index=[1, 2, 3, 4, 5, 6, 1])
     assert len(labels_of("table", numbered, task_type="multilabel")[0]) == 6
 

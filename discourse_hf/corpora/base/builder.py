@@ -49,11 +49,12 @@ class Provenance:
 
 
 def own_source(title: str, folder: str) -> Provenance:
-    """For a format, where the package cannot know whose data it holds."""
+    """Return the provenance of a format, where the package cannot know whose data it holds."""
     return Provenance(title=title, credit="See its source", homepage="", terms="Those of its source.", folder=folder)
 
 
 def from_ldc(title: str, credit: str, catalogue: str, folder: str) -> Provenance:
+    """Return the provenance of a corpus that the Linguistic Data Consortium licenses."""
     return Provenance(
         title=title,
         credit=credit,
@@ -66,6 +67,8 @@ def from_ldc(title: str, credit: str, catalogue: str, folder: str) -> Provenance
 
 @dataclass(frozen=True, kw_only=True)
 class NoOptions:
+    """The options of a corpus that has none."""
+
     pass
 
 
@@ -94,6 +97,7 @@ class CorpusBuilder(datasets.GeneratorBasedBuilder):
 
     @classmethod
     def locate(cls, data_dir: str | os.PathLike[str] | None, options: Any) -> Path:
+        """Return the corpus's folder or file, after downloading it if necessary."""
         source = cls.provenance
         wanted = cls.layout + (f" ({source.homepage})" if source.homepage else "")
         return locate(source.folder, source.downloads, data_dir, wanted=wanted)
@@ -105,9 +109,11 @@ class CorpusBuilder(datasets.GeneratorBasedBuilder):
         return [file for file in files if any(map(file.path.match, self.own_files))] or files
 
     def labels(self) -> Sequence[str]:
+        """Return the names of the labels, in the order of their indices."""
         raise NotImplementedError
 
     def wants(self, file: SourceFile) -> bool:
+        """Return whether the file belongs to the corpus."""
         raise NotImplementedError
 
     def read(self) -> Iterator[tuple[str, Document | Pair]]:
@@ -127,14 +133,14 @@ class CorpusBuilder(datasets.GeneratorBasedBuilder):
         self._notes.append(message)
 
     def report(self) -> tuple[dict[str, int], list[str]]:
-        """The counts of `skip` and the first notes, whether or not the corpus came from the cache."""
+        """Return the counts of `skip` and the first notes, whether or not the corpus came from the cache."""
         skipped, notes = json.loads((Path(self.cache_dir) / _REPORT_FILE).read_text(encoding="utf-8"))
         if len(notes) > _MOST_NOTES:
             notes[_MOST_NOTES:] = [f"{len(notes) - _MOST_NOTES} more remarks"]
         return skipped, notes
 
     def contents(self) -> object:
-        """What, beside the code and the options, decides the result."""
+        """Return a digest of the input. With the code and the options, it names the cache entry."""
         digests = [sha256_of(path) for path in dict.fromkeys(file.container for file in self.files)]
         return digests, [str(file.path) for file in self.files]
 
@@ -186,12 +192,12 @@ class CorpusBuilder(datasets.GeneratorBasedBuilder):
 
 
 def split_of(file: SourceFile) -> str:
-    """The split named by the nearest enclosing folder (`train 2`, `training`, `en-dev`...), else `train`."""
+    """Return the split that the nearest enclosing folder names (`train 2`, `training`, `en-dev`), or else `train`."""
     words = (word for part in reversed(file.path.parent.parts) for word in re.split("[ -]", part.lower()))
     return next((SPLIT_NAMES[word] for word in words if word in SPLIT_NAMES), "train")
 
 
 def split_of_table(file: SourceFile) -> str:
-    """The split that ends the file's name (`test.csv`, `roles_dev.jsonl`), else its folder's."""
+    """Return the split that ends the file's name (`test.csv`, `roles_dev.jsonl`), or else its folder's."""
     last = re.split(r"[\W_]+", re.sub(r"-\d+-of-\d+$", "", Path(file.path.name.lower().removesuffix(".gz")).stem))[-1]
     return SPLIT_NAMES.get(last) or split_of(file)

@@ -19,13 +19,15 @@ DATA_VARIABLE = "DISCOURSE_HF_DATA"
 
 @dataclass(frozen=True)
 class Download:
+    """One file of a publisher. `file_name` is its path under the corpus's folder."""
+
     file_name: str
     url: str
     sha256: str | None = None
 
 
 def from_github(repository: str, commit: str, *paths: str) -> tuple[Download, ...]:
-    """These files of a repository at one commit; without any, all of it as an archive."""
+    """Return the downloads of these files of a repository at one commit, or of its whole archive if none is named."""
     if not paths:
         return (Download(f"{repository.split('/')[1]}.zip", f"https://github.com/{repository}/archive/{commit}.zip"),)
     address = f"https://raw.githubusercontent.com/{repository}/{commit}"
@@ -35,7 +37,7 @@ def from_github(repository: str, commit: str, *paths: str) -> tuple[Download, ..
 def locate(
     folder: str, downloads: tuple[Download, ...], data_dir: str | os.PathLike[str] | None, *, wanted: str = ""
 ) -> Path:
-    """`data_dir` if given, else `$DISCOURSE_HF_DATA/<folder>` if it exists, else a download."""
+    """Return `data_dir` if it is given, else `$DISCOURSE_HF_DATA/<folder>` if it exists, else a download."""
     if data_dir is not None:
         return Path(data_dir).expanduser()
     if root := os.environ.get(DATA_VARIABLE):

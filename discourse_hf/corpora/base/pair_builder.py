@@ -20,8 +20,11 @@ REST = "other"
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class PairOptions:
-    """`types` is `all`, or relation types separated by commas. `against_rest` makes one class face all the others.
-    `keep_connective` puts an explicit relation's connective in front of its second argument."""
+    """The options of a corpus of relations.
+
+    `types` is `all`, or relation types separated by commas. `against_rest` makes one class face all the others.
+    `keep_connective` puts an explicit relation's connective in front of its second argument.
+    """
 
     types: str | list[str] = "implicit"
     level: int | None = 1
@@ -42,7 +45,7 @@ class PairOptions:
 
 
 class PairBuilder(CorpusBuilder):
-    """A subclass yields its relations with their senses as written; this class selects and labels them."""
+    """A builder that selects and labels the relations that a subclass yields with their senses as written."""
 
     schema = "pairs"
     task_type = "relation"
@@ -69,7 +72,7 @@ class PairBuilder(CorpusBuilder):
         return [chosen, REST]
 
     def is_wanted(self, pair: Pair) -> bool:
-        """A relation whose file gives no type is always wanted."""
+        """Return whether the relation has a wanted type. One whose file gives no type is always wanted."""
         return not pair.type or not {"all", pair.type}.isdisjoint(self.options.wanted_types)
 
     def read(self) -> Iterator[tuple[str, Pair]]:
@@ -100,7 +103,7 @@ class PairBuilder(CorpusBuilder):
 
 
 class OpenPairBuilder(PairBuilder):
-    """For formats that hold PDTB senses in one corpus, and labels of their own in another."""
+    """A builder for formats that hold PDTB senses in one corpus, and labels of their own in another."""
 
     def parse(self) -> Iterator[tuple[str, Pair]]:
         raise NotImplementedError
@@ -115,14 +118,17 @@ class OpenPairBuilder(PairBuilder):
 
     @cached_property
     def has_pdtb_senses(self) -> bool:
-        """The others are then mistakes, additions or types such as EntRel, and are reported. A bare `temporal` or
-        `comparison` is in many schemes, but a second level under it is the PDTB's."""
+        """Return whether most senses are the PDTB's.
+
+        The others are then mistakes, additions or types such as EntRel, and are reported. A bare `temporal` or
+        `comparison` is in many schemes, but a second level under it is the PDTB's.
+        """
         share = sum(sense_at(sense, 1) is not None for sense in self._senses) / max(len(self._senses), 1)
         has_levels = any(sense_at(sense, 2) for sense in self._senses)
         return share > 0.9 or (has_levels and (share > 0.5 or self.is_named_pdtb()))
 
     def is_named_pdtb(self) -> bool:
-        """Whether the corpus says itself that it follows the PDTB."""
+        """Return whether the corpus says itself that it follows the PDTB."""
         return False
 
     def relations(self) -> Iterator[tuple[str, Pair]]:

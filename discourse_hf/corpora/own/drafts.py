@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, ClassVar
+from typing import ClassVar
 
 from ...models.splitting import SPLITTERS
 from ...models.suggestions import unknown_name
@@ -27,8 +27,11 @@ _BITS = {"0": 0, "1": 1, "0.0": 0, "1.0": 1, "False": 0, "True": 1}
 
 
 def file_splits(files: Sequence[SourceFile]) -> dict[SourceFile, str]:
-    """Each file's split, by the end of its name or by its folder. Any other word of a name counts where that tells
-    files apart, as with `train_clean` and `dev_clean`, and in text files."""
+    """Return each file's split, by the end of its name or by its folder.
+
+    Any other word of a name counts where that tells files apart, as with `train_clean` and `dev_clean`, and in text
+    files.
+    """
     found, named = {file: split_of_table(file) for file in files}, {}
     for file in files:
         words = [SPLIT_NAMES[word] for word in re.split(r"[\W_\d]+", file.path.name.lower()) if word in SPLIT_NAMES]
@@ -37,9 +40,12 @@ def file_splits(files: Sequence[SourceFile]) -> dict[SourceFile, str]:
     return named if len(set(named.values())) > 1 or all(file.suffix == ".txt" for file in files) else found
 
 
-def endorsed(builder: CorpusBuilder, cell: Any, *, answer: Any, statuses: Any) -> Any:
-    """A cell of labels without those that its annotator turned down: by Prodigy's `answer`, or by Argilla's status
-    of each response, which stands in a column of its own or beside the response's `value`."""
+def endorsed(builder: CorpusBuilder, cell: object, *, answer: object, statuses: object) -> object:
+    """Return a cell of labels without those that its annotator turned down.
+
+    Prodigy records that under `answer`. Argilla gives each response a status, which stands in a column of its own or
+    beside the response's `value`.
+    """
     if (verdict := cell_text(answer).lower()) in ("reject", "ignore"):
         builder.skip(f"labels whose answer is {verdict}")
         return None
@@ -58,6 +64,8 @@ def endorsed(builder: CorpusBuilder, cell: Any, *, answer: Any, statuses: Any) -
 
 @dataclass(frozen=True, kw_only=True)
 class OwnOptions:
+    """The options that say what a user's labels mean, and how raw text is split."""
+
     task_type: str = "multiclass"
     labels: list[str] | None = None
     label_map: dict[str, str | None] = field(default_factory=dict)
@@ -88,7 +96,10 @@ class Draft:
 
 
 class OwnCorpus(CorpusBuilder):
-    """A subclass writes `drafts`. One with a fixed schema also sets `schema_labels` and `spellings`."""
+    """A builder that checks and renames the labels of the documents that a subclass yields from `drafts`.
+
+    A subclass with a fixed schema also sets `schema_labels` and `spellings`.
+    """
 
     options_class: ClassVar[type] = OwnOptions
     schema_labels: ClassVar[tuple[str, ...]] = ()
@@ -151,11 +162,12 @@ class OwnCorpus(CorpusBuilder):
 
     @cached_property
     def _known_names(self) -> frozenset[str]:
-        """The labels that the options name, which are taken exactly as they are written."""
+        """Return the labels that the options name, which are taken exactly as they are written."""
         return frozenset([*self._declared, *self._mapping])
 
     @cached_property
     def _checked(self) -> list[Draft]:
+        """Return the drafts with their final labels, after every check."""
         found = list(self.drafts())
         drafts = [draft for draft in found if draft.sentences]
         self.skip("documents without text", len(found) - len(drafts))
@@ -175,7 +187,7 @@ class OwnCorpus(CorpusBuilder):
         return drafts
 
     def _read_vectors(self, drafts: list[Draft]) -> None:
-        """Lists of 0 and 1 that all have one length mark each class by its position."""
+        """Replace lists of 0 and 1 by the classes that they mark, if all the lists have one length."""
         entries = [labels for draft in drafts for labels in draft.labels if labels and labels != [NO_LABEL]]
         widths = set(map(len, entries))
         if len(widths) != 1 or widths == {1} or not all(label in _BITS for labels in entries for label in labels):
@@ -191,6 +203,7 @@ class OwnCorpus(CorpusBuilder):
             labels[:] = [name for name, bit in zip(names, labels, strict=True) if _BITS[bit]]
 
     def _sentence_labels(self, written: list[str] | None, place: str) -> list[str] | None:
+        """Return a sentence's final labels, or None if it is not annotated."""
         multilabel, unmarked = self.task_type == "multilabel", self.options.unmarked
         if written == [NO_LABEL] and NO_LABEL not in (*self._declared, *self._mapping):
             written = None
@@ -212,6 +225,7 @@ class OwnCorpus(CorpusBuilder):
         return labels if labels or multilabel else None
 
     def _check_copies(self, drafts: list[Draft]) -> None:
+        """Refuse an id that stands twice, and remark on a text that stands in two splits."""
         by_id, by_text = dict[str, Draft](), dict[str, Draft]()
         for draft in drafts:
             if (first := by_id.setdefault(draft.id, draft)) is not draft:
@@ -225,6 +239,7 @@ class OwnCorpus(CorpusBuilder):
                 self.note(f"{draft.place} ({draft.split}) has the same text as {first.place} ({first.split})")
 
     def _check_unseen(self, drafts: list[Draft]) -> None:
+        """Refuse a label that is in another split but not in train, unless the options declare it."""
         seen = {name for draft in drafts if draft.split == "train" for labels in draft.labels for name in labels or ()}
         reported: set[str] = set()
         for draft in drafts if seen else ():

@@ -27,13 +27,14 @@ _UNITS = ("sentence", "paragraph")
 _DOCUMENTS = ("file", "blank_line", "marker")
 _LABELS = ("labels", "label", "role", "tag", "tags", "class", "category")
 _ROLES = ("text", "label", "id", "headline", "order", "split")
-_EMPTY = {label_name(mark) for mark in (*MISSING_MARKS, NO_LABEL)}
 # A row's place, and its cells by their roles.
 Row = tuple[str, dict[str, Any]]
 
 
 @dataclass(frozen=True, kw_only=True)
 class TableOptions(OwnOptions):
+    """The options that describe a table's columns and layout."""
+
     text_column: str | None = None
     label_column: str | None = None
     id_column: str | None = None
@@ -60,6 +61,8 @@ class TableOptions(OwnOptions):
 
 
 class Table(OwnCorpus):
+    """A table with a row for each sentence, paragraph or document."""
+
     provenance = own_source("own table", "table")
     options_class: ClassVar[type] = TableOptions
     layout = "a CSV, TSV, text, xlsx, JSON Lines or Parquet table with a column of sentences and one of labels"
@@ -68,7 +71,7 @@ class Table(OwnCorpus):
         return is_table(file) or suffix_of(file.path.name) == ".txt"
 
     def tables(self) -> list[SourceFile]:
-        """Beside other tables, a text file is more likely their description than one more."""
+        """Return the files to read. Beside other tables, a text file is more likely their description than one more."""
         tables = list(filter(is_table, self.files))
         if tables:
             self.skip("text files beside the tables", len(self.files) - len(tables))
@@ -89,8 +92,11 @@ class Table(OwnCorpus):
     def table_drafts(
         self, records: list[Record], name: str, split: str, *, typed: bool, is_one: bool = False
     ) -> Iterator[Draft]:
-        """A `typed` table has a value of its own for an empty cell, so `NA` in it is a label. A table that `is_one` is
-        one document, unless a column or an option tells several apart."""
+        """Yield the documents of one table.
+
+        A `typed` table has a value of its own for an empty cell, so `NA` in it is a label. A table that `is_one` is one
+        document, unless a column or an option tells several apart.
+        """
         documents = self.options.documents or self._marked(records)
         blocks = _blocks(records, documents, name) if documents else []
         if not (records := [record for _, block in blocks for record in block] if documents else records):
@@ -138,16 +144,15 @@ class Table(OwnCorpus):
 
     def _merge_codes(self, records: list[Record], columns: RowColumns, label_column: str) -> list[Record]:
         """Return the rows with one for each passage, where a coding tool has written one for each of its codes."""
-        codes = {id(record): self._labels_in(record.values.get(label_column)) or [] for record in records}
         names = [*records[0].values]
-        is_reviewed = any(find_named(name, names) for name in ("answer", f"{label_column}.status"))
-        if is_reviewed or any(len(labels) > 1 for labels in codes.values()):
+        if any(find_named(name, names) for name in ("answer", f"{label_column}.status")):  # verdicts on each row
             return records
+        codes = {id(record): self._codes(record.values.get(label_column)) for record in records}
         places = [columns.order, find_named("start", names), find_named(self.options.split_column or "split", names)]
         repeats = []
         for first, repeat in repeated_passages(records, columns.text, columns.id, [*filter(None, places)]):
-            given, added = ({*map(plain_label, codes[id(record)])} - _EMPTY for record in (first, repeat))
-            if given and added - given and not isinstance(parse_list(repeat.values.get(columns.text)), list):
+            given, added = ({*map(plain_label, codes[id(record)])} for record in (first, repeat))
+            if given and added - given:
                 repeats.append(repeat)
                 codes[id(first)] += codes[id(repeat)]
                 if self.task_type == "multilabel":
@@ -162,11 +167,17 @@ class Table(OwnCorpus):
         merged = set(map(id, repeats))
         return [record for record in records if id(record) not in merged]
 
+    def _codes(self, cell: object) -> list[str]:
+        """Return the codes that a cell names. A list or a vector of 0 and 1 is a complete answer, and gives none."""
+        labels = [] if isinstance(parse_list(cell), list) else self._labels_in(cell) or []
+        is_vector = len(labels) > 1 and {*labels} <= {"0", "1"}
+        return [] if is_vector else [label for label in labels if label not in (*MISSING_MARKS, NO_LABEL)]
+
     def _labels_in(self, cell: object) -> list[str] | None:
         return labels_in_cell(cell, self.options.label_separators, self._known_names)
 
     def _marked(self, records: list[Record]) -> str | None:
-        """`###` lines need no option, where the rows begin with one."""
+        """Return `marker` if the table opens with a `###` line, since such lines then need no option."""
         opens_with_one = records and len(records[0].values) == 1 and is_marker(list(records[0].values.values()))
         return "marker" if opens_with_one and not self.options.id_column else None
 
@@ -193,13 +204,14 @@ class Table(OwnCorpus):
             raise CorpusError(f"{place}: there is no 'label' among {', '.join(names[:30])}. Set label_column.")
         return next(iter(labels), None)
 
-    def _is_missing(self, cell: Any) -> bool:
+    def _is_missing(self, cell: object) -> bool:
         if (mark := cell_text(cell)) not in MISSING_MARKS or label_name(mark) in (*self._declared, *self._mapping):
             return False
         self.skip(f"labels {mark}, taken for empty cells (for a class of that name, list it in labels or label_map)")
         return True
 
     def _whole(self, place: str, cells: dict[str, Any], key: str, split: str) -> Draft:
+        """Return the document that one row holds as a list of sentences."""
         units, labels = parse_list(cells["text"]), parse_list(cells["label"])
         if isinstance(units, list) and labels is None and cells["answer"]:
             labels = [None] * len(units)
@@ -216,6 +228,7 @@ class Table(OwnCorpus):
         return self._in_sentences(draft)
 
     def _joined(self, key: str, rows: list[Row], split: str) -> Draft:
+        """Return the document that these rows make up."""
         draft = self._draft(key, *rows[0], split)
         for place, cells in rows:
             if (other := split_named(cell_text(cells["split"]), place, otherwise=draft.split)) != draft.split:
@@ -231,7 +244,7 @@ class Table(OwnCorpus):
         split = split_named(cell_text(cells["split"]), place, otherwise=split)
         return Draft(id=key, split=split, place=place, headline=cell_text(cells["headline"]))
 
-    def _add(self, draft: Draft, place: str, text: Any, cell: Any) -> None:
+    def _add(self, draft: Draft, place: str, text: object, cell: object) -> None:
         labels = self._labels_in(cell)
         if not cell_text(text):
             if labels:
@@ -272,7 +285,7 @@ def _refuse_webanno(file: SourceFile) -> None:
 
 
 def _blocks(records: list[Record], documents: str, name: str) -> list[tuple[str, list[Record]]]:
-    """Each document's id and its rows, where the file's layout and not a column tells them apart."""
+    """Return each document's id and its rows, where the file's layout and not a column tells them apart."""
     blocks: list[tuple[str, list[Record]]] = []
     for record in records:
         cells = list(record.values.values())

@@ -24,7 +24,7 @@ _HEADER = re.compile(r"\A\s*\.START")
 
 
 def wsj_split(name: str, otherwise: str = "train") -> str | None:
-    """Sections 02-20, 00-01 and 21-22 of the Wall Street Journal; None for the rest of it."""
+    """Return the split of a Wall Street Journal file (sections 02-20, 00-01 and 21-22), or None if it has none."""
     if not (match := re.fullmatch(r"wsj_(\d\d)\d\d", name)):
         return otherwise
     return next((split for split, sections in _SECTIONS.items() if int(match[1]) in sections), None)
@@ -111,8 +111,10 @@ class Pdtb3(WsjBuilder):
 def standoff_pairs(
     builder: PairBuilder, gold: SourceFile, raw_file: SourceFile, left_out: frozenset[int] = frozenset()
 ) -> list[Pair]:
-    """One document's relations, without the characters at `left_out`. Rows that differ only in their sense are one
-    relation with two senses."""
+    """Return one document's relations, without the characters at `left_out`.
+
+    Rows that differ only in their sense are one relation with two senses.
+    """
     raw, name = raw_file.read_text(keep_offsets=True), gold.path.stem
     pairs: dict[str, Pair] = {}
     for relation in parse_pdtb3(gold.read_text(), str(gold), raw_length=len(raw)):
@@ -137,7 +139,7 @@ def standoff_pairs(
 
 
 def _text(raw: str, spans: list[tuple[int, int]], relation: PdtbRelation, left_out: frozenset[int]) -> str:
-    """An explicit connective is taken out, even from the middle of an argument: it would give the sense away."""
+    """Return an argument's text. An explicit connective is taken out, since it would give the sense away."""
     hidden = {at for span in relation.connective_spans for at in range(*span) if relation.type == "Explicit"}
     parts = ("".join(raw[at] for at in range(*span) if at not in hidden and at not in left_out) for span in spans)
     return " ".join(" ".join(parts).replace("\ufeff", "").split())

@@ -51,7 +51,10 @@ class Polnear(CorpusBuilder):
             raise CorpusError(f"{orphan} has no text. Add it to the folder text.")
 
     def _document(self, file: SourceFile, annotations: list[SourceFile]) -> Document:
-        """The first line is the headline. Where several people annotated an article, most of them decide."""
+        """Return an article, whose first line is its headline.
+
+        Where several people annotated it, most of them decide.
+        """
         text = file.read_text(keep_offsets=True)
         headline = text.partition("\n")[0]
         body = split_text(" " * len(headline) + text[len(headline) :])
