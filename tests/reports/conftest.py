@@ -39,3 +39,16 @@ def visit(profile):
         return page
 
     return open_tab
+
+
+@pytest.fixture
+def firefox(tmp_path):
+    """Drive Firefox through Mozilla's own driver, since Playwright needs a Firefox of its own making."""
+    driver = pytest.importorskip("marionette_driver.marionette", reason="needs marionette_driver")
+    if not (program := shutil.which("firefox-esr")):
+        pytest.skip("needs firefox-esr on PATH")
+    prefs = {"browser.download.folderList": 2, "browser.download.dir": str(tmp_path)}
+    client = driver.Marionette(bin=program, port=0, headless=True, prefs=prefs, gecko_log=str(tmp_path / "log"))
+    client.start_session({"strictFileInteractability": False})
+    yield client
+    client.cleanup()

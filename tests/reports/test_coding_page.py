@@ -1,9 +1,6 @@
 import csv
 import io
 import re
-import shutil
-
-import pytest
 
 from discourse_hf import sample, to_frame
 from discourse_hf.reports.coding_page import coding_page
@@ -211,19 +208,6 @@ def test_a_browser_that_keeps_nothing_is_noticed(profile, tmp_path):
     page.goto(write(tmp_path / "check.html").as_uri())
     press(start(page, "Ana"), "1")
     assert (page.is_visible("#warning"), labels(save(page, tmp_path))[0]) == (True, "main_event")
-
-
-@pytest.fixture
-def firefox(tmp_path):
-    """Through Mozilla's own driver, since Playwright needs a Firefox of its own making."""
-    driver = pytest.importorskip("marionette_driver.marionette", reason="needs marionette_driver")
-    if not (program := shutil.which("firefox-esr")):
-        pytest.skip("needs firefox-esr on PATH")
-    prefs = {"browser.download.folderList": 2, "browser.download.dir": str(tmp_path)}
-    client = driver.Marionette(bin=program, port=0, headless=True, prefs=prefs, gecko_log=str(tmp_path / "log"))
-    client.start_session({"strictFileInteractability": False})
-    yield client
-    client.cleanup()
 
 
 def test_two_coders_work_undo_save_and_go_on_in_firefox(firefox, tmp_path):

@@ -190,3 +190,12 @@ def test_links_have_a_direction_a_meaning_and_a_weight(visit, tmp_path):
     page.click("text=Tick all")
     page.fill("#search", "two")
     assert lit(page) == ["One", "Two", "Three"]
+
+
+def test_the_search_works_and_survives_a_reload_in_firefox(firefox, tmp_path):
+    labelled = [(Entry(id="a"), [sentence(text, 0.1, 0.1, 0.1) for text in ("Reuters said so.", "The ÉU did.")])]
+    firefox.navigate(write(tmp_path / "roles.html", Layout(HEADS), labelled).as_uri())
+    firefox.find_element("id", "search").send_keys("eu")
+    firefox.refresh()
+    assert [mark.text for mark in firefox.find_elements("css selector", "mark")] == ["ÉU"]
+    assert firefox.find_element("id", "summary").text.startswith("1 of 2 sentences")
