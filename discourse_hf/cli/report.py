@@ -7,6 +7,7 @@ from typing import Annotated
 
 import typer
 
+from .._runtime.files import atomic_write
 from ..models.errors import UserError
 from .corpus import Options, parse_options
 from .options import Overwrite
@@ -33,6 +34,7 @@ def report(
     from ..evaluation.agreement import agreement as agreement_of
     from ..evaluation.runs import gather, short_names
     from ..reports.pages import render_page, require_charts
+    from ..results.guard import check_output
     from ..results.run_files import PREDICTIONS_FILE, SEARCH_FILE
 
     if not (folders or agreement):
@@ -43,8 +45,7 @@ def report(
     if figures.name in (PREDICTIONS_FILE, SEARCH_FILE, "metrics.json", "config.json") and figures.exists():
         raise UserError(f"the report's figures would replace {figures}. Give --output another name.")
     for path in (output, figures):
-        if path.exists() and not overwrite:
-            raise UserError(f"{path} exists. Replace it with --overwrite, or choose another --output.")
+        check_output(path, overwrite=overwrite, inputs=agreement or ())
     require_charts()
     content = {**gather(folders or [], split), "agreement": None}
     if agreement:
@@ -53,6 +54,7 @@ def report(
         content["agreement"] = agreement_of(dict(zip(short_names(agreement), rows, strict=True)))
     page = render_page(content)
     output.parent.mkdir(parents=True, exist_ok=True)
-    output.write_text(page, encoding="utf-8", errors="backslashreplace")
-    figures.write_text(json.dumps(content, indent=1) + "\n", encoding="utf-8")
+    for path, text in ((output, page), (figures, json.dumps(content, indent=1) + "\n")):
+        with atomic_write(path) as partial:
+            partial.write_text(text, encoding="utf-8", errors="backslashreplace")
     print(f"Wrote {output} and {figures}.", file=sys.stderr)

@@ -15,6 +15,7 @@ import matplotlib
 import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
+from matplotlib.container import Container
 from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
@@ -38,7 +39,7 @@ _STYLE: Any = {
 _MEASURES = {"micro_f1": "micro F1", "macro_f1": "macro F1"}
 Runs = Sequence[dict[str, Any]]
 # Each mark with its name.
-Legend = list[tuple[Artist, str]]
+Legend = list[tuple[Artist | Container, str]]
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#7f3c8d", "#555555")
 _MOST_NAMED_PERIODS = 8
 # A smaller group has so wild a share that it must not set the scale.
@@ -131,7 +132,8 @@ def _shared_length(one: str, other: str) -> int:
 
 def _named(axes: Axes, names: Iterable[str]) -> Legend:
     """Pair the names with the first groups of bars, or else with the first lines."""
-    return list(zip(axes.containers or axes.lines, names, strict=False))
+    marks: list[Artist | Container] = [*(axes.containers or axes.lines)]
+    return list(zip(marks, names, strict=False))
 
 
 def _name_ticks(axes: Axes, names: Sequence[str]) -> None:

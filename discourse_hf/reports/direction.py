@@ -16,12 +16,16 @@ _LEAST_IN_FOREIGN_SENTENCE = 2 / 3
 
 def article_direction(texts: Iterable[str]) -> str:
     """Return "rtl" or "ltr" for texts that belong together, such as an article's headline and sentences."""
-    words = _words_by_direction(" ".join(texts))
+    if (text := " ".join(texts)).isascii():
+        return "ltr"
+    words = _words_by_direction(text)
     return "rtl" if words["rtl"] > _LEAST_IN_ARTICLE * words.total() else "ltr"
 
 
 def sentence_direction(text: str, article: str) -> str:
     """Return the direction of the `article`, unless the sentence is plainly in a language of the other direction."""
+    if article == "ltr" and text.isascii():
+        return "ltr"
     words = _words_by_direction(text)
     if article == "rtl":
         return "ltr" if words["ltr"] and not words["rtl"] else "rtl"

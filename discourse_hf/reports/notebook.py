@@ -4,9 +4,10 @@ from dataclasses import dataclass
 
 from ..models.errors import UserError
 from ..results.frames import as_articles, text_of
+from ..results.label_columns import Result
 from ..results.meanings import corpus_with
 from .pages import render
-from .tagged_page import NONE_APPLIES, UNLABELLED, Result, chosen_labels, label_colours
+from .tagged_page import NONE_APPLIES, UNLABELLED, chosen_labels, label_colours
 
 
 @dataclass(frozen=True, repr=False)

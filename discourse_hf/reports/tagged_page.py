@@ -1,11 +1,9 @@
 """The HTML output: one self-contained page, written an article at a time."""
 
-import json
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 from ..models.splitting import split_paragraphs
 from ..models.task import Task
@@ -13,7 +11,7 @@ from ..reading.cells import as_text
 from ..reading.entries import Entry
 from ..reading.pair_entries import PairEntry
 from ..results.exports import ItemExport
-from ..results.label_columns import results_of
+from ..results.label_columns import Result, labels_of, results_of
 from ..results.meanings import meanings_of, sense_meaning
 from ..results.table import Item
 from .direction import article_direction
@@ -23,8 +21,6 @@ _HUES = (2, 28, 52, 208, 268, 322, 128, 176)
 _GREY = ("error", "not_speech", "none")
 _NO_RELATION = ("none", "norel", "no_relation")
 NONE_APPLIES, UNLABELLED = "(no label)", "(unlabelled)"
-# What a labeller says of a sentence or a pair, as the pipelines give it.
-Result = Mapping[str, Any]
 # A label with its probability in percent, or with None if the labeller gives no probabilities.
 Scored = tuple[str, int | None]
 
@@ -52,21 +48,16 @@ def label_colours(labels: Iterable[str]) -> dict[str, str]:
 
 def chosen_labels(result: Result) -> list[Scored]:
     """Return the labels that one head gave, likeliest first. They may be `UNLABELLED` or `NONE_APPLIES`."""
-    given = result["labels"] if "labels" in result else result.get("label") and [result["label"]]
-    scores = result.get("scores")
-    if given is None or given == "":
+    if result["labels" if "labels" in result else "label"] is None:
         return [(UNLABELLED, None)]
-    if not len(given):
+    given, scores = labels_of(result), result.get("scores")
+    if not given:
         return [(NONE_APPLIES, _percent(1 - max(scores.values())) if scores else None)]
     return [pair for pair in _ranked(result) if pair[0] in given] if scores else [(label, None) for label in given]
 
 
 class PageExport(ItemExport):
     """The page of `tag`, with each sentence in its label's colour, or of `relate`, with links between sentences."""
-
-    @cached_property
-    def _has_scores(self) -> bool:
-        return getattr(self.layout, "has_scores", True)
 
     @cached_property
     def _legends(self) -> dict[str, dict[str, str]]:
@@ -77,7 +68,7 @@ class PageExport(ItemExport):
         legend = dict.fromkeys(head["labels"], "") | meanings_of(head)
         if head["type"] == "multilabel":
             legend[NONE_APPLIES] = ""
-        if not self._has_scores:
+        if not self.layout.has_scores:
             legend[UNLABELLED] = "the model gave no valid answer"
         return legend
 
@@ -86,10 +77,10 @@ class PageExport(ItemExport):
         """Return the page without articles, cut at the place where they go."""
         first = self.layout.heads[0]
         page = render(
-            "relations" if self.layout.unit == "pair" else "tagged",
+            self.layout.kind.name,
             legends=self._legends,
             colours=label_colours(first["labels"]).values(),
-            has_scores=self._has_scores,
+            has_scores=self.layout.has_scores,
             senses={sense: sense_meaning(sense) for sense in first.get("subsenses") or ()},
         )
         return page.partition("</main>")
@@ -97,9 +88,10 @@ class PageExport(ItemExport):
     def header(self) -> str:
         return self._frame[0]
 
-    def item(self, item: Any, result: Any) -> str:
-        markup = self._relation(item, result) if self.layout.unit == "pair" else self._article(item, result)
-        return re.sub(r"[\r\n]+", " ", markup) + "\n"
+    def item(self, item: Item, result: Result | Sequence[Result]) -> str:
+        """Return an item's markup, on one line."""
+        writers: dict[str, Callable[..., str]] = {"sentences": self._article, "pairs": self._relation}
+        return re.sub(r"[\r\n]+", " ", writers[self.layout.kind.name](item, result)) + "\n"
 
     def footer(self) -> str:
         return "".join(self._frame[1:]) + "\n"
@@ -114,7 +106,7 @@ class PageExport(ItemExport):
         language = [f"language: {first['language']}" for first in sentences[:1] if "language" in first]
         direction = article_direction([article.headline, *(sentence["text"] for sentence in sentences)])
         details = _details(article) + language
-        return _macro("article", json.dumps(article.id), article.headline, details, paragraphs, direction)
+        return _macro("article", article.headline, details, paragraphs, direction)
 
     def _relation(self, pair: PairEntry, result: Result) -> str:
         """Return a pair's link and its second sentence. Only an article's first pair brings its first sentence."""
@@ -128,7 +120,7 @@ class PageExport(ItemExport):
         }
         # The page is written as pairs arrive, so the rest of the article is not known.
         direction = article_direction([pair.headline, *pair.texts])
-        return _macro("relation", json.dumps(pair.id), pair, _details(pair), unit, link, direction)
+        return _macro("relation", pair, _details(pair), unit, link, direction)
 
     def _unit(self, result: Result) -> _Unit:
         by_head = list(map(chosen_labels, results_of(result)))

@@ -74,6 +74,8 @@ def test_the_last_action_wins_in_whatever_order_files_are_opened(visit, profile,
         for file in files:
             drop(fresh, file.read_bytes())
         assert labels(save(fresh, tmp_path / "again")) == labels(second)
+    assert "later label" not in drop(fresh, second.read_bytes().replace(b'Z"', b'+0000"'))
+    drop(fresh, first.read_bytes())
     fresh.click("text=Use the file's labels instead")
     assert labels(save(fresh, tmp_path / "again")) == labels(first)
 

@@ -145,6 +145,33 @@ def test_filters_survive_a_reload_and_leave_room_for_the_text(page, visit, tmp_p
     assert page.locator("header").bounding_box()["height"] < 0.18 * 680
 
 
+@pytest.mark.parametrize(
+    ("head", "given", "shown"),
+    [
+        (HEADS[0], [{"label": "event"}, {"label": None}], ["event 1", "evaluation 0", "(unlabelled) 1"]),
+        (
+            HEADS[2],
+            [{"labels": ["story"]}, {"labels": None}, {"labels": []}],
+            ["figure 0", "story 1", "(no label) 1", "(unlabelled) 1"],
+        ),
+    ],
+)
+def test_labels_without_scores_and_sentences_without_labels(visit, tmp_path, head, given, shown):
+    sentences = [{"text": f"S{at} stands here.", "start": 1, "end": 2, **said} for at, said in enumerate(given)]
+    page = visit(write(tmp_path / "roles.html", Layout([head], has_scores=False), [(Entry(id="a"), sentences)]))
+    assert [" ".join(text.split()) for text in page.locator(".legend label").all_text_contents()] == shown
+    assert (len(lit(page)), page.is_visible("#confidence"), "%" in page.inner_text("body")) == (
+        len(given),
+        False,
+        False,
+    )
+    page.click("text=Untick all")
+    page.get_by_role("checkbox", name="unlabelled").check()
+    assert lit(page) == ["S1"]
+    notebook = show([sentences]).html
+    assert ("(unlabelled)" in notebook, "%<" in notebook, "hsl(" in notebook) == (True, False, True)
+
+
 def test_right_to_left_text_is_in_order(visit, tmp_path):
     (notebook := tmp_path / "notebook.html").write_text(show([[sentence(HEBREW, 0.1, 0.1, 0.1)]]).html, "utf-8-sig")
     for text in (page_of(visit, tmp_path, [HEBREW]).locator(".text"), visit(notebook).locator("span")):
