@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import pairwise
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from ..models.errors import UserError
 from ..models.splitting import Article
@@ -24,6 +24,9 @@ from .sentence_rows import RowColumns, group_rows, row_columns
 from .sources import SourceFile
 from .tables.formats import TABLE_FORMATS, read_records
 from .tables.records import BadRecord, HeaderScore, Record, Table
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 logger = logging.getLogger(__name__)
 
@@ -231,6 +234,18 @@ def read_entries(files: Sequence[SourceFile], options: ReadOptions) -> Iterator[
     """Yield the articles of the files in their order, and a `BadRecord` for each that cannot be used."""
     from_table = partial(table_entries, choice=options.columns, whole_texts=options.whole_texts)
     return read_files(files, options, partial(header_score, options.columns), from_table)
+
+
+def frame_entries(frame: "pd.DataFrame", options: ReadOptions) -> Iterator[Entry | BadRecord]:
+    """Yield the articles of a DataFrame. Without ids they are numbered from 1, as `to_frame` numbers them."""
+    has_ids = options.columns.find("id", list(map(str, frame)), "the frame")
+
+    def records() -> Iterator[Record]:
+        for number, row in enumerate(frame.rename(columns=str).to_dict("records"), 1):
+            cells = {str(name): cell.tolist() if hasattr(cell, "tolist") else cell for name, cell in row.items()}
+            yield Record(f"the frame, row {number}", cells if has_ids else {"id": number, **cells})
+
+    return table_entries(Table(records(), "the frame"), options.columns, whole_texts=options.whole_texts)
 
 
 def read_files(

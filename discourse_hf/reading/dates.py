@@ -27,7 +27,8 @@ Days = tuple[date, ...]
 
 # Without their times, an archive's dates are few enough for dateparser, which takes a millisecond for each.
 _TIME = re.compile(
-    r"[t\s,]+\d{1,2}:\d\d(:\d\d(\.\d+)?)?\s*([ap]\.?m\.?)?\s*(z|utc|gmt)?([+-]\d\d:?(\d\d)?)?|(?<=^\d{8})t?\d{6}z?$"
+    r"(\sat)?[t\s,]+\d{1,2}:\d\d(:\d\d(\.\d+)?)?\s*([ap]\.?m\.?)?\s*(z|utc|gmt)?([+-]\d\d:?(\d\d)?)?"
+    r"|(?<=^\d{8})t?\d{6}z?$"
 )
 _YEAR = re.compile(r"(?<!\d)[12]\d{3}(?!\d)")
 _YEAR_LAST = re.compile(r"(\d\d?)[-/.] ?(\d\d?)[-/.] ?([12]\d{3})\.?")

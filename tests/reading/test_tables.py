@@ -4,6 +4,7 @@ import io
 import json
 
 import openpyxl
+import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
@@ -327,3 +328,9 @@ def test_a_row_of_data_is_never_the_header(tmp_path, name, rows):
 def test_a_header_under_title_rows(tmp_path, top):
     content = table([*top, ["The old mill reopens.", 1]])
     assert [entry.text for entry in read(tmp_path, "a.csv", content)] == ["The old mill reopens."]
+
+
+def test_a_data_frame_without_ids_is_numbered():
+    frame = pd.DataFrame({"title": [MILL[0], BUS[0]], "text": [" ".join(MILL[1]), " ".join(BUS[1])]}, index=[7, 3])
+    entries = list(reading.frame_entries(frame, reading.ReadOptions()))
+    assert ([entry.id for entry in entries], articles(entries)) == ([1, 2], [MILL, BUS])
