@@ -5,7 +5,6 @@ selected, and their predictions must line up with them, so they come through thi
 """
 
 from collections.abc import Iterable, Mapping, Sequence
-from itertools import accumulate
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -145,10 +144,11 @@ def _documents_of_sentences(rows: list[Row], labels: list[list[str] | None], tas
             f"{_place(task, 0)}: there is no 'sentences' or 'text' among {', '.join(rows[0])}. Give each document a "
             "list of 'sentences', or give a row for each sentence, with its 'text' and a 'doc_id'."
         )
-    ids = [cell_text(row.get(columns.id)) if columns.id else str(number) for number, row in enumerate(rows)]
     members: dict[str, list[int]] = {}
-    # As in a spreadsheet, an empty id continues the document above.
-    for number, document_id in enumerate(accumulate(ids, lambda above, own: own or above)):
+    document_id = ""
+    for number, row in enumerate(rows):
+        # As in a spreadsheet, an empty id continues the document above.
+        document_id = (cell_text(row.get(columns.id)) or document_id) if columns.id else str(number)
         members.setdefault(document_id, []).append(number)
     documents = []
     for document_id, numbers in members.items():

@@ -37,7 +37,7 @@ class HubDataset(Table):
         # Options are saved with the model, so a local path must not be one.
         if (data_dir is None) == (options.dataset is None) or (options.dataset and os.path.exists(options.dataset)):
             raise CorpusError("hub_dataset takes a name on the Hub as the option dataset, or a folder as data_dir.")
-        return Path(options.dataset) if data_dir is None else Path(data_dir).expanduser()
+        return Path(str(options.dataset)) if data_dir is None else Path(data_dir).expanduser()
 
     def find_files(self) -> list[SourceFile]:
         return []
