@@ -1,0 +1,222 @@
+"""From users' texts to their relations: what the pipeline, `model.predict` and `discourse-hf parse` share."""
+
+import logging
+import re
+import threading
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, TypedDict
+
+from torch import Tensor
+from transformers.utils import ModelOutput
+
+from .annotated_relations import BETWEEN, EXPLICIT, Relation
+from .base import DiscourseModel
+from .errors import UserError
+from .language_id import ANY_LANGUAGE, language_of
+from .parser_inputs import encode_words
+from .pipelines import DiscoursePipeline
+from .precision import PRECISIONS
+from .prediction import Predictor, Prepared, TaskChoice
+from .sense_hierarchy import lies_under, top_level
+from .splitting import Article, as_article
+from .words import Words, runs_of, text_of
+
+logger = logging.getLogger(__name__)
+
+# The classifier's head that tells whether two neighbouring sentences are related at all.
+NEIGHBOURS_HEAD = "gum_neighbours"
+# Threads cannot share a tokenizer, and the classifier's is needed only once a thread has found the arguments.
+_TOKENISING = threading.Lock()
+_BLANK_LINE = re.compile(r"\u2029|\n\s*\n|\r[^\S\n]*\r")
+
+
+class Part(TypedDict):
+    """A connective or an argument. `text` joins its spans with a space, and its sentences are counted from 1."""
+
+    text: str
+    spans: list[list[int]]
+    sentences: list[int]
+
+
+class ParsedRelation(TypedDict):
+    """One relation of a text. `score` is the probability that it exists and has this `label`."""
+
+    type: str
+    label: str
+    sense: str
+    score: float
+    connective: Part
+    arg1: Part
+    arg2: Part
+
+
+@dataclass(frozen=True)
+class Text:
+    """A text as the user gave it, with its sentences and words."""
+
+    string: str
+    article: Article
+    words: Words
+
+    @classmethod
+    def of(cls, article: Article, string: str | None = None) -> "Text":
+        """Find an article's words. `string` is the text that it was split from, if there is one."""
+        return cls(text_of(article) if string is None else string, article, Words.of(article))
+
+    def part(self, runs: Sequence[range]) -> Part:
+        spans = self.words.offsets(runs)
+        sentences = sorted({self.words.sentences[index] + 1 for run in runs for index in run})
+        return Part(text=" ".join(self.string[start:end] for start, end in spans), spans=spans, sentences=sentences)
+
+    def parts(self, relation: Relation) -> tuple[Part, Part, Part]:
+        """Return the connective and both arguments. Each word and each mark belongs to one of them at most."""
+        connective = relation.place.runs if relation.kind == EXPLICIT else []
+        taken, runs = {index for run in connective for index in run}, {}
+        # An embedded argument is the shorter one, and takes its words first.
+        for hull in sorted(relation.arguments, key=len):
+            runs[hull] = self._trimmed(runs_of(index for index in hull if index not in taken))
+            taken.update(index for run in runs[hull] for index in run)
+        for hull in sorted(relation.arguments, key=lambda hull: hull.start):
+            runs[hull] = [self.words.with_punctuation(run, taken) for run in runs[hull]]
+            taken.update(index for run in runs[hull] for index in run)
+        return self.part(connective), self.part(runs[relation.arguments[0]]), self.part(runs[relation.arguments[1]])
+
+    def _trimmed(self, runs: Iterable[range]) -> list[range]:
+        lexical = ([index for index in run if self.words.is_lexical[index]] for run in runs)
+        return [range(indices[0], indices[-1] + 1) for indices in lexical if indices]
+
+    def crosses_paragraphs(self, relation: Relation) -> bool:
+        """Tell whether a blank line stands between the arguments of a relation between two sentences."""
+        end, start = self.words.spans[relation.arg1_stop - 1][1], self.words.spans[relation.arg2_start][0]
+        return bool(_BLANK_LINE.search(self.string, end, start))
+
+
+@dataclass
+class Candidate:
+    """A relation before its sense is chosen, with the probability that it exists and that of each sense."""
+
+    relation: Relation
+    parts: tuple[Part, Part, Part]
+    probability: float
+    senses: dict[str, float]
+    # What the relation classifier says of an implicit relation.
+    classified: Mapping[str, Any] | None = None
+
+    def classes(self) -> Mapping[str, float]:
+        if self.classified:
+            return dict(self.classified["scores"])
+        totals = dict.fromkeys(map(top_level, self.senses), 0.0)
+        for sense, probability in self.senses.items():
+            totals[top_level(sense)] += probability
+        return totals
+
+    def described(self) -> ParsedRelation:
+        """Choose the class, and then the sense under it. The parser adds any level that the classifier leaves out."""
+        classes, classified = self.classes(), self.classified or {}
+        label = classified.get("label") or max(classes, key=classes.__getitem__)
+        broader = classified.get("sense") or label
+        sense = max((s for s in self.senses if lies_under(s, broader)), key=self.senses.__getitem__, default=broader)
+        connective, arg1, arg2 = self.parts
+        return ParsedRelation(
+            type="explicit" if self.relation.kind == EXPLICIT else "implicit",
+            label=label,
+            sense=sense,
+            score=self.probability * classes[label],
+            connective=connective,
+            arg1=arg1,
+            arg2=arg2,
+        )
+
+
+def candidates_by_text(texts: Sequence[Text], output: ModelOutput, senses: Sequence[str]) -> list[list[Candidate]]:
+    """Read the parser's output for a batch of texts."""
+    counts = output["relation_counts"].tolist()
+    shares = (output[name].cpu().split(counts) for name in ("relations", "scores", "logits"))
+    return [_candidates(text, *share, senses) for text, *share in zip(texts, *shares, strict=True)]
+
+
+def _candidates(
+    text: Text, relations: Tensor, scores: Tensor, logits: Tensor, senses: Sequence[str]
+) -> list[Candidate]:
+    """Read one text's share of the output.
+
+    Two sentences are a candidate only if they stand in one paragraph and no connective joins them, as in the PDTB.
+    """
+    found = [Relation(*row) for row in relations.tolist()]
+    sentence_of = text.words.sentences
+    joined = {
+        sentence_of[relation.start]
+        for relation in found
+        if relation.kind == EXPLICIT and sentence_of[relation.arg1_start] < sentence_of[relation.start]
+    }
+    return [
+        Candidate(relation, text.parts(relation), score, dict(zip(senses, probabilities, strict=True)))
+        for relation, score, probabilities in zip(found, scores.tolist(), logits.softmax(1).tolist(), strict=True)
+        if relation.kind != BETWEEN or not (sentence_of[relation.start] in joined or text.crosses_paragraphs(relation))
+    ]
+
+
+def accepted(candidates: Iterable[Candidate], neighbour_threshold: float) -> list[ParsedRelation]:
+    """Describe the candidates, without the neighbouring sentences that are probably unrelated."""
+    return [c.described() for c in candidates if c.relation.kind != BETWEEN or c.probability >= neighbour_threshold]
+
+
+class ParsePredictor(Predictor):
+    """An input is a document in any form that the tagger takes, and its result is a list of relations."""
+
+    def prepare(self, item: Any) -> Prepared:
+        text = item
+        if not isinstance(item, Text):
+            given = item.get("text") if isinstance(item, Mapping) else item
+            text = Text.of(as_article(item, self.splitter), given if isinstance(given, str) else None)
+            if (found := self.language_of(text)) != self.model.config.language:
+                message = "The text %.40r is in the language %s, and the parser knows %s. Its relations mean little."
+                logger.warning(message, text.string, found, self.model.config.language)
+        return Prepared(text, encode_words(text.words, self.model.tokenizer, self.model.config))
+
+    def language_of(self, text: Text) -> str | None:
+        """Return the model's language, unless the text is clearly in another."""
+        own: str | None = self.model.config.language
+        return own if own in (None, ANY_LANGUAGE) else language_of(" ".join(text.article.sentences[:20]), str(own))
+
+    def run(self, batch: list[Prepared], task: TaskChoice = None) -> list[dict[str, Any]]:
+        """Return each text's `candidates`. The implicit ones have been through the relation classifier."""
+        head, *others = self.model.config.chosen_tasks(task)
+        if others:
+            raise UserError("the parser uses one head at a time. Name one task.")
+        inputs = self.model.stack([item.encoded for item in batch])
+        lower = self.lower_layers(inputs) if self.lower_layers else {}
+        output = self.model.infer({**inputs, **lower}, task=head["name"], dtype=self.dtype)
+        by_text = candidates_by_text([item.source for item in batch], output, head["labels"])
+        implicit = [candidate for found in by_text for candidate in found if candidate.relation.kind != EXPLICIT]
+        if implicit and (classifier := self.model.classifier) is not None:
+            self._classify(implicit, classifier)
+        return [{"candidates": found} for found in by_text]
+
+    def _classify(self, candidates: Sequence[Candidate], classifier: DiscourseModel) -> None:
+        """Ask the classifier's first head for each sense, and its head for neighbours whether sentences are related."""
+        first = classifier.config.tasks[0]
+        heads = [first["name"], *({NEIGHBOURS_HEAD} & set(classifier.config.task_names[1:]))]
+        pairs = [{"arg1": candidate.parts[1]["text"], "arg2": candidate.parts[2]["text"]} for candidate in candidates]
+        precision = next(name for name, dtype in PRECISIONS.items() if dtype == self.dtype)
+        predictor = classifier.predictor_class(classifier, precision=precision)
+        with _TOKENISING:
+            batches = list(predictor.batches(pairs))
+        results = (result for batch in batches for result in predictor.tag(batch, heads))
+        for candidate, result in zip(candidates, results, strict=True):
+            candidate.classified = result
+            if candidate.relation.kind == BETWEEN and len(heads) > 1:
+                scores = result["tasks"][NEIGHBOURS_HEAD]["scores"]
+                candidate.probability = sum(scores.get(label, 0) for label in first["labels"])
+
+    def describe(self, output: dict[str, Any], **form: Any) -> list[ParsedRelation]:
+        if form:
+            raise UserError(f"{next(iter(form))} is an option of the tagger and the classifier, not of the parser.")
+        return accepted(output["candidates"], self.model.config.neighbour_threshold)
+
+
+class DiscourseParsingPipeline(DiscoursePipeline):
+    """Raw text in; relations with their connectives, arguments, senses and offsets out. See `docs/parsing.md`."""
+
+    model_type = "discourse-parser"
