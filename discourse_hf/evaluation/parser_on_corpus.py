@@ -1,0 +1,33 @@
+"""Scores a saved parser on one split of a corpus, from raw text."""
+
+from itertools import compress
+from pathlib import Path
+from typing import Any
+
+from tqdm.auto import tqdm
+
+from ..corpora.catalogue import open_corpus
+from ..corpora.schema import named_rows
+from ..models.errors import UserError
+from ..models.parsing import ParsePredictor
+from ..models.suggestions import unknown_name
+from .parse_scores import count_matches, parse_scores_with_intervals
+
+
+def score_parser(
+    predictor: ParsePredictor, corpus: str, *, data_dir: Path | None, split: str | None, task: str | None
+) -> dict[str, Any]:
+    """Score a parser with its relation classifier, without the texts that it has learnt; `left_out` counts those."""
+    splits, split = open_corpus(corpus, data_dir).splits, split or "test"
+    if split not in splits:
+        raise UserError(unknown_name(f"split of {corpus}", split, splits))
+    rows, head = named_rows(splits[split]), predictor.model.config.task(task)
+    is_learnt = predictor.model.training_record.learnt_among(rows, is_validation_split=split == "validation")
+    if not (scored := list(compress(rows, (not learnt for learnt in is_learnt)))):
+        raise UserError(
+            f"the model has learnt from every text here ({len(rows):,}), so a score would say nothing about new text. "
+            "Score it on other data."
+        )
+    texts = tqdm([row["text"] for row in scored], desc="Scoring", delay=2)
+    scores = parse_scores_with_intervals(list(map(count_matches, scored, predictor(texts, task=head["name"]))))
+    return {"corpus": corpus, "split": split, "task": head["name"], "left_out": sum(is_learnt), **scores}
