@@ -1,0 +1,134 @@
+"""The page of `discourse-hf parse`: each text with its connectives marked, and their arguments below each paragraph."""
+
+import re
+from bisect import bisect_right
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
+
+from ..models.sense_hierarchy import top_level
+from ..models.splitting import Span, split_paragraphs
+from ..reading.cells import as_text
+from ..reading.entries import Entry
+from ..results.exports import ItemExport
+from ..results.label_columns import Result
+from ..results.meanings import sense_meaning
+from ..results.parse_table import PARTS
+from .pages import TEMPLATES, render
+from .tagged_page import label_colours
+
+# In an excerpt, a longer stretch between two parts of a relation is left out.
+_LONGEST_GAP = 40
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Shown:
+    """A relation as the page shows it.
+
+    Attributes:
+        number: Its number in its text, from 1.
+        colour: The place of its class in the legend, or None for a class that the legend lacks.
+        position: The offset of its connective, or of its later argument if it has none.
+        excerpt: Its parts in the order of the text, each with its name. The text between them has the name "".
+    """
+
+    number: int
+    relation: Result
+    colour: int | None
+    position: int
+    meaning: str
+    excerpt: list[tuple[str, str]]
+
+
+@dataclass(frozen=True)
+class _Stretch:
+    """A piece of a paragraph within which no relation's part starts or ends.
+
+    Attributes:
+        parts: For each of the three parts, the relations that have this piece in it.
+        opens: The implicit relations whose later argument starts here.
+    """
+
+    text: str
+    parts: dict[str, list[_Shown]]
+    opens: list[_Shown]
+
+
+class ParsedPage(ItemExport):
+    """One self-contained page, written a text at a time."""
+
+    @cached_property
+    def _classes(self) -> list[str]:
+        return list(dict.fromkeys(map(top_level, self.layout.heads[0]["labels"])))
+
+    @cached_property
+    def _frame(self) -> tuple[str, str, str]:
+        """Return the page without texts, cut at the place where they go."""
+        senses = self.layout.heads[0]["labels"]
+        page = render(
+            "parsed",
+            name=self.layout.heads[0]["name"],
+            colours=label_colours(self._classes),
+            senses={name: [sense for sense in senses if top_level(sense) == name] for name in self._classes},
+            meanings={name: self._meaning(name) for name in (*self._classes, *senses)},
+        )
+        return page.partition("</main>")
+
+    def header(self) -> str:
+        return self._frame[0]
+
+    def footer(self) -> str:
+        return "".join(self._frame[1:]) + "\n"
+
+    def item(self, item: Entry, result: Result) -> str:
+        shown = [self._shown(number, relation, item.text) for number, relation in enumerate(result["relations"], 1)]
+        details = [as_text(item.id), *(f"{name}: {as_text(value)}" for name, value in item.kept.items())]
+        if result["language"] != self.layout.language:
+            details.append(f"language: {result['language']}")
+        spans = [(item.start + start, item.start + end) for start, end in split_paragraphs(item.text[item.start :])]
+        article = TEMPLATES.get_template("parsed_items.html.jinja").module.article  # type: ignore[attr-defined]
+        markup = str(article(item.headline, details, list(_paragraphs(item.text, spans, shown)), len(shown)))
+        return re.sub(r"[\r\n]+", " ", markup) + "\n"
+
+    def _meaning(self, sense: str) -> str:
+        own = self.layout.heads[0].get("meanings", {}).get(sense)
+        return own or re.sub(r"\bspan(?=s?\b)", "argument", sense_meaning(sense))
+
+    def _shown(self, number: int, relation: Result, text: str) -> _Shown:
+        spans = sorted((start, end, part) for part in PARTS for start, end in relation[part]["spans"])
+        excerpt = [(spans[0][2], text[spans[0][0] : spans[0][1]])]
+        for (_, before, _), (start, end, part) in pairwise(spans):
+            excerpt += [("", text[before:start] if start - before <= _LONGEST_GAP else " … "), (part, text[start:end])]
+        openings = relation["connective"]["spans"][:1] or [relation[part]["spans"][0] for part in ("arg1", "arg2")]
+        return _Shown(
+            number=number,
+            relation=relation,
+            colour=self._classes.index(relation["label"]) if relation["label"] in self._classes else None,
+            position=max(start for start, _ in openings),
+            meaning=self._meaning(relation["sense"]),
+            excerpt=excerpt,
+        )
+
+
+def _paragraphs(
+    text: str, paragraphs: Sequence[Span], relations: Sequence[_Shown]
+) -> Iterator[tuple[list[_Stretch], list[_Shown]]]:
+    """Yield each paragraph's stretches, and the relations that have their position in it."""
+    marked = [
+        (start, end, part, one) for one in relations for part in PARTS for start, end in one.relation[part]["spans"]
+    ]
+    cuts = sorted({offset for start, end, *_ in (*paragraphs, *marked) for offset in (start, end)})
+    places = {offset: index for index, offset in enumerate(cuts)}
+    stretches = [_Stretch(text[start:end], {part: [] for part in PARTS}, []) for start, end in pairwise(cuts)]
+    for start, end, part, one in marked:
+        for stretch in stretches[places[start] : places[end]]:
+            stretch.parts[part].append(one)
+    starts, by_paragraph = [start for start, _ in paragraphs], defaultdict(list)
+    for one in relations:
+        by_paragraph[bisect_right(starts, one.position) - 1].append(one)
+        if one.relation["type"] == "implicit":
+            stretches[places[one.position]].opens.append(one)
+    for number, (start, end) in enumerate(paragraphs):
+        yield stretches[places[start] : places[end]], by_paragraph[number]
