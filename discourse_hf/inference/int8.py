@@ -28,7 +28,7 @@ _SAMPLE = {
 
 
 class Int8Layers:
-    """Each window runs alone, so that the scale of its inputs, and its result, does not depend on its batch."""
+    """The lower layers in int8. Each window runs alone, so that its scale and its result do not depend on its batch."""
 
     @torch.no_grad()
     def __init__(self, model: DiscourseTagger) -> None:
@@ -71,13 +71,14 @@ class Int8Layers:
 
 
 def weight_limit() -> int:
-    """Without VNNI, x86 adds pairs of products in 16 bits, which full 8-bit weights would overflow."""
+    """Return the largest weight. Without VNNI, x86 adds pairs of products in 16 bits, which 8-bit weights overflow."""
     features = torch.cpu.get_capabilities()
     overflows = features["architecture"] == "x86_64" and not (features.get("avx512_vnni") or features.get("avx_vnni"))
     return 63 if overflows else 127
 
 
 def _linear_inputs(model: DiscourseTagger) -> dict[nn.Module, Tensor]:
+    """Return what each linear layer reads when the model tags the sample text."""
     seen: dict[nn.Module, Tensor] = {}
     linears = [module for module in model.encoder.modules() if isinstance(module, nn.Linear)]
     hooks = [

@@ -6,17 +6,19 @@ It goes by the file's content, so that it also knows a file without its record, 
 import re
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
+from itertools import pairwise
 from pathlib import Path, PurePosixPath
 
 from ..reading.cells import cell_text
 from ..reading.columns import plain
-from ..reading.file_types import format_of
+from ..reading.file_types import format_of, named_format
 from ..reading.sources import SourceFile
 from ..reading.tables.formats import TABLE_FORMATS, read_records
 from ..reading.tables.records import BadRecord, NoHeaderError, Record
 from .kinds import KINDS
 from .label_columns import UNLABELLED
-from .run_record import read_run_record
+from .run_record import read_run_record, record_file
 
 _START_BYTES = 2**16
 _CHECKED_LABEL = plain("checked_label")
@@ -42,15 +44,18 @@ _WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
 def is_own_file(file: SourceFile) -> bool:
     """Return whether the file is an output of `tag` or `relate`, a sample, a table of shares, or one of our pages."""
+    # Our files are named after their format, whatever format the user has given for the inputs.
+    file = replace(file, format=named_format(replace(file, format=None)) or file.format)
     with suppress(ValueError, OSError):  # if it is an input, its reader will say what is wrong with it
-        kind = format_of(file, _header_score, None)
-        if kind in TABLE_FORMATS.values():
-            return _is_own_table(file, kind)
+        if file.format in TABLE_FORMATS.values():
+            return _is_own_table(file, str(file.format))
         with file.open() as stream:
             start = stream.read(_START_BYTES)
-        if kind == "html":
+        if file.format != "text":
             return bool(_PAGE.match(start))
-        return kind == "text" and (bool(_TEXT.match(start)) or (not file.member and _is_as_written(file.container)))
+        # Excel saves a table as text with tabs.
+        is_table = b"\t" in start.partition(b"\n")[0] and _is_own_table(file, "csv")
+        return is_table or bool(_TEXT.match(start)) or (not file.member and record_file(file.container).is_file())
     return False
 
 
@@ -144,11 +149,11 @@ def _is_own_line(record: Record) -> bool:
     sentences = values.get("sentences")
     if list(values)[:2] != ["id", "headline"] or not isinstance(sentences, list) or not sentences:
         return False
-    has_language = bool({"language", "detected_language"} & values.keys())
+    has_language = not {("language", "sentences"), ("detected_language", "sentences")}.isdisjoint(pairwise(values))
     return isinstance(sentences[0], dict) and _is_own_sentence(sentences[0].keys(), has_language=has_language)
 
 
 def _is_own_sentence(keys: Collection[str], *, has_language: bool) -> bool:
-    """Return whether the keys are a labelled sentence's. Every release that writes no scores writes the language."""
+    """Return whether the keys are a labelled sentence's. Without scores, the article's language must precede them."""
     is_labelled = list(keys)[:3] == ["text", "start", "end"] and ("label" in keys or "labels" in keys)
     return is_labelled and ("scores" in keys or has_language)

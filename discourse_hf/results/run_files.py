@@ -13,10 +13,12 @@ _FORMAT_VERSION = 1
 
 
 def write_result(path: Path, content: dict[str, Any]) -> None:
+    """Write a run's or a search's figures, with their format version."""
     write_record(path, {"format_version": _FORMAT_VERSION, **content})
 
 
 def read_as_written(path: Path) -> dict[str, Any]:
+    """Read what `write_result` wrote."""
     content = read_record(path)
     if (version := content.pop("format_version", None)) != _FORMAT_VERSION:
         fix = "Upgrade the package." if isinstance(version, int) else "Name the folder of a run or a search."
@@ -25,7 +27,7 @@ def read_as_written(path: Path) -> dict[str, Any]:
 
 
 def read_result(path: Path) -> dict[str, Any]:
-    """For showing to others: of the absolute paths that a search has varied, only the ends that tell them apart."""
+    """Read the figures for showing to others. Absolute paths keep only the ends that tell them apart."""
     content, texts = read_as_written(path), list[str]()
     _with_texts(content.get("values"), texts.append)
     # This class reads the paths of any system.
@@ -36,6 +38,7 @@ def read_result(path: Path) -> dict[str, Any]:
 
 
 def _with_texts(value: Any, change: Callable[[str], Any]) -> Any:
+    """Return a JSON value with `change` applied to each text in it."""
     if isinstance(value, dict):
         return {key: _with_texts(inner, change) for key, inner in value.items()}
     if isinstance(value, list):

@@ -9,13 +9,15 @@ from dataclasses import replace
 import pandas as pd
 import pyarrow as pa
 import pytest
+import torch
 from datasets import Dataset
 from pyarrow import parquet
 
 from discourse_hf import BatchTagger
+from discourse_hf.inference import batch_tagger as batching
 from discourse_hf.results import parts, survey
 
-from ..processes import environment
+from ..processes import environment, python
 from ..tiny import make_classifier, make_documents
 from .test_tag import ODD, many, write_lines
 
@@ -152,3 +154,51 @@ def test_the_batch_tagger_under_spark(articles, monkeypatch):
     with sql.SparkSession.builder.master("local[2]").config("spark.ui.enabled", "false").getOrCreate() as spark:
         mapped = spark.createDataFrame(rows).mapInArrow(tagger, from_arrow_schema(tagger.schema))
         assert_same_rows(mapped.toPandas(), expected)
+
+
+def test_the_batch_tagger_notices_a_model_that_was_trained_again(tagger, tmp_path):
+    Dataset.from_dict({"id": [1], "text": ["The city said."]}).save_to_disk(tmp_path / "articles")
+    dataset, batch_tagger, found = Dataset.load_from_disk(tmp_path / "articles"), BatchTagger(tmp_path / "model"), []
+    for label in (0, 1, 1):
+        tagger.heads[0].bias.data = 50.0 * (torch.arange(3) == label)
+        tagger.save_pretrained(tmp_path / "model")
+        found.append(dataset.map(batch_tagger, batched=True, remove_columns=dataset.column_names))
+    assert [mapped["label"][0] for mapped in found] == [tagger.config.tasks[0]["labels"][n] for n in (0, 1, 1)]
+    assert found[1].cache_files == found[2].cache_files
+    assert pickle.loads(pickle.dumps(batch_tagger)) == batch_tagger
+
+
+def test_the_batch_taggers_version_of_a_model_on_the_hub_is_its_commit(monkeypatch):
+    pickles = set()
+    for commit in ("aaa", "bbb"):
+        monkeypatch.setattr(batching, "hf_hub_download", lambda *_, commit=commit, **__: f"snapshots/{commit}/config")
+        pickles.add(pickle.dumps(BatchTagger("someone/tagger")))
+    assert len(pickles) == 2
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs fork")
+def test_forked_workers_take_one_thread_after_their_parent_has_used_several(saved_tagger):
+    script = f"""
+import datasets, multiprocess, torch
+from discourse_hf import BatchTagger
+multiprocess.set_start_method("fork")
+torch.set_num_threads(2)
+tagger, batch = BatchTagger({str(saved_tagger)!r}), {{"id": [1, 2], "text": ["The city said. " * 200] * 2}}
+tagger(batch), torch.ones(10**6).exp()
+def tag(batch):
+    return {{"rows": [len(tagger(batch)["id"])], "threads": [torch.get_num_threads()]}}
+mapped = datasets.Dataset.from_dict(batch).map(tag, batched=True, num_proc=2)
+print(list(mapped["rows"]), list(mapped["threads"]), torch.get_num_threads())
+"""
+    assert python("-c", script).stdout.strip() == "[200, 200] [1, 1] 2"
+
+
+def test_a_fork_of_a_process_that_used_the_gpu_tags_on_the_cpu(saved_tagger, monkeypatch, caplog):
+    batching._load.cache_clear()
+    monkeypatch.setattr(batching, "is_forked", lambda: True)
+    monkeypatch.setattr(torch, "set_num_threads", lambda count: None)
+    monkeypatch.setattr(torch.cuda, "_is_in_bad_fork", lambda: True)
+    assert BatchTagger(saved_tagger)({"id": [1], "text": ["A storm."]})["text"] == ["A storm."]
+    assert "Tagging on the CPU" in caplog.text
+    with pytest.raises(ValueError, match="set_start_method"):
+        BatchTagger(saved_tagger, device="cuda")({"id": [1], "text": ["A storm."]})

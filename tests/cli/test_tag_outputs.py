@@ -198,3 +198,57 @@ def test_earlier_output_in_a_folder_is_replaced_or_passed_over(tag, tmp_path, su
     if suffix not in ("html", "txt"):
         (tmp_path / "in.jsonl").unlink()
         assert len(tag(tmp_path)[1].splitlines()) == 2
+
+
+@pytest.mark.parametrize(
+    ("options", "refused"),
+    [
+        ("--splitter auto", None),
+        ("--language en", None),
+        ("--splitter english", "splitter = auto"),
+        ("--language any", "language = en"),
+        ("--precision bf16", "precision = fp32"),
+        ("--keep id", "columns.keep = []"),
+    ],
+)
+def test_every_setting_that_changes_the_output_is_compared(cli, tag, saved_tagger, tmp_path, options, refused):
+    tag(many(tmp_path / "in.jsonl", 1), "-o", output := tmp_path / "out.csv")
+    command = ["tag", many(tmp_path / "in.jsonl", 2), "--model", saved_tagger, "--precision", "fp32", "-o", output]
+    status, _, errors = cli(*command, "--resume", *options.split())
+    assert (status, f"it was begun with {refused}" in errors) == ((2, True) if refused else (0, False))
+
+
+def test_a_model_with_the_same_heads_on_another_encoder_is_another_model(cli, tag, tagger, tmp_path):
+    tag(many(tmp_path / "in.jsonl", 1), "-o", output := tmp_path / "out.csv")
+    tagger.encoder.get_input_embeddings().weight.data += 0.1
+    tagger.save_pretrained(tmp_path / "other")
+    command = ["tag", many(tmp_path / "in.jsonl", 2), "--precision", "fp32", "-o", output, "--resume"]
+    assert "it was begun with model_digest" in cli(*command, "--model", tmp_path / "other")[2]
+
+
+def test_the_record_tells_a_bundled_model_from_a_users(cli, tag, tmp_path):
+    source = many(tmp_path / "in.jsonl", 1)
+    cli("tag", source, "--model", "small", "-o", tmp_path / "bundled.csv")
+    tag(source, "-o", tmp_path / "own.csv")
+    bundled, own = (tagged_files.run_of(tmp_path / f"{name}.csv").model for name in ("bundled", "own"))
+    assert (bundled.name, bundled.origin, own.origin, bundled.digest != own.digest) == ("small", "bundled", "user", 1)
+
+
+def test_an_empty_input_does_not_replace_a_result(tag, tmp_path):
+    tag(many(tmp_path / "in.jsonl", 1), "-o", output := tmp_path / "out.csv")
+    before = output.read_bytes()
+    (tmp_path / "empty.csv").write_text("id,text\n")
+    status, _, errors = tag(tmp_path / "empty.csv", "-o", output, "--overwrite")
+    assert (status, "stays as it is" in errors, output.read_bytes()) == (2, True, before)
+
+
+def test_rows_of_single_sentences_need_their_ids_or_a_confirmation(tag, tmp_path):
+    source = write_lines(tmp_path / "in.jsonl", [{"text": f"The city said {n} things."} for n in range(30)])
+    status, _, errors = tag(source)
+    assert (status, "--id-column" in errors, "--whole-texts" in errors) == (2, True, True)
+    assert len(tag(source, "--whole-texts")[1].splitlines()) == 30
+
+
+def test_relate_offers_no_tagger(cli):
+    shown = cli("relate", "--help")[1]
+    assert [word in shown for word in ("relation classifier", "multilingual", "general")] == [True, False, False]
