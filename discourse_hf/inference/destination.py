@@ -190,6 +190,11 @@ class Destination:
                 held=start.held,
                 earlier=len(run.survey) - sum(block.stop - max(block.start, start.held) for block in left),
             )
-            yield work
+            try:
+                yield work
+            except BaseException:
+                if run.is_alone:
+                    parts.remove_if_empty()
+                raise
             with lock_briefly():
                 work.missing = run.finish(start, work.blocks)

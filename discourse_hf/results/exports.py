@@ -105,8 +105,10 @@ class TextExport(Export):
                 if holds_record:
                     stream.write(record.as_comment())
             if beside:
+                beside.touch(mode=0o600)
                 beside.write_text(record.to_json() + "\n", encoding="ascii")
-                shutil.copymode(path if path.exists() else partial, beside)
+        if beside:
+            shutil.copymode(path, record_file(path))
 
 
 class ItemExport(TextExport):

@@ -26,8 +26,10 @@ _CHECKED_LABEL = plain("checked_label")
 _ANALYSIS_COLUMNS = (
     {"id", "sentence", "checked_label", "article_key"},
     {"label", "sentences", "share", "low", "high", "method"},
-    {"first", "second", "label", "difference", "low", "high"},
+    {"id", "sentence", "cluster", "inclusion_probability", "is_checked"},
 )
+# The differences between groups have a CSV file of their own. In a workbook they are a second sheet.
+_DIFFERENCE_COLUMNS = {"first", "second", "label", "difference", "low", "high"}
 # The table of `shares --per-article` has these, and a share for each label.
 _PER_ARTICLE_COLUMNS = {"id", "cluster", "sentences"}
 # Earlier releases' pages have no generator, and are known by their policy and their title.
@@ -36,8 +38,8 @@ _PAGE = re.compile(
     rb'(<meta name="generator" content="discourse-hf">'
     rb"|<meta [^>]*default-src 'none'[^>]*>\s*<title>(Sentence roles: |Relations: |Check a sample|Shares of|Report))"
 )
-# The text output: a title, and then an indented line with a label, its score and a sentence.
-_TEXT = re.compile(rb"([^\n]+\n\n)*+[^\n]+\n  (- {6,}|[^\s\d][^\n]{0,80}? [01]\.\d\d)[^\n]*?  \S")
+# The text output: after any empty articles, a title and then only indented lines with labels, a score and a sentence.
+_TEXT = re.compile(rb"([^\n]+\n\n)*+[^\n]+\n(  (- {6,}|\S[^\n]{0,80}? [01]\.\d\d)[^\n]*?  \S[^\n]*\n)++\n")
 # What a workbook begins with, and one that has a password.
 _WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
@@ -112,22 +114,26 @@ def _has_checked_label(record: Record | BadRecord) -> bool:
 
 def _is_own_table(file: SourceFile, kind: str) -> bool:
     """Return whether a table's header, or the first object of a JSON file, is one that a command writes."""
+
+    def score(names: Sequence[str]) -> int:
+        return len(names) if _is_own_header(names) or (kind != "xlsx" and set(names) >= _DIFFERENCE_COLUMNS) else 0
+
     try:
-        records = read_records(file, kind, _header_score)
+        records = read_records(file, kind, score)
         first = next(records, None)
         # An article without sentences shows too little, so look at the first one that has any.
         while isinstance(first, Record) and first.values.get("sentences") == [] and "headline" in first.values:
             first = next(records, None)
     except NoHeaderError:
         return False
-    return isinstance(first, Record) and (bool(_header_score(list(first.values))) or _is_own_line(first))
+    return isinstance(first, Record) and (bool(score(list(first.values))) or _is_own_line(first))
 
 
-def _header_score(names: Sequence[str]) -> int:
-    """Score a row as the header of one of our tables."""
+def _is_own_header(names: Sequence[str]) -> bool:
+    """Return whether the columns are those of one of our tables."""
     is_own = _is_result_header(names) or any(columns <= set(names) for columns in _ANALYSIS_COLUMNS)
     is_per_article = set(names) >= _PER_ARTICLE_COLUMNS and any(name.startswith("share_") for name in names)
-    return len(names) if is_own or is_per_article else 0
+    return is_own or is_per_article
 
 
 def _is_result_header(names: Sequence[str]) -> bool:

@@ -129,6 +129,11 @@ class Parts:
         (self.folder / _PLAN_FILE).unlink(missing_ok=True)
         shutil.rmtree(self.folder, ignore_errors=True)
 
+    def remove_if_empty(self) -> None:
+        """Delete the folder if it holds no part, so that a run that failed at once needs no `--resume`."""
+        if not any(self.folder.glob("*.arrow")):
+            self.remove()
+
     def finished(self) -> set[range]:
         """Return the blocks that have a part. One that was made from other input is an error."""
         found = set()

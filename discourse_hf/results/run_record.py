@@ -89,7 +89,7 @@ class RunRecord:
         return json.dumps(stored).replace("<", "\\u003c").replace(">", "\\u003e")
 
     @classmethod
-    def from_json(cls, text: str | bytes, source: Path) -> "RunRecord":
+    def from_json(cls, text: str | bytes, source: Path | str) -> "RunRecord":
         """Parse a record that was found in `source`."""
         from pydantic import TypeAdapter  # slow to import, and a new output does not need it
 

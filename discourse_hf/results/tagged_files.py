@@ -7,8 +7,9 @@ import csv
 import json
 import os
 import re
-from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path, PurePosixPath
 from typing import TypeAlias
@@ -29,7 +30,7 @@ from .frames import sentence_table, text_of
 from .kinds import SENTENCES, TRAINED_ON
 from .large_files import numbered_frames, parse_csv, parse_lines
 from .parts import check_not_cut_off, is_unfinished
-from .run_record import RunRecord, read_run_record
+from .run_record import RECORD_KEY, RunRecord, read_run_record
 
 Source: TypeAlias = str | os.PathLike[str] | pd.DataFrame
 # Above this size a file that begins as `tag` writes it is taken to be so throughout, and is read many times faster.
@@ -45,8 +46,13 @@ def name_of(source: Source, otherwise: str = "the frame") -> str:
 
 
 def run_of(source: Source) -> RunRecord | None:
-    """Return the record of the run that wrote a file. A frame has none, nor has an output of an earlier release."""
-    return None if isinstance(source, pd.DataFrame) else read_run_record(Path(source))
+    """Return the record of the run that made a file or a frame. An output of an earlier release has none."""
+    if not isinstance(source, pd.DataFrame):
+        return read_run_record(Path(source))
+    if RECORD_KEY not in source.attrs:
+        return None
+    record = RunRecord.from_json(source.attrs[RECORD_KEY], "the frame")
+    return replace(record, is_edited=len(source) != record.rows)
 
 
 def tagger_of(source: Source) -> str | None:
@@ -129,7 +135,7 @@ def read_pieces(
     """
     if isinstance(source, pd.DataFrame):
         numbered = source.rename(columns=str).set_axis(pd.RangeIndex(1, len(source) + 1))
-        yield from (_pairs_as_sentences(numbered.iloc[at : at + _ROWS]) for at in range(0, len(source), _ROWS))
+        yield from _pairs_as_sentences(numbered.iloc[at : at + _ROWS] for at in range(0, len(source), _ROWS))
         return
     path = Path(source)
     check_not_cut_off(path)
@@ -139,7 +145,7 @@ def read_pieces(
     # JSON Lines mark only the articles that trained the model, so a piece may have no mark to make a column of.
     record = read_run_record(path, check_content=False) if file.format == "json" else None
     has_marks = record is not None and record.model.marks_training_documents
-    for piece in map(_pairs_as_sentences, read_flat_pieces(file, ids, encoding)):
+    for piece in _pairs_as_sentences(read_flat_pieces(file, ids, encoding)):
         yield piece.assign(**{TRAINED_ON: 0}) if has_marks and TRAINED_ON not in piece else piece
 
 
@@ -162,14 +168,30 @@ def _spread_scores(piece: pd.DataFrame) -> pd.DataFrame:
     return piece.join(pd.DataFrame(piece["scores"].tolist(), piece.index).add_prefix("score_"))
 
 
-def _pairs_as_sentences(piece: pd.DataFrame) -> pd.DataFrame:
-    """Make each relation a row of its first sentence. A pair from a table is an article by itself."""
-    if not {"arg1", "arg2", "label"} <= set(piece) or "text" in piece:
-        return piece
-    piece = _spread_scores(piece)
-    if "sentence" not in piece and "start" in piece and any(map(text_of, piece["start"])):
-        raise UserError("these relations lack their sentences' numbers. Make them again with discourse-hf relate.")
-    numbers = [text_of(cell) or 1 for cell in piece["sentence"]] if "sentence" in piece else 1
+def _pairs_as_sentences(pieces: Iterable[pd.DataFrame]) -> Iterator[pd.DataFrame]:
+    """Make each relation a row of its first sentence. Pieces of sentences stay as they are."""
+    counted = Counter[str]()
+    for piece in pieces:
+        is_pairs = {"arg1", "arg2", "label"} <= set(piece) and "text" not in piece
+        yield _as_sentences(_spread_scores(piece), _first_sentences(piece, counted)) if is_pairs else piece
+
+
+def _first_sentences(pairs: pd.DataFrame, counted: Counter[str]) -> list[str | int]:
+    """Return the number of each pair's first sentence. A pair from a table is an article by itself."""
+    if "sentence" in pairs:
+        return [text_of(cell) or 1 for cell in pairs["sentence"]]
+    if not {"id", "start"} <= set(pairs):
+        return [1] * len(pairs)
+    # The first release wrote no numbers, so each article's pairs are counted in their order.
+    numbers: list[str | int] = []
+    for identifier, start in zip(map(text_of, pairs["id"]), map(text_of, pairs["start"]), strict=True):
+        counted[identifier] += bool(start)
+        numbers.append(counted[identifier] if start else 1)
+    return numbers
+
+
+def _as_sentences(piece: pd.DataFrame, numbers: Sequence[str | int]) -> pd.DataFrame:
+    """Return a piece of pairs with the columns of sentences."""
     kept = {name: name.removeprefix("input_") for name in piece if name.removeprefix("input_") not in (*piece, *_USUAL)}
     text = [" | ".join(map(text_of, pair)) for pair in zip(piece["arg1"], piece["arg2"], strict=True)]
     return piece.assign(sentence=numbers, text=text).rename(columns=kept)

@@ -7,12 +7,13 @@ import threading
 from dataclasses import replace
 
 import openpyxl
+import pandas as pd
 import pytest
 
 from discourse_hf.models.errors import UserError
 from discourse_hf.results import exports
 from discourse_hf.results.parts import Parts, parts_folder
-from discourse_hf.results.run_record import record_file
+from discourse_hf.results.run_record import RECORD_KEY, record_file
 from discourse_hf.results.tagged_files import run_of, unfinished_remark
 
 from .labellers import FORMATS, WordLabeller, make_entries, run
@@ -173,7 +174,8 @@ def test_a_finished_file_to_which_shards_add_gets_a_remark(tmp_path):
 @pytest.mark.skipif(os.name != "posix", reason="needs POSIX permissions")
 def test_all_that_is_written_beside_a_private_output_is_private(tmp_path, monkeypatch):
     run(make_entries(2), output := tmp_path / "out.csv")
-    output.chmod(0o600)
+    for path in tmp_path.iterdir():
+        path.chmod(0o600)
     block, modes = exports.CsvExport.block, {}
 
     def watching(self, table):
@@ -212,3 +214,20 @@ def test_a_failure_starts_no_further_job_and_keeps_those_in_flight(tmp_path):
     assert sorted(started) == ["a0", "a1"]
     assert run(make_entries(20), output, resume=True, workers=3).earlier == 1
     assert [json.loads(line)["id"] for line in output.read_text().splitlines()] == [f"a{n}" for n in range(20)]
+
+
+def test_a_run_that_fails_at_once_leaves_nothing(tmp_path):
+    def refuse(items):
+        raise UserError("the key is wrong")
+
+    with pytest.raises(UserError, match="the key is wrong"):
+        run(make_entries(3), tmp_path / "out.csv", WordLabeller(before_each_block=refuse))
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_frame_can_carry_the_record(tmp_path):
+    run(make_entries(2), output := tmp_path / "out.csv")
+    frame = pd.read_csv(output)
+    assert run_of(frame) is None
+    frame.attrs[RECORD_KEY] = run_of(output).to_json()
+    assert (run_of(frame), run_of(frame[1:]).is_edited) == (run_of(output), True)
