@@ -1,10 +1,9 @@
-"""Each coder's labels for the archive's sentences, and how far the coders agree with the tagger and each other."""
+"""Each coder's labels for the archive's sentences."""
 
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import combinations
-from typing import Any
+from functools import cached_property
 
 import numpy as np
 
@@ -12,7 +11,7 @@ from ..models.digests import letters_of
 from ..models.errors import UserError
 from ..models.suggestions import unknown_name
 from ..reading.cells import label_name
-from ..results.checked import CheckedArticle, CheckedFile, CheckedSentence, in_order_of_time
+from ..results.checked_labels import CheckedArticle, CheckedFile, CheckedSentence, in_order_of_time
 from ..results.codebook import Codebook
 from ..results.tagged import Tagged
 from ..results.tagged_files import Head
@@ -22,15 +21,41 @@ Places = dict[str, dict[int, int]]
 _SAME_SOURCE = "Give the tagged file that the sample was drawn from."
 
 
+# For each head, the labels as (rows of the archive's excerpt, labels), with NaN in the rows that have none.
+Coding = list[np.ndarray]
+
+
 @dataclass(frozen=True)
 class Codings:
-    """`labels` has, for each coder and each head, (sentences of the excerpt, labels) with NaN where there is none."""
+    """The labels of each coder, and those by which an adjudicator has decided between them."""
 
-    labels: dict[str, list[np.ndarray]]
+    coders: dict[str, Coding]
+    adjudicated: Coding
     cautions: list[str]
+
+    @cached_property
+    def final(self) -> dict[str, Coding]:
+        """Each coder's labels, with the adjudicator's in the place of those that they overrule."""
+        return {
+            name: [
+                np.where(np.isnan(own + ruling), own, ruling)
+                for own, ruling in zip(coding, self.adjudicated, strict=True)
+            ]
+            for name, coding in self.coders.items()
+        }
+
+    @cached_property
+    def disputed(self) -> np.ndarray:
+        """For each row of the excerpt, whether its coders disagree and nobody has decided between them."""
+        return _differ(list(self.final.values()))
+
+    @property
+    def adjudicated_count(self) -> int:
+        return int((_differ(list(self.coders.values())) & ~self.disputed).sum())
 
 
 def places_in(tagged: Tagged) -> Places:
+    """Index the rows of the archive's excerpt by article and sentence."""
     places: Places = {}
     keys = tagged.articles["key"].iloc[tagged.excerpt["article"]]
     for row, (key, number) in enumerate(zip(keys, tagged.excerpt["sentence"].tolist(), strict=True)):
@@ -39,14 +64,14 @@ def places_in(tagged: Tagged) -> Places:
 
 
 def check_source(tagged: Tagged, files: Sequence[CheckedFile]) -> None:
-    """Refuses a sample of other articles, of other texts, or of the same ones split otherwise."""
+    """Refuse a sample of other articles, of other texts, or of the same ones split otherwise."""
     places, texts = places_in(tagged), tagged.excerpt["text"].tolist()
     for article in (article for file in files for article in file.articles):
         _check_texts(article, {number: texts[row] for number, row in places.get(article.key, {}).items()}, tagged.name)
 
 
 def book_for(file: CheckedFile, head: Head, is_first: bool) -> Codebook | None:
-    """The labels that the file offered for a head, known by the labels themselves, or else by its name or its place."""
+    """Find the labels that a file offered for a head: by the labels themselves, or else by its name or its place."""
 
     def fit(book: Codebook) -> tuple[int, bool]:
         is_named = label_name(book.name) == label_name(head.name) if book.name else is_first
@@ -56,8 +81,10 @@ def book_for(file: CheckedFile, head: Head, is_first: bool) -> Codebook | None:
 
 
 def join_coders(tagged: Tagged, files: Sequence[CheckedFile]) -> Codings:
-    """One coder's files are joined, and the later label wins. Files that name nobody are one coder's if they never
-    differ, as two saves of one page do."""
+    """Join each coder's files. The coder's last action on a sentence wins.
+
+    Files that name nobody are one coder's if they never differ, as two saves of one page do.
+    """
     check_source(tagged, files)
     places, heads = places_in(tagged), [tags.head for tags in tagged.tags]
     columns = {file.name: _columns(file, heads, tagged.name) for file in files}
@@ -66,45 +93,51 @@ def join_coders(tagged: Tagged, files: Sequence[CheckedFile]) -> Codings:
             f"{files[0].name} has no labels for the head {unchecked[0].name}. Draw the sample with the same --cross; "
             "with the same seed it has the same sentences, and both files can be given."
         )
-    named: dict[str, list[np.ndarray]] = {}
-    unnamed: dict[str, list[np.ndarray]] = {}
-    spellings: dict[str, str] = {}
-    changed = 0
-    for file, article, number, sentence in in_order_of_time(files):
-        coder = spellings.setdefault(label_name(sentence.coder), sentence.coder)
-        if (coder or file.name) not in (codings := named if coder else unnamed):
-            codings[coder or file.name] = [np.full((len(tagged.excerpt), len(head.labels)), np.nan) for head in heads]
-        for head, column, coding in zip(heads, columns[file.name], codings[coder or file.name], strict=True):
+
+    def empty() -> Coding:
+        return [np.full((len(tagged.excerpt), len(head.labels)), np.nan) for head in heads]
+
+    named: dict[str, Coding] = {}
+    unnamed: dict[str, Coding] = {}
+    adjudicated, spellings, changed = empty(), dict[str, str](), 0
+    entries = in_order_of_time(files)
+    # Coders are listed in the order of their files, under the first spelling of each name.
+    for file in (file for file in files if not file.adjudicates):
+        for written in dict.fromkeys(entry.sentence.coder for entry in entries if entry.file is file):
+            name = spellings.setdefault(label_name(written), written)
+            (named if name else unnamed).setdefault(name or file.name, empty())
+    for file, article, number, sentence in entries:
+        name = spellings.get(label_name(sentence.coder), "")
+        coding = adjudicated if file.adjudicates else named[name] if name else unnamed[file.name]
+        for head, column, labels in zip(heads, columns[file.name], coding, strict=True):
             if column in sentence.labels:
-                row, given = coding[places[article.key][number]], _given(sentence, str(column), head)
+                row, given = labels[places[article.key][number]], _given(sentence, str(column), head)
                 changed += bool((row == 1 - given).any())
                 row[:] = given
+    if not (named or unnamed):
+        raise UserError(f"{files[0].name}: no coder has checked a sentence. Give the coders' files with --checked.")
+
     cautions = [f"One coder's files differ on {changed:,} labels, and the later ones are used."] if changed else []
-    stacks = list(map(np.stack, zip(*unnamed.values(), strict=True)))
-    if any((np.fmax.reduce(stack) > np.fmin.reduce(stack)).any() for stack in stacks):
+    if len(unnamed) < 2:
+        return Codings({**named, **unnamed}, adjudicated, cautions)
+    if _differ(list(unnamed.values())).any():
         cautions.append(
             f"{len(unnamed)} checked files name no coder and differ, so each is taken for another coder's. If some are "
             "one person's, put the same name in their column coder."
         )
-    elif len(unnamed) > 1:
-        unnamed = {" + ".join(unnamed): list(map(np.fmax.reduce, stacks))}
-    return Codings(named | unnamed, cautions)
+        return Codings({**named, **unnamed}, adjudicated, cautions)
+    joined = [np.fmax.reduce(np.stack(labels)) for labels in zip(*unnamed.values(), strict=True)]
+    return Codings({**named, " + ".join(unnamed): joined}, adjudicated, cautions)
 
 
-def agreements(tagger: np.ndarray, coders: dict[str, np.ndarray]) -> list[dict[str, Any]]:
-    """Over the sentences that both have labelled, unweighted. Several labels agree only if all of them do."""
-    from ..evaluation.agreement import compare_labellings  # scikit-learn takes a second to import
-
-    rows = []
-    for (first, one), (second, other) in combinations([("the tagger", tagger), *coders.items()], 2):
-        if (both := ~np.isnan(one[:, 0] + other[:, 0])).any():
-            scores = compare_labellings(one[both, :-1] > 0, other[both, :-1] > 0)
-            rows.append({"first": first, "second": second, "sentences": int(both.sum()), **scores})
-    return rows
+def _differ(codings: Sequence[Coding]) -> np.ndarray:
+    """Say for each row whether any two of the codings give it different labels."""
+    stacks = map(np.stack, zip(*codings, strict=True))
+    return np.asarray(np.any([(np.fmax.reduce(stack) > np.fmin.reduce(stack)).any(1) for stack in stacks], axis=0))
 
 
 def _columns(file: CheckedFile, heads: Sequence[Head], source: str) -> list[str | None]:
-    """For each of the archive's heads, its name in the file."""
+    """Return the name that each of the archive's heads has in a file, or None for a head that it lacks."""
     books = [book_for(file, head, head is heads[0]) for head in heads]
     # A file of the crossed head alone is not the first head's too.
     if books[0] in books[1:]:
@@ -152,7 +185,7 @@ def _check_texts(article: CheckedArticle, tagged: dict[int, str], source: str) -
 
 
 def _is_same(saved: str, text: str) -> bool:
-    """Saving in another encoding garbles the letters outside ASCII, or turns them into question marks."""
+    """Compare two texts, allowing that a save in another encoding has garbled the letters outside ASCII."""
     if saved == text or ("??" in saved and saved.encode("ascii", "replace") == text.encode("ascii", "replace")):
         return True
     own, original = letters_of(saved), letters_of(text)

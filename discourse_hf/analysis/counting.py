@@ -9,15 +9,21 @@ import pandas as pd
 
 from ..models.errors import UserError
 from ..reports.pages import require_charts
-from ..results.checked import read_all_checked, sources_in
+from ..results.checked import encoding_for, read_all_checked, sources_in
+from ..results.codebook import read_codebook
 from ..results.frames import names_in
-from ..results.tagged_files import Source, tagger_of
+from ..results.tagged import unit_of
+from ..results.tagged_files import Source, read_pieces
 from ..results.workbook import add_sheet, new_workbook
-from .findings import Findings, find
+from .disagreements import disagreements_of
+from .findings import Findings, Rows, find
 from .groups import find_groups
+from .opening import open_study
 from .outcomes import Merges
 from .outputs import check_output, is_page, rows_of, write_csv, write_text
-from .study import open_study
+from .regression_tables import INCLUSION_PROBABILITY
+from .sample_files import codebooks_for, write_sample
+from .study import Study
 
 logger = logging.getLogger(__name__)
 
@@ -34,57 +40,74 @@ def shares(
     without: str | Sequence[str] | None = None,
     cross: str | Sequence[str] | None = None,
     per_article: bool = False,
+    per_sentence: bool = False,
+    disagreements: str | os.PathLike[str] | None = None,
+    labels: str | os.PathLike[str] | None = None,
     task: str | None = None,
     design: str | None = None,
     model: str | None = None,
     confidence: float = 0.95,
     date_format: str | None = None,
     sheet: str | None = None,
+    encoding: str | None = None,
     output: str | os.PathLike[str] | None = None,
     overwrite: bool = False,
 ) -> pd.DataFrame:
-    """Estimates each label's share in each group, with an interval if a sample corrects it. See `docs/shares.md`.
+    """Estimate each label's share in each group, with an interval if a sample corrects it. See `docs/shares.md`.
 
         shares("roles.csv", by="outlet", checked="check.xlsx", without="error", compare="all")
 
-    `tagged` is a frame from `to_frame`, a file from `discourse-hf tag`, or any table of `id`, `sentence` and `label`.
-    `checked` is one filled-in sample or several. The frame's `attrs` hold `differences`, `agreement`, `cautions`,
-    `advice` and `method`. `output` also writes the findings, as .csv, .xlsx or .html.
+    `tagged` is a frame from `to_frame`, a file from `discourse-hf tag`, or any table of `id`, `sentence` and `label`;
+    without `sentence`, each row is a whole document. `checked` is one filled-in sample or several. The frame's `attrs`
+    hold `differences`, `agreement`, `accuracy` (by group), `alpha`, `cautions`, `advice` and `method`. `output` also
+    writes the findings, as .csv, .xlsx or .html, and `disagreements` a file for an adjudicator.
     """
     if not 0.5 <= confidence < 1:
         raise UserError(f"the confidence is {confidence}; it must be from 0.5 to below 1, such as 0.95.")
     inputs, names = [tagged, *sources_in(checked)], names_in(by)
     path = check_output(output, overwrite, inputs)
-    if per_article and (without or compare is not None or is_page(path)):
-        raise UserError(
-            "--per-article gives a table of shares of all of each article's sentences. Leave out --without and "
-            "--compare, and write .csv or .xlsx."
-        )
+    rows = _rows(per_article, per_sentence, is_plain=not (without or compare is not None or is_page(path)))
     if is_page(path):
         require_charts()
-    for further in files_for(path, compare)[1:] if path else ():
+    written = files_for(path, compare) if path else []
+    for further in written[1:]:
         check_output(further, overwrite, inputs)
+    disputes = check_output(disagreements, overwrite, inputs, "--disagreements")
+    if disputes and (is_page(disputes) or disputes.resolve() in [file.resolve() for file in written]):
+        raise UserError(f"cannot write the disagreements to {disputes}. Name a .xlsx or .csv file of their own.")
+
+    codebook = None if labels is None else read_codebook(Path(labels))
+    # A user's own sample of whole documents has no sentence numbers, which would be a fault in any other.
+    of_documents = design is not None and unit_of(list(_first_piece(tagged, encoding))) == "document"
     study = open_study(
         tagged,
-        read_all_checked(checked, sheet),
+        read_all_checked(checked, sheet, encoding=encoding, of_documents=of_documents),
         by=names,
         task=task,
         cross=names_in(cross),
+        codebook=codebook,
         merge=merge or {},
         without=names_in(without),
         design=design,
+        model=model,
         confidence=confidence,
         date_format=date_format,
+        encoding=encoding,
     )
-    groups = find_groups(study.tagged, names, date_format)
-    findings = find(study, groups, compare=compare, per_article=per_article, tagger=model or tagger_of(tagged))
+    findings = find(study, find_groups(study.tagged, names, date_format), compare=compare, rows=rows)
     for caution in findings.cautions:
         logger.warning("%s", caution)
+    disputed = _write_disagreements(study, disputes) if disputes else None
     if path:
         _write(findings, path)
+    reliability = findings.reliability
     findings.table.attrs = {
         "differences": [] if findings.differences is None else findings.differences.to_dict("records"),
-        "agreement": findings.agreements,
+        "agreement": reliability.agreements,
+        "accuracy": [] if reliability.by_group is None else reliability.by_group.to_dict("records"),
+        "alpha": reliability.alpha,
+        "disagreements": disputed,
+        "unit": study.tagged.unit,
         "cautions": findings.cautions,
         "advice": findings.advice,
         "method": findings.method(),
@@ -92,13 +115,43 @@ def shares(
     return findings.table
 
 
+def _first_piece(source: Source, encoding: str | None) -> pd.DataFrame:
+    return next(read_pieces(source, None, encoding_for(source, encoding)), pd.DataFrame())
+
+
+def _rows(per_article: bool, per_sentence: bool, *, is_plain: bool) -> Rows:
+    """Decide what a row of the table is. Only a table of groups can leave labels out, be compared, or be a page."""
+    if per_article and per_sentence:
+        raise UserError("--per-article and --per-sentence give different tables. Ask for one of them.")
+    if (per_article or per_sentence) and not is_plain:
+        raise UserError(
+            f"--per-{'article' if per_article else 'sentence'} gives a table of all sentences, for a regression. Leave "
+            "out --without and --compare, and write .csv or .xlsx."
+        )
+    return "articles" if per_article else "sentences" if per_sentence else "groups"
+
+
+def _write_disagreements(study: Study, path: Path) -> int:
+    """Write the file for an adjudicator, unless the coders agree throughout, and return its number of sentences."""
+    books = codebooks_for(study.tagged, study.labeller.codebook, study.labeller.meanings)
+    if (frame := disagreements_of(study, books)) is None:
+        return 0
+    write_sample(frame, path, books)
+    return int(frame["drawn"].sum())
+
+
+def _rounded(table: pd.DataFrame) -> pd.DataFrame:
+    """Round the figures, but not a tiny probability whose inverse is a weight."""
+    return table.round({name: _DECIMALS for name in table.select_dtypes("float") if name != INCLUSION_PROBABILITY})
+
+
 def with_cautions(table: pd.DataFrame, cautions: Sequence[str]) -> pd.DataFrame:
-    """A CSV file has no other place for them than a column. They stand in its first row."""
-    return table.round(_DECIMALS).assign(cautions=[" ".join(cautions), *[""] * (len(table) - 1)])
+    """Put the cautions into the first row of a further column, since a CSV file has no other place for them."""
+    return _rounded(table).assign(cautions=[" ".join(cautions), *[""] * (len(table) - 1)])
 
 
 def files_for(path: Path, compare: object) -> list[Path]:
-    """A CSV file holds one table, so the differences go into a second one beside it."""
+    """List the files of an output. A CSV file holds one table, so the differences go into a second one."""
     has_second = compare is not None and path.suffix.lower() == ".csv"
     return [path, path.with_stem(f"{path.stem}_differences")] if has_second else [path]
 
@@ -114,12 +167,24 @@ def _write(findings: Findings, path: Path) -> None:
         ):
             write_csv(file, with_cautions(table, findings.cautions))
     else:
-        agreement = pd.DataFrame(findings.agreements)
-        tables = {"shares": findings.table, "differences": findings.differences, "agreement": agreement}
-        notes = ["notes", *findings.cautions, findings.method(), *findings.advice]
-        with new_workbook(path) as workbook:
-            for name, table in tables.items():
-                if table is not None and len(table):
-                    add_sheet(workbook, name, rows_of(table.round(_DECIMALS))).autofit()
-            sheet = add_sheet(workbook, "notes", [[note] for note in notes])
-            sheet.set_column(0, 0, 120, workbook.add_format({"text_wrap": True}))
+        _write_workbook(findings, path)
+
+
+def _write_workbook(findings: Findings, path: Path) -> None:
+    def rows(table: pd.DataFrame | None) -> list[list[object]]:
+        return rows_of(_rounded(table)) if table is not None and len(table) else []
+
+    reliability = findings.reliability
+    agreement = rows(pd.DataFrame(reliability.agreements))
+    if reliability.alpha is not None:
+        agreement += [[], ["Krippendorff's alpha", round(reliability.alpha, _DECIMALS)]]
+    if reliability.by_group is not None:
+        agreement += [[], *rows(reliability.by_group)]
+    sheets = {"shares": rows(findings.table), "differences": rows(findings.differences), "agreement": agreement}
+    notes = ["notes", *findings.cautions, findings.method(), *findings.advice]
+    with new_workbook(path) as workbook:
+        for name, cells in sheets.items():
+            if cells:
+                add_sheet(workbook, name, cells).autofit()
+        sheet = add_sheet(workbook, "notes", [[note] for note in notes])
+        sheet.set_column(0, 0, 120, workbook.add_format({"text_wrap": True}))

@@ -8,21 +8,26 @@ import pandas as pd
 from scipy.special import gammaincc, gammaln
 
 from ..models.errors import UserError
-from ..results.checked import CheckedFile, Design
+from ..models.language_id import UNDETERMINED
+from ..reading.columns import plain
+from ..results.checked_labels import CheckedFile, Design
 from ..results.frames import names_in
 from ..results.tagged import Tagged
-from .drawing import digest_of, lots_of
+from .drawing import digest_of, random_keys
+from .groups import Groups, find_groups
 
 UNKNOWN_SEED = -1
 _SEEDS_TRIED, _NO_CHANCE = 2500, 3e-7
 
 
 def with_design(files: Sequence[CheckedFile], design: str | None) -> list[CheckedFile]:
-    """`design`, such as `articles:outlet`, says how the files were drawn that do not say it themselves."""
+    """Refuse files that are no random samples. `design`, such as `articles:outlet`, is for those that record none."""
     unit, _, columns = (design or "").partition(":")
     if design is not None and unit not in ("articles", "sentences"):
         raise UserError("--design is articles or sentences, with any strata after a colon, as in articles:outlet.")
-    for file in files:
+    if files and all(file.adjudicates for file in files):
+        raise UserError(f"{files[0].name} decides between coders' labels. Give the coders' files with it.")
+    for file in random_samples(files):
         recorded = file.articles[0].design
         if recorded and recorded.for_training:
             raise UserError(
@@ -40,8 +45,48 @@ def with_design(files: Sequence[CheckedFile], design: str | None) -> list[Checke
     return [file if file.drawn_by is not None else replace(file, drawn_by=names_in(columns)) for file in files]
 
 
+def random_samples(files: Sequence[CheckedFile]) -> list[CheckedFile]:
+    """Leave out the files of disagreements, which change labels but draw nothing."""
+    return [file for file in files if not file.adjudicates]
+
+
+def strata_of(tagged: Tagged, files: Sequence[CheckedFile], date_format: str | None) -> Groups:
+    """Group the archive by the strata of all the files at once."""
+    if detect_language(files):
+        tagged = with_undetermined_as_english(tagged)
+    return find_groups(tagged, strata_columns(files), date_format)
+
+
+def detect_language(files: Sequence[CheckedFile]) -> bool:
+    """Say whether any of the files was drawn by the language that was detected in untagged articles."""
+    designs = (file.articles[0].design for file in files)
+    return any(design and design.detects_language for design in designs)
+
+
+def strata_columns(files: Sequence[CheckedFile]) -> list[str]:
+    return list(dict.fromkeys(name for file in files for name in file.drawn_by or ()))
+
+
+def with_undetermined_as_english(tagged: Tagged) -> Tagged:
+    """Put the articles that are too short to tell their language with the English ones.
+
+    An English model calls them English, and a multilingual one undetermined. A sample that was drawn before either
+    of them tagged the archive must fit both.
+    """
+    kept = dict(tagged.kept)
+    for name in filter(is_language_column, tagged.kept):
+        kept[name] = pd.Categorical(pd.Series(kept[name], dtype=object).replace(UNDETERMINED, "en"))
+    return replace(tagged, kept=kept)
+
+
+def is_language_column(name: str) -> bool:
+    return plain(name) == "language"
+
+
 def designs_of(file: CheckedFile, tagged: Tagged, articles: np.ndarray, strata: np.ndarray) -> list[Design]:
-    """`articles` are the file's, as rows of the archive, and `strata` has an entry for each of the archive's.
+    """Return the design of each article of a file.
+
+    `articles` are the file's, as rows of the archive, and `strata` has an entry for each of the archive's.
 
     A file of the first format, or of the user's own, names neither its seed nor the order of its draw, and its rows
     may have been sorted. The seed is found by trying, and gives the order.
@@ -51,22 +96,24 @@ def designs_of(file: CheckedFile, tagged: Tagged, articles: np.ndarray, strata: 
     keys, own, now = tagged.articles["key"], strata[articles], np.bincount(strata)[strata[articles]]
     then = np.array([article.stratum_articles or count for article, count in zip(file.articles, now, strict=True)])
     drawn, members = keys[articles].tolist(), [own == stratum for stratum in np.unique(own)]
-    seed = next((seed for seed in range(_SEEDS_TRIED) if _drew(lots_of(drawn, seed), members)), UNKNOWN_SEED)
+    seed = next(
+        (seed for seed in range(_SEEDS_TRIED) if _is_seed_of_draw(random_keys(drawn, seed), members)), UNKNOWN_SEED
+    )
     ranks = np.ones(len(articles))
     if seed != UNKNOWN_SEED:
         # Among all the articles of a stratum that is unchanged, so that deleted rows are missed too.
-        lots = pd.Series(lots_of(keys, seed))
-        ranks = np.where(then == now, lots.groupby(strata).rank()[articles], lots[articles].groupby(own).rank())
+        numbers = pd.Series(random_keys(keys, seed))
+        ranks = np.where(then == now, numbers.groupby(strata).rank()[articles], numbers[articles].groupby(own).rank())
     digests = keys.groupby(strata).agg(digest_of).to_numpy()[own] * (then == now)
     return [
-        Design(seed=seed, articles=count, digest=digest, turn=int(rank) - 1, reach=rank / count)
+        Design(seed=seed, articles=count, digest=digest, rank=int(rank) - 1, rate=rank / count)
         for count, digest, rank in zip(then.tolist(), digests.tolist(), ranks.tolist(), strict=True)
     ]
 
 
-def _drew(lots: np.ndarray, strata: Sequence[np.ndarray]) -> bool:
-    """Whether the lots are in too good an order, or too small, to be those of another seed."""
-    own = [lots[members] for members in strata]
+def _is_seed_of_draw(numbers: np.ndarray, strata: Sequence[np.ndarray]) -> bool:
+    """Say whether these random keys are in too good an order, or too small, to be those of another seed."""
+    own = [numbers[members] for members in strata]
     by_size = gammaincc(len(own), -sum(len(some) * np.log(some.max()) for some in own))
     is_ordered = all((np.diff(some) > 0).all() for some in own)
     by_order = np.exp(-sum(gammaln(len(some) + 1) for some in own)) if is_ordered else 1

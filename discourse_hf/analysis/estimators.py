@@ -10,6 +10,7 @@ import numpy as np
 from scipy.special import stdtrit
 
 _MOST_WIDENING, _MOST_LEVERAGE = 4, 0.9
+_FEWEST_FOR_EFFICIENCY, _MOST_EFFICIENCY = 50, 10
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -27,7 +28,7 @@ class Sample:
     whole: bool
 
     def among(self, rows: slice) -> "Sample":
-        """Of a group that is these of the articles."""
+        """Return the sums of the checked articles that lie in one group's `rows`."""
         own = slice(*np.searchsorted(self.rows, [rows.start, rows.stop]))
         sums = {"checked": self.checked[own], "predicted": self.predicted[own], "squares": self.squares[own]}
         return Sample(rows=self.rows[own] - rows.start, **sums, whole=self.whole)
@@ -35,7 +36,7 @@ class Sample:
 
 @dataclass(frozen=True, kw_only=True)
 class Estimate:
-    """Each array has an entry for each label. `low` and `high` are NaN where no interval can be trusted."""
+    """Each label's share and interval. `low` and `high` are NaN where no interval can be trusted."""
 
     share: np.ndarray
     low: np.ndarray
@@ -44,7 +45,7 @@ class Estimate:
 
 @dataclass(frozen=True, kw_only=True)
 class Corrected(Estimate):
-    """The share is `offset + power * mean probability`, where `power` is PPI++'s lambda.
+    """A corrected share, which is `offset + power * mean probability`, where `power` is PPI++'s lambda.
 
     `influence` is each article's part in the error, as (articles, labels). `floor` is about the variance that would be
     left with everything checked, and `effective` how many equal articles the sample is worth.
@@ -58,7 +59,7 @@ class Corrected(Estimate):
 
 
 def counted_share(counts: np.ndarray) -> Estimate:
-    """A count of the model's labels. Its error is mostly the model's bias, of which it says nothing."""
+    """Count the model's labels. There is no interval, since the error is mostly the model's unknown bias."""
     share = np.where(counts[:, -1].any(), ratio(counts)[0], np.nan)
     return Estimate(share=share, low=np.full_like(share, np.nan), high=np.full_like(share, np.nan))
 
@@ -66,7 +67,7 @@ def counted_share(counts: np.ndarray) -> Estimate:
 def corrected_share(
     predicted: np.ndarray, sample: Sample, confidence: float, *, one_power: bool = True, use_model: bool = True
 ) -> Corrected:
-    """Prediction-powered inference with power tuning (Angelopoulos, Duchi and Zrnic 2023), for a ratio:
+    """Estimate shares by prediction-powered inference with power tuning (Angelopoulos, Duchi and Zrnic 2023):
 
         share = checked share of the sample + power * (mean probability overall - mean probability of the sample)
 
@@ -99,9 +100,27 @@ def corrected_share(
     return Corrected(share=share, low=low, high=high, **figures, effective=effective)
 
 
+def efficiency(checked: np.ndarray, predicted: np.ndarray) -> float:
+    """Estimate how many labels without the model one label with it is worth, from two (sentences, labels).
+
+    It only sets the proportions in which several samples are averaged, so an error in it costs precision, and no bias.
+    """
+    if len(checked) < _FEWEST_FOR_EFFICIENCY:
+        return 1.0
+    checked, predicted = checked - checked.mean(0), predicted - predicted.mean(0)
+    power = _divided((checked * predicted).sum(), (predicted**2).sum()).clip(0, 1)
+    remaining = _divided(((checked - power * predicted) ** 2).sum(), (checked**2).sum())
+    return float(1 / max(remaining, 1 / _MOST_EFFICIENCY)) if checked.any() else 1.0
+
+
 def regression_outcomes(overall: Corrected, predicted: np.ndarray, sample: Sample) -> np.ndarray:
-    """Each article's shares as the model predicts them, plus the weighted error on its checked sentences, as in
-    design-based supervised learning (Egami et al. 2023). Over the draw of the sample, their mean is the true share."""
+    """Return each article's predicted shares plus the weighted error on its checked sentences.
+
+    These are the outcomes of design-based supervised learning (Egami et al. 2023). Over the draws of a sample, their
+    mean is only approximately the true share. The offset and the power are fitted on the same sample, without
+    cross-fitting, and sequential Poisson sampling only approximates the inclusion probabilities. Both errors shrink
+    as the sample grows.
+    """
 
     def fitted(sums: np.ndarray) -> np.ndarray:
         return overall.offset * sums[:, -1:] + overall.power * sums[:, :-1]
@@ -112,7 +131,7 @@ def regression_outcomes(overall: Corrected, predicted: np.ndarray, sample: Sampl
 
 
 def difference(first: Estimate, second: Estimate, correlation: np.ndarray | float = 0.0) -> Estimate:
-    """By Newcombe's (1998) square-and-add method, with the `correlation` of groups that have articles in common."""
+    """Subtract two estimates by Newcombe's (1998) square-and-add method, with their errors' `correlation`."""
 
     def joined(one: np.ndarray, other: np.ndarray) -> np.ndarray:
         return np.sqrt((one**2 + other**2 - 2 * correlation * one * other).clip(0))
@@ -123,42 +142,46 @@ def difference(first: Estimate, second: Estimate, correlation: np.ndarray | floa
 
 
 def correlation(first: Corrected, second: Corrected, rows: np.ndarray, other_rows: np.ndarray) -> np.ndarray:
-    """Of two groups' errors, from the rows of the articles that are in both."""
+    """Estimate the correlation of two groups' errors, from the rows of the articles that are in both."""
     scale = np.sqrt((first.influence**2).sum(0) * (second.influence**2).sum(0))
     return _divided((first.influence[rows] * second.influence[other_rows]).sum(0), scale)
 
 
 def enlargement(variance: float, floor: float, wanted: float) -> float:
-    """How many times as large a sample must be for its variance to fall to `wanted`. Only the `floor` stays."""
+    """Return how many times as large a sample must be for its variance to fall to `wanted`, above its `floor`."""
     return (variance - floor) / (wanted - floor) if wanted > floor else np.inf
 
 
 def ratio(sums: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Each label's share of the last column, and how far each row pulls it."""
+    """Return each label's share of the last column, and how far each row pulls it."""
     total = sums[:, -1].sum()
     share = _divided(sums[:, :-1].sum(0), total)
     return share, _divided(sums[:, :-1] - share * sums[:, -1:], total)
 
 
 def effective_count(sizes: np.ndarray) -> float:
-    """Kish's number of equal parts that are worth these. Of variances, it is Satterthwaite's degrees of freedom."""
+    """Return Kish's effective sample size. For variances, this is Satterthwaite's degrees of freedom."""
     return float(sizes.sum() ** 2 / (sizes**2.0).sum())
 
 
 def critical_value(squares: np.ndarray, totals: np.ndarray, confidence: float) -> float:
-    """Student's t, from each checked article's sums of squared weights and of weights. For n equal articles it has
-    n - 1 degrees of freedom, and far fewer where a few articles stand for much of the archive."""
+    """Return Student's t, from each checked article's sums of squared weights and of weights.
+
+    For n equal articles it has n - 1 degrees of freedom, and far fewer where a few stand for much of the archive.
+    """
     freedom = effective_count(squares) * (1 - 1 / effective_count(totals))
     return float(stdtrit(max(freedom, 0.1), (1 + confidence) / 2))
 
 
 def _divided(above: np.ndarray | float, below: np.ndarray | float) -> np.ndarray:
-    """0 where `below` is no more than rounding error."""
+    """Divide, and give 0 where `below` is no more than rounding error."""
     return np.where(below > 1e-14, above / np.maximum(below, 1e-14), 0.0)
 
 
 def _widening(overall: np.ndarray, sampled: np.ndarray, sample: Sample) -> np.ndarray:
-    """A few long, unusual articles make much of the variance, and a small sample of whole ones often has none of them.
+    """Return the factor by which the variance of a sample of whole articles is raised.
+
+    A few long, unusual articles make much of the variance, and a small sample of whole ones often has none of them.
     The probabilities are known for every article and show when that has happened, so the variance grows in their ratio.
     """
     weights = _divided(sample.squares, sample.checked[:, -1])[:, None]
@@ -167,7 +190,7 @@ def _widening(overall: np.ndarray, sampled: np.ndarray, sample: Sample) -> np.nd
 
 
 def _wilson(share: np.ndarray, variance: np.ndarray, fewest: float, critical: float) -> tuple[np.ndarray, np.ndarray]:
-    """Wilson's interval, for as many independent sentences as would give this variance.
+    """Compute Wilson's interval, for as many independent sentences as would give this variance.
 
     That number is never below the `fewest`, that of articles whose sentences all share one label, which also serves
     where the variance is 0.

@@ -1,10 +1,10 @@
-"""What `shares` finds: the table of groups or of articles, the differences, and the agreement."""
+"""What `shares` finds: the main table, the differences, and the agreement."""
 
 import csv
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import combinations
-from typing import Any
+from typing import Literal
 
 import numpy as np
 import pandas as pd
@@ -12,58 +12,67 @@ import pandas as pd
 from ..models.errors import UserError
 from ..models.suggestions import unknown_name
 from ..reading.cells import cell_text
-from .coders import agreements
 from .estimators import Estimate, correlation, difference
 from .groups import Groups
+from .method import method_paragraph
+from .regression_tables import article_table, sentence_table
+from .reliability import Reliability, reliability_of
 from .study import GroupShares, Study
-from .wording import advice_for, cautions_for, method_paragraph
+from .wording import advice_for, cautions_for
 
+# What a row of the main table is.
+Rows = Literal["groups", "articles", "sentences"]
 _MOST_COMPARED = 100
 
 
 @dataclass(frozen=True, kw_only=True)
 class Findings:
-    """`cautions` are the limits of the table, and `advice` says what more checking would bring."""
+    """The answer to one question. `cautions` are its limits, and `advice` says what more checking would bring."""
 
     study: Study
     groups: Groups
     results: list[GroupShares]
+    rows: Rows
     table: pd.DataFrame
     differences: pd.DataFrame | None
-    agreements: list[dict[str, Any]]
+    reliability: Reliability
     cautions: list[str]
     advice: list[str]
-    tagger: str | None
-    per_article: bool
 
     def method(self, further: Sequence[GroupShares] = ()) -> str:
-        """`further` are the shares that a page shows beside the table's."""
-        results, compared = [*self.results, *further], self.differences is not None
-        return method_paragraph(self.study, results, self.agreements, self.tagger, compared, self.per_article)
+        """Write the paragraph on the method. `further` are the shares that a page shows beside the table's."""
+        compared = self.differences is not None
+        return method_paragraph(self.study, self.results, further, self.reliability, rows=self.rows, compared=compared)
 
 
-def find(
-    study: Study, groups: Groups, *, compare: str | Sequence[object] | None, per_article: bool, tagger: str | None
-) -> Findings:
-    estimated = groups.by([]) if per_article else groups
-    results, checking = list(study.estimate(estimated)), study.checking
+def find(study: Study, groups: Groups, *, compare: str | Sequence[object] | None, rows: Rows) -> Findings:
+    """Estimate the shares, and gather everything that is reported with them."""
+    estimated = groups if rows == "groups" else groups.by([])
+    results = list(study.estimate(estimated))
     cautions = [*cautions_for(study, estimated, results), *study.tagged.remarks(), *groups.remarks(study.tagged)]
+    cautions += study.labeller.remarks
+    if rows == "groups":
+        table = shares_table(study, groups, results)
+    elif rows == "articles":
+        table = article_table(study, groups, results[0])
+    else:
+        table = sentence_table(study, groups, cautions)
     compared = None if compare is None else _differences(groups, results, study.outcomes.labels, compare, cautions)
     return Findings(
         study=study,
         groups=groups,
         results=results,
-        table=_article_table(study, groups, results[0]) if per_article else shares_table(study, groups, results),
+        rows=rows,
+        table=table,
         differences=compared,
-        agreements=agreements(study.chosen[study.tagged.excerpt.index], checking.coders) if checking else [],
+        reliability=reliability_of(study, estimated),
         cautions=cautions,
-        advice=list(advice_for(estimated, results)),
-        tagger=tagger,
-        per_article=per_article,
+        advice=list(advice_for(study, estimated, results)),
     )
 
 
 def shares_table(study: Study, groups: Groups, results: Sequence[GroupShares]) -> pd.DataFrame:
+    """Make the table with a row for each group and label."""
     labels = study.outcomes.labels
 
     def repeated(name: str) -> np.ndarray:
@@ -71,28 +80,9 @@ def shares_table(study: Study, groups: Groups, results: Sequence[GroupShares]) -
 
     figures = {end: np.concatenate([getattr(one.best, end) for one in results]) for end in ("share", "low", "high")}
     own = {"label": labels * len(results), "articles": repeated("articles"), "sentences": repeated("sentences")}
-    return _beside(groups.values.iloc[repeated("group")], own | figures | {"method": repeated("method")})
-
-
-def _article_table(study: Study, groups: Groups, overall: GroupShares) -> pd.DataFrame:
-    if not (study.checking and overall.corrected) or overall.uncovered:
-        raise UserError(
-            "--per-article needs a checked sample of 10 articles or more, with some in every stratum: a regression on "
-            "the model's labels alone finds the model's errors. Give one with --checked."
-        )
-    cells, outcomes = study.by_article(groups, study.checking, overall.corrected)
-    articles = study.tagged.articles
-    ids, stories = articles["id"].to_numpy(), articles["key"].to_numpy()[articles["story"]]
-    own = {"id": ids[cells.owner], "cluster": stories[cells.owner], "sentences": cells.sums()}
-    own |= {f"share_{label}": column for label, column in zip(study.outcomes.labels, outcomes.T, strict=True)}
-    table = _beside(groups.values.iloc[cells.group], own).iloc[np.argsort(cells.owner, kind="stable")]
-    return table[["id", *table.columns.drop("id")]].reset_index(drop=True)
-
-
-def _beside(values: pd.DataFrame, own: dict[str, Any]) -> pd.DataFrame:
-    """The groups' values and then our own columns. A prefix keeps a kept column such as `method` apart from them."""
-    table = values.rename(columns={name: f"article_{name}" for name in (*own, "cautions")})
-    return table.reset_index(drop=True).assign(**own)
+    if study.tagged.unlabelled.any():
+        own["unlabelled"] = repeated("unlabelled")
+    return groups.beside(repeated("group"), own | figures | {"method": repeated("method")})
 
 
 def _differences(
@@ -102,7 +92,7 @@ def _differences(
     compare: str | Sequence[object],
     cautions: list[str],
 ) -> pd.DataFrame:
-    """The first minus the second, within each value of any other column of the groups. It adds to the `cautions`."""
+    """Subtract groups in pairs, within each value of any other column of the groups. It adds to the `cautions`."""
     column, values = _compared(groups, compare)
     others = groups.values.drop(columns=column)
     sides: dict[tuple[str, ...], dict[str, GroupShares]] = {}
@@ -128,18 +118,18 @@ def _differences(
     ends = {"difference": "share", "low": "low", "high": "high"}
     figures = {name: np.concatenate([getattr(pair[-1], end) for pair in pairs]) for name, end in ends.items()}
     own = {"first": firsts, "second": seconds, "label": list(labels) * len(pairs)}
-    return _beside(others.iloc[places], own | figures | {"method": methods})
+    return Groups(others, groups.of_sentence).beside(places, own | figures | {"method": methods})
 
 
 def _gap(one: GroupShares, other: GroupShares) -> Estimate:
     if not (one.corrected and other.corrected):
         return difference(one.model, other.model)
-    _, *rows = np.intersect1d(one.stories, other.stories, assume_unique=True, return_indices=True)
+    _, *rows = np.intersect1d(one.originals, other.originals, assume_unique=True, return_indices=True)
     return difference(one.corrected, other.corrected, correlation(one.corrected, other.corrected, *rows))
 
 
 def _compared(groups: Groups, compare: str | Sequence[object]) -> tuple[str, list[str]]:
-    """The column in which the groups differ, and its values that are compared in pairs."""
+    """Find the column in which the groups differ, and its values that are compared in pairs."""
     if isinstance(compare, str):
         compare = next(csv.reader([" ".join(compare.split())], skipinitialspace=True), [])
     wanted, columns = list(map(cell_text, compare)), list(groups.values)

@@ -6,27 +6,37 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import ndtri
 
-from ..results.checked import Design
+from ..results.checked_labels import Design
 from ..results.codebook import Codebook
 from ..results.tagged import Tagged
 from ..results.tagged_files import Head
+from .cells import Cells
 from .drawing import is_drawn, sentence_weight
 from .estimators import critical_value, effective_count, enlargement, ratio
 from .groups import Groups
 from .outcomes import Outcomes
-from .study import FEWEST_CHECKED, Cells
+from .study import FEWEST_CHECKED
 from .wording import FEWEST_EFFECTIVE, MOST_NAMED
 
 _LEVEL, _POWER, _COMMON = 0.95, 0.8, 0.05
-# How alike the errors on two sentences of one article are. It fits the corpora of `shares_coverage.py settings`.
-_LIKENESS = 0.1
+# The correlation of the errors on two sentences of one article. It fits the corpora of `shares_coverage.py settings`.
+_CORRELATION = 0.1
+# By this factor a weak labeller's errors lower that correlation. `shares_coverage.py labels_alone` tries it.
+_ATTENUATION, _MOST_ASSUMED = 3, 0.5
 # The difference that a test finds, in its standard errors.
 _DETECTED = ndtri((1 + _LEVEL) / 2) + ndtri(_POWER)
+_WITHOUT_SCORES = (
+    "These labels have no probabilities, so the forecast counts on no help from them. Good ones do better."
+)
+_WITHOUT_LABELS = (
+    "Without labels, the forecast takes all to be equally common and well spread over the articles. Where articles "
+    "differ much, the intervals will be wider."
+)
 
 
 @dataclass(frozen=True, kw_only=True)
 class Forecast:
-    """For one group, which has `available` sentences. `variance` and its `floor` are of the `labels` above 5%."""
+    """The forecast for a group of `available` sentences. `variance` and its `floor` are of the `labels` above 5%."""
 
     articles: int
     sentences: int
@@ -51,66 +61,93 @@ def forecast_for(
     designs: dict[int, Design],
     detect: float,
 ) -> list[str]:
-    """`detect` is a difference in percentage points. A source without probabilities is taken to be of no help."""
+    """Describe what the drawn sample will support. `detect` is a difference in percentage points."""
     heads = [tags.head for tags in archive.tags] or [Head("", books[0].labels, books[0].multilabel)]
-    shape = (len(archive.article), len(heads[0].labels))
-    known = [
-        np.broadcast_to(tags.chosen.mean(0), tags.chosen.shape) if tags.scores is None else tags.scores
-        for tags in archive.tags
-    ]
+    equal_shares = np.broadcast_to(1 / max(len(heads[0].labels), 2), (len(archive.article), len(heads[0].labels)))
     outcomes = Outcomes(heads, {}, ())
-    probabilities = outcomes.of(known or [np.broadcast_to(1 / max(shape[1], 2), shape)])
+    predicted = outcomes.of([tags.probabilities for tags in archive.tags] or [equal_shares])
+    has_scores = bool(archive.tags) and all(tags.scores is not None for tags in archive.tags)
     of_article, rows = strata.of_sentence[archive.firsts], archive.rows_of(list(designs))
     rows, factors = rows[is_drawn(archive, designs, rows)], np.zeros(len(strata))
     for article, design in designs.items():
-        factors[of_article[article]] = design.reach
+        factors[of_article[article]] = design.rate
     owners = archive.article[rows]
-    each, counts = max(design.each for design in designs.values()), np.bincount(owners)
-    weights = sentence_weight(factors[of_article[owners]], archive.sizes[owners], each, counts[owners])
-    stories = archive.articles["story"].to_numpy()[archive.article]
-    among = (population & ~archive.articles["trained"].to_numpy())[archive.article]
+    per_article, counts = max(design.per_article for design in designs.values()), np.bincount(owners)
+    weights = sentence_weight(factors[of_article[owners]], archive.sizes[owners], per_article, counts[owners])
+    originals, among = archive.articles["original"].to_numpy()[archive.article], population[archive.article]
     by_stratum, overall = (
-        forecasts(Cells(groups.of_sentence, stories, among), probabilities, rows, weights)
+        forecasts(Cells(groups.of_sentence, originals, among), predicted, rows, weights, has_scores=has_scores)
         for groups in (strata, strata.by([]))
     )
-    return list(_describe(strata, by_stratum, overall[0], outcomes.labels, detect))
+    lines = list(_describe(strata, by_stratum, overall[0], outcomes.labels, detect, archive.unit))
+    if not has_scores and any(forecast.is_corrected for forecast in (*by_stratum.values(), overall[0])):
+        lines.insert(-1, _WITHOUT_SCORES if archive.tags else _WITHOUT_LABELS)
+    return lines
 
 
-def forecasts(cells: Cells, probabilities: np.ndarray, rows: np.ndarray, weights: np.ndarray) -> dict[int, Forecast]:
-    """For each group, if the model errs as often as its `probabilities` say. `rows` are the drawn sentences."""
-    own = probabilities[rows, :-1].clip(0, 1)
-    doubt = weights[:, None] * np.sqrt(own * (1 - own))
-    errors = (1 - _LIKENESS) * cells.sums(doubt**2, rows) + _LIKENESS * cells.sums(doubt, rows) ** 2
-    predicted, drawn, squares = cells.sums(probabilities), cells.sums(None, rows), cells.sums(weights**2, rows)
-    totals, found = cells.sums(weights, rows), {}
-    for group, at in cells.groups():
-        (share, spread), articles = ratio(predicted[at]), int(np.count_nonzero(drawn[at]))
-        labels, total = np.flatnonzero(share >= min(_COMMON, share.max())), predicted[at, -1].sum()
-        floor = (spread**2).sum(0)[labels]
+def forecasts(
+    cells: Cells, predicted: np.ndarray, rows: np.ndarray, weights: np.ndarray, *, has_scores: bool = True
+) -> dict[int, Forecast]:
+    """Forecast each group's intervals. `rows` are the drawn sentences.
+
+    A model with scores is taken to err as often as its probabilities say. Labels without scores do not say how often
+    they are wrong, so they are taken to be of no help. They still show how far a label gathers in some articles,
+    which makes a sentence worth less to a sample of several from each.
+    """
+    sums, drawn = cells.sums(predicted), cells.sums(None, rows)
+    totals, squares = cells.sums(weights, rows), cells.sums(weights**2, rows)
+    probabilities = predicted[rows, :-1].clip(0, 1)
+    deviations = weights[:, None] * np.sqrt(probabilities * (1 - probabilities))
+    errors = (1 - _CORRELATION) * cells.sums(deviations**2, rows) + _CORRELATION * cells.sums(deviations, rows) ** 2
+    found = {}
+    for group, own in cells.groups():
+        (share, spread), articles = ratio(sums[own]), int(np.count_nonzero(drawn[own]))
+        labels, total = np.flatnonzero(share >= min(_COMMON, share.max())), sums[own, -1].sum()
+        floor = (spread**2).sum(0)
+        # The estimator allows for having fitted a mean and a power.
+        inflation = (articles / max(articles - 2, 1)) ** 2 / total**2
+        if has_scores:
+            variance = floor + inflation * errors[own].sum(0)
+        else:
+            correlation = _assumed_correlation(sums[own])
+            clustered = (1 - correlation) * squares[own].sum() + correlation * (totals[own] ** 2).sum()
+            variance = inflation * share * (1 - share) * clustered
         found[group] = Forecast(
             articles=articles,
-            sentences=int(drawn[at].sum()),
+            sentences=int(drawn[own].sum()),
             available=round(total),
             is_corrected=articles >= min(FEWEST_CHECKED, len(spread)),
-            effective=effective_count(squares[at]) if articles else 0,
-            critical=critical_value(squares[at], totals[at], _LEVEL) if articles else np.inf,
+            effective=effective_count(squares[own]) if articles else 0,
+            critical=critical_value(squares[own], totals[own], _LEVEL) if articles else np.inf,
             labels=labels,
-            # The estimator allows for having fitted a mean and a power.
-            variance=floor + errors[at].sum(0)[labels] / total**2 * (articles / max(articles - 2, 1)) ** 2,
-            floor=floor,
+            variance=np.maximum(variance, floor)[labels],
+            floor=floor[labels],
         )
     return found
 
 
+def _assumed_correlation(sums: np.ndarray) -> np.ndarray:
+    """Guess each true label's correlation within an article, from a labeller's counts as (articles, labels + 1).
+
+    A labeller's errors scatter its labels, so the true ones gather more than its own do.
+    """
+    (share, spread), lengths = ratio(sums), sums[:, -1:]
+    between = lengths.sum() * (spread**2 / lengths).sum(0) / np.maximum(share * (1 - share), 1e-9)
+    by_chance = len(lengths) / lengths.sum()
+    observed = (between - by_chance) / max(1 - by_chance, 1e-9)
+    return np.clip(_ATTENUATION * observed, _CORRELATION, np.clip(observed, _MOST_ASSUMED, 1))
+
+
 def _describe(
-    strata: Groups, by_stratum: dict[int, Forecast], overall: Forecast, labels: Sequence[str], detect: float
+    strata: Groups, by_stratum: dict[int, Forecast], overall: Forecast, labels: Sequence[str], detect: float, unit: str
 ) -> Iterator[str]:
     named = {strata.name(group): one for group, one in by_stratum.items() if one.is_corrected and len(by_stratum) > 1}
     shown = list(named.items())[:MOST_NAMED] + ([("all articles", overall)] if overall.is_corrected else [])
     for name, one in shown:
         widest = labels[one.labels[one.widths.argmax()]]
+        size = f"{one.sentences:,} {unit}s" + ("" if unit == "document" else f" in {one.articles:,} articles")
         yield (
-            f"For {name} ({one.sentences:,} sentences in {one.articles:,} articles), 95% intervals will be about "
+            f"For {name} ({size}), 95% intervals will be about "
             f"{100 * one.widths.mean():.1f} points wide, and {100 * one.widths.max():.1f} for {widest}."
         )
     if others := [100 * one.widths.mean() for one in list(named.values())[MOST_NAMED:]]:
@@ -126,17 +163,17 @@ def _describe(
             "get no more than small ones. If those shares matter, draw without --by."
         )
     if named or overall.is_corrected:
-        yield _power(list(named.values()) or [overall], detect, is_split=not named)
+        yield _power(list(named.values()) or [overall], detect, unit, is_split=not named)
 
 
-def _power(groups: Sequence[Forecast], detect: float, *, is_split: bool) -> str:
-    """For the least certain label of the middle group, compared with a group like it."""
+def _power(groups: Sequence[Forecast], detect: float, unit: str, *, is_split: bool) -> str:
+    """Say what difference can be found, for the least certain label of the median group and a group like it."""
     one = sorted(groups, key=lambda group: group.variance.max())[len(groups) // 2]
     label = one.variance.argmax()
     # Two groups add their variances, and each half of a sample has twice that of the whole.
     variance, floor = (own[label] * (4 if is_split else 2) for own in (one.variance, one.floor))
     needed = one.sentences * enlargement(variance, floor, (detect / 100 / _DETECTED) ** 2)
-    size = f"about {np.ceil(needed / 10) * 10:,.0f} sentences{'' if is_split else ' a group'}"
+    size = f"about {np.ceil(needed / 10) * 10:,.0f} {unit}s{'' if is_split else ' a group'}"
     return (
         f"Between {'two halves of the archive' if is_split else 'two such groups'}, a difference of "
         f"{100 * _DETECTED * np.sqrt(variance):.1f} points in any label is found 4 times in 5. For {detect:g} points "

@@ -1,7 +1,7 @@
 """Sorts sentences into groups, by their kept columns and by their place in the article."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -21,7 +21,7 @@ _NO_DATE = ("", "NaT", *MISSING_MARKS)
 
 @dataclass(frozen=True)
 class Groups:
-    """`values` has a row for each group, in order; `of_sentence` gives each sentence's row."""
+    """A division of the sentences into groups. `values` has a row for each, and `of_sentence` each sentence's."""
 
     values: pd.DataFrame
     of_sentence: np.ndarray
@@ -33,9 +33,17 @@ class Groups:
         return ", ".join(self.values.iloc[group]) or "all articles"
 
     def by(self, names: Sequence[str]) -> "Groups":
-        """Coarser groups, by some of the columns."""
+        """Return coarser groups, by some of the columns."""
         coarser = _grouped({name: pd.Categorical(self.values[name]) for name in names}, len(self))
         return Groups(coarser.values, coarser.of_sentence[self.of_sentence])
+
+    def beside(self, rows: np.ndarray, columns: Mapping[str, object]) -> pd.DataFrame:
+        """Make a table of the values of the groups at these `rows`, followed by further columns.
+
+        A prefix keeps a kept column such as `method` apart from a further column of that name.
+        """
+        table = self.values.iloc[rows].rename(columns={name: f"article_{name}" for name in (*columns, "cautions")})
+        return pd.concat([table.reset_index(drop=True), pd.DataFrame(dict(columns))], axis=1)
 
     def remarks(self, tagged: Tagged) -> Iterator[str]:
         for name, values in self.values.items():
@@ -50,7 +58,7 @@ class Groups:
 
 
 def split_period(name: str) -> tuple[str, str | None]:
-    """`date:year` as its column and its period, and `sentence:third` likewise. A column `dc:creator` stays whole."""
+    """Split `date:year` or `sentence:third` into a column and a period. A column `dc:creator` stays whole."""
     column, _, period = name.rpartition(":")
     known = PARTS if column == "sentence" else PERIODS
     is_meant = column == "sentence" or period.lower() in ("day", "decade", "years", "quarters", "months", "weeks")
@@ -59,7 +67,18 @@ def split_period(name: str) -> tuple[str, str | None]:
     return (column, period.lower()) if column and period.lower() in known else (name, None)
 
 
+def column_in_words(name: str) -> str:
+    """Return a column of `--by` as a reader would say it: `sentence:third` is "third of the article"."""
+    column, period = split_period(name)
+    if period is None:
+        return name
+    if column == "sentence":
+        return f"{period} of the article"
+    return period if column.lower() == "date" else f"{period} of {column}"
+
+
 def columns_for(names: Sequence[str]) -> list[str]:
+    """List the kept columns that must be read to group by these names."""
     return list(dict.fromkeys(split_period(name)[0] for name in names if not name.startswith("sentence:")))
 
 
@@ -95,5 +114,5 @@ def _grouped(columns: dict[str, pd.Categorical], count: int) -> Groups:
 
 
 def _natural(value: str) -> tuple[bool, str, str]:
-    """Page 2 comes before page 10, and what is missing comes last."""
+    """Give a key that sorts page 2 before page 10, and what is missing last."""
     return value == MISSING, re.sub(r"\d+", lambda digits: digits[0].zfill(20), value.casefold()), value

@@ -17,7 +17,7 @@ Merges = Mapping[str, str | Sequence[str]]
 
 @dataclass(frozen=True)
 class _Categories:
-    """Of one head: `members` gives each category's labels, and `left_out` those whose sentences are not counted."""
+    """What is counted of one head. `members` gives each category's labels, and `left_out` the uncounted ones."""
 
     members: dict[str, list[int]]
     left_out: list[int]
@@ -34,7 +34,7 @@ class _Categories:
 
 
 class Outcomes:
-    """Turns labels or probabilities into those of the question asked, so that one estimator answers every question.
+    """The outcomes that a question asks about. One estimator then answers every question.
 
     Probabilities are combined as if heads, and the labels of a multilabel head, were independent. They are not, but
     the correction holds whatever the model predicts.
@@ -57,7 +57,7 @@ class Outcomes:
         self.sum_to_one = not any(head.multilabel for head in heads)
 
     def of(self, values: Sequence[np.ndarray]) -> np.ndarray:
-        """From each head's (sentences, labels) to (sentences, labels + 1), the last being whether it counts at all."""
+        """Turn each head's (sentences, labels) into (sentences, outcomes + 1). The last says if a sentence counts."""
         columns = [head.of(own) for head, own in zip(self._heads, values, strict=True)]
         factors = [*product(*(own[:-1] for own in columns)), [own[-1] for own in columns]]
         found = np.empty((len(values[0]), len(factors)), np.float32, order="F")
@@ -67,7 +67,7 @@ class Outcomes:
 
 
 def merges_in(options: Sequence[str]) -> Merges:
-    """From `name=label,label`."""
+    """Parse options of the form `name=label,label`."""
     merges = {name.strip(): labels for name, _, labels in (option.partition("=") for option in options)}
     if len(merges) < len(options):
         raise UserError("two --merge options give the same name. Put all its labels in one.")
@@ -75,7 +75,7 @@ def merges_in(options: Sequence[str]) -> Merges:
 
 
 def _merge(members: list[dict[str, list[int]]], name: str, labels: Sequence[str]) -> None:
-    """The merged label takes the place of its first member."""
+    """Merge some labels of one head. The new label takes the place of its first member."""
     found = {label: head for head, label in (_find(members, written, f"--merge {name}") for written in labels)}
     if not name or len({*found.values()}) != 1:
         raise UserError(
@@ -93,7 +93,7 @@ def _merge(members: list[dict[str, list[int]]], name: str, labels: Sequence[str]
 
 
 def _find(members: list[dict[str, list[int]]], written: str, option: str) -> tuple[int, str]:
-    """The first head that has the label, and its spelling there."""
+    """Return the first head that has the label, and its spelling there."""
     for head, labels in enumerate(members):
         for label in labels:
             if label_name(label) == label_name(written):

@@ -1,28 +1,94 @@
-"""Writes a sample for a person to check: as a workbook, a CSV file or a page."""
+"""Lays out a sample for a person to check, and writes it as a workbook, a CSV file or a page."""
 
-from collections.abc import Sequence
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from textwrap import wrap
-from typing import Any
 
 import pandas as pd
+from xlsxwriter import Workbook
+from xlsxwriter.format import Format
 from xlsxwriter.utility import xl_col_to_name
+from xlsxwriter.worksheet import Worksheet
 
 from ..reports.coding_page import coding_page
 from ..results.checked import CHECKED_LABEL, DESIGN_COLUMNS
+from ..results.checked_labels import Design
 from ..results.codebook import Codebook
+from ..results.meanings import codebook
+from ..results.tagged import Tagged
 from ..results.workbook import add_sheet, new_workbook
+from .drawing import is_drawn
+from .groups import Groups
 from .outputs import is_page, rows_of, write_csv, write_text
 
-GUESS = "model_label"
+GUESS, CODERS_LABEL = "model_label", "label of"
 _WIDTHS = {"id": 16, "sentence": 11, "text": 90, CHECKED_LABEL: 22, GUESS: 22, "coder": 14, "headline": 50}
 _MEANING_WIDTH, _LINE_POINTS, _TALLEST_ROW = 65, 15, 409
 
 
+def codebooks_for(
+    archive: Tagged, first: Codebook | None, meanings: Mapping[str, str], model: Path | None = None
+) -> list[Codebook]:
+    """Return a codebook for each head, beginning with the user's own if there is one.
+
+    The others take the `meanings` in the run's record, or else those in the folder `model`, or else the built-in ones.
+    """
+    books = [first] if first else []
+    for head in [tags.head for tags in archive.tags[len(books) :]]:
+        name = head.name or "first" if books else ""
+        book = codebook(head.labels, model)
+        own = {label: meanings[label] for label in head.labels if meanings.get(label)}
+        books.append(replace(book, name=name, multilabel=head.multilabel, meanings={**book.meanings, **own}))
+    return books
+
+
+def sample_frame(
+    archive: Tagged,
+    texts: pd.DataFrame,
+    designs: dict[int, Design],
+    strata: Groups | None,
+    books: Sequence[Codebook],
+    *,
+    shown: Mapping[str, Sequence[str]],
+    coder: str = "",
+) -> pd.DataFrame:
+    """Make a row for each sentence of the articles in `designs`.
+
+    `texts` has those sentences' `text` and `headline`, and `shown` any columns of labels that the coder is to see.
+    """
+    articles, rows = list(designs), archive.rows_of(list(designs))
+    owners, crossed = archive.article[rows], {book.name: (list(book.labels), book.multilabel) for book in books[1:]}
+    recorded = (
+        archive.articles["key"][articles],
+        ",".join(strata.values) if strata else "",
+        list(map(strata.name, strata.of_sentence[archive.firsts[articles]])) if strata else "",
+        [design.articles for design in designs.values()],
+        "multilabel" if books[0].multilabel else "multiclass",
+        json.dumps(books[0].labels),
+        [replace(design, crossed=crossed).cell() for design in designs.values()],
+    )
+    record = pd.DataFrame(dict(zip(DESIGN_COLUMNS, recorded, strict=True))).loc[owners].reset_index(drop=True)
+    columns = {
+        "id": archive.articles["id"].to_numpy()[owners],
+        "sentence": archive.number[rows].astype(int),
+        "text": texts["text"].to_numpy(),
+        "drawn": is_drawn(archive, designs, rows),
+        **{book.column(CHECKED_LABEL): "" for book in books},
+        **shown,
+        "coder": coder,
+        "checked_at": "",
+        "headline": texts["headline"].to_numpy(),
+    }
+    return pd.DataFrame(columns).join(record)
+
+
 def write_sample(sample: pd.DataFrame, path: Path, books: Sequence[Codebook]) -> None:
+    """Write a sample in the format that the path's suffix names."""
     frame = sample.assign(drawn=sample["drawn"].map({True: "yes", False: ""}))
     if is_page(path):
-        write_text(path, coding_page(rows_of(frame), books, path.with_suffix(".csv").name))
+        write_text(path, coding_page(rows_of(frame), books, path.with_suffix(".csv").name, replaces=path))
     elif path.suffix.lower() == ".xlsx":
         with new_workbook(path) as workbook:
             sheet = _sentence_sheet(workbook, frame)
@@ -31,14 +97,17 @@ def write_sample(sample: pd.DataFrame, path: Path, books: Sequence[Codebook]) ->
         write_csv(path, frame)
 
 
-def _style(workbook: Any, *, wrapped: bool) -> Any:
+def _style(workbook: Workbook, *, wrapped: bool) -> Format:
     return workbook.add_format({"align": "left", "valign": "top", "text_wrap": wrapped})
 
 
-def _sentence_sheet(workbook: Any, frame: pd.DataFrame) -> Any:
+def _sentence_sheet(workbook: Workbook, frame: pd.DataFrame) -> Worksheet:
     sheet = add_sheet(workbook, "sentences", rows_of(frame))
     for column, name in enumerate(frame):
-        width, hidden = _WIDTHS.get(name.rpartition(".")[2]), name in (*DESIGN_COLUMNS, "checked_at")
+        width, hidden = (
+            _WIDTHS.get(GUESS if CODERS_LABEL in name else name.rpartition(".")[2]),
+            name in (*DESIGN_COLUMNS, "checked_at"),
+        )
         sheet.set_column(column, column, width, _style(workbook, wrapped=name == "text"), {"hidden": hidden})
     _fit_rows(sheet, [[text] for text in frame["text"]], _WIDTHS["text"])
     # The filter's range makes a sort take the hidden columns along.
@@ -51,8 +120,8 @@ def _sentence_sheet(workbook: Any, frame: pd.DataFrame) -> Any:
     return sheet
 
 
-def _label_sheet(workbook: Any, sentences: Any, frame: pd.DataFrame, books: Sequence[Codebook]) -> None:
-    """Also gives each column of labels its drop-down: from a range, as a list written out has only 255 characters."""
+def _label_sheet(workbook: Workbook, sentences: Worksheet, frame: pd.DataFrame, books: Sequence[Codebook]) -> None:
+    """Add the sheet of labels, and the drop-downs. They refer to it, as a list written out has only 255 characters."""
     rows: list[tuple[str, ...]] = []
     for book in books:
         name, first = book.column(CHECKED_LABEL), len(rows) + 2
@@ -74,8 +143,8 @@ def _label_sheet(workbook: Any, sentences: Any, frame: pd.DataFrame, books: Sequ
     sheet.set_column(1, 2, _MEANING_WIDTH, _style(workbook, wrapped=True))
 
 
-def _fit_rows(sheet: Any, rows: Sequence[Sequence[str]], width: int) -> None:
-    """LibreOffice does not make room for wrapped text when it opens a file."""
+def _fit_rows(sheet: Worksheet, rows: Sequence[Sequence[str]], width: int) -> None:
+    """Make room for wrapped text, which LibreOffice does not do when it opens a file."""
     for number, cells in enumerate(rows, 1):
         lines = max(sum(len(wrap(line, width)) or 1 for line in cell.split("\n")) for cell in cells)
         if lines > 1:

@@ -1,6 +1,5 @@
 """Draws sentences or whole articles at random, for a person to check."""
 
-import json
 import logging
 import os
 from collections.abc import Callable, Collection, Iterator, Sequence
@@ -16,22 +15,31 @@ from ..models.errors import UserError
 from ..reading.articles import ReadOptions
 from ..reading.cells import label_name
 from ..reading.columns import ColumnChoice
-from ..results.checked import CHECKED_LABEL, DESIGN_COLUMNS, Design, read_all_checked, sources_in
+from ..results.checked import encoding_for, read_all_checked, sources_in
+from ..results.checked_labels import Design
 from ..results.codebook import Codebook, read_codebook
 from ..results.frames import names_in
-from ..results.meanings import codebook
 from ..results.tagged import Tagged, all_heads, choose_heads, read_tagged
 from ..results.tagged_files import Head, Source, name_of, read_pieces
 from .coders import check_source
-from .designs import with_design
-from .drawing import draw_articles, is_drawn
+from .designs import (
+    detect_language,
+    random_samples,
+    strata_columns,
+    strata_of,
+    with_design,
+    with_undetermined_as_english,
+)
+from .drawing import draw_articles
 from .for_training import worth_labelling
 from .forecast import forecast_for
 from .groups import Groups, columns_for, find_groups
+from .labeller import Labeller, labeller_of
+from .opening import check_labels, with_codebook
 from .outputs import check_output
-from .sample_files import GUESS, write_sample
-from .untagged import Untagged, has_sentence_rows
-from .weighting import later_articles
+from .populations import later_articles
+from .sample_files import GUESS, codebooks_for, sample_frame, write_sample
+from .untagged import Untagged, is_labelled_table
 
 logger = logging.getLogger(__name__)
 
@@ -66,9 +74,10 @@ def sample(
     encoding: str | None = None,
     input_format: str | None = None,
     no_headline: bool = False,
+    whole_texts: bool = False,
     splitter: str | None = None,
 ) -> pd.DataFrame:
-    """Draws random sentences to check: a row for each, in its article, with a `checked_label` to fill in if `drawn`.
+    """Draw random sentences to check: a row for each, in its article, with a `checked_label` to fill in if `drawn`.
 
         sample("roles.csv", sentences=1000, by="outlet", output="check.xlsx")
 
@@ -81,17 +90,25 @@ def sample(
     if for_training and (articles or by):
         raise UserError("--for-training picks single sentences from all groups. Give --sentences, and no --by.")
     path = check_output(output, overwrite, [tagged, *sources_in(after)])
-    earlier = with_design(read_all_checked(after, sheet), None)
-    before = list(dict.fromkeys(name for file in earlier for name in file.drawn_by or ()))
-    names, book = names_in(by) or before, None if labels is None else read_codebook(Path(labels))
-    kept = columns_for([*names, *before])
-    pieces: Pieces = partial(read_pieces, tagged)
-    if book and not has_sentence_rows(tagged):
+    earlier = random_samples(with_design(read_all_checked(after, sheet, encoding=encoding), None))
+    names = names_in(by) or strata_columns(earlier)
+    kept = columns_for([*names, *strata_columns(earlier)])
+    book = None if labels is None else read_codebook(Path(labels))
+    table_encoding = encoding_for(tagged, encoding)
+    pieces: Pieces = partial(read_pieces, tagged, encoding=table_encoding)
+    untagged = None
+    if book and not is_labelled_table(tagged, book, table_encoding):
         columns = ColumnChoice(id=id_column, headline=headline_column, text=text_column, keep=tuple(kept))
         options = ReadOptions(
-            columns=columns, encoding=encoding, sheet=sheet, header=not no_header, find_headline=not no_headline
+            columns=columns,
+            encoding=encoding,
+            sheet=sheet,
+            header=not no_header,
+            find_headline=not no_headline,
+            whole_texts=whole_texts,
         )
-        pieces = Untagged(tagged, options, find_splitter(splitter), input_format).pieces
+        untagged = Untagged(tagged, options, find_splitter(splitter), input_format)
+        pieces = untagged.pieces
     archive = read_tagged(
         pieces(None),
         name_of(tagged),
@@ -99,26 +116,39 @@ def sample(
         columns=kept,
         excerpt={article.key for file in earlier for article in file.articles},
     )
+    labeller = Labeller() if untagged else labeller_of(tagged, archive)
+    book = book or labeller.codebook
     if book and archive.tags:
-        archive = replace(archive, tags=[archive.tags[0].offering(book.labels), *archive.tags[1:]])
-    books = _books(archive, book, model)
+        archive = _with_codebook(archive, book)
+    check_labels(archive)
+    books = codebooks_for(archive, book, labeller.meanings, None if model is None else Path(model))
     if show_guess and not archive.tags:
         raise UserError(f"{archive.name} has no guess at these labels to show. Leave out --show-guess.")
+
     population = np.ones(len(archive.articles), dtype=bool)
     if earlier:
         check_source(archive, earlier)
-        population = later_articles(archive, earlier, find_groups(archive, before, date_format))
-    strata = _strata(archive, names, date_format)
-    if not (population & ~archive.articles["trained"]).any():
-        raise UserError(f"every article of {archive.name} trained the model. Tag others, and draw from those.")
+        population = later_articles(archive, earlier, strata_of(archive, earlier, date_format))
+    detects_language = bool(untagged and untagged.detected_columns) or detect_language(earlier)
+    strata = _strata(with_undetermined_as_english(archive) if detects_language else archive, names, date_format)
     if for_training and sentences:
-        designs = _picked(archive, population, sentences)
+        designs = _pick(archive, population, sentences)
     else:
-        designs = draw_articles(archive, strata, population, seed, articles=articles, sentences=sentences)
-    for remark in (*archive.remarks(), *strata.remarks(archive), *_remarks(archive, designs, articles, sentences)):
+        size = {"articles": articles, "sentences": sentences}
+        designs = draw_articles(archive, strata, population, seed=seed, model=labeller.identity, **size)
+    designs = {
+        article: replace(design, shows_guess=show_guess, detects_language=detects_language)
+        for article, design in designs.items()
+    }
+
+    shortfall = _shortfall(archive, designs, articles, sentences)
+    for remark in (*archive.remarks(), *labeller.remarks, *strata.remarks(archive), *shortfall):
         logger.warning("%s", remark)
-    frame = _frame(archive, _texts(archive, pieces, list(designs)), designs, strata, books, coder, show_guess)
+    guesses = _guesses(archive, list(designs), books) if show_guess else {}
+    texts = _texts(archive, pieces, list(designs))
+    frame = sample_frame(archive, texts, designs, strata, books, shown=guesses, coder=coder)
     frame.attrs["forecast"] = [] if for_training else forecast_for(archive, books, strata, population, designs, detect)
+    frame.attrs["unit"] = archive.unit
     if path:
         write_sample(frame, path, books)
     return frame
@@ -137,7 +167,7 @@ def _check_size(articles: int | None, sentences: int | None, detect: float) -> N
 def _heads(
     columns: Sequence[str], source: str, *, task: str | None, cross: Sequence[str], book: Codebook | None
 ) -> list[Head]:
-    """None where no head has the codebook's labels: the archive then only gives the sentences."""
+    """Choose the heads. There are none where no head has the codebook's labels: the archive only gives sentences."""
     if book is None:
         return choose_heads(columns, source, task, cross)
     heads = choose_heads(columns, source, task, cross, book.labels) if all_heads(columns) or task or cross else []
@@ -148,15 +178,8 @@ def _heads(
     return []
 
 
-def _books(archive: Tagged, own: Codebook | None, model: str | os.PathLike[str] | None) -> list[Codebook]:
-    folder = None if model is None else Path(model)
-    books = [own] if own else []
-    for head in [tags.head for tags in archive.tags[len(books) :]]:
-        name = head.name or "first" if books else ""
-        books.append(replace(codebook(head.labels, folder), name=name, multilabel=head.multilabel))
-    if own and archive.tags and (unknown := archive.tags[0].head.labels[len(own.labels) :]):
-        raise UserError(f"{archive.name} has the label {unknown[0]!r}, which the codebook lacks. Add it, or mend it.")
-    return books
+def _with_codebook(archive: Tagged, book: Codebook) -> Tagged:
+    return replace(archive, tags=[with_codebook(archive.tags[0], book, archive.name), *archive.tags[1:]])
 
 
 def _strata(archive: Tagged, names: Sequence[str], date_format: str | None) -> Groups:
@@ -170,13 +193,16 @@ def _strata(archive: Tagged, names: Sequence[str], date_format: str | None) -> G
     return strata
 
 
-def _picked(archive: Tagged, population: np.ndarray, count: int) -> dict[int, Design]:
-    """The articles in the order of their best sentences. A text that stands many times is picked once."""
+def _pick(archive: Tagged, population: np.ndarray, count: int) -> dict[int, Design]:
+    """Pick sentences for training, and return their articles, the best first. A repeated text is picked once."""
     if not archive.tags or archive.tags[0].scores is None:
         raise UserError(
             "--for-training needs a first model's probabilities for these labels. Train one, and tag with it."
         )
-    rows = np.flatnonzero((population & ~archive.articles["trained"].to_numpy())[archive.article])
+    # The table does not say which sentences of a training article have a label already.
+    rows = np.flatnonzero((population & ~archive.trained)[archive.article])
+    if not len(rows):
+        raise UserError(f"every article of {archive.name} trained the model. Tag others, and pick from those.")
     rows, tags = rows[~pd.Series(archive.hashes[rows]).duplicated()], archive.tags[0]
     rows = rows[worth_labelling(tags.probabilities[rows], count, multilabel=tags.head.multilabel)]
     numbers = pd.Series(archive.number[rows]).groupby(archive.article[rows], sort=False)
@@ -186,17 +212,17 @@ def _picked(archive: Tagged, population: np.ndarray, count: int) -> dict[int, De
     }
 
 
-def _remarks(archive: Tagged, designs: dict[int, Design], articles: int | None, sentences: int | None) -> Iterator[str]:
-    if trained := archive.articles["trained"].sum():
-        yield f"Articles that trained the model are passed over ({trained:,})."
+def _shortfall(
+    archive: Tagged, designs: dict[int, Design], articles: int | None, sentences: int | None
+) -> Iterator[str]:
     drawn = sum(len(design.drawn) for design in designs.values())
     if len(designs) < (articles or 0) or drawn < (sentences or 0):
-        size = f"{len(designs):,} articles" if articles else f"{drawn:,} sentences"
+        size = f"{len(designs):,} articles" if articles else f"{drawn:,} {archive.unit}s"
         yield f"{archive.name} has only {size} to draw, so all of them are drawn."
 
 
 def _texts(archive: Tagged, pieces: Pieces, drawn: list[int]) -> pd.DataFrame:
-    """The rows of the `drawn` articles in order, from a second pass: an archive's text would not fit in memory."""
+    """Read the `drawn` articles' rows, in order. It takes a second pass, as an archive's text would fill the memory."""
     keys, ids = archive.articles["key"][drawn], archive.articles["id"]
     # An article's key depends on those before it whose id reads alike.
     alike = ids.str.lstrip("'").str.strip()
@@ -204,40 +230,13 @@ def _texts(archive: Tagged, pieces: Pieces, drawn: list[int]) -> pd.DataFrame:
     rows = again.excerpt
     if rows["text"].eq("").all():
         raise UserError(f"{archive.name} has no text to check. Keep the column text in it.")
-    turns = pd.Index(keys).get_indexer(again.articles["key"][rows["article"]])
-    return rows.assign(article=np.array(drawn)[turns]).iloc[np.lexsort((rows["sentence"], turns))]
+    places = pd.Index(keys).get_indexer(again.articles["key"][rows["article"]])
+    return rows.assign(article=np.array(drawn)[places]).iloc[np.lexsort((rows["sentence"], places))]
 
 
-def _frame(
-    archive: Tagged,
-    texts: pd.DataFrame,
-    designs: dict[int, Design],
-    strata: Groups,
-    books: Sequence[Codebook],
-    coder: str,
-    show_guess: bool,
-) -> pd.DataFrame:
-    drawn, rows = list(designs), archive.rows_of(list(designs))
-    owners, crossed = archive.article[rows], {book.name: (list(book.labels), book.multilabel) for book in books[1:]}
-    guesses = {
+def _guesses(archive: Tagged, articles: list[int], books: Sequence[Codebook]) -> dict[str, list[str]]:
+    rows = archive.rows_of(articles)
+    return {
         book.column(GUESS): ["|".join(np.array(tags.head.labels)[chosen]) for chosen in tags.chosen[rows]]
-        for book, tags in zip(books, archive.tags if show_guess else (), strict=False)
+        for book, tags in zip(books, archive.tags, strict=True)
     }
-    recorded = (
-        archive.articles["key"][drawn],
-        ",".join(strata.values),
-        list(map(strata.name, strata.of_sentence[archive.firsts[drawn]])),
-        [design.articles for design in designs.values()],
-        "multilabel" if books[0].multilabel else "multiclass",
-        json.dumps(books[0].labels),
-        [replace(design, crossed=crossed, shows_guess=show_guess).cell() for design in designs.values()],
-    )
-    record = pd.DataFrame(dict(zip(DESIGN_COLUMNS, recorded, strict=True))).loc[owners].reset_index(drop=True)
-    frame = pd.DataFrame(
-        {"id": archive.articles["id"].to_numpy()[owners], "sentence": archive.number[rows].astype(int)}
-        | {"text": texts["text"].to_numpy(), "drawn": is_drawn(archive, designs, rows)}
-        | {book.column(CHECKED_LABEL): "" for book in books}
-        | guesses
-        | {"coder": coder, "checked_at": "", "headline": texts["headline"].to_numpy()}
-    )
-    return frame.join(record)

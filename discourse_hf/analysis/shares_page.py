@@ -11,7 +11,7 @@ from ..reports import charts
 from ..reports.pages import render
 from ..results.meanings import built_in_meanings
 from .findings import Findings, shares_table
-from .groups import MISSING, Groups, find_groups, split_period
+from .groups import MISSING, Groups, column_in_words, find_groups, split_period
 from .outputs import rows_of
 from .study import GroupShares, Study
 from .wording import cautions_for
@@ -55,7 +55,10 @@ def report_page(findings: Findings) -> str:
     periods = [name for name in names if split_period(name)[1] and not name.startswith("sentence:")]
     others = [name for name in names if name not in periods]
     sections = [page.over_time(periods[0], others)] if periods else []
-    sections += [page.by_group(others, pooled=bool(periods)), page.by_position()]
+    sections += [page.by_group(others, pooled=bool(periods))]
+    if findings.study.tagged.sizes.max() > 1:
+        sections.append(page.by_position())
+    accuracy = findings.reliability.by_group
     return render(
         "shares",
         findings=findings,
@@ -67,18 +70,9 @@ def report_page(findings: Findings) -> str:
         method=findings.method(page.further),
         sections=sections,
         table=page.listing(findings.table),
+        accuracy=None if accuracy is None else page.listing(_kappa_as_text(accuracy)),
         differences=None if findings.differences is None else page.differences(findings.differences),
     )
-
-
-def column_in_words(name: str) -> str:
-    """Return a column of `--by` as a reader would say it: `sentence:third` is "third of the article"."""
-    column, period = split_period(name)
-    if period is None:
-        return name
-    if column == "sentence":
-        return f"{period} of the article"
-    return period if column.lower() == "date" else f"{period} of {column}"
 
 
 def _label_meanings(study: Study) -> dict[str, str]:
@@ -86,6 +80,7 @@ def _label_meanings(study: Study) -> dict[str, str]:
     meanings: dict[str, str] = {}
     for head in (tags.head for tags in study.tagged.tags):
         meanings |= dict.fromkeys(head.labels, "") | built_in_meanings(head.labels, head.name)
+    meanings |= {label: text for label, text in study.labeller.meanings.items() if label in meanings and text}
     for name, labels in study.outcomes.merged.items():
         parts = (f"{_words(label)} ({meanings[label]})" if meanings.get(label) else _words(label) for label in labels)
         meanings[name] = " or ".join(parts)
@@ -98,7 +93,7 @@ class _Page:
     def __init__(self, findings: Findings) -> None:
         self.findings, self.study = findings, findings.study
         self.level = f"{100 * self.study.confidence:g}%"
-        self.units = "sentences"
+        self.units = f"{self.study.tagged.unit}s"
         self.left_out = " or ".join(map(_words, self.study.outcomes.without))
         self.axis = f"% of {self.units}" + (f", without those labelled {self.left_out}" if self.left_out else "")
         self.further: list[GroupShares] = []
@@ -191,6 +186,13 @@ class _Page:
             said = self.findings.cautions
             section.cautions = [one for one in cautions_for(self.study, groups, results) if one not in said]
         return section
+
+
+def _kappa_as_text(accuracy: pd.DataFrame) -> pd.DataFrame:
+    """Prepare the accuracy of each group for a listing, which shows every fraction as a percentage."""
+    kappas = ["n/a" if pd.isna(kappa) else f"{kappa:z.2f}" for kappa in accuracy["kappa"]]
+    headings = {"micro_f1": "micro F1", "macro_f1": "macro F1", "kappa": "Cohen's kappa"}
+    return accuracy.assign(kappa=kappas).rename(columns=headings)
 
 
 def _words(label: str) -> str:

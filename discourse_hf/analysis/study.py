@@ -1,20 +1,20 @@
-"""An archive joined to its checked sample, and the shares of any groups of its sentences."""
+"""An archive joined to its checked samples, and the shares of any groups of its sentences."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import cached_property
 
 import numpy as np
 
-from ..models.errors import UserError
-from ..results.checked import CheckedFile
-from ..results.tagged import Tagged, Tags, choose_heads, read_tagged
-from ..results.tagged_files import Source, name_of, read_pieces
-from .coders import book_for, join_coders
-from .designs import with_design
-from .estimators import Corrected, Estimate, Sample, corrected_share, counted_share, regression_outcomes
-from .groups import Groups, columns_for, find_groups
-from .outcomes import Merges, Outcomes
+from ..results.checked_labels import CheckedFile
+from ..results.tagged import Tagged
+from .cells import Cells
+from .coders import Codings, join_coders
+from .designs import random_samples
+from .estimators import Corrected, Estimate, Sample, corrected_share, counted_share, efficiency, regression_outcomes
+from .groups import Groups
+from .labeller import Labeller
+from .outcomes import Outcomes
 from .weighting import Weights, weigh, weigh_sentences
 
 FEWEST_CHECKED = 10
@@ -24,13 +24,26 @@ _MOST_UNCOVERED = 0.05
 
 @dataclass(frozen=True, kw_only=True)
 class GroupShares:
-    """`stories` are the group's articles without their copies, and `checked` counts those with checked sentences.
-    `uncovered` is the part of the group's sentences that lies in strata with no checked article."""
+    """The shares of one group.
+
+    Attributes:
+        group: The group's row.
+        originals: The rows of its articles, without their copies.
+        articles: The number of its articles.
+        sentences: The number of its sentences.
+        unlabelled: How many of those the labeller gave no usable label.
+        checked: The number of its articles that have checked sentences, without their copies.
+        checked_sentences: The number of those sentences.
+        uncovered: The part of its sentences that lies in strata with no checked article.
+        model: The count of the labeller's labels.
+        corrected: The corrected estimate, where the sample allows one.
+    """
 
     group: int
-    stories: np.ndarray
+    originals: np.ndarray
     articles: int
     sentences: int
+    unlabelled: int
     checked: int
     checked_sentences: int
     uncovered: float
@@ -46,169 +59,139 @@ class GroupShares:
         return "corrected" if self.corrected else "model"
 
 
-class Cells:
-    """The sentences `among` the archive's, gathered by group and, within it, by their `owners`."""
-
-    def __init__(self, groups: np.ndarray, owners: np.ndarray, among: np.ndarray) -> None:
-        width = int(owners.max()) + 1
-        codes = np.where(among, groups.astype(np.int64) * width + owners, np.iinfo(np.int64).max)
-        found, self._of_sentence = np.unique(codes, return_inverse=True)
-        self.group, self.owner = np.divmod(found[: len(found) - (not among.all())], width)
-
-    def sums(self, values: np.ndarray | None = None, rows: np.ndarray | slice = slice(None)) -> np.ndarray:
-        """For each cell, of values for all sentences or for some `rows`. Without values it counts them."""
-        if values is not None and values.ndim > 1:
-            return np.column_stack([self.sums(column, rows) for column in values.T])
-        return np.bincount(self._of_sentence[rows], values, len(self.group) + 1)[:-1]
-
-    def groups(self) -> Iterator[tuple[int, slice]]:
-        """Each group that has sentences, with its cells."""
-        groups, starts, counts = np.unique(self.group, return_index=True, return_counts=True)
-        return zip(groups.tolist(), map(slice, starts, starts + counts), strict=True)
-
-
 @dataclass(frozen=True, kw_only=True)
 class Checking:
-    """`coders` has each one's outcomes for the sentences of the archive's excerpt, with NaN where there are none.
-    `shows_guess` says whether they saw the model's labels, with None for a file that does not say."""
+    """What the coders have done.
 
-    coders: dict[str, np.ndarray]
+    Attributes:
+        codings: Their labels.
+        votes: For each row of the archive's excerpt, the mean outcomes of its final labels; 0 where it has none.
+        weights: What the rows stand for.
+        unseen: For each row of the excerpt, whether the model is known not to have learnt from its article.
+        shows_guess: Whether the coders saw the model's labels, with None for a file that does not say.
+    """
+
+    codings: Codings
+    votes: np.ndarray
     weights: Weights
+    unseen: np.ndarray
     shows_guess: set[bool | None]
-    cautions: list[str]
-
-    @cached_property
-    def votes(self) -> np.ndarray:
-        stacked = np.stack(list(self.coders.values()))
-        return np.nansum(stacked, 0) / np.isfinite(stacked).sum(0).clip(1)
 
 
 @dataclass(frozen=True, kw_only=True)
 class Study:
-    tagged: Tagged
-    outcomes: Outcomes
-    checking: Checking | None
-    confidence: float
+    """An archive, the question that is asked of it, and its checked samples if it has any."""
 
-    @cached_property
-    def counted(self) -> np.ndarray:
-        """For each sentence. No sample can tell the model's errors on the articles that trained it."""
-        trained = self.tagged.articles["trained"].to_numpy() & bool(self.checking)
-        return ~trained[self.tagged.article]
+    tagged: Tagged
+    labeller: Labeller
+    outcomes: Outcomes
+    confidence: float
+    checking: Checking | None = None
 
     @cached_property
     def chosen(self) -> np.ndarray:
-        return self.outcomes.of([tags.chosen for tags in self.tagged.tags]) > 0
+        """The outcomes of the labeller's labels. An unlabelled sentence is not even counted in the total."""
+        return (self.outcomes.of([tags.chosen for tags in self.tagged.tags]) > 0) & ~self.tagged.unlabelled[:, None]
 
     @cached_property
     def predicted(self) -> np.ndarray:
+        """The outcomes of the labeller's probabilities."""
         return self.outcomes.of([tags.probabilities for tags in self.tagged.tags])
 
+    def with_samples(self, files: Sequence[CheckedFile], strata: Groups, *, drawn_singly: bool) -> "Study":
+        """Join checked files to the archive. `strata` are by the strata of all the files at once."""
+        tagged, samples = self.tagged, random_samples(files)
+        codings = join_coders(tagged, files)
+        stacked = np.stack([self.outcomes.of(labels) for labels in codings.final.values()])
+        is_complete = np.isfinite(stacked).all(2, keepdims=True)
+        votes = np.where(is_complete, stacked, 0).sum(0) / is_complete.sum(0).clip(1)
+        labelled = is_complete.any(0)[:, 0]
+        predicted = self.outcomes.of([tags.probabilities[tagged.excerpt.index] for tags in tagged.tags])
+
+        def efficiency_on(rows: np.ndarray) -> float:
+            return efficiency(votes[rows, :-1], predicted[rows, :-1])
+
+        if drawn_singly:
+            weights = weigh_sentences(tagged, samples, labelled, strata, self.labeller)
+        else:
+            weights = weigh(tagged, samples, labelled, strata, self.labeller, efficiency_on)
+        unseen = ~tagged.trained[tagged.excerpt["article"]]
+        if not self.labeller.knows_training_articles:
+            unseen &= weights.assisted > 0
+        designs = [article.design for file in samples for article in file.articles]
+        shows_guess = {design.shows_guess if design else None for design in designs}
+        checking = Checking(codings=codings, votes=votes, weights=weights, unseen=unseen, shows_guess=shows_guess)
+        return replace(self, checking=checking)
+
     def estimate(self, groups: Groups) -> Iterator[GroupShares]:
+        """Yield the shares of each group that has sentences."""
         tagged, checking = self.tagged, self.checking
-        articles = np.bincount(Cells(groups.of_sentence, tagged.article, self.counted).group)
-        cells = Cells(groups.of_sentence, tagged.articles["story"].to_numpy()[tagged.article], self.counted)
-        sizes, counts = cells.sums(), cells.sums(self.chosen)
+        articles = np.bincount(Cells(groups.of_sentence, tagged.article).group)
+        cells = Cells(groups.of_sentence, tagged.articles["original"].to_numpy()[tagged.article])
+        sizes, counts, unlabelled = cells.sums(), cells.sums(self.chosen), cells.sums(tagged.unlabelled)
         drawn, uncovered = np.zeros_like(sizes), sizes
         if checking:
-            drawn = cells.sums(checking.weights.of_row > 0, tagged.excerpt.index.to_numpy())
-            uncovered = cells.sums(~checking.weights.covered[tagged.article])
-            predicted, sample = cells.sums(self.predicted), self._sample(cells, checking)
+            weights, rows = checking.weights, tagged.excerpt.index.to_numpy()
+            drawn, assisted = cells.sums(weights.of_row > 0, rows), cells.sums(weights.assisted, rows)
+            uncovered = cells.sums(weights.uncovered[tagged.article])
+            passed_over = cells.sums(weights.passed_over[tagged.article])
+            predicted, sample = self._sums(cells, checking, cells.group)
         for group, own in cells.groups():
-            checked, beyond, corrected = np.count_nonzero(drawn[own]), uncovered[own].sum() / sizes[own].sum(), None
-            if checked >= min(FEWEST_CHECKED, len(sizes[own])) and beyond <= _MOST_UNCOVERED:
-                use_model = bool(checked >= FEWEST_CHECKED and (drawn[own] < sizes[own]).any())
-                corrected = self._corrected(predicted[own], sample.among(own), beyond, use_model)
+            size, checked, corrected = sizes[own].sum(), np.count_nonzero(drawn[own]), None
+            if checked >= min(FEWEST_CHECKED, len(sizes[own])) and uncovered[own].sum() <= _MOST_UNCOVERED * size:
+                use_model = checked >= FEWEST_CHECKED and (drawn[own] < sizes[own]).any() and assisted[own].any()
+                unknown_part = (uncovered[own].sum() + passed_over[own].sum()) / size
+                corrected = self._corrected(predicted[own], sample.among(own), unknown_part, bool(use_model))
             yield GroupShares(
                 group=group,
-                stories=cells.owner[own],
+                originals=cells.owner[own],
                 articles=int(articles[group]),
-                sentences=int(sizes[own].sum()),
+                sentences=int(size),
+                unlabelled=int(unlabelled[own].sum()),
                 checked=int(checked),
                 checked_sentences=int(drawn[own].sum()),
-                uncovered=float(beyond),
+                uncovered=float(uncovered[own].sum() / size),
                 model=counted_share(counts[own]),
                 corrected=corrected,
             )
 
     def by_article(self, groups: Groups, checking: Checking, overall: Corrected) -> tuple[Cells, np.ndarray]:
-        """Outcomes for a regression, for each article within each group that it is part of."""
-        cells = Cells(groups.of_sentence, self.tagged.article, self.counted)
-        return cells, regression_outcomes(overall, cells.sums(self.predicted), self._sample(cells, checking))
+        """Compute the outcomes for a regression, for each article within each group that it is part of."""
+        cells = Cells(groups.of_sentence, self.tagged.article)
+        return cells, regression_outcomes(overall, *self._sums(cells, checking, np.zeros_like(cells.group)))
 
-    def _sample(self, cells: Cells, checking: Checking) -> Sample:
-        rows, weights = self.tagged.excerpt.index.to_numpy(), checking.weights.of_row
-        sampled = np.flatnonzero(squares := cells.sums(weights**2, rows))
-        return Sample(
+    def _sums(self, cells: Cells, checking: Checking, group_of_cell: np.ndarray) -> tuple[np.ndarray, Sample]:
+        """Sum the predictions of all sentences, and the weighted labels and predictions of the checked ones.
+
+        Where the model may not assist, the group's mean prediction takes the place of its own. A constant corrects
+        nothing, so that part of the sample stands by itself.
+        """
+        rows, weights = self.tagged.excerpt.index.to_numpy(), checking.weights
+        predicted = np.column_stack([cells.sums(weights.assisted_part * column) for column in self.predicted.T])
+        assisted_sizes = cells.sums(weights.assisted_part)
+        totals = np.column_stack([np.bincount(group_of_cell, column) for column in predicted.T])
+        means = (totals / np.bincount(group_of_cell, assisted_sizes).clip(1e-9)[:, None])[group_of_cell]
+        # Without any assisted sentence there is no mean, and the sentences must still be counted.
+        means[~means.any(1), -1] = 1
+        predicted += (cells.sums() - assisted_sizes)[:, None] * means
+
+        in_sample = cells.sums(weights.assisted[:, None] * self.predicted[rows], rows)
+        in_sample += cells.sums(weights.of_row - weights.assisted, rows)[:, None] * means
+        squares = cells.sums(weights.of_row**2, rows)
+        sampled = np.flatnonzero(squares)
+        return predicted, Sample(
             rows=sampled,
-            checked=cells.sums(weights[:, None] * checking.votes, rows)[sampled],
-            predicted=cells.sums(weights[:, None] * self.predicted[rows], rows)[sampled],
+            checked=cells.sums(weights.of_row[:, None] * checking.votes, rows)[sampled],
+            predicted=in_sample[sampled],
             squares=squares[sampled],
-            whole=0 in checking.weights.each,
+            whole=0 in weights.per_article and bool(self.tagged.sizes.max() > 1),
         )
 
-    def _corrected(self, predicted: np.ndarray, sample: Sample, uncovered: float, use_model: bool) -> Corrected | None:
+    def _corrected(self, predicted: np.ndarray, sample: Sample, unknown: float, use_model: bool) -> Corrected | None:
+        """Correct one group's shares. No sample stands for the `unknown` part of its sentences."""
         if not sample.checked[:, -1].any():
             return None
-        options = {"one_power": self.outcomes.sum_to_one, "use_model": use_model}
-        found = corrected_share(predicted, sample, self.confidence, **options)
-        # Of the sentences that no sample stands for, none may have the label, or all.
-        return replace(found, low=found.low * (1 - uncovered), high=found.high + uncovered * (1 - found.high))
-
-
-def open_study(
-    source: Source,
-    files: Sequence[CheckedFile],
-    *,
-    by: Sequence[str],
-    task: str | None,
-    cross: Sequence[str],
-    merge: Merges,
-    without: Sequence[str],
-    design: str | None,
-    confidence: float,
-    date_format: str | None,
-) -> Study:
-    """`by` names the columns that the caller will group by."""
-    files = with_design(files, design)
-    strata = list(dict.fromkeys(name for file in files for name in file.drawn_by or ()))
-    choose = partial(choose_heads, task=task, cross=cross, labels=files[0].books[0].labels if files else ())
-    keys = {article.key for file in files for article in file.articles}
-    columns = columns_for([*by, *strata])
-    tagged = read_tagged(read_pieces(source), name_of(source), choose, columns=columns, excerpt=keys)
-    tagged = replace(tagged, tags=[_with_coders_labels(tags, files, at == 0) for at, tags in enumerate(tagged.tags)])
-    outcomes = Outcomes([tags.head for tags in tagged.tags], merge, without)
-    checking = None
-    if files:
-        is_single = (design or "").startswith("sentences")
-        checking = _checking(tagged, files, outcomes, find_groups(tagged, strata, date_format), is_single)
-    return Study(tagged=tagged, outcomes=outcomes, checking=checking, confidence=confidence)
-
-
-def _with_coders_labels(tags: Tags, files: Sequence[CheckedFile], is_first: bool) -> Tags:
-    """Another source may never have given some label that the coders could."""
-    for file in files:
-        if book := book_for(file, tags.head, is_first):
-            tags = tags.offering(book.labels or sorted({*tags.head.labels, *file.labels_given(book.name)}))
-    return tags
-
-
-def _checking(
-    tagged: Tagged, files: Sequence[CheckedFile], outcomes: Outcomes, strata: Groups, is_single: bool
-) -> Checking:
-    codings = join_coders(tagged, files)
-    coders = {coder: outcomes.of(labels) for coder, labels in codings.labels.items()}
-    labelled = np.any([np.isfinite(own).all(1) for own in coders.values()], 0)
-    trained = tagged.articles["trained"].to_numpy()[tagged.excerpt["article"]]
-    if labelled.any() and trained[labelled].all():
-        raise UserError(
-            f"every checked article of {files[0].name} trained the model, which makes fewer errors on them than on the "
-            f"rest. Draw a new sample from {tagged.name}; it passes those articles over."
-        )
-    for own in coders.values():
-        own[trained | np.isnan(own).any(1)] = np.nan
-    weights = weigh_sentences(tagged, labelled, strata) if is_single else weigh(tagged, files, labelled, strata)
-    shows_guess = {one.design.shows_guess if one.design else None for file in files for one in file.articles}
-    return Checking(
-        coders=coders, weights=weights, shows_guess=shows_guess, cautions=codings.cautions + weights.cautions
-    )
+        one_power = self.outcomes.sum_to_one
+        found = corrected_share(predicted, sample, self.confidence, one_power=one_power, use_model=use_model)
+        # None of the unknown sentences may have the label, or all of them.
+        return replace(found, low=found.low * (1 - unknown), high=found.high + unknown * (1 - found.high))

@@ -1,240 +1,295 @@
-"""How many of the archive's sentences each checked one stands for. A sample that cannot say is refused."""
+"""How many of the archive's sentences each checked one stands for, and where the model may assist the estimate.
 
-from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass
-from itertools import groupby
-from typing import NamedTuple
+Every random sample counts. But a model makes too few errors on the labels that trained it, so its predictions are set
+against a sample only where it cannot have learnt that sample's labels:
+
+- on all of a sample that was drawn from this model's own output, since that draw came after the training;
+- on those articles of any other sample that did not train the model;
+- on none of another sample, if it is not known which articles trained the model.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..models.errors import UserError
-from ..results.checked import CheckedFile, Design
+from ..results.checked_labels import CheckedFile, Design
 from ..results.tagged import Tagged
-from .coders import places_in
-from .designs import UNKNOWN_SEED, designs_of
-from .drawing import digest_of, sentence_weight, sum_of_digests
+from .drawing import inclusion_rate, sampling_sizes, sentence_weight
 from .groups import Groups
-
-_MOST_NAMED = 5
+from .labeller import Labeller
+from .populations import SampledArticle, check_populations, covering_sets, find_populations, members_of, names_of
+from .progress import Progress, check_order, progress_cautions, progress_of
 
 
 @dataclass(frozen=True, kw_only=True)
 class Weights:
-    """`of_row` is for the archive's excerpt, and 0 for a sentence that does not correct the shares.
+    """The weights of all checked samples together.
 
-    `covered` says for each article whether any of its stratum is checked. `each` has the numbers of sentences that the
-    samples took from an article, 0 being all; it is empty where sentences were drawn singly.
+    Attributes:
+        of_row: For each row of the archive's excerpt, its weight. It is 0 where the row does not correct the shares.
+        assisted: For each row of the excerpt, the part of its weight for which the model's prediction is used.
+        assisted_part: For each sentence of the archive, the weight of its prediction in the total that the assisted
+            rows estimate. It is 1 where the model assists every sample.
+        uncovered: For each article, 1 if no article of its stratum is checked, and else 0.
+        passed_over: For each article, the part of it that samples of an earlier release did not stand for.
+        independent: For each row of the excerpt, whether it is in a draw that the model has learnt nothing from.
+        inclusion: For each sentence of the archive, its probability of being in such a draw; 0 where it is unknown.
+        unassisted_files: The files of which some rows are used without the model.
+        strata: The columns of the strata, once for each way in which a sample was stratified.
+        per_article: The numbers of sentences that the samples took from an article, 0 being all. It is empty where
+            sentences were drawn singly.
+        cautions: What the reader should know about the samples.
     """
 
     of_row: np.ndarray
-    covered: np.ndarray
-    drawn_by: tuple[str, ...]
-    each: set[int]
+    assisted: np.ndarray
+    assisted_part: np.ndarray
+    uncovered: np.ndarray
+    passed_over: np.ndarray
+    independent: np.ndarray
+    inclusion: np.ndarray
+    unassisted_files: list[str]
+    strata: list[tuple[str, ...]]
+    per_article: set[int]
     cautions: list[str]
 
 
-class _Population(NamedTuple):
-    """A stratum as it was when a sample was drawn from it. The `digest` is 0 where it is not known."""
+@dataclass(frozen=True, kw_only=True)
+class _Draw:
+    """The finished part of one draw from one population, weighted as if it were the only sample.
 
-    by: tuple[str, ...]
-    stratum: int
-    articles: int
-    digest: int
-
-
-class _Drawn(NamedTuple):
-    """An article of a sample. `rows` are those of its drawn sentences in the archive's excerpt."""
-
-    article: int
-    id: str
-    rows: list[int]
-    is_finished: bool
-    design: Design
-
-
-class _Beginning(NamedTuple):
-    """The finished articles that begin a stratum's draw, and those that do not fit it: the number `skipped` among
-    them, the `strays` that are finished further on, and the `unfinished` ones that stand before a finished one."""
-
-    used: list[_Drawn]
-    skipped: int
-    strays: list[_Drawn]
-    unfinished: list[_Drawn]
-
-
-def weigh(tagged: Tagged, files: Sequence[CheckedFile], labelled: np.ndarray, groups: Groups) -> Weights:
-    """`labelled` says which rows of the excerpt some coder has done. `groups` are by all the files' strata at once.
-
-    Each stratum must be just what the samples were drawn from: one population, or several that came one after another.
+    Attributes:
+        used: Its articles.
+        members: The population's articles; those of the whole stratum unless it `is_located`.
+        is_located: Whether it is known which articles the population had.
+        rows: The drawn sentences' rows in the excerpt.
+        weights: Their weights.
+        assistable: For each article of the archive, whether the model's predictions may be set against this draw.
+        is_assisted: The same for each of the `rows`.
     """
-    owners, trained = tagged.excerpt["article"].to_numpy(), tagged.articles["trained"].to_numpy()
-    strata, found = _populations(tagged, files, labelled | trained[owners], groups)
-    of_article = strata.of_sentence[tagged.firsts]
-    of_row, covered, beginnings = np.zeros(len(labelled)), np.zeros(len(of_article), dtype=bool), []
-    for stratum, populations in found.items():
-        members = of_article == stratum
-        _check_population(populations, tagged, members, strata.name(stratum), files)
-        draws = [list(_beginnings(drawn)) for drawn in populations.values()]
-        parts = [_averaged(own, tagged) * ~trained[owners] for own in draws]
-        beginnings += [beginning for own in draws for beginning in own]
-        if all(part.any() for part in parts):
-            covered[members], total = True, np.sum(parts, 0)
-            # Without the articles that trained the model, those that are left stand for the stratum's others.
-            of_row += total * (tagged.sizes[members & ~trained].sum() / total.sum() if trained[members].any() else 1)
-    everything = [drawn for populations in found.values() for own in populations.values() for drawn in own]
-    cautions = [*_lapses(beginnings, files), *_progress(everything, labelled)]
-    if not trained.any() and any(drawn.design.unseen for drawn in everything):
-        cautions.append("The sample passed over articles that had trained another model; its own stand for them too.")
-    each = {drawn.design.each for drawn in everything}
-    return Weights(of_row=of_row, covered=covered, drawn_by=tuple(strata.values), each=each, cautions=cautions)
+
+    used: list[SampledArticle]
+    members: np.ndarray
+    is_located: bool
+    rows: np.ndarray
+    weights: np.ndarray
+    assistable: np.ndarray
+    is_assisted: np.ndarray
+
+    @property
+    def design(self) -> Design:
+        """That of the last article, whose rate is the sample's."""
+        return self.used[-1].design
+
+    def worth(self, gain: float) -> float:
+        """Return the number of its articles, counting one that the model assists `gain` times."""
+        return len(self.used) * float(np.where(self.is_assisted, gain, 1).mean())
 
 
-def weigh_sentences(tagged: Tagged, labelled: np.ndarray, strata: Groups) -> Weights:
-    """For single sentences that someone else drew, with equal chances within each stratum."""
-    unseen = ~tagged.articles["trained"].to_numpy()[tagged.article]
-    used, own = labelled & unseen[tagged.excerpt.index], strata.of_sentence[tagged.excerpt.index]
-    totals, counts = np.bincount(strata.of_sentence, unseen), np.bincount(own[used], minlength=len(strata))
-    covered = ~np.isin(np.arange(len(tagged.articles)), tagged.article[counts[strata.of_sentence] == 0])
-    of_row = used * (totals / counts.clip(1))[own]
-    return Weights(of_row=of_row, covered=covered, drawn_by=tuple(strata.values), each=set(), cautions=[])
+@dataclass(frozen=True, kw_only=True)
+class _Sampling:
+    """Samples that together stand for the archive once. `populations` has the draws from each, in covered strata."""
+
+    populations: list[list[_Draw]]
+    progress: list[Progress]
+    articles: list[SampledArticle]
 
 
-def later_articles(tagged: Tagged, files: Sequence[CheckedFile], groups: Groups) -> np.ndarray:
-    """Which articles came after those that the files were drawn from, in an archive that has grown at its end."""
-    strata, found = _populations(tagged, files, np.zeros(len(tagged.excerpt), dtype=bool), groups)
-    of_article, is_later = strata.of_sentence[tagged.firsts], np.ones(len(tagged.articles), dtype=bool)
-    for stratum, populations in found.items():
-        earlier = np.flatnonzero(of_article == stratum)[: sum(one.articles for one in populations)]
-        is_later[earlier] = False
-        drawn = [one.article for own in populations.values() for one in own]
-        if is_later[drawn].any() or not _are_these(populations, tagged.articles["key"][earlier]):
-            raise UserError(
-                f"{tagged.name} does not begin with the articles that {_names(files)} stands for. Tag the new articles "
-                "alone, draw the second sample from that file, and give both samples to shares with the whole archive."
-            )
-    if not is_later.any():
-        raise UserError(f"{_names(files)} already stands for every article of {tagged.name}. Leave out --after.")
-    return is_later
-
-
-def _populations(
-    tagged: Tagged, files: Sequence[CheckedFile], done: np.ndarray, groups: Groups
-) -> tuple[Groups, dict[int, dict[_Population, list[_Drawn]]]]:
-    """The strata that all the files have in common, and for each of them what was drawn from which population."""
-    common = groups.by([name for name in groups.values if all(name in (file.drawn_by or ()) for file in files)])
-    places, owners = places_in(tagged), tagged.excerpt["article"].to_numpy()
-    found: dict[int, dict[_Population, list[_Drawn]]] = {}
-    for file in files:
-        by = tuple(sorted(file.drawn_by or ()))
-        strata = groups.by(by).of_sentence[tagged.firsts]
-        articles = owners[[min(places[article.key].values()) for article in file.articles]]
-        for at, own, design in zip(articles, file.articles, designs_of(file, tagged, articles, strata), strict=True):
-            rows = [row for number, row in places[own.key].items() if not design.drawn or number in design.drawn]
-            population = _Population(by, strata[at], design.articles, design.digest)
-            listed = found.setdefault(common.of_sentence[tagged.firsts[at]], {}).setdefault(population, [])
-            listed.append(_Drawn(at, own.id, rows, bool(done[rows].all()), design))
-    return common, found
-
-
-def _are_these(populations: Collection[_Population], keys: Collection[str]) -> bool:
-    digests = [one.digest for one in populations]
-    is_as_large = sum(one.articles for one in populations) == len(keys)
-    return is_as_large and (not all(digests) or sum_of_digests(digests) == digest_of(keys))
-
-
-def _check_population(
-    populations: dict[_Population, list[_Drawn]],
+def weigh(
     tagged: Tagged,
-    members: np.ndarray,
-    stratum: str,
     files: Sequence[CheckedFile],
-) -> None:
-    then, now, names = sum(one.articles for one in populations), members.sum(), _names(files)
-    drawn = [{one.article for one in own} for own in populations.values()]
-    if len(populations) > 1 and (then > now or len(set().union(*drawn)) < sum(map(len, drawn))):
-        raise UserError(
-            f"{names} were drawn with different --by, or from archives that overlap, so they cannot be weighted "
-            "together. Give the sample that was drawn from the whole archive."
-        )
-    sizes = f"{names} stands for {then:,} articles ({stratum}), and {tagged.name} has {now:,}."
-    if then < now:
-        after = " ".join(f"--after {file.name}" for file in files)
-        raise UserError(
-            f"{sizes} A sample says nothing of articles that came later. Sample those too, with: discourse-hf sample "
-            f"{tagged.name} {after} --sentences N --output F, and then give every file with --checked."
-        )
-    if not _are_these(populations, tagged.articles["key"][members]):
-        raise UserError(
-            f"{sizes} They are not the same articles. Give the whole tagged file that the sample was drawn from, and "
-            "take a part of it with --by."
-        )
+    labelled: np.ndarray,
+    groups: Groups,
+    labeller: Labeller,
+    efficiency: Callable[[np.ndarray], float],
+) -> Weights:
+    """Weight samples of articles, or refuse them if they are no random samples of this archive.
+
+    `labelled` says which rows of the excerpt some coder has done. `groups` are by all the files' strata at once.
+    `efficiency` estimates from some rows how many labels without the model one label with it is worth.
+    """
+    samplings = [_sampling(tagged, own, labelled, groups, labeller) for own in covering_sets(tagged, files, groups)]
+    draws = [draw for sampling in samplings for own in sampling.populations for draw in own]
+    gain = efficiency(np.array([row for draw in draws for row in draw.rows[draw.is_assisted]], dtype=int))
+
+    # Where several samplings cover an article, each counts in proportion to how densely it samples there.
+    densities = np.array([_density(sampling, tagged, gain) for sampling in samplings])
+    parts, owners = densities / densities.sum(0).clip(1e-300), tagged.excerpt["article"].to_numpy()
+    averages = [_average(sampling, tagged, gain) for sampling in samplings]
+    of_row, assisted, assisted_part, passed_over = map(np.array, zip(*averages, strict=True))
+
+    progress = [state for sampling in samplings for state in sampling.progress]
+    sampled = [article for sampling in samplings for article in sampling.articles]
+    independent, inclusion = _inclusion(draws, tagged)
+    return Weights(
+        of_row=(of_row * parts[:, owners]).sum(0),
+        assisted=(assisted * parts[:, owners]).sum(0),
+        # Where nothing is checked, the model's predictions are all that there is.
+        assisted_part=np.where(densities.any(0), (assisted_part * parts).sum(0), assisted.any())[tagged.article],
+        uncovered=1.0 - densities.any(0),
+        passed_over=(passed_over * parts).sum(0),
+        independent=independent,
+        inclusion=inclusion[tagged.article],
+        unassisted_files=list(dict.fromkeys(_unassisted_files(draws))),
+        strata=list(dict.fromkeys(file.drawn_by or () for file in files)),
+        per_article={article.design.per_article for article in sampled},
+        cautions=list(progress_cautions(progress, sampled, labelled)),
+    )
 
 
-def _beginnings(articles: list[_Drawn]) -> Iterator[_Beginning]:
-    """Of each draw from one population. Only a beginning of a draw is a random sample, so the one is taken that the
-    fewest articles contradict."""
-
-    def draw(drawn: _Drawn) -> tuple[int, int]:
-        return drawn.design.seed, drawn.design.each
-
-    # An article may stand in several files. The last of a sample may give fewer sentences than it does in a larger one.
-    ranked = sorted(articles, key=lambda drawn: (draw(drawn), drawn.design.turn, drawn.is_finished, len(drawn.rows)))
-    for (seed, _), entries in groupby(ranked, draw):
-        listed = list({drawn.article: drawn for drawn in entries}.values())
-        finished, others = ([one for one in listed if one.is_finished == state] for state in (True, False))
-        if seed == UNKNOWN_SEED or not finished:
-            yield _Beginning(finished, len(others) if finished else 0, [], others)
-            continue
-        skipped = [0, *(max(drawn.design.turn - place, 0) for place, drawn in enumerate(finished))]
-        count = min(range(len(finished), -1, -1), key=lambda count: skipped[count] - count)
-        passed = [one for one in others if one.design.turn < finished[-1].design.turn]
-        yield _Beginning(finished[:count], skipped[count], finished[count:], passed)
-
-
-def _averaged(beginnings: Sequence[_Beginning], tagged: Tagged) -> np.ndarray:
-    """The weights of several draws from one population, each in proportion to its number of articles."""
-    weights, total = np.zeros(len(tagged.excerpt)), sum(len(beginning.used) for beginning in beginnings)
-    for used in (beginning.used for beginning in beginnings):
-        for drawn in used:
-            last, length = used[-1].design, tagged.sizes[drawn.article]
-            # The articles that were skipped leave their weight to the others.
-            part = (last.turn + 1) / total
-            weights[drawn.rows] += part * sentence_weight(last.reach, length, last.each, len(drawn.rows))
-    return weights
+def weigh_sentences(
+    tagged: Tagged, files: Sequence[CheckedFile], labelled: np.ndarray, strata: Groups, labeller: Labeller
+) -> Weights:
+    """Weight single sentences that someone else drew, with equal probabilities within each stratum."""
+    rows = tagged.excerpt.index.to_numpy()
+    totals, own = np.bincount(strata.of_sentence), strata.of_sentence[rows]
+    counts = np.bincount(own[labelled], minlength=len(strata))
+    of_row = labelled * (totals / counts.clip(1))[own]
+    inclusion = (counts / totals)[strata.of_sentence]
+    is_assisted = labeller.knows_training_articles and not tagged.trained[tagged.article[rows[labelled]]].any()
+    return Weights(
+        of_row=of_row,
+        assisted=of_row * is_assisted,
+        assisted_part=np.full(len(tagged.article), float(is_assisted)),
+        uncovered=(np.bincount(tagged.article, inclusion == 0) > 0).astype(float),
+        passed_over=np.zeros(len(tagged.articles)),
+        independent=labelled & is_assisted,
+        inclusion=inclusion * is_assisted,
+        unassisted_files=[] if is_assisted else [file.name for file in files],
+        strata=[tuple(strata.values)],
+        per_article=set(),
+        cautions=[],
+    )
 
 
-def _lapses(beginnings: Sequence[_Beginning], files: Sequence[CheckedFile]) -> Iterator[str]:
-    """A coder who passes over many articles chooses the sample, in one stratum or in all together."""
-    for some in (*([beginning] for beginning in beginnings), beginnings):
-        used, skipped = sum(len(one.used) for one in some), sum(one.skipped for one in some)
-        strays, unfinished = [d for one in some for d in one.strays], [d for one in some for d in one.unfinished]
-        if skipped + len(strays) > 2 + used / 20:
-            first = f"Finish {_ids(unfinished)}" if unfinished else "Restore the rows that were deleted"
-            raise UserError(
-                f"{_names(files)}: the finished articles are not a beginning of the draw, as far as can be told, so "
-                f"they are no random sample. Was the file sorted before it was checked? {first}."
-            )
-    if skipped:
-        yield f"Some articles of the sample were skipped ({skipped:,}), and the finished ones stand for them."
-    if strays:
-        yield f"Articles that were checked ahead of their turn do not correct the shares yet: {_ids(strays)}."
+def _sampling(
+    tagged: Tagged, files: Sequence[CheckedFile], labelled: np.ndarray, groups: Groups, labeller: Labeller
+) -> _Sampling:
+    strata, found = find_populations(tagged, files, labelled, groups)
+    stratum_of = strata.of_sentence[tagged.firsts]
+    progress: list[Progress] = []
+    covered: list[list[_Draw]] = []
+    for stratum, populations in found.items():
+        members = np.flatnonzero(stratum_of == stratum)
+        check_populations(populations, tagged, members, strata.name(stratum), files)
+        located = members_of(populations, tagged, members, groups)
+        are_located = len(located) == len(populations)
+        draws = []
+        for population, articles in populations.items():
+            states = list(progress_of(articles))
+            own = located[population] if are_located else members
+            draws.append([_draw(state.used, own, are_located, tagged, labeller) for state in states if state.used])
+            progress += states
+        if all(draws):
+            covered += draws if are_located else _assisted_alike(draws)
+    check_order(progress, names_of(files))
+    sampled = [one for populations in found.values() for articles in populations.values() for one in articles]
+    return _Sampling(populations=covered, progress=progress, articles=sampled)
 
 
-def _progress(everything: Sequence[_Drawn], labelled: np.ndarray) -> Iterator[str]:
-    finished, listed = {one.article for one in everything if one.is_finished}, {one.article: one for one in everything}
-    unfinished = [one for article, one in listed.items() if article not in finished]
-    if partly := [one for one in unfinished if labelled[one.rows].any()]:
-        yield f"Partly checked articles do not correct the shares ({len(partly):,}): {_ids(partly)}."
-    if untouched := len(unfinished) - len(partly):
-        yield f"Articles of the sample that are not checked yet: {untouched:,} of {len(listed):,}."
-    if chosen := np.delete(labelled, [row for one in everything for row in one.rows]).sum():
-        yield f"Labels on sentences that were not drawn do not correct the shares ({chosen:,})."
+def _draw(
+    used: list[SampledArticle], members: np.ndarray, is_located: bool, tagged: Tagged, labeller: Labeller
+) -> _Draw:
+    design, articles = used[-1].design, np.array([sampled.article for sampled in used])
+    counts = np.array([len(sampled.rows) for sampled in used])
+    # The articles that were skipped leave their weight to the others.
+    weights = sentence_weight(design.rate, tagged.sizes[articles], design.per_article, counts)
+    weights = (weights * (design.rank + 1) / len(used)).repeat(counts)
+    if design.skips_trained and is_located:
+        weights *= tagged.sizes[members].sum() / weights.sum()
+    if design.model and design.model == labeller.identity:
+        assistable = np.ones(len(tagged.articles), dtype=bool)
+    else:
+        assistable = ~tagged.trained & labeller.knows_training_articles
+    return _Draw(
+        used=used,
+        members=members,
+        is_located=is_located,
+        rows=np.array([row for sampled in used for row in sampled.rows]),
+        weights=weights,
+        assistable=assistable,
+        is_assisted=assistable[articles].repeat(counts),
+    )
 
 
-def _ids(articles: Sequence[_Drawn]) -> str:
-    more = f" and {len(articles) - _MOST_NAMED:,} more" if articles[_MOST_NAMED:] else ""
-    return ", ".join(repr(article.id) for article in articles[:_MOST_NAMED]) + more
+def _assisted_alike(by_population: list[list[_Draw]]) -> list[list[_Draw]]:
+    """Let the model assist all of a stratum or none of it, since it is not known which articles each population has."""
+    if all(draw.assistable[draw.members].all() for draws in by_population for draw in draws):
+        return by_population
+    return [
+        [
+            replace(draw, assistable=np.zeros_like(draw.assistable), is_assisted=np.zeros_like(draw.is_assisted))
+            for draw in draws
+        ]
+        for draws in by_population
+    ]
 
 
-def _names(files: Sequence[CheckedFile]) -> str:
-    return " and ".join(file.name for file in files)
+def _density(sampling: _Sampling, tagged: Tagged, gain: float) -> np.ndarray:
+    """Return for each article what the draws from its population are worth, for each sentence of that population."""
+    density = np.zeros(len(tagged.articles))
+    for draws in sampling.populations:
+        members = draws[0].members
+        density[members] += sum(draw.worth(gain) for draw in draws) / tagged.sizes[members].sum()
+    return density
+
+
+def _average(sampling: _Sampling, tagged: Tagged, gain: float) -> tuple[np.ndarray, ...]:
+    """Average each population's draws, in proportion to what they are worth.
+
+    Returns the `of_row`, `assisted`, `assisted_part` and `passed_over` of `Weights`, the last two for each article.
+    """
+    of_row, assisted = np.zeros((2, len(tagged.excerpt)))
+    assisted_part, passed_over = np.zeros((2, len(tagged.articles)))
+    for draws in sampling.populations:
+        members, total = draws[0].members, sum(draw.worth(gain) for draw in draws)
+        assisted_part[members] = 0
+        for draw in draws:
+            part = draw.worth(gain) / total
+            of_row[draw.rows] += part * draw.weights
+            assisted[draw.rows] += part * draw.weights * draw.is_assisted
+            assisted_part[members] += part * _assisted_part(draw, tagged)
+            if draw.design.skips_trained and draw.is_located:
+                passed_over[members] += part * _passed_over(draw, tagged)
+    return of_row, assisted, assisted_part, passed_over
+
+
+def _assisted_part(draw: _Draw, tagged: Tagged) -> np.ndarray:
+    """Spread the weight of a draw's assisted rows over the members that they are a random sample of."""
+    assistable = draw.assistable[draw.members]
+    if assistable.all():
+        return np.ones(len(assistable))
+    return assistable * draw.weights[draw.is_assisted].sum() / max(tagged.sizes[draw.members][assistable].sum(), 1)
+
+
+def _passed_over(draw: _Draw, tagged: Tagged) -> np.ndarray:
+    """Find what a draw that skipped the training articles of its model did not stand for.
+
+    These are the marked articles, if the draw's rate is the one that skipping them gives. Otherwise the marks are
+    another model's, and the rate tells only what part of the population was skipped.
+    """
+    design, is_marked = draw.design, tagged.trained[draw.members]
+    sizes = sampling_sizes(tagged.sizes[draw.members], design.per_article)
+    if not is_marked.all() and np.isclose(inclusion_rate(sizes[~is_marked], design.rank + 1), design.rate, atol=0):
+        return is_marked.astype(float)
+    return np.full(len(sizes), max(1 - float(inclusion_rate(sizes, design.rank + 1)) / design.rate, 0))
+
+
+def _inclusion(draws: Sequence[_Draw], tagged: Tagged) -> tuple[np.ndarray, np.ndarray]:
+    """Mark the rows of the draws that the model has learnt nothing from, and find how likely a sentence of each
+    article was to be in any of those draws."""
+    independent, missed = np.zeros(len(tagged.excerpt), dtype=bool), np.ones(len(tagged.articles))
+    for draw in draws:
+        design = draw.design
+        if draw.is_assisted.all() and draw.is_located and not design.skips_trained:
+            lengths = tagged.sizes[draw.members]
+            taken = np.minimum(lengths, design.per_article) if design.per_article else lengths
+            finished_part = len(draw.used) / (design.rank + 1)
+            missed[draw.members] *= 1 - finished_part / sentence_weight(design.rate, lengths, design.per_article, taken)
+            independent[draw.rows] = True
+    return independent, 1 - missed
+
+
+def _unassisted_files(draws: Sequence[_Draw]) -> Iterator[str]:
+    return (sampled.file for draw in draws for sampled in draw.used if not draw.assistable[sampled.article])

@@ -50,6 +50,7 @@ def sample(
     no_headline: Annotated[
         bool, typer.Option("--no-headline", help="A text file's first line is no headline.")
     ] = False,
+    whole_texts: options.WholeTexts = False,
     splitter: options.SplitterName = None,
 ) -> None:
     """Draw sentences at random, for a person to check. The groups of --by get equal numbers.
@@ -84,11 +85,14 @@ def sample(
         encoding=encoding,
         input_format=input_format,
         no_headline=no_headline,
+        whole_texts=whole_texts,
         splitter=splitter,
     )
     for line in frame.attrs["forecast"]:
         print(printable(line))
-    size = f"{counted(int(frame['drawn'].sum()), 'sentence')} in {counted(frame['article_key'].nunique(), 'article')}"
+    size = counted(int(frame["drawn"].sum()), frame.attrs["unit"])
+    if frame.attrs["unit"] != "document":
+        size += f" in {counted(frame['article_key'].nunique(), 'article')}"
     print(
         printable(f"Wrote {size} to {output}. Check them from the top down, and finish each article."), file=sys.stderr
     )

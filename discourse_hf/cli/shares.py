@@ -2,8 +2,9 @@
 
 import contextlib
 import sys
+from collections.abc import Hashable, Mapping
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -11,10 +12,13 @@ from .._runtime.terminal import printable
 from .options import Cross, DateFormat, Overwrite, TaggedTask, column_list
 from .tables import counted, percent, print_table
 
+if TYPE_CHECKING:
+    from ..analysis.reliability import Agreement
+
 
 def shares(
     tagged: Annotated[
-        Path, typer.Argument(help="An output of tag, or any table with the columns id, sentence and label.")
+        Path, typer.Argument(help="An output of tag, or any table with id and label, and perhaps sentence.")
     ],
     by: Annotated[
         list[str] | None,
@@ -34,6 +38,15 @@ def shares(
     per_article: Annotated[
         bool, typer.Option("--per-article", help="Give a row for each article, with outcomes for a regression.")
     ] = False,
+    per_sentence: Annotated[
+        bool, typer.Option("--per-sentence", help="Give a row for each sentence, for R's dsl and for ppi_py.")
+    ] = False,
+    disagreements: Annotated[
+        Path | None, typer.Option(help="Write the coders' disagreements to a .xlsx or .csv file, to be adjudicated.")
+    ] = None,
+    labels: Annotated[
+        Path | None, typer.Option(help="A YAML codebook. It explains the labels, and any other counts as unknown.")
+    ] = None,
     output: Annotated[
         Path | None, typer.Option("--output", "-o", help="A .csv or .xlsx file, or a .html report. Default: print.")
     ] = None,
@@ -45,15 +58,15 @@ def shares(
     confidence: Annotated[float, typer.Option(help="The level of the intervals.")] = 0.95,
     date_format: DateFormat = None,
     sheet: Annotated[str | None, typer.Option(help="The sheet of a checked workbook.")] = None,
+    encoding: Annotated[
+        str | None, typer.Option(help="That of the CSV files that are not UTF-8, such as cp1250.")
+    ] = None,
     overwrite: Overwrite = False,
 ) -> None:
     """Estimate each label's share of the sentences, by group, with intervals."""
-    import pandas as pd
-
     from ..analysis import counting
     from ..analysis.outcomes import merges_in
-    from ..analysis.outputs import rows_of
-    from ..results.exports import csv_rows
+    from ..analysis.outputs import csv_blocks, rows_of
 
     path = None if str(output) == "-" else output
     table = counting.shares(
@@ -65,40 +78,66 @@ def shares(
         without=column_list(without),
         cross=column_list(cross),
         per_article=per_article,
+        per_sentence=per_sentence,
+        disagreements=disagreements,
+        labels=labels,
         task=task,
         design=design,
         model=model,
         confidence=confidence,
         date_format=date_format,
         sheet=sheet,
+        encoding=encoding,
         output=path,
         overwrite=overwrite,
     )
     found, table.attrs = table.attrs, {}
     is_piped = path is None and not sys.stdout.isatty()
     if is_piped:
-        sys.stdout.buffer.write(csv_rows(rows_of(counting.with_cautions(table, found["cautions"]))).encode())
+        sys.stdout.buffer.writelines(csv_blocks(counting.with_cautions(table, found["cautions"])))
         sys.stdout.buffer.flush()
     elif path is None:
         _print(rows_of(table), "{:z.3f}")
     with contextlib.redirect_stdout(sys.stderr if is_piped else sys.stdout):
-        if found["differences"]:
-            _print(rows_of(pd.DataFrame(found["differences"])), "{:+z.4f}")
-        if found["agreement"]:
-            header = ["agreement of", "with", "sentences", "micro F1", "macro F1", "Cohen's kappa"]
-            _print([header, *map(_agreement_row, found["agreement"])], "{:z.3f}")
-        for line in found["advice"]:
-            print(printable(line))
+        _print_findings(found)
     if path:
         written = " and ".join(map(str, counting.files_for(path, compare)))
-        print(printable(f"Wrote {counted(len(table), 'row')} of shares to {written}."), file=sys.stderr)
+        rows = counted(len(table), "row") + ("" if per_sentence else " of shares")
+        print(printable(f"Wrote {rows} to {written}."), file=sys.stderr)
+    if found["disagreements"]:
+        said = f"Wrote {counted(found['disagreements'], 'disagreement')} to {disagreements}."
+        print(
+            printable(f"{said} Fill in checked_label, and give it with --checked beside the others."), file=sys.stderr
+        )
+    elif disagreements:
+        print(printable(f"No disagreement is left, so {disagreements} is not written."), file=sys.stderr)
 
 
-def _agreement_row(row: dict[str, Any]) -> list[Any]:
+def _print_findings(found: Mapping[Hashable, Any]) -> None:
+    """Print what the table's `attrs` hold: the differences, the scores and the advice."""
+    import pandas as pd
+
+    from ..analysis.outputs import rows_of
+
+    if found["differences"]:
+        _print(rows_of(pd.DataFrame(found["differences"])), "{:+z.4f}")
+    if found["agreement"]:
+        header: list[object] = ["agreement of", "with", f"{found['unit']}s", "micro F1", "macro F1", "Cohen's kappa"]
+        _print([header, *map(_agreement_row, found["agreement"])], "{:z.3f}")
+    if found["alpha"] is not None:
+        print(f"Krippendorff's alpha between the coders is {found['alpha']:z.3f}.\n")
+    if found["accuracy"]:
+        print("The model's accuracy in each group:")
+        _print(rows_of(pd.DataFrame(found["accuracy"])), "{:z.3f}")
+    for line in found["advice"]:
+        print(printable(line))
+
+
+def _agreement_row(row: "Agreement") -> list[object]:
     kappa = "n/a" if row["kappa"] is None else row["kappa"]
     return [row["first"], row["second"], row["sentences"], percent(row["micro_f1"]), percent(row["macro_f1"]), kappa]
 
 
-def _print(rows: list[list[Any]], pattern: str) -> None:
+def _print(rows: list[list[object]], pattern: str) -> None:
     print_table([[pattern.format(cell) if isinstance(cell, float) else cell for cell in row] for row in rows])
     print()

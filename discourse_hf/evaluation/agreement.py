@@ -1,7 +1,7 @@
 """How far two labellings agree: those of coders and the tagger, or two of one corpus."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Hashable, Mapping, Sequence
+from typing import Any, TypedDict
 
 import numpy as np
 from sklearn.metrics import cohen_kappa_score
@@ -12,20 +12,42 @@ from .bootstrap import document_counts, f1_scores
 Place = tuple[str, int]
 
 
-def kappa(first: Sequence[Any], second: Sequence[Any]) -> float | None:
-    """Undefined where both give one and the same label throughout."""
+class Scores(TypedDict):
+    """How far two labellings agree. `kappa` is None where it is undefined."""
+
+    micro_f1: float
+    macro_f1: float
+    kappa: float | None
+
+
+def kappa(first: Sequence[Hashable], second: Sequence[Hashable]) -> float | None:
+    """Compute Cohen's kappa. It is undefined where both give one and the same label throughout."""
     return float(cohen_kappa_score(first, second)) if len({*first, *second}) > 1 else None
 
 
-def compare_labellings(one: np.ndarray, other: np.ndarray) -> dict[str, Any]:
-    """From two (rows, labels) of true and false. For kappa, several labels on a row agree only if all of them do."""
+def krippendorff_alpha(codings: Sequence[Sequence[Hashable | None]]) -> float | None:
+    """Compute Krippendorff's alpha for nominal labels, from each coder's label for each item, or None for no label.
+
+    It is undefined unless the items that have two coders show more than one label.
+    """
+    from nltk.metrics.agreement import AnnotationTask  # slow to import, and only a team of coders needs it
+
+    ratings: list[tuple[int, int, Hashable]] = []
+    for item, labels in enumerate(zip(*codings, strict=True)):
+        given = [(coder, item, label) for coder, label in enumerate(labels) if label is not None]
+        ratings += given if len(given) > 1 else []
+    return float(AnnotationTask(ratings).alpha()) if len({label for *_, label in ratings}) > 1 else None
+
+
+def compare_labellings(one: np.ndarray, other: np.ndarray) -> Scores:
+    """Score two (rows, labels) of true and false. For kappa, several labels on a row agree only if all of them do."""
     micro, macro, *_ = f1_scores(document_counts(np.zeros(len(one)), one, other)[0]).tolist()
-    rows = ([row.tobytes().hex() for row in side] for side in (one, other))
-    return {"micro_f1": micro, "macro_f1": macro, "kappa": kappa(*rows)}
+    first, second = ([row.tobytes().hex() for row in side] for side in (one, other))
+    return {"micro_f1": micro, "macro_f1": macro, "kappa": kappa(first, second)}
 
 
 def _units(rows: Sequence[Any]) -> dict[Place, tuple[str, list[str]]]:
-    """Each labelled sentence or pair, with its text."""
+    """Return each labelled sentence or pair, with its text."""
     units = {}
     for row in rows:
         is_pair = "sentences" not in row
@@ -37,7 +59,7 @@ def _units(rows: Sequence[Any]) -> dict[Place, tuple[str, list[str]]]:
 
 
 def agreement(labellings: Mapping[str, Sequence[Any]]) -> dict[str, Any]:
-    """From two names and their rows. Overall, several labels on one sentence agree only if all of them do."""
+    """Compare the rows of two named corpora. Overall, several labels on one sentence agree only if all of them do."""
     names, (first, second) = list(labellings), map(_units, labellings.values())
     shared = [place for place in first if place in second]
     if not shared:

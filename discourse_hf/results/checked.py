@@ -1,14 +1,11 @@
 """Reads a sample that a person has checked: sorted, half done, or saved by another program."""
 
 import contextlib
-import json
 import os
 import re
-from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 
@@ -18,6 +15,7 @@ from ..reading.cells import MISSING_MARKS, cell_text, label_name, labels_in, par
 from ..reading.columns import plain
 from ..reading.tables.formats import read_records
 from ..reading.tables.records import BadRecord, NoHeaderError, Record
+from .checked_labels import CheckedArticle, CheckedFile, CheckedSentence, Design, documents_in, in_order_of_time  # noqa: F401
 from .codebook import NONE_APPLIES, Codebook
 from .frames import article_key, names_in, text_of
 from .tagged_files import Source, name_of, table_file
@@ -31,151 +29,62 @@ _COLUMNS |= {plain(name): name for name in DESIGN_COLUMNS}
 Row = tuple[str, dict[str, str]]
 
 
-@dataclass(frozen=True, kw_only=True)
-class Design:
-    """How one article was drawn. It is stored as JSON in one cell, which no spreadsheet takes for a number or a date.
+def encoding_for(source: Source, encoding: str | None) -> str | None:
+    """Return the user's `encoding`, unless the file is valid UTF-8.
 
-    Attributes:
-        seed: That of the draw.
-        each: How many sentences an article gives; 0 for all of them.
-        articles: The size of the article's stratum.
-        digest: Stands for the stratum's articles; see `analysis.drawing.digest_of`.
-        turn: The article's place in the draw of its stratum, from 0.
-        reach: In a sample that ends with this article, any article's chance is `reach` times its size.
-        length: The article's number of sentences.
-        drawn: The numbers of the sentences to check; empty for all.
-        unseen: Whether the articles that trained the model were passed over.
-        shows_guess: Whether the coder was shown the model's labels.
-        for_training: Whether the sentences were picked, and not drawn at random.
-        crossed: Each further head's labels, and whether it is multilabel.
+    One command reads files that we wrote, which are UTF-8, beside those that a coder's spreadsheet has saved.
     """
-
-    seed: int = 0
-    each: int = 0
-    articles: int = 0
-    digest: int = 0
-    turn: int = 0
-    reach: float = 0.0
-    length: int = 0
-    drawn: list[int] = field(default_factory=list)
-    unseen: bool = False
-    shows_guess: bool = False
-    for_training: bool = False
-    crossed: dict[str, tuple[list[str], bool]] = field(default_factory=dict)
-
-    def cell(self) -> str:
-        return json.dumps({key: value for key, value in asdict(self).items() if value}, separators=(",", ":"))
-
-
-@dataclass(frozen=True, kw_only=True)
-class CheckedSentence:
-    """`labels` has an entry for each head that is checked, which is empty where none of its labels applies."""
-
-    place: str
-    text: str
-    labels: dict[str, list[str]]
-    coder: str
-    time: str
-
-
-@dataclass(frozen=True, kw_only=True)
-class CheckedArticle:
-    """A file of the first format has no `design`, and gives only the size of the article's stratum."""
-
-    id: str
-    key: str
-    headline: str
-    stratum_articles: int
-    design: Design | None
-    sentences: dict[int, CheckedSentence] = field(default_factory=dict)
-
-
-@dataclass(frozen=True, kw_only=True)
-class CheckedFile:
-    """`books` hold the labels that the coder could choose from, where the file says.
-
-    `drawn_by` names the strata's columns; it is None for a file that does not say how it was drawn.
-    """
-
-    name: str
-    books: list[Codebook]
-    drawn_by: tuple[str, ...] | None
-    articles: list[CheckedArticle]
-
-    def labels_given(self, head: str) -> set[str]:
-        return {label for *_, sentence in in_order_of_time([self]) for label in sentence.labels.get(head, ())}
-
-    def documents(self, head: str = "") -> Iterator[dict[str, Any]]:
-        return documents_in([self], head)
-
-
-def in_order_of_time(files: Sequence[CheckedFile]) -> list[tuple[CheckedFile, CheckedArticle, int, CheckedSentence]]:
-    """Every labelled sentence, with its number. Unless all say when they were labelled, a later file is the newer."""
-    found = [
-        (file, article, number, sentence)
-        for file in files
-        for article in file.articles
-        for number, sentence in article.sentences.items()
-        if sentence.labels
-    ]
-    return sorted(found, key=lambda entry: entry[3].time) if all(entry[3].time for entry in found) else found
-
-
-def documents_in(files: Sequence[CheckedFile], head: str = "") -> Iterator[dict[str, Any]]:
-    """The articles with any checked sentence, as `id`, `headline`, `sentences` and `labels`. The later label wins."""
-    labels: dict[str, dict[int, list[str]]] = {}
-    for _, article, number, sentence in in_order_of_time(files):
-        if head in sentence.labels:
-            labels.setdefault(article.key, {})[number] = sentence.labels[head]
-    articles: dict[str, CheckedArticle] = {}
-    for article in (article for file in files for article in file.articles if article.key in labels):
-        whole = articles.setdefault(article.key, replace(article, sentences={})).sentences
-        differing = [n for n, own in article.sentences.items() if whole.setdefault(n, own).text != own.text]
-        if len(differing) > len(article.sentences) / 2:
-            places = f"{whole[differing[0]].place} and {article.sentences[differing[0]].place}"
-            raise UserError(f"{places} give {article.id!r} different texts. Use samples of one archive.")
-    ids = Counter(article.id for article in articles.values())
-    for article in articles.values():
-        numbers, sentences = zip(*sorted(article.sentences.items()), strict=True)
-        if not any(sentence.text for sentence in sentences):
-            raise UserError(f"{sentences[0].place}: the article has no text. Keep the column text in the file.")
-        yield {
-            "id": article.id if ids[article.id] == 1 else f"{article.id} ({article.key})",
-            "headline": article.headline,
-            "sentences": [sentence.text for sentence in sentences],
-            "labels": list(map(labels[article.key].get, numbers)),
-        }
-
-
-def holds_labels(path: Path) -> bool:
-    """Whether a coder has written in the file, whatever else may be wrong with it."""
-    if path.suffix.lower() not in (".csv", ".xlsx"):
-        return False
+    if encoding is None or isinstance(source, pd.DataFrame) or not Path(source).is_file():
+        return None
     try:
-        records = _records(path, None)
-    except NoHeaderError:
-        return False
-    except ValueError:  # damaged, or with several sheets of labels
-        return path.stat().st_size > 0
-    return any(cell_text(cell) for record in records for name, cell in record.values.items() if _is_label(name))
+        with open(source, encoding="utf-8") as stream:
+            while stream.read(2**20):
+                pass
+    except UnicodeDecodeError:
+        return encoding
+    return None
 
 
 def sources_in(checked: Source | Sequence[Source] | None) -> list[Source]:
     return [checked] if isinstance(checked, str | os.PathLike | pd.DataFrame) else list(checked or ())
 
 
-def read_all_checked(checked: Source | Sequence[Source] | None, sheet: str | None = None) -> list[CheckedFile]:
+def read_all_checked(
+    checked: Source | Sequence[Source] | None,
+    sheet: str | None = None,
+    *,
+    encoding: str | None = None,
+    of_documents: bool = False,
+) -> list[CheckedFile]:
+    """Read one checked sample or several, of which at least one must hold a label."""
     named = {name_of(source, f"checked frame {at}"): source for at, source in enumerate(sources_in(checked), 1)}
     if len(named) < len(sources_in(checked)):
         raise UserError("a checked file is named twice. Give each file once.")
-    return [read_checked(source, name=name, sheet=sheet) for name, source in named.items()]
+    files = [
+        read_checked(source, name=name, sheet=sheet, encoding=encoding, of_documents=of_documents)
+        for name, source in named.items()
+    ]
+    if files and not in_order_of_time(files):
+        raise _nothing_checked(files[-1].name)
+    return files
 
 
-def read_checked(source: Source, *, name: str = "the checked frame", sheet: str | None = None) -> CheckedFile:
+def read_checked(
+    source: Source,
+    *,
+    name: str = "the checked frame",
+    sheet: str | None = None,
+    encoding: str | None = None,
+    of_documents: bool = False,
+) -> CheckedFile:
+    """Read a checked sample. One `of_documents` has a label for each whole document, and needs no column `sentence`."""
     name = name_of(source, name)
-    if not (rows := list(_rows(source, name, sheet))):
+    defaults = {"sentence": "1"} if of_documents else {}
+    if not (rows := list(_rows(source, name, sheet, encoding, defaults))):
         raise _nothing_checked(name)
-    columns, coders = rows[0][1], {cells.get("coder", "") for _, cells in rows} - {""}
+    columns, sole_coder = rows[0][1], _sole_coder(rows)
+    # A time that someone has filled down the whole column does not say that the empty rows' labels were removed.
+    is_filled_down = len(rows) > 1 and len({cells.get("checked_at") for _, cells in rows}) == 1
     articles: dict[str, CheckedArticle] = {}
     keys = {cells["id"]: cells["article_key"] for _, cells in rows if cells.get("article_key")}
     kind, books = label_name(_one_value(rows, "task_type")), _books(rows)
@@ -187,13 +96,13 @@ def read_checked(source: Source, *, name: str = "the checked frame", sheet: str 
         if key not in articles:
             articles[key] = _article(key, cells, place)
         given = {book.name: _labels(cells[book.column(CHECKED_LABEL)], book, known, place) for book, known in readers}
+        labels = {head: own for head, own in given.items() if own is not None}
         sentence = CheckedSentence(
             place=place,
             text=cells.get("text", ""),
-            labels={head: labels for head, labels in given.items() if labels is not None},
-            # One name anywhere in a file is that of its coder.
-            coder=min(coders) if len(coders) == 1 else cells.get("coder", ""),
-            time=cells.get("checked_at", ""),
+            labels=labels,
+            coder=sole_coder or cells.get("coder", ""),
+            time=cells.get("checked_at", "") if labels or not is_filled_down else "",
         )
         number = _number(cells["sentence"], place)
         if (first := articles[key].sentences.setdefault(number, sentence)) is not sentence:
@@ -201,7 +110,8 @@ def read_checked(source: Source, *, name: str = "the checked frame", sheet: str 
                 f"{place}: sentence {number} of {cells['id']!r} is also on {first.place}. Keep one row, and give each "
                 "coder a file."
             )
-    if not any(sentence.labels for article in articles.values() for sentence in article.sentences.values()):
+    # A file whose labels were all removed still says that they were.
+    if not any(one.labels or one.time for article in articles.values() for one in article.sentences.values()):
         raise _nothing_checked(name)
     added = [article for article in articles.values() if not article.design]
     if 0 < len(added) < len(articles):
@@ -218,6 +128,12 @@ def read_checked(source: Source, *, name: str = "the checked frame", sheet: str 
     )
 
 
+def _sole_coder(rows: Sequence[Row]) -> str:
+    """Return the one name that stands anywhere in a file, however it is spelt, or "" if there are none or several."""
+    names = [cells["coder"] for _, cells in rows if cells.get("coder")]
+    return names[0] if len(set(map(label_name, names))) == 1 else ""
+
+
 def _nothing_checked(name: str) -> UserError:
     return UserError(f"{name}: no sentence has been checked. Fill in the column {CHECKED_LABEL}, and save the file.")
 
@@ -231,28 +147,32 @@ def _score(cells: Sequence[str]) -> int:
     return len(names & _COLUMNS.keys()) if plain(CHECKED_LABEL) in names else 0
 
 
-def _records(path: Path, sheet: str | None) -> list[Record]:
-    file, records = table_file(path, _score), []
-    for record in read_records(file, str(file.format), _score, sheet=sheet):
+def _records(path: Path, sheet: str | None, encoding: str | None) -> list[Record]:
+    encoding = encoding_for(path, encoding)
+    file, records = table_file(path, _score, encoding), []
+    for record in read_records(file, str(file.format), _score, sheet=sheet, encoding=encoding):
         if isinstance(record, BadRecord):
             raise UserError(str(record))
         records.append(record.unguarded() if file.format == "csv" else record)
     return records
 
 
-def _rows(source: Source, name: str, sheet: str | None) -> Iterator[Row]:
+def _rows(
+    source: Source, name: str, sheet: str | None, encoding: str | None, defaults: dict[str, str]
+) -> Iterator[Row]:
+    """Yield each row's place and the cells of the columns that we know, with `defaults` for those that are absent."""
     try:
         if isinstance(source, pd.DataFrame):
             values = source.rename(columns=str).to_dict("records")
             records = [Record(f"{name}, row {number}", row) for number, row in enumerate(values, 1)]
         else:
-            records = _records(Path(source), sheet)
+            records = _records(Path(source), sheet, encoding)
         columns = list(dict.fromkeys(column for record in records for column in record.values))
     except NoHeaderError as error:
         records, columns = [], error.columns or ["none"]
     known = {column: f"{column.rpartition('.')[0]}.{CHECKED_LABEL}" for column in filter(_is_label, columns)}
     known |= {column: _COLUMNS[plain(column)] for column in columns if plain(column) in _COLUMNS}
-    if columns and (missing := [column for column in _NEEDED if column not in known.values()]):
+    if columns and (missing := [column for column in _NEEDED if column not in (*known.values(), *defaults)]):
         raise UserError(
             f"{name} has no column {missing[-1]}; it has {', '.join(column[:40] for column in columns[:30])}. "
             "Give a file that discourse-hf sample wrote, with its header."
@@ -260,7 +180,7 @@ def _rows(source: Source, name: str, sheet: str | None) -> Iterator[Row]:
     for record in records:
         cells = {usual: text_of(record.values.get(column)).strip() for column, usual in known.items()}
         if any(cells.values()):
-            yield record.place, cells
+            yield record.place, defaults | cells
 
 
 def _one_value(rows: Sequence[Row], column: str) -> str:
@@ -274,7 +194,7 @@ def _one_value(rows: Sequence[Row], column: str) -> str:
 
 
 def _books(rows: Sequence[Row]) -> list[Codebook]:
-    """Where the file does not say what kind a head is, it is read as multilabel, which refuses no cell."""
+    """Find each head's labels. A head of unstated kind is read as multilabel, which refuses no cell."""
     place, first = rows[0]
     if not isinstance(choices := parse_list(_one_value(rows, "choices") or []), list):
         raise UserError(f"{place}: choices is not the list of labels that was written there. Restore it.")
@@ -293,9 +213,7 @@ def _design(cells: dict[str, str], place: str) -> Design | None:
     if not cells.get("design"):
         return None
     with contextlib.suppress(ValueError, TypeError):
-        design, plain_one = Design(**json.loads(cells["design"])), Design()
-        if all(type(value) is type(getattr(plain_one, key)) for key, value in vars(design).items()):
-            return design
+        return Design.from_cell(cells["design"])
     raise UserError(f"{place}: design is not as sample wrote it. Restore the cell, or upgrade the package.")
 
 

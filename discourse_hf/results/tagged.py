@@ -4,55 +4,47 @@ from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Literal
 
 import numpy as np
 import pandas as pd
 
 from ..models.errors import UserError
 from ..models.suggestions import unknown_name
-from ..reading.cells import label_name, labels_in
+from ..reading.cells import MISSING_MARKS, label_name
 from ..reading.columns import find_named
 from .frames import article_key, text_of
+from .kinds import TRAINED_ON
+from .label_columns import UNLABELLED
 from .meanings import corpus_with
 from .tagged_files import Head, heads_in
+from .tags import UNLABELLED_CELL, Tags, label_columns, labels_in_cell
 
-TRAINED_ON = "trained_on"
-
-
-@dataclass(frozen=True)
-class Tags:
-    """What one head says of each sentence, as (sentences, labels). Labels from another source have no `scores`."""
-
-    head: Head
-    chosen: np.ndarray
-    scores: np.ndarray | None
-
-    @property
-    def probabilities(self) -> np.ndarray:
-        return self.chosen if self.scores is None else self.scores
-
-    def offering(self, labels: Sequence[str]) -> "Tags":
-        """Without scores the only known labels are those that were given. This adds the others, in their order."""
-        if self.scores is not None:
-            return self
-        own = [label for label in self.head.labels if label not in map(label_name, labels)]
-        places = [self.head.indices.get(label_name(label), -1) for label in (*labels, *own)]
-        chosen = np.pad(self.chosen, ((0, 0), (0, 1)))[:, places]
-        return Tags(replace(self.head, labels=(*labels, *own)), chosen, None)
+# What a row of the table is. Pairs and documents are counted as sentences are, and the code calls them sentences.
+Unit = Literal["sentence", "pair", "document"]
 
 
 @dataclass(frozen=True, kw_only=True)
 class Tagged:
-    """`articles` has a row for each, with its `id`, its `key`, whether it `trained` the model, and its `story`: the
-    row of the first article with the same text.
+    """The predictions for an archive, with what is needed to draw from it and to group it.
 
-    For each sentence, `article` is that row, `number` its place in it from 1, `hashes` stands for its text, and `kept`
-    has the columns asked for. `excerpt` has the `article`, `sentence`, `text` and `headline` of some sentences, under
-    their rows in those arrays.
+    Attributes:
+        name: The source, for messages.
+        unit: What has a label.
+        tags: The predictions of each head that was asked for.
+        articles: A row for each article, with its `id`, its `key`, whether it `trained` the model, and its `original`:
+            the row of the first article with the same text.
+        article: For each sentence, its article's row.
+        number: For each sentence, its place in the article, from 1.
+        hashes: For each sentence, a hash of its text.
+        kept: For each sentence, the kept columns that were asked for.
+        excerpt: The `article`, `sentence`, `text` and `headline` of the articles whose text was asked for. Its index
+            gives the sentences' rows in the arrays above.
+        without_sentences: The number of articles that have no sentence.
     """
 
     name: str
+    unit: Unit
     tags: list[Tags]
     articles: pd.DataFrame
     article: np.ndarray
@@ -61,6 +53,16 @@ class Tagged:
     kept: dict[str, pd.Categorical]
     excerpt: pd.DataFrame
     without_sentences: int
+
+    @cached_property
+    def trained(self) -> np.ndarray:
+        """Whether each article is marked as one that trained the model."""
+        return self.articles["trained"].to_numpy()
+
+    @cached_property
+    def unlabelled(self) -> np.ndarray:
+        """Whether each sentence lacks a usable label from any of the heads."""
+        return np.any([np.zeros(len(self.article), dtype=bool), *(tags.unlabelled for tags in self.tags)], axis=0)
 
     @cached_property
     def sizes(self) -> np.ndarray:
@@ -80,17 +82,17 @@ class Tagged:
         return self.sizes.cumsum() - self.sizes
 
     def rows_of(self, articles: Sequence[int]) -> np.ndarray:
-        """Those of their sentences, in order."""
+        """Return the rows of some articles' sentences, in order."""
         return np.concatenate([self._order[self._starts[one] :][: self.sizes[one]] for one in articles])
 
     def remarks(self) -> Iterator[str]:
-        """What a reader of figures from this archive should know."""
-        ids, stories = self.articles["id"], self.articles["story"]
+        """Say what a reader of figures from this archive should know."""
+        ids, originals = self.articles["id"], self.articles["original"]
         if self.without_sentences:
             yield f"Articles without sentences are not counted ({self.without_sentences:,})."
         if len(repeated := ids[ids.duplicated()].unique()):
             yield f"Some ids stand for several articles ({len(repeated):,}, such as {repeated[0]!r}); each is counted."
-        if len(copies := stories[stories != stories.index]):
+        if len(copies := originals[originals != originals.index]):
             yield (
                 f"{len(copies):,} of the {len(ids):,} articles are copies, as {ids[copies.index[0]]!r} is of "
                 f"{ids[copies.iloc[0]]!r}. Each copy counts in the shares, and none narrows an interval."
@@ -100,25 +102,44 @@ class Tagged:
                 f"Some articles lack sentences ({len(gaps):,}, such as {gaps.iloc[0]!r}); shares are of the sentences "
                 "that are there."
             )
+        units = f"{self.unit.capitalize()}s"
+        for tags in self.tags:
+            count, place = tags.missing()
+            if count:
+                yield f"{units} without a label: {count:,} of {len(self.article):,} (first at {place})."
+            count, place, cell = tags.unknown()
+            if count:
+                yield (
+                    f"{units} with an unknown label, which count as unlabelled: {count:,} of "
+                    f"{len(self.article):,} (first at {place}: {cell!r:.60})."
+                )
+
+
+def unit_of(columns: Collection[str]) -> Unit:
+    """Tell from a table's columns whether its rows are sentences, pairs or whole documents."""
+    if {"arg1", "arg2"} <= {*columns}:
+        return "pair"
+    return "sentence" if "sentence" in columns else "document"
 
 
 def all_heads(columns: Sequence[str]) -> list[Head]:
-    """The tagger's, and then the columns of labels without scores, as heads whose labels are not known yet."""
+    """List the heads in a table's columns. One without scores has no labels yet."""
     heads = {head.name: head for head in heads_in(columns)}
     for task, _, last in (name.rpartition(".") for name in columns):
         if last in ("label", "labels"):
             heads.setdefault(task, Head(task, (), multilabel=last == "labels"))
-    return sorted(heads.values(), key=lambda head: bool(head.name)) if {"id", "sentence"} <= {*columns} else []
+    return sorted(heads.values(), key=lambda head: bool(head.name)) if "id" in columns else []
 
 
 def choose_heads(
     columns: Sequence[str], source: str, task: str | None = None, cross: Sequence[str] = (), labels: Sequence[str] = ()
 ) -> list[Head]:
-    """The head named `task`, or else the first that has these `labels`, or else the first; then those to `cross`."""
+    """Choose the head named `task`, else the first with these `labels`, else the first; then those to `cross`."""
     if not (heads := all_heads(columns)):
         raise UserError(
-            f"{source} is not an output of discourse-hf tag, nor a table with the columns id, sentence and label: it "
-            f"has {', '.join(name[:40] for name in columns[:30])}. Tag it, or draw a sample of it with --labels."
+            f"{source} is not an output of discourse-hf tag, nor a table with the columns id, sentence and label, "
+            f"or id and label: it has {', '.join(name[:40] for name in columns[:30])}. Tag it, or draw a "
+            "sample of it with --labels."
         )
     named = {head.name or corpus_with(head.labels): head for head in heads if head.name or head.labels}
     for name in (task, *cross):
@@ -140,27 +161,35 @@ def read_tagged(
     columns: Sequence[str] = (),
     excerpt: Collection[str] = (),
 ) -> Tagged:
-    """`choose` picks the heads from the first piece's columns and the name. `columns` are the kept ones to read, and
-    `excerpt` the keys of the articles whose text is wanted."""
+    """Read an archive from the pieces of its table.
+
+    `choose` picks the heads from the first piece's columns and the name. `columns` are the kept ones to read, and
+    `excerpt` the keys of the articles whose text is wanted.
+    """
     register, kept = _Register(), {column: _Cells() for column in columns}
-    heads: dict[Head, tuple[_Cells, list[np.ndarray]]] = {}
+    heads: list[_HeadReader] | None = None
     parts: list[tuple[np.ndarray, ...]] = []
     excerpts: list[pd.DataFrame] = []
     rows = empty = 0
+    unit: Unit = "sentence"
     for whole in pieces:
         if "sentence" not in whole or "id" not in whole:
             choose_heads(list(whole), name)
+        if not rows:
+            unit = unit_of(list(whole))
         # An article without sentences has one row, with neither a number nor a label.
-        cells = whole[[column for column in ("sentence", "label") if column in whole]]
-        piece = whole[(cells.notna() & cells.ne("")).any(axis=1)]
+        numbered = whole.assign(sentence=1) if unit == "document" else whole
+        cells = numbered[[column for column in ("sentence", "label") if column in numbered]]
+        piece = numbered[(cells.notna() & cells.ne("")).any(axis=1)]
         empty += len(whole) - len(piece)
         if piece.empty:
             continue
-        heads = heads or {head: (_Cells(), []) for head in choose(list(piece), name)}
-        for head, (labels, scores) in heads.items():
-            scores += _read_head(piece, head, labels, name)
+        if heads is None:
+            heads = [_HeadReader(head, name) for head in choose(list(piece), name)]
+        for head in heads:
+            head.add(piece)
         for column, values in kept.items():
-            values.add(piece[_kept_column(column, list(piece), name)])
+            values.add(*_factorized(piece[_kept_column(column, list(piece), name)]))
         number = _numbers(piece, "sentence", name, 1, 2**31 - 1).astype(np.int32)
         article = register.add(piece, number == 1, name)
         # Only equality within this process matters, so Python's own hash serves. That of no text is 0.
@@ -182,9 +211,15 @@ def read_tagged(
             f"{name}: the article {register.ids[twice[0] >> 32]!r} has sentence {twice[0] % 2**32} twice. Give each "
             "article its own id, or keep the rows in the order that tag wrote them."
         )
+    if unit == "document" and (repeated := register.repeated_id()) is not None:
+        raise UserError(
+            f"{name} has no column sentence, so each row is a document, but the id {repeated!r} has several rows. "
+            "Number each article's sentences from 1 in a column sentence, or give each document its own id."
+        )
     return Tagged(
         name=name,
-        tags=[_tags(head, labels.whole(), scores) for head, (labels, scores) in heads.items()],
+        unit=unit,
+        tags=[head.tags() for head in heads or ()],
         articles=register.table(article, hashes),
         article=article,
         number=number,
@@ -202,10 +237,10 @@ class _Cells:
         self._codes: dict[str, int] = {}
         self._parts: list[np.ndarray] = []
 
-    def add(self, column: pd.Series) -> tuple[np.ndarray, list[str]]:
-        codes, written = _factorized(column)
+    def add(self, codes: np.ndarray, written: Sequence[str]) -> np.ndarray:
+        """Add a piece, as `_factorized` gives it, and return its cells' codes in the whole column."""
         self._parts.append(np.array([self._codes.setdefault(cell, len(self._codes)) for cell in written], "i4")[codes])
-        return codes, written
+        return self._parts[-1]
 
     def whole(self) -> pd.Categorical:
         return pd.Categorical.from_codes(np.concatenate(self._parts), pd.Index(list(self._codes), dtype=object))
@@ -234,9 +269,11 @@ class _Register:
         rows = [self._row(written[code], copy) for copy, code in (divmod(one, len(written)) for one in found.tolist())]
         article = np.array(rows, dtype=np.int32)[inverse]
         if TRAINED_ON in piece:
-            marks, cells = _factorized(piece[TRAINED_ON])
-            self._trained.update(article[np.isin([cell.lower() for cell in cells], ("1", "1.0", "true"))[marks]])
+            self._trained.update(article[_is_marked(piece[TRAINED_ON])])
         return article
+
+    def repeated_id(self) -> str | None:
+        return next((name for name, count in self._begun.items() if count > 1), None)
 
     def _row(self, name: str, copy: int) -> int:
         if (name, copy) not in self._rows:
@@ -251,12 +288,68 @@ class _Register:
         rows, texts = np.arange(len(self.ids)), np.zeros(len(self.ids), dtype=np.int64)
         np.add.at(texts, article, hashes)
         _, firsts, same = np.unique(texts, return_index=True, return_inverse=True)
-        story, trained = np.where(texts == 0, rows, firsts[same]), np.isin(rows, list(self._trained))
-        return pd.DataFrame({"id": self.ids, "key": self.keys, "story": story, "trained": trained})
+        original, trained = np.where(texts == 0, rows, firsts[same]), np.isin(rows, list(self._trained))
+        return pd.DataFrame({"id": self.ids, "key": self.keys, "original": original, "trained": trained})
+
+
+class _HeadReader:
+    """Gathers one head's labels and scores, piece by piece."""
+
+    def __init__(self, head: Head, source: str) -> None:
+        self._head, self._source = head, source
+        self._cells = _Cells()
+        self._places: list[str] = []
+        self._scores: list[np.ndarray] = []
+
+    def add(self, piece: pd.DataFrame) -> None:
+        head, source = self._head, self._source
+        if missing := [column for column in (head.label_column, *head.score_columns) if column not in piece]:
+            raise UserError(
+                f"{_place(piece, 0, source)}: from here on there is no {missing[0]}. Give one task's output."
+            )
+        column = piece[head.label_column]
+        if (marks := head.column(UNLABELLED)) in piece:
+            column = column.astype(object).mask(_is_marked(piece[marks]), UNLABELLED_CELL)
+        codes, cells = _factorized(column)
+        if head.labels:
+            self._add_scores(piece, codes, cells)
+        distinct, first_rows = np.unique(self._cells.add(codes, cells), return_index=True)
+        self._places += [_place(piece, row, source) for row in first_rows[distinct >= len(self._places)]]
+
+    def _add_scores(self, piece: pd.DataFrame, codes: np.ndarray, cells: Sequence[str]) -> None:
+        """Read the scores. A row without a usable label may lack them all; any other fault is damage."""
+        head, source = self._head, self._source
+        given = [labels_in_cell(cell, head) for cell in cells]
+        is_usable = np.array([labels is not None and label_columns(labels, head) is not None for labels in given])
+        has_scores = np.ones(len(piece), dtype=bool)
+        if not is_usable.all():
+            written = piece[head.score_columns]
+            has_scores = (
+                is_usable[codes] | (written.notna() & ~written.isin(["", *MISSING_MARKS])).any(axis=1).to_numpy()
+            )
+        for row in np.flatnonzero(has_scores & ~is_usable[codes]):
+            if unknown := [label for label in given[codes[row]] or () if label_columns([label], head) is None]:
+                raise UserError(f"{_place(piece, row, source)}: {unknown_name('label', unknown[0], head.labels)}")
+        scored = piece if has_scores.all() else piece[has_scores]
+        scores = np.zeros((len(piece), len(head.labels)), dtype=np.float32)
+        scores[has_scores] = np.column_stack([_numbers(scored, name, source, 0, 1) for name in head.score_columns])
+        self._scores.append(scores)
+
+    def tags(self) -> Tags:
+        head, cells = self._head, self._cells.whole()
+        if not head.labels:
+            given = {label_name(label) for cell in cells.categories for label in labels_in_cell(cell, head) or ()}
+            head = replace(head, labels=tuple(sorted(given)))
+        return Tags(head, cells, self._places, np.concatenate(self._scores) if self._scores else None)
+
+
+def _is_marked(column: pd.Series) -> np.ndarray:
+    codes, cells = _factorized(column)
+    return np.isin([cell.lower() for cell in cells], ("1", "1.0", "true"))[codes]
 
 
 def _factorized(column: pd.Series) -> tuple[np.ndarray, list[str]]:
-    """Each cell's code, and each code's text."""
+    """Return each cell's code, and each code's text."""
     if column.dtype == object:
         column = pd.Series([cell if type(cell) is str and cell.isascii() else text_of(cell) for cell in column])
     codes, values = pd.factorize(column, use_na_sentinel=False)
@@ -273,7 +366,7 @@ def _kept_column(name: str, columns: list[str], source: str) -> str:
     return found
 
 
-def _place(piece: pd.DataFrame, row: Any, source: str) -> str:
+def _place(piece: pd.DataFrame, row: int | np.integer, source: str) -> str:
     place = piece.index[row]
     return place if isinstance(place, str) else f"{source}, row {place}"
 
@@ -291,35 +384,3 @@ def _numbers(piece: pd.DataFrame, name: str, source: str, least: int, most: int)
             f"{least}{' to 1' if most == 1 else ''} belongs. Restore the cell."
         )
     return values
-
-
-def _read_head(piece: pd.DataFrame, head: Head, labels: _Cells, source: str) -> list[np.ndarray]:
-    """Adds the piece's cells to `labels`, and returns its scores, if the head has any."""
-    if missing := [column for column in (head.label_column, *head.score_columns) if column not in piece]:
-        raise UserError(f"{_place(piece, 0, source)}: from here on there is no {missing[0]}. Give one task's output.")
-    codes, cells = labels.add(piece[head.label_column])
-    known = head.indices
-    for code, label in _labels(cells, head):
-        if not label_name(label) or (known and label not in known and label_name(label) not in known):
-            problem = (
-                unknown_name("label", label, head.labels) if known else "the label is empty. Give one, such as other."
-            )
-            raise UserError(f"{_place(piece, np.argmax(codes == code), source)}: {problem}")
-    scores = [_numbers(piece, column, source, 0, 1) for column in head.score_columns]
-    return [np.column_stack(scores).astype(np.float32)] if scores else []
-
-
-def _tags(head: Head, cells: pd.Categorical, scores: list[np.ndarray]) -> Tags:
-    given = list(_labels(list(cells.categories), head))
-    head = head if scores else replace(head, labels=tuple(sorted({label_name(label) for _, label in given})))
-    known, table = head.indices, np.zeros((len(cells.categories), len(head.labels)), dtype=bool)
-    for code, label in given:
-        table[code, known[label if label in known else label_name(label)]] = True
-    return Tags(head, table[cells.codes], np.concatenate(scores) if scores else None)
-
-
-def _labels(cells: list[str], head: Head) -> Iterator[tuple[int, str]]:
-    for code, cell in enumerate(cells):
-        is_list = head.multilabel and cell not in head.labels
-        for label in labels_in(cell, "|" if head.labels else "|;,") or [] if is_list else [cell]:
-            yield code, label

@@ -55,12 +55,6 @@ def run_of(source: Source) -> RunRecord | None:
     return replace(record, is_edited=len(source) != record.rows)
 
 
-def tagger_of(source: Source) -> str | None:
-    """Return the name of the model that wrote a file, if the file has not changed since."""
-    record = run_of(source)
-    return record.model.name if record and not record.is_edited else None
-
-
 def unfinished_remark(source: Source) -> str | None:
     """Return a caution if a run has begun to add to a finished file, or to replace it, and has not finished."""
     if isinstance(source, pd.DataFrame) or not is_unfinished(Path(source)):

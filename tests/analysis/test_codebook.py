@@ -3,7 +3,6 @@ import pandas as pd
 import pytest
 
 from discourse_hf import load_corpus, sample, shares, to_frame
-from discourse_hf.models.digests import article_digests
 from discourse_hf.results.codebook import read_codebook
 
 from .archives import LABELS, make_archive
@@ -76,11 +75,3 @@ def test_a_wrong_codebook_is_refused(book, text, message):
     book.write_text(text)
     with pytest.raises(ValueError, match=f"codebook.yaml.*{message}"):
         read_codebook(book)
-
-
-def test_an_articles_digests_survive_other_splitting_and_a_mended_word():
-    sentences = [f"The “café” by bridge {number} opened late." for number in range(30)]
-    first, second = article_digests(sentences)
-    assert article_digests([" ".join(sentences).upper().replace("“", '"')]) == [first, second]
-    assert article_digests([*sentences[:9], "Mended.", *sentences[10:]])[0] == first
-    assert not {first, second} & {*article_digests(sentences[1:])}

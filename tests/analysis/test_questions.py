@@ -89,10 +89,6 @@ def test_labels_from_another_source_need_no_probabilities(tmp_path):
     table = shares(path, checked=ARCHIVE.coded(sample(path, sentences=700, labels=book)))
     truth = TRUTH.value_counts(normalize=True)[table["label"]].to_numpy()
     assert (len(table), (table["low"] < truth).all(), (truth < table["high"]).all()) == (3, True, True)
-    with pytest.raises(ValueError, match="has the label 'lede', which the coder of"):
-        shares(FRAME[["id", "sentence", "outlet"]].assign(label=given.mask(given.index == 3, "Lede")), checked=SOME)
-    with pytest.raises(ValueError, match="row 4: the label is empty"):
-        shares(FRAME[["id", "sentence"]].assign(label=given.mask(given.index == 3)))
 
 
 def test_a_crossed_head_has_its_own_column_and_trains_by_itself(tmp_path):

@@ -8,7 +8,14 @@ from openpyxl.utils.escape import unescape
 from scipy import stats
 
 from discourse_hf import sample, shares, to_frame
-from discourse_hf.analysis.drawing import draw, lots_of, reach, sentence_weight, sizes_of, spaced_sentences
+from discourse_hf.analysis.drawing import (
+    draw_order,
+    inclusion_rate,
+    random_keys,
+    sampling_sizes,
+    sentence_weight,
+    spaced_sentences,
+)
 from discourse_hf.results.checked import read_checked
 from discourse_hf.results.meanings import codebook
 
@@ -38,7 +45,7 @@ def test_a_larger_sample_begins_with_the_smaller_and_another_seed_differs():
 
 def test_every_article_has_the_same_chance():
     keys, strata = [f"a{n}" for n in range(20)], np.zeros(20, dtype=int)
-    drawn = np.concatenate([draw(lots_of(keys, seed), strata, 1)[0][:5] for seed in range(400)])
+    drawn = np.concatenate([draw_order(random_keys(keys, seed), strata, 1)[0][:5] for seed in range(400)])
     assert stats.chisquare(np.bincount(drawn, minlength=20)).pvalue > 0.01
 
 
@@ -59,11 +66,11 @@ def test_more_sentences_begin_with_the_fewer():
 
 def test_the_weights_make_every_sentence_count_once_on_average():
     lengths, random = np.array([1, 3, 5, 6, 7, 9, 12, 14, 20, 60] * 8), np.random.default_rng(0)
-    sizes, totals = sizes_of(lengths, 5), np.zeros((len(lengths), 60))
-    factor = reach(sizes, 30)
+    sizes, totals = sampling_sizes(lengths, 5), np.zeros((len(lengths), 60))
+    factor = inclusion_rate(sizes, 30)
     assert np.minimum(1, factor * sizes).sum() == pytest.approx(30)
     for _ in range(400):
-        for article in draw(random.random(len(lengths)), np.zeros_like(lengths), sizes)[0][:30]:
+        for article in draw_order(random.random(len(lengths)), np.zeros_like(lengths), sizes)[0][:30]:
             places = spaced_sentences(lengths[article], 5, random.random())
             totals[article, places] += sentence_weight(factor, lengths[article], 5, len(places)) / 400
     means = totals.reshape(8, 10, 60).mean(0)[np.arange(60) < lengths[:10, None]]

@@ -170,7 +170,7 @@ def test_the_report_describes_and_lists_all_that_it_charts(tmp_path):
     page = (tmp_path / "shares.html").read_text(encoding="utf-8")
     (method,) = re.findall('id="method">(.*)</p>', page)
     assert set(table["method"]) == {"model"}
-    for words in ("classifier 'Roles 2' gave", "Shares were corrected", "12 of the 18 groups reported had too few"):
+    for words in ("classifier 'Roles 2' gave", "Shares were corrected", "12 of the 12 groups reported had too few"):
         assert words in html.unescape(method)
     assert f">{re.findall('micro F1 was ([^,]*)', method)[0]}<" in page
     for by in ("sentence:fifth", None):

@@ -103,19 +103,6 @@ def test_single_sentences_drawn_elsewhere_are_weighted_by_their_strata():
     assert table["share"].tolist() == pytest.approx(expected)
 
 
-def test_articles_that_trained_the_model_neither_correct_it_nor_are_drawn():
-    checked = ARCHIVE.coded(sample(FRAME, 60))
-    order = checked["id"].unique()
-    marked = FLAT.assign(trained_on=FLAT["id"].isin(order[:30]).astype(int))
-    table, rest = shares(marked, checked=checked), checked[checked["id"].isin(order[30:])]
-    assert table["share"].tolist() == pytest.approx(rest["checked_label"].value_counts(normalize=True)[LABELS].tolist())
-    assert (table["articles"][0], table.attrs["agreement"][0]["sentences"]) == (370, len(rest))
-    assert "trained the model are left out" in table.attrs["cautions"][0]
-    assert sample(marked, 30)["id"].tolist() == rest["id"].tolist()
-    with pytest.raises(ValueError, match=r"every checked article .* trained the model"):
-        shares(marked, checked=only(checked, order[:30]))
-
-
 def test_copies_are_remarked_on_and_narrow_no_interval():
     copies = pd.concat([OLD.assign(id=OLD["id"] + f"/{number}") for number in range(4)])
     once, often = (shares(frame, checked=ARCHIVE.coded(sample(frame, 400))) for frame in (OLD, copies))

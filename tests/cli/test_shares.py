@@ -1,11 +1,13 @@
 import io
 import json
+import shutil
 
 import pandas as pd
 import pytest
 import yaml
 
 from discourse_hf import load_corpus, load_tagger, sample, shares, to_frame
+from discourse_hf.models.training_record import RECORD_FILE
 
 from ..analysis.archives import make_archive
 from ..processes import python
@@ -40,10 +42,10 @@ def test_a_coders_work_and_the_input_are_never_replaced_unasked(cli, roles, tmp_
     done = tmp_path / "done.csv"
     before = done.read_bytes()
     for arguments, message in (
-        (["sample", roles, "--articles", 5, "-o", done], "never replaced. Choose another name."),
+        (["sample", roles, "--articles", 5, "-o", done], "never replaced"),
         (["sample", roles, "--articles", 5, "-o", done, "--overwrite"], "never replaced"),
         (["shares", roles, "-o", done, "--overwrite"], "never replaced"),
-        (["shares", roles, "--checked", done, "-o", done, "--overwrite"], "is also an input"),
+        (["shares", roles, "--checked", done, "-o", done, "--overwrite"], "both an input and the output"),
         (["shares", roles, "--confidence", 95], "such as 0.95"),
         (["shares", tmp_path / "none.csv"], "does not exist"),
     ):
@@ -67,6 +69,54 @@ def test_every_option_of_the_questions_reaches_python(cli, roles, tmp_path):
         table = pd.read_csv(io.StringIO(piped)).drop(columns="cautions")
         pd.testing.assert_frame_equal(table, shares(roles, checked=path, **options), atol=1e-6)
         assert "First" in errors
+
+
+def test_encoding_applies_to_the_files_that_are_not_utf8(cli, tmp_path):
+    table = pd.DataFrame({"id": range(40), "text": "Było tak.", "label": ["tło", "sąd"] * 20})
+    table.to_csv(tmp_path / "labels.csv", index=False)
+    drawn = sample(table, 40)
+    drawn.assign(checked_label="sąd").to_csv(tmp_path / "check.csv", index=False, encoding="iso8859-2")
+    options = ["--checked", tmp_path / "check.csv", "--encoding", "iso8859-2"]
+    status, piped, _ = cli("shares", tmp_path / "labels.csv", *options)
+    assert (status, pd.read_csv(io.StringIO(piped))[["label", "share"]].to_numpy().tolist()) == (
+        0,
+        [["sąd", 1], ["tło", 0]],
+    )
+
+
+def test_a_team_gets_alpha_the_accuracy_by_group_and_its_disagreements(cli, roles, tmp_path):
+    done = pd.read_csv(tmp_path / "done.csv")
+    done.assign(checked_label=done["checked_label"].shift().bfill(), coder="Second").to_csv(
+        tmp_path / "second.csv", index=False
+    )
+    options = ["--checked", tmp_path / "done.csv", "--checked", tmp_path / "second.csv", "--by", "outlet"]
+    status, _, errors = cli("shares", roles, *options, "--disagreements", tmp_path / "disputed.xlsx")
+    differing = (done["checked_label"] != done["checked_label"].shift().bfill()).sum()
+    assert status == 0
+    assert all(
+        words in errors for words in ("Krippendorff's alpha", "accuracy in each group", f"Wrote {differing} disag")
+    )
+    status, piped, _ = cli("shares", roles, *options, "--per-sentence")
+    assert (status, pd.read_csv(io.StringIO(piped))["is_checked"].sum()) == (0, len(done))
+
+
+def test_a_model_whose_training_is_unknown_helps_only_a_sample_of_its_own_output(cli, saved_tagger, tmp_path):
+    articles, roles = tmp_path / "articles.jsonl", tmp_path / "roles.parquet"
+    articles.write_text("\n".join(map(json.dumps, make_documents(60, task="role"))))
+    # A model from the Hub comes without the record of its training.
+    model = shutil.copytree(saved_tagger, tmp_path / "model", ignore=shutil.ignore_patterns(RECORD_FILE))
+    assert cli("tag", articles, "--model", model, "--precision", "fp32", "-o", roles)[0] == 0
+    frame = pd.read_parquet(roles)
+    labels = frame.set_index(["id", "sentence"])["label"]
+    earlier, later = (
+        drawn.assign(checked_label=labels[list(zip(drawn["id"], drawn["sentence"], strict=True))].to_numpy())
+        for drawn in (sample(frame, 12), sample(roles, 12))
+    )
+    assert {*earlier["id"]} != {*later["id"]}
+    unassisted, assisted = (shares(roles, checked=checked).attrs for checked in (earlier, later))
+    assert any("not known whether the model has learnt" in caution for caution in unassisted["cautions"])
+    assert ("prediction-powered" in unassisted["method"], unassisted["agreement"]) == (False, [])
+    assert ("prediction-powered" in assisted["method"], assisted["agreement"][0]["micro_f1"]) == (True, 1)
 
 
 def test_no_escape_byte_reaches_the_terminal(cli, tmp_path):
@@ -130,5 +180,7 @@ def test_a_sorted_half_done_sample_scores_and_trains_a_model(cli, saved_tagger, 
     assert not new.heads[0].weight.equal(old.heads[old.config.task_index(task)].weight)
 
     assert cli("tag", articles, "--model", tmp_path / "run/model", "-o", roles, "--overwrite")[0] == 0
-    assert "trained the model" in cli("shares", roles, "--checked", check)[2]
-    assert not {*sample(roles, 30)["id"]} & {*rows.dropna(subset="checked_label")["id"]}
+    status, _, errors = cli("shares", roles, "--checked", check)
+    assert (status, "without its help" in errors) == (0, True)
+    assert shares(roles, checked=check)["articles"][0] == 30
+    assert sample(roles, 30)["id"].nunique() == 30

@@ -1,0 +1,82 @@
+"""Who labelled an archive, and whether that labeller can have learnt from a sample of it."""
+
+import hashlib
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from ..results.codebook import Codebook
+from ..results.run_record import RunRecord
+from ..results.tagged import Tagged
+from ..results.tagged_files import Source, run_of, unfinished_remark
+
+
+@dataclass(frozen=True, kw_only=True)
+class Labeller:
+    """The model behind an archive's labels.
+
+    Attributes:
+        name: Its name, where the run's record or the user gives one.
+        identity: A digest of a user's own model. It is empty for a labeller that cannot have learnt from the archive.
+        knows_training_articles: Whether every article that trained it is marked in the archive.
+        prompt_digest: For a language model, the digest of its prompt.
+        meanings: What its labels mean, where the record or a codebook says.
+        codebook: For a language model, the codebook that it was given.
+        remarks: What a reader should know about the run that wrote the labels.
+    """
+
+    name: str | None = None
+    identity: str = ""
+    knows_training_articles: bool = True
+    prompt_digest: str | None = None
+    meanings: Mapping[str, str] = field(default_factory=dict)
+    codebook: Codebook | None = None
+    remarks: Sequence[str] = ()
+
+
+def labeller_of(source: Source, archive: Tagged) -> Labeller:
+    """Identify the labeller by the record of its run, or else by the marks of training articles in its table."""
+    record, remarks = run_of(source), list(filter(None, [unfinished_remark(source)]))
+    has_marks = archive.trained.any()
+    if record is None:
+        return Labeller(identity=_digest_of_predictions(archive) if has_marks else "", remarks=remarks)
+    model, is_users = record.model, record.model.origin == "user"
+    # An edited file may hold another model's labels, so its record names nobody. It can still give cause for care.
+    recorded = model.digest if is_users else ""
+    identity = _digest_of_predictions(archive) if record.is_edited and has_marks else recorded
+    return Labeller(
+        name=None if record.is_edited else model.name,
+        identity=identity,
+        knows_training_articles=model.knows_training_documents or not is_users,
+        prompt_digest=None if record.is_edited else model.prompt_digest,
+        meanings={label: text for head in record.heads[::-1] for label, text in head.get("meanings", {}).items()},
+        codebook=_codebook_in(record, archive),
+        remarks=remarks,
+    )
+
+
+def _codebook_in(record: RunRecord, archive: Tagged) -> Codebook | None:
+    """Return the codebook of a language model's run, if the archive still has that run's labels."""
+    if record.model.origin != "language_model" or not archive.tags:
+        return None
+    head, stored = record.heads[0], record.settings.get("codebook", {})
+    if not {*archive.tags[0].head.labels} <= {*head["labels"]}:
+        return None
+    return Codebook(
+        labels=tuple(head["labels"]),
+        multilabel=head["type"] == "multilabel",
+        meanings=head.get("meanings", {}),
+        examples={label: tuple(examples) for label, examples in stored.get("examples", {}).items()},
+        rules=tuple(stored.get("rules", ())),
+    )
+
+
+def _digest_of_predictions(archive: Tagged) -> str:
+    """Identify a model by the labels that it gave and the articles that trained it, in any format and order."""
+    order = np.argsort(archive.articles["key"].to_numpy())
+    digest = hashlib.blake2b(archive.trained[order].tobytes(), digest_size=8)
+    for tags in archive.tags[:1]:
+        for column in tags.chosen.T:
+            digest.update(np.bincount(archive.article, column * archive.number)[order].astype("<i8").tobytes())
+    return digest.hexdigest()

@@ -1,0 +1,169 @@
+"""Which articles each checked sample was drawn from. Together the samples must stand for just this archive."""
+
+from collections.abc import Collection, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from ..models.errors import UserError
+from ..results.checked_labels import CheckedFile, Design
+from ..results.tagged import Tagged
+from .coders import places_in
+from .designs import designs_of
+from .drawing import digest_of, sum_of_digests
+from .groups import Groups
+
+
+class Population(NamedTuple):
+    """A stratum as it was when a sample was drawn from it. The `digest` is 0 where it is not known."""
+
+    by: tuple[str, ...]
+    stratum: int
+    articles: int
+    digest: int
+
+
+class SampledArticle(NamedTuple):
+    """An article of a sample. `rows` are those of its drawn sentences in the archive's excerpt."""
+
+    article: int
+    id: str
+    file: str
+    rows: list[int]
+    is_finished: bool
+    design: Design
+
+
+# A stratum has several populations when the archive has grown, and the new articles have a sample of their own.
+Populations = dict[Population, list[SampledArticle]]
+
+
+def find_populations(
+    tagged: Tagged, files: Sequence[CheckedFile], labelled: np.ndarray, groups: Groups
+) -> tuple[Groups, dict[int, Populations]]:
+    """Return the strata that all files have in common, and what was drawn from each population within them.
+
+    `labelled` says which rows of the excerpt some coder has done. `groups` are by all the files' strata at once.
+    """
+    common = groups.by([name for name in groups.values if all(name in (file.drawn_by or ()) for file in files)])
+    places, owners = places_in(tagged), tagged.excerpt["article"].to_numpy()
+    found: dict[int, Populations] = {}
+    for file in files:
+        by = tuple(sorted(file.drawn_by or ()))
+        strata = groups.by(by).of_sentence[tagged.firsts]
+        articles = owners[[min(places[checked.key].values()) for checked in file.articles]]
+        designs = designs_of(file, tagged, articles, strata)
+        for article, checked, design in zip(articles, file.articles, designs, strict=True):
+            rows = [row for number, row in places[checked.key].items() if not design.drawn or number in design.drawn]
+            populations = found.setdefault(common.of_sentence[tagged.firsts[article]], {})
+            sampled = populations.setdefault(Population(by, strata[article], design.articles, design.digest), [])
+            sampled.append(SampledArticle(article, checked.id, file.name, rows, bool(labelled[rows].all()), design))
+    return common, found
+
+
+def covering_sets(tagged: Tagged, files: Sequence[CheckedFile], groups: Groups) -> list[list[CheckedFile]]:
+    """Sort the files into sets of which each stands for the whole archive.
+
+    Usually they are one set. Independent draws with different strata are several, and are averaged. Files that
+    cannot be sorted so are left together, for `check_populations` to say what is wrong with them.
+    """
+    populations: dict[str, set[Population]] = {}
+    salts: dict[str, set[tuple[int, str]]] = {}
+    whole: dict[frozenset[str], list[CheckedFile]] = {}
+    partial = []
+    for file in files:
+        strata, found = find_populations(tagged, [file], np.zeros(len(tagged.excerpt), dtype=bool), groups)
+        sizes = np.bincount(strata.of_sentence[tagged.firsts])
+        populations[file.name] = {population for own in found.values() for population in own}
+        sampled = [one for own in found.values() for articles in own.values() for one in articles]
+        salts[file.name] = {(one.design.seed, one.design.model) for one in sampled}
+        if all(population.articles == sizes[stratum] for stratum, own in found.items() for population in own):
+            whole.setdefault(frozenset(file.drawn_by or ()), []).append(file)
+        else:
+            partial.append(file)
+
+    def size(some: Sequence[CheckedFile]) -> int:
+        return sum(population.articles for population in set().union(*(populations[file.name] for file in some)))
+
+    sets = [*whole.values(), *([partial] if partial else [])]
+    draws = [set().union(*(salts[file.name] for file in own)) for own in sets]
+    are_independent = len(set().union(*draws)) == sum(map(len, draws))
+    do_cover = size(partial) == len(tagged.articles) if partial else True
+    return sets if are_independent and do_cover else [list(files)]
+
+
+def check_populations(
+    populations: Populations, tagged: Tagged, members: np.ndarray, stratum: str, files: Sequence[CheckedFile]
+) -> None:
+    """Refuse samples whose populations, taken together, are not exactly the stratum's `members`."""
+    then, now, names = sum(population.articles for population in populations), len(members), names_of(files)
+    drawn = [{sampled.article for sampled in articles} for articles in populations.values()]
+    do_overlap = len(set().union(*drawn)) < sum(map(len, drawn))
+    if len(populations) > 1 and (then > now or do_overlap):
+        raise UserError(
+            f"{names} were drawn with different --by, or from archives that overlap, so they cannot be weighted "
+            "together. Give the sample that was drawn from the whole archive, or draw again with another --seed."
+        )
+    sizes = f"{names} stands for {then:,} articles ({stratum}), and {tagged.name} has {now:,}."
+    if then < now:
+        after = " ".join(f"--after {file.name}" for file in files)
+        raise UserError(
+            f"{sizes} A sample says nothing of articles that came later. Sample those too, with: discourse-hf sample "
+            f"{tagged.name} {after} --sentences N --output F, and then give every file with --checked."
+        )
+    if not _consist_of(populations, tagged.articles["key"].iloc[members]):
+        raise UserError(
+            f"{sizes} They are not the same articles. Give the whole tagged file that the sample was drawn from, and "
+            "take a part of it with --by."
+        )
+
+
+def members_of(
+    populations: Populations, tagged: Tagged, stratum_members: np.ndarray, groups: Groups
+) -> dict[Population, np.ndarray]:
+    """Find the articles of each population of a stratum, leaving out a population for which that is not possible.
+
+    A sample records only the size and the digest of its population. They identify it where it is the whole stratum,
+    or where the populations stand one after another, as in an archive that has grown at its end.
+    """
+    if len(populations) == 1:
+        return dict.fromkeys(populations, stratum_members)
+    found, is_free = {}, np.ones(len(stratum_members), dtype=bool)
+    strata = {by: groups.by(by).of_sentence[tagged.firsts[stratum_members]] for by, *_ in populations}
+    for population in sorted(populations, key=lambda population: populations[population][0].article):
+        places = np.flatnonzero(is_free & (strata[population.by] == population.stratum))[: population.articles]
+        members = stratum_members[places]
+        drawn = [sampled.article for sampled in populations[population]]
+        if np.isin(drawn, members).all() and _consist_of([population], tagged.articles["key"].iloc[members]):
+            found[population], is_free[places] = members, False
+    return found
+
+
+def later_articles(tagged: Tagged, files: Sequence[CheckedFile], groups: Groups) -> np.ndarray:
+    """Mark the articles that came after those that the files were drawn from, in an archive that grew at its end."""
+    strata, found = find_populations(tagged, files, np.zeros(len(tagged.excerpt), dtype=bool), groups)
+    stratum_of, is_later = strata.of_sentence[tagged.firsts], np.ones(len(tagged.articles), dtype=bool)
+    for stratum, populations in found.items():
+        earlier = np.flatnonzero(stratum_of == stratum)[: sum(population.articles for population in populations)]
+        is_later[earlier] = False
+        drawn = [sampled.article for articles in populations.values() for sampled in articles]
+        if is_later[drawn].any() or not _consist_of(populations, tagged.articles["key"].iloc[earlier]):
+            raise UserError(
+                f"{tagged.name} does not begin with the articles that {names_of(files)} stands for. Tag the new "
+                "articles alone, draw the second sample from that file, and give both samples to shares with the "
+                "whole archive."
+            )
+    if not is_later.any():
+        raise UserError(f"{names_of(files)} already stands for every article of {tagged.name}. Leave out --after.")
+    return is_later
+
+
+def names_of(files: Sequence[CheckedFile]) -> str:
+    return " and ".join(file.name for file in files)
+
+
+def _consist_of(populations: Collection[Population], keys: Collection[str]) -> bool:
+    """Say whether the populations together are the articles with these keys."""
+    digests = [population.digest for population in populations]
+    is_as_large = sum(population.articles for population in populations) == len(keys)
+    return is_as_large and (not all(digests) or sum_of_digests(digests) == digest_of(keys))

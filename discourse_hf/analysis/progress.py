@@ -1,0 +1,102 @@
+"""How far the coders have got. Only the first articles of a draw, in their original order, are a random sample."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import groupby
+
+import numpy as np
+
+from ..models.errors import UserError
+from .designs import UNKNOWN_SEED
+from .populations import SampledArticle
+
+_MOST_NAMED = 5
+# So many articles may be out of order in any sample, and one more for every so many finished ones.
+_TOLERATED, _FINISHED_PER_TOLERATED = 2, 20
+
+
+@dataclass(frozen=True, kw_only=True)
+class Progress:
+    """The state of one draw from one population.
+
+    Attributes:
+        used: The finished articles with which the draw begins. They are the sample.
+        skipped: How many articles among those are not finished, or were deleted.
+        ahead: The finished articles that stand further on in the draw.
+        unfinished: The unfinished articles that stand before a finished one.
+    """
+
+    used: list[SampledArticle]
+    skipped: int
+    ahead: list[SampledArticle]
+    unfinished: list[SampledArticle]
+
+
+def progress_of(articles: Sequence[SampledArticle]) -> Iterator[Progress]:
+    """Sort a population's sampled articles into their draws, and yield the progress of each."""
+
+    def draw(sampled: SampledArticle) -> tuple[int, str, int, bool]:
+        design = sampled.design
+        return design.seed, design.model, design.per_article, design.skips_trained
+
+    # An article may stand in several files, and the last version is kept: a finished one, with the most sentences.
+    # The last article of a sample may give fewer sentences than it does in a larger one.
+    ranked = sorted(articles, key=lambda one: (draw(one), one.design.rank, one.is_finished, len(one.rows)))
+    for _, versions in groupby(ranked, draw):
+        yield _progress(list({sampled.article: sampled for sampled in versions}.values()))
+
+
+def _progress(articles: Sequence[SampledArticle]) -> Progress:
+    """End the sample at the place that the fewest articles contradict."""
+    finished = [sampled for sampled in articles if sampled.is_finished]
+    unfinished = [sampled for sampled in articles if not sampled.is_finished]
+    if not finished:
+        return Progress(used=[], skipped=0, ahead=[], unfinished=unfinished)
+    if finished[0].design.seed == UNKNOWN_SEED:
+        return Progress(used=finished, skipped=len(unfinished), ahead=[], unfinished=unfinished)
+    # skipped[n] articles were skipped if the sample consists of the first n finished ones, and the others are ahead.
+    skipped = [0, *(max(sampled.design.rank - place, 0) for place, sampled in enumerate(finished))]
+    count = min(range(len(finished), -1, -1), key=lambda count: skipped[count] + len(finished) - count)
+    return Progress(
+        used=finished[:count],
+        skipped=skipped[count],
+        ahead=finished[count:],
+        unfinished=[sampled for sampled in unfinished if sampled.design.rank < finished[-1].design.rank],
+    )
+
+
+def check_order(draws: Sequence[Progress], file_names: str) -> None:
+    """Refuse a sample whose coder passed over many articles, in one stratum or in all together."""
+    for some in (*([draw] for draw in draws), draws):
+        out_of_order = sum(draw.skipped + len(draw.ahead) for draw in some)
+        if out_of_order > _TOLERATED + sum(len(draw.used) for draw in some) / _FINISHED_PER_TOLERATED:
+            unfinished = [sampled for draw in some for sampled in draw.unfinished]
+            fix = f"Finish {_ids(unfinished)}" if unfinished else "Restore the rows that were deleted"
+            raise UserError(
+                f"{file_names}: the finished articles are not a beginning of the draw. Only the first articles of the "
+                f"file, in their original order, are a random sample. Was it sorted before it was checked? {fix}."
+            )
+
+
+def progress_cautions(
+    draws: Sequence[Progress], articles: Sequence[SampledArticle], labelled: np.ndarray
+) -> Iterator[str]:
+    """Say which of the coders' work does not correct the shares, and what remains to be done."""
+    if skipped := sum(draw.skipped for draw in draws):
+        yield f"Some articles of the sample were skipped ({skipped:,}), and the finished ones stand for them."
+    if ahead := [sampled for draw in draws for sampled in draw.ahead]:
+        yield f"Articles that were checked ahead of their turn do not correct the shares yet: {_ids(ahead)}."
+    distinct = {sampled.article: sampled for sampled in articles}
+    finished = {sampled.article for sampled in articles if sampled.is_finished}
+    unfinished = [sampled for article, sampled in distinct.items() if article not in finished]
+    if partly := [sampled for sampled in unfinished if labelled[sampled.rows].any()]:
+        yield f"Partly checked articles do not correct the shares ({len(partly):,}): {_ids(partly)}."
+    if untouched := len(unfinished) - len(partly):
+        yield f"Articles of the sample that are not checked yet: {untouched:,} of {len(distinct):,}."
+    if not_drawn := np.delete(labelled, [row for sampled in articles for row in sampled.rows]).sum():
+        yield f"Labels on sentences that were not drawn do not correct the shares ({not_drawn:,})."
+
+
+def _ids(articles: Sequence[SampledArticle]) -> str:
+    more = f" and {len(articles) - _MOST_NAMED:,} more" if articles[_MOST_NAMED:] else ""
+    return ", ".join(repr(article.id) for article in articles[:_MOST_NAMED]) + more
