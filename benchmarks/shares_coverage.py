@@ -1,12 +1,14 @@
 """How often the intervals of `shares` hold the true share, how wide they are, and how well `sample` foresees that.
 
-    python benchmarks/shares_coverage.py settings    other corpora, on which the variance and the forecast were chosen
-    python benchmarks/shares_coverage.py report      NewsDiscourse
+    python benchmarks/shares_coverage.py settings        the corpora on which the variance and forecast were chosen
+    python benchmarks/shares_coverage.py labels_alone    the forecast for simulated labels without probabilities
+    python benchmarks/shares_coverage.py report          NewsDiscourse
 
 A corpus's validation and test documents are tagged once, into runs/shares_coverage, and their gold labels stand in for
 the coder. The archive repeats them as if they were other articles, so that a sample is a small part of it and leaves
 the intervals no room to spare. The simulation calls the package's draw and estimator on arrays, and first shows that
-this gives what `sample` and `shares` give. Summaries are over the labels above 5%.
+this gives what `sample` and `shares` give. Summaries are over the labels above 5%. Each measurement is kept in that
+folder, so an interrupted run goes on; delete the folder to measure again.
 """
 
 import json
@@ -14,16 +16,17 @@ import subprocess
 import sys
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from results_file import save_results, saved_results
+from results_file import kept, save_results, saved_results
 
 from discourse_hf import load_corpus, sample, shares
 from discourse_hf.analysis import drawing
+from discourse_hf.analysis.cells import Cells
 from discourse_hf.analysis.estimators import (
     Corrected,
     Estimate,
@@ -36,7 +39,6 @@ from discourse_hf.analysis.estimators import (
 )
 from discourse_hf.analysis.forecast import forecasts
 from discourse_hf.analysis.outcomes import Outcomes
-from discourse_hf.analysis.study import Cells
 from discourse_hf.corpora.schema import named_rows
 from discourse_hf.results.frames import article_key
 from discourse_hf.results.tagged_files import heads_in
@@ -49,7 +51,7 @@ BACKGROUND = {"background": ["previous_event", "current_context", "historical_ev
 
 
 def tagged_corpus(tasks: list[str], model: str) -> pd.DataFrame:
-    """A row for each sentence that has a gold label for every task, with those labels and its article's outlet."""
+    """Return a row for each sentence that has a gold label for every task, with those labels and its outlet."""
     corpora = [
         [row for split in ("validation", "test") for row in named_rows(load_corpus(task)[split])] for task in tasks
     ]
@@ -70,8 +72,11 @@ def tagged_corpus(tasks: list[str], model: str) -> pd.DataFrame:
 
 @dataclass(frozen=True, kw_only=True)
 class Archive:
-    """`gold` and `model` are a corpus's (sentences, labels + 1), and `lengths` those of its documents. `source` gives
-    the document that each article of the archive repeats."""
+    """An archive that repeats a corpus's documents.
+
+    `gold` and `model` are the corpus's (sentences, labels + 1), and `lengths` those of its documents. `source` gives
+    the document that each article repeats.
+    """
 
     labels: list[str]
     gold: np.ndarray
@@ -129,14 +134,14 @@ class Drawn:
         return corrected_share(archive.predicted, self.sample(archive), LEVEL, **options)
 
 
-def draw(archive: Archive, lots: np.ndarray, starts: np.ndarray, *, articles: int = 0, sentences: int = 0) -> Drawn:
-    lengths, each = archive.lengths[archive.source], drawing.SENTENCES_EACH if sentences else 0
-    sizes = drawing.sizes_of(lengths, each)
-    order = drawing.draw(lots, archive.strata, sizes)[0]
-    counts = drawing.taken(lengths[order], each, sentences) if sentences else lengths[order[:articles]]
+def draw(archive: Archive, keys: np.ndarray, starts: np.ndarray, *, articles: int = 0, sentences: int = 0) -> Drawn:
+    lengths, each = archive.lengths[archive.source], drawing.SENTENCES_PER_ARTICLE if sentences else 0
+    sizes = drawing.sampling_sizes(lengths, each)
+    order = drawing.draw_order(keys, archive.strata, sizes)[0]
+    counts = drawing.sentence_counts(lengths[order], each, sentences) if sentences else lengths[order[:articles]]
     order = order[: len(counts)]
     taken = np.bincount(archive.strata[order])
-    factors = np.array([drawing.reach(sizes[archive.strata == at], count) for at, count in enumerate(taken)])
+    factors = np.array([drawing.inclusion_rate(sizes[archive.strata == at], count) for at, count in enumerate(taken)])
     places = [
         drawing.spaced_sentences(lengths[one], each or count, starts[one])[:count]
         for one, count in zip(order, counts, strict=True)
@@ -146,20 +151,28 @@ def draw(archive: Archive, lots: np.ndarray, starts: np.ndarray, *, articles: in
     return Drawn(order.repeat(counts), rows, weights.repeat(counts), not sentences)
 
 
+_DRAWS: dict[tuple[object, ...], list[Drawn]] = {}
+
+
 def draws(archive: Archive, count: int, **design: Any) -> Iterator[Drawn]:
-    """With the seeds from 0."""
-    for seed in range(count):
-        yield draw(archive, *np.random.default_rng(seed).random((2, len(archive.source))), **design)
+    """Return draws with the seeds from 0. They are kept, since several questions are asked of the same samples."""
+    made = _DRAWS.setdefault((archive.lengths.tobytes(), archive.strata.tobytes(), *design.items()), [])
+    for seed in range(len(made), count):
+        made.append(draw(archive, *np.random.default_rng(seed).random((2, len(archive.source))), **design))
+    return iter(made[:count])
 
 
 def check_against_the_package(frame: pd.DataFrame) -> None:
     archive, keys = Archive.of(frame, 0), list(map(article_key, frame["id"].unique()))
+    frame = frame.drop(columns="trained_on", errors="ignore")
     frame = frame.assign(text=frame.index.astype(str))  # the simulation takes no document for a copy of another
     designs: list[dict[str, Any]] = [{"sentences": 300}, {"articles": 20}]
     for design in designs:
         checked = sample(frame, **design).merge(frame[["id", "sentence", "gold_0"]], how="left")
         table = shares(frame, checked=checked.assign(checked_label=checked["gold_0"].where(checked["drawn"])))
-        own = draw(archive, drawing.lots_of(keys, 0), drawing.lots_of(keys, "0 start"), **design).estimate(archive)
+        own = draw(archive, drawing.random_keys(keys, 0), drawing.random_keys(keys, "0 start"), **design).estimate(
+            archive
+        )
         np.testing.assert_allclose(table[["share", "low", "high"]].T, [own.share, own.low, own.high], atol=1e-6)
 
 
@@ -176,7 +189,7 @@ def scores(labels: list[str], truth: np.ndarray, found: list[Estimate], common: 
 
 
 def light(estimate: Estimate) -> Estimate:
-    """Without each article's influence, which would fill the memory."""
+    """Drop each article's influence, which would fill the memory."""
     return Estimate(share=estimate.share, low=estimate.low, high=estimate.high)
 
 
@@ -186,26 +199,26 @@ def trial(archive: Archive, count: int, estimate: Callable[..., Corrected] = Dra
     return scores(archive.labels, truth, found, truth > COMMON)
 
 
-def foreseen(archive: Archive, **design: Any) -> float:
-    """The mean width that `sample` forecasts, over five draws."""
+def forecast_width(archive: Archive, **design: Any) -> float:
+    """Return the mean width that `sample` forecasts, over five draws."""
     lengths, widths = archive.lengths[archive.source], []
     owners, firsts = np.arange(len(lengths)).repeat(lengths), lengths.cumsum() - lengths
     shift = firsts - archive.starts[archive.source]
-    cells = Cells(np.zeros_like(owners), owners, np.ones(len(owners), dtype=bool))
-    probabilities = archive.model[np.arange(len(owners)) - shift[owners]]
+    cells = Cells(np.zeros_like(owners), owners)
+    predicted = archive.model[np.arange(len(owners)) - shift[owners]]
+    has_scores = not np.isin(archive.model, (0, 1)).all()
     for drawn in draws(archive, 5, **design):
-        widths.append(
-            forecasts(cells, probabilities, drawn.rows + shift[drawn.articles], drawn.weights)[0].widths.mean()
-        )
+        rows = drawn.rows + shift[drawn.articles]
+        widths.append(forecasts(cells, predicted, rows, drawn.weights, has_scores=has_scores)[0].widths.mean())
     return round(float(np.mean(widths)), 4)
 
 
 def with_forecast(archive: Archive, count: int, **design: Any) -> dict[str, Any]:
-    return {"forecast_width": foreseen(archive, **design), **trial(archive, count, **design)}
+    return {"forecast_width": forecast_width(archive, **design), **trial(archive, count, **design)}
 
 
 def one_dominant(archive: Archive) -> Archive:
-    """50 outlets, of which one has half of the articles."""
+    """Divide the archive into 50 outlets, of which one has half of the articles."""
     random = np.random.default_rng(0)
     return replace(
         archive, strata=random.integers(1, 50, len(archive.source)) * (random.random(len(archive.source)) < 0.5)
@@ -213,7 +226,7 @@ def one_dominant(archive: Archive) -> Archive:
 
 
 def thirds(frame: pd.DataFrame, archive: Archive, count: int) -> dict[str, Any]:
-    """The first third of the articles, and its difference from the last, which has the same articles."""
+    """Measure the first third of the articles, and its difference from the last, which has the same articles."""
     part = ((2 * frame["sentence"] - 1) * 3 // (2 * frame.groupby("id")["sentence"].transform("size"))).to_numpy()
     sides, everyone = [archive.within(part == third) for third in (0, 2)], np.arange(len(archive.source))
     first, last = (ratio(side.true)[0] for side in sides)
@@ -229,7 +242,7 @@ def thirds(frame: pd.DataFrame, archive: Archive, count: int) -> dict[str, Any]:
 
 
 def regression(frame: pd.DataFrame, archive: Archive, count: int, **design: Any) -> dict[str, Any]:
-    """Least squares of each article's shares on its outlet and its log length, with HC1 errors and 1.96."""
+    """Measure least squares of each article's shares on its outlet and its log length, with HC1 errors and 1.96."""
     outlets = pd.get_dummies(frame.groupby("id", sort=False)["outlet"].first(), drop_first=True)
     terms = np.c_[np.ones(len(outlets)), outlets, np.log(archive.lengths)].astype(float)[archive.source]
     solver, common = np.linalg.pinv(terms), ratio(archive.true)[0] > COMMON
@@ -257,42 +270,70 @@ def without_model(drawn: Drawn, archive: Archive) -> Corrected:
     return drawn.estimate(archive, use_model=False)
 
 
-def settings(count: int = 500) -> Iterator[tuple[str, Any]]:
+# Each measurement's name, and the function that makes it.
+Measurements = Iterator[tuple[str, Callable[[], object]]]
+
+
+def settings(count: int = 500) -> Measurements:
     for corpus in OTHERS:
         check_against_the_package(frame := tagged_corpus([corpus], "general"))
         archive = Archive.of(frame, ARCHIVE // 5)
         for unit, size in (("sentences", 1000), ("sentences", 50), ("articles", 40), ("articles", 10)):
-            yield f"{corpus}, {size} {unit}", with_forecast(archive, count, **{unit: size})
-        yield f"{corpus}, 40 articles, no widening", trial(archive, count, unwidened, articles=40)
-        yield f"{corpus}, 100 articles of 50 outlets", trial(one_dominant(archive), count, articles=100)
+            yield f"{corpus}, {size} {unit}", partial(with_forecast, archive, count, **{unit: size})
+        yield f"{corpus}, 40 articles, no widening", partial(trial, archive, count, unwidened, articles=40)
+        yield f"{corpus}, 100 articles of 50 outlets", partial(trial, one_dominant(archive), count, articles=100)
 
 
-def report(count: int = 2000) -> Iterator[tuple[str, Any]]:
+def noisy_archive(corpus: str, kept_part: float) -> Archive:
+    """Simulate a labeller without probabilities. It keeps a part of the gold labels, and guesses the others."""
+    rows = named_rows(load_corpus(corpus)["train"])
+    documents = [labels for row in rows if (labels := [given[0] for given in row["labels"] if given])]
+    labels, gold = np.unique(np.concatenate(documents), return_inverse=True)
+    random, lengths = np.random.default_rng(0), np.array(list(map(len, documents)))
+    guesses = np.where(random.random(len(gold)) < kept_part, gold, random.permutation(gold))
+    outcomes = np.c_[np.eye(len(labels)), np.ones(len(labels))]
+    source = np.tile(np.arange(len(lengths)), max(ARCHIVE // 10 // len(lengths), 1))
+    sides = {"gold": outcomes[gold], "model": outcomes[guesses]}
+    return Archive(labels=labels.tolist(), **sides, lengths=lengths, source=source, strata=np.zeros_like(source))
+
+
+def labels_alone(count: int = 100) -> Measurements:
+    for corpus in (*OTHERS, "legal_roles", "news_discourse"):
+        for kept_part in (0.4, 0.8):
+            archive = noisy_archive(corpus, kept_part)
+            for unit, size in (("sentences", 500), ("articles", 30)):
+                name = f"{corpus}, {kept_part:.0%} kept, {size} {unit}"
+                yield name, partial(with_forecast, archive, count, **{unit: size})
+
+
+def report(count: int = 2000) -> Measurements:
     check_against_the_package(frame := tagged_corpus(NEWS, "small"))
-    archive, labels_alone = Archive.of(frame, ARCHIVE), Archive.of(frame, ARCHIVE, scores=False)
-    sides = {"true_shares": archive.true, "counted_shares": labels_alone.predicted}
-    yield from ((name, dict(zip(archive.labels, ratio(sums)[0].round(4), strict=True))) for name, sums in sides.items())
-    yield "draws", count
+    archive, unscored = Archive.of(frame, ARCHIVE), Archive.of(frame, ARCHIVE, scores=False)
+    for name, sums in (("true_shares", archive.true), ("counted_shares", unscored.predicted)):
+        yield name, dict(zip(archive.labels, ratio(sums)[0].round(4), strict=True)).copy
+    yield "draws", lambda: count
     for unit, size in (("sentences", 1000), ("sentences", 500), ("sentences", 100), ("articles", 40), ("articles", 10)):
-        yield f"{size} {unit}", with_forecast(archive, count, **{unit: size})
-    yield "1000 sentences of 300 articles", with_forecast(Archive.of(frame, 0), count, sentences=1000)
-    yield "100 articles of 50 outlets", trial(one_dominant(archive), count, articles=100)
-    yield "no model", trial(archive, count, without_model, sentences=1000)
-    yield "no probabilities", trial(labels_alone, count, sentences=1000)
+        yield f"{size} {unit}", partial(with_forecast, archive, count, **{unit: size})
+    yield "1000 sentences of 300 articles", partial(with_forecast, Archive.of(frame, 0), count, sentences=1000)
+    yield "100 articles of 50 outlets", partial(trial, one_dominant(archive), count, articles=100)
+    yield "no model", partial(trial, archive, count, without_model, sentences=1000)
+    yield "no probabilities", partial(with_forecast, unscored, count, sentences=1000)
     merged = Archive.of(frame, ARCHIVE, merge=BACKGROUND, without=["error"])
-    yield "merged, without error", trial(merged, count, sentences=1000)
-    yield "crossed with speech", trial(Archive.of(frame, ARCHIVE, 2), count, sentences=1000)
-    yield from thirds(frame, archive, count).items()
-    yield "regression", regression(frame, archive, count, sentences=1000)
-    yield "regression, 40 articles", regression(frame, archive, count, articles=40)
+    yield "merged, without error", partial(trial, merged, count, sentences=1000)
+    yield "crossed with speech", partial(trial, Archive.of(frame, ARCHIVE, 2), count, sentences=1000)
+    yield "thirds", partial(thirds, frame, archive, count)
+    yield "regression", partial(regression, frame, archive, count, sentences=1000)
+    yield "regression, 40 articles", partial(regression, frame, archive, count, articles=40)
 
 
 def main() -> None:
+    parts = {"settings": settings, "labels_alone": labels_alone, "report": report}
     (part,), figures = sys.argv[1:], {}
-    for name, found in {"settings": settings, "report": report}[part]():
-        figures[name] = found
-        print(name, found, file=sys.stderr)
-    earlier = {key: value for key, value in saved_results("shares_coverage").items() if key in ("settings", "report")}
+    (FOLDER / part).mkdir(parents=True, exist_ok=True)
+    for name, measure in parts[part]():
+        figures[name] = kept(FOLDER / part / f"{name}.json", measure)
+        print(name, figures[name], file=sys.stderr)
+    earlier = {key: value for key, value in saved_results("shares_coverage").items() if key in parts}
     save_results("shares_coverage", earlier | {part: figures})
 
 

@@ -53,7 +53,9 @@ def write_archives(folder: Path, blocks: int) -> None:
         ("roles.csv", CsvExport(Layout([TASK], KEEP))),
         ("roles.jsonl", JsonLinesExport(Layout([TASK], KEEP))),
     ):
-        text = "".join(map(writer.item, entries, (row["sentences"] for row in articles))).encode()
+        text = writer.block(
+            writer.layout.table(zip(entries, (row["sentences"] for row in articles), strict=True))
+        ).encode()
         with (folder / name).open("wb") as stream:
             stream.write((writer.file_mark + writer.header()).encode())
             stream.writelines(text.replace(b"BLOCK", b"b%d" % block) for block in range(blocks))
