@@ -10,6 +10,7 @@ import typer
 from ..models.errors import UserError
 from .corpus import AsJson, DataDir, Options, parse_options
 from .options import Device, Fast, Model, Precision
+from .parse import evaluate_parser
 from .tables import counted, percent, print_classes
 
 
@@ -44,6 +45,13 @@ def evaluate(
 
     corpus, data_dir, options = corpus or CHECKED, checked or data_dir, parse_options(option)
     check_corpus(corpus, options)
+    if BUILDERS[corpus].schema == "parses":
+        if fast:
+            raise UserError("--fast is for taggers. Leave it out.")
+        if predictions:
+            raise UserError("--predictions writes a DISRPT file, and is not for the parser. Leave it out.")
+        evaluate_parser(corpus, model, data_dir, split, task, as_json=as_json, precision=precision, device=device)
+        return
     predict: Any
     if BUILDERS[corpus].schema == "documents":
         predict = open_predictor(model, fast=fast, precision=precision, device=device)

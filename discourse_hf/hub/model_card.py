@@ -43,7 +43,7 @@ def render_model_card(config: DiscourseConfig, metrics: Mapping[str, Any], *, na
     scores = {split: metrics[split] for split in ("validation", "test") if metrics.get(split)}
     results = [
         EvalResult(
-            task_type="text-classification",
+            task_type="token-classification" if config.model_type == "discourse-parser" else "text-classification",
             dataset_type=_dataset_type(task),
             dataset_name=_source(config.task(task)).title,
             dataset_split=split,
@@ -74,6 +74,7 @@ def render_model_card(config: DiscourseConfig, metrics: Mapping[str, Any], *, na
         template_path=str(_TEMPLATE),
         name=name,
         lowest=LOWEST_VERSIONS,
+        parser=config.model_type == "discourse-parser",
         pairs=config.model_type == "discourse-relation",
         tasks=[{**task, "meanings": meanings_of(task)} for task in config.tasks],
         settings={key: getattr(config, key) for key in config.settings()},

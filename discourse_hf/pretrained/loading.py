@@ -1,4 +1,4 @@
-"""The two model classes as the package exports them: they open any stored form, start anew, and go to the Hub.
+"""The model classes as the package exports them: they open any stored form, start anew, and go to the Hub.
 
 Their parents in `models/` are what a saved folder carries as its code.
 """
@@ -18,8 +18,10 @@ from transformers.utils import ADAPTER_CONFIG_NAME, CONFIG_NAME, SAFE_WEIGHTS_NA
 from ..models.base import DiscourseModel
 from ..models.configuration import LABEL_KEYS
 from ..models.errors import UserError
+from ..models.modeling_parser import DiscourseParser as SavedParser
 from ..models.modeling_relation import RelationClassifier as SavedClassifier
 from ..models.modeling_tagger import DiscourseTagger as SavedTagger
+from ..models.parsing import DiscourseParsingPipeline
 from ..models.pipelines import DiscoursePipeline, DiscourseRelationPipeline, DiscourseTaggingPipeline
 from ..models.stored_files import hub_options, load_tokenizer, stored_file
 from ..models.task import Task
@@ -264,8 +266,31 @@ class RelationClassifier(PackagedModel, SavedClassifier):
     pipeline_task, pipeline_class = "discourse-relation", DiscourseRelationPipeline
 
 
+class DiscourseParser(PackagedModel, SavedParser):
+    """Finds the discourse relations in raw text, each with its connective, its two arguments and its sense.
+
+    ```python
+    model = DiscourseParser.from_pretrained("parser")
+    model.predict("The plant closed because demand fell.")
+    ```
+    """
+
+    bundled = ("parser",)
+    saved_class = SavedParser
+    pipeline_task, pipeline_class = "discourse-parsing", DiscourseParsingPipeline
+
+    def open_classifier(self, name: str) -> RelationClassifier:
+        """Load the relation classifier of this name: a bundled one, a folder, or one on the Hub."""
+        classifier: RelationClassifier = RelationClassifier.from_pretrained(name, dtype=self.dtype)
+        return classifier.eval()
+
+
 # By the schema of the corpora that they learn from.
-MODELS: dict[str, type[PackagedModel]] = {"documents": DiscourseTagger, "pairs": RelationClassifier}
+MODELS: dict[str, type[PackagedModel]] = {
+    "documents": DiscourseTagger,
+    "pairs": RelationClassifier,
+    "parses": DiscourseParser,
+}
 for _model in MODELS.values():
     _model.register()
 
