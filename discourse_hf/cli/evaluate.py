@@ -8,6 +8,7 @@ from typing import Annotated, Any
 import typer
 
 from ..models.errors import UserError
+from ..results.guard import check_output
 from .corpus import AsJson, DataDir, Options, parse_options
 from .options import Device, Fast, Model, Precision
 from .parse import evaluate_parser
@@ -37,8 +38,8 @@ def evaluate(
     """Score a model on a corpus, or on a checked sample. Texts that the model has learnt are left out."""
     if (corpus is None) == (checked is None) or (checked and data_dir):
         raise UserError("say what to score on: either --corpus NAME, perhaps with --data-dir, or --checked FILE.")
-    if predictions and predictions.exists():
-        raise UserError(f"{predictions} exists. Give --predictions another name.")
+    if predictions:
+        check_output(predictions, overwrite=None, option="--predictions")
     from ..corpora.catalogue import BUILDERS, check_corpus
     from ..evaluation.corpus_score import CHECKED, score_corpus
     from ..inference.runtime import open_predictor, open_relation_classifier

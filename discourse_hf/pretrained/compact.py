@@ -98,10 +98,11 @@ class Delta:
     weights: dict[str, Tensor]
 
     def merged(self, encoder: nn.Module) -> dict[str, Tensor]:
-        """The whole model's weights."""
+        """Return the whole model's weights."""
         weights = encoder.state_dict()
         for name, (up, down) in self.updates.items():
-            weights[f"{name}.weight"] = weights[f"{name}.weight"].cpu() + up.float() @ down.float()
+            # In fp32 the last bit would depend on the processor, and with it the digest that identifies the model.
+            weights[f"{name}.weight"] = weights[f"{name}.weight"].cpu() + (up.double() @ down.double()).float()
         above = {name: weight.float() for name, weight in self.weights.items()}
         return {f"encoder.{name}": weight for name, weight in weights.items()} | above
 
