@@ -20,13 +20,13 @@ from ..pretrained.cards import public_name
 from ..pretrained.loading import PackagedModel
 from .arguments import MultitaskArguments, asks_for_best
 from .checkpoints import Checkpoint
+from .data import TaskData, load_tasks
 from .defaults import Size, large_corpus_form
-from .distil.lessons import Lessons, further_heads, load_teachers, prepare_lessons
+from .distil.soft_labels import Lessons, further_heads, load_teachers, prepare_lessons
 from .low_rank import add_low_rank, require_peft
 from .recipe import TASK, Recipe
 from .reporting import MEAN_F1, check_best_metric
 from .splits import VALIDATION_SHARE
-from .task_data import TaskData, load_tasks
 from .trainer import MultitaskTrainer
 
 # The training arguments of a run that leaves nothing behind.

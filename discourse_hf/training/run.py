@@ -21,8 +21,8 @@ from ..pretrained.compact import round_to_eight_bits, save_eight_bit
 from ..pretrained.uploads import UploadError
 from ..results.run_files import PREDICTIONS_FILE, write_result
 from .arguments import MultitaskArguments
+from .baselines import baseline_scores, cross_validate
 from .checkpoints import is_complete, list_checkpoints
-from .folds import baseline_scores, cross_validate
 from .low_rank import earlier_delta, merge_low_rank
 from .preparation import UNSAVED, PreparedRun, prepare
 from .recipe import Recipe

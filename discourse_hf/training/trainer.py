@@ -28,11 +28,11 @@ from .augment.uda import Consistency, check_multiclass, tsa_threshold
 from .batches import EpochCounter, TaskBatches, TaskSampler, by_task, check_weights, task_loader
 from .checkpoints import SCHEDULE_FILE, Checkpoint, list_checkpoints, run_record
 from .defaults import RARE_BOOST, default_class_weights, pace
-from .distil.loss import SoftLabelLoss
 from .first_fit import fit_new_heads
 from .low_rank import adopt_new_layers, is_wrapped
+from .objectives import SoftLabelLoss
 from .reporting import check_best_metric
-from .validation import ValidatingTrainer, set_temperature
+from .scorer import ValidatingTrainer, set_temperature
 
 logger = logging.getLogger(__name__)
 

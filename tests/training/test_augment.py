@@ -11,8 +11,8 @@ from transformers import AutoConfig, AutoModelForSeq2SeqLM, AutoTokenizer
 from discourse_hf import DocumentCollator
 from discourse_hf.training.augment.paraphrases import BackTranslation, Paraphrases, Translator
 from discourse_hf.training.augment.uda import consistency_loss, suppression, tsa_threshold
+from discourse_hf.training.data import load_tasks
 from discourse_hf.training.recipe_file import read_recipe
-from discourse_hf.training.task_data import load_tasks
 
 from ..tiny import make_documents, make_tagger
 from .helpers import make_trainer, unlabelled_documents, write_recipe

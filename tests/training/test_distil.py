@@ -11,10 +11,10 @@ from hypothesis import strategies as st
 from discourse_hf import DiscourseTagger, RelationClassifier, load_tagger
 from discourse_hf.models.precision import has_native_bf16
 from discourse_hf.training.distil import teacher as teaching
-from discourse_hf.training.distil.loss import soft_loss
 from discourse_hf.training.distil.teacher import Teacher, label
 from discourse_hf.training.distil.text import OVERLAP_WORDS, most_similar, without_overlap
 from discourse_hf.training.excerpts import Excerpts
+from discourse_hf.training.objectives import soft_loss
 
 from ..processes import launch
 from ..tiny import RELATION_SIZES, ROLE, SETTINGS, TOPICS, make_classifier, make_documents, make_pairs, make_tagger

@@ -7,7 +7,7 @@ import pytest
 from datasets import Dataset
 
 from discourse_hf import MultitaskTrainer, load_tagger
-from discourse_hf.training.folds import COMMONEST, TFIDF, baseline_scores
+from discourse_hf.training.baselines import COMMONEST, TFIDF, baseline_scores
 from discourse_hf.training.splits import cut_into_folds, hold_out
 
 from ..tiny import make_classifier, make_documents, make_pairs

@@ -9,7 +9,7 @@ from discourse_hf.training.batches import reusing_tokens
 from discourse_hf.training.recipe_file import read_raw_recipe, read_recipe
 from discourse_hf.training.search import runner
 from discourse_hf.training.search.runner import Space, regression
-from discourse_hf.training.search.trial import trial_of
+from discourse_hf.training.trials import trial_of
 
 from .helpers import write_recipe
 

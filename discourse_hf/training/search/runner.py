@@ -29,7 +29,7 @@ from ..arguments import MultitaskArguments
 from ..batches import reusing_tokens
 from ..recipe import Recipe, parse_recipe
 from ..recipe_file import FILE_KEYS, naming, override
-from .trial import ShouldStop, trial_of
+from ..trials import ShouldStop, trial_of
 
 logger = logging.getLogger(__name__)
 

@@ -9,13 +9,13 @@ from typing import Any
 from torch import Tensor
 from transformers import EarlyStoppingCallback, TrainerCallback
 
-from ...models.errors import UserError
-from ...models.task import Task
-from ..arguments import MultitaskArguments, asks_for_best
-from ..preparation import UNSAVED, prepare
-from ..recipe import Recipe
-from ..splits import VALIDATION_SHARE
-from ..trainer import MultitaskTrainer
+from ..models.errors import UserError
+from ..models.task import Task
+from .arguments import MultitaskArguments, asks_for_best
+from .preparation import UNSAVED, prepare
+from .recipe import Recipe
+from .splits import VALIDATION_SHARE
+from .trainer import MultitaskTrainer
 
 # Told each evaluation's number and score; answers whether to give up.
 ShouldStop = Callable[[int, float], bool]

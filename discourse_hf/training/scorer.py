@@ -25,7 +25,7 @@ from ..models.losses import IGNORE, OBJECTIVES
 from ..models.task import Task
 from .batches import TaskBatches, by_task
 from .cache import FrozenLayerCache, cache_for
-from .hub_trainer import PublishingTrainer
+from .publisher import PublishingTrainer
 from .reporting import flat_metrics
 
 

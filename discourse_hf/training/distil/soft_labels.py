@@ -17,9 +17,9 @@ from ...models.task import Task
 from ...pretrained.cards import public_name
 from ..arguments import MultitaskArguments
 from ..cache import cache_for
+from ..data import TaskData
 from ..recipe import DistilRecipe
 from ..reporting import encoder_name
-from ..task_data import TaskData
 from .teacher import Teacher, label
 from .text import Row, most_similar, neighbouring_pairs, without_overlap
 

@@ -7,10 +7,10 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from ...models.base import DiscourseModel
-from ...models.task import Task
-from ..arguments import MultitaskArguments
-from ..defaults import weights_for_counts
+from ..models.base import DiscourseModel
+from ..models.task import Task
+from .arguments import MultitaskArguments
+from .defaults import weights_for_counts
 
 
 def soft_loss(task: Task, logits: Tensor, targets: Tensor, class_weights: Tensor) -> Tensor:

@@ -21,8 +21,8 @@ from ..models.errors import UserError
 from ..models.losses import IGNORE
 from ..models.task import Task
 from .recipe import Recipe
-from .search.trial import trial_of
 from .splits import cut_into_folds
+from .trials import trial_of
 
 logger = logging.getLogger(__name__)
 
