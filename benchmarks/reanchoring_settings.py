@@ -11,7 +11,7 @@ from relations import REANCHORING, RECIPE, vae_statistics
 from results_file import RESULTS, save_results
 
 from discourse_hf.training.recipe_file import read_recipe
-from discourse_hf.training.search.trial import trial_of
+from discourse_hf.training.trials import trial_of
 
 _NAME, _KEYS = "reanchoring_settings", ("anchor_scale", "kl_weight", "alpha_and_beta")
 _POINTS = (

@@ -10,7 +10,7 @@ from typing import Any
 from results_file import kept, save_results, summary
 
 from discourse_hf.training.recipe_file import read_recipe
-from discourse_hf.training.search.trial import trial_of
+from discourse_hf.training.trials import trial_of
 
 RECIPE = Path(__file__).parent / "recipes" / "relation_options.yaml"
 _TOGETHER = "--connective_weight 0.3 --hierarchy_weight 0.3 --tasks.gdtb.class_balance 0.5"

@@ -16,7 +16,7 @@ from discourse_hf import RelationClassifier, load_corpus
 from discourse_hf.corpora.schema import named_rows
 from discourse_hf.evaluation.case_study import case_study
 from discourse_hf.training.recipe_file import read_recipe
-from discourse_hf.training.search.trial import Trial, trial_of
+from discourse_hf.training.trials import Trial, trial_of
 
 RECIPE = Path(__file__).parent / "recipes" / "reanchoring.yaml"
 _PLAIN = "--tasks.explicit.weight 0 --interactive_attention false --bf16 false"

@@ -20,7 +20,7 @@ from discourse_hf.results.run_files import SEARCH_FILE, read_result
 from discourse_hf.training.batches import reusing_tokens
 from discourse_hf.training.recipe import parse_recipe
 from discourse_hf.training.recipe_file import read_raw_recipe
-from discourse_hf.training.search.trial import trial_of
+from discourse_hf.training.trials import trial_of
 
 _NEWS, _OTHERS = "--tasks.news_discourse", ("webis_editorials", "gum_rst", "gum_temporal", "casie")
 _ALONE = " ".join(f"--tasks.{task}.weight 0" for task in _OTHERS)

@@ -10,10 +10,13 @@ import typer
 
 from .._runtime.terminal import printable
 from ..models.errors import UserError
-from .tables import percent, print_classes, print_table
+from .tables import counted, percent, print_classes, print_table
 
 if TYPE_CHECKING:
     from ..training.recipe import Recipe
+
+_SPLITS = ("validation", "test")
+_MEASURES = {"micro_f1": "micro F1", "macro_f1": "macro F1"}
 
 RecipeFile = Annotated[Path, typer.Argument(help="A YAML recipe.")]
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace an earlier run in the output folder.")]
@@ -24,7 +27,7 @@ def train(context: typer.Context, recipe: RecipeFile, overwrite: Overwrite = Fal
 
     Any key of the recipe can follow it as an option: --output_dir runs/mine --learning_rate 5e-5 --encoder NAME
     --model.context sentence --tasks.gum_rst.weight 0. Add --do_predict to score the test split too, --folds 5 to
-    cross-validate first, and --resume_from_checkpoint to continue a run.
+    cross-validate, and --resume_from_checkpoint to continue a run.
     """
     train_and_report(read_given_recipe(recipe, context), overwrite)
 
@@ -55,7 +58,7 @@ def read_given_recipe(recipe: Path, context: typer.Context) -> "Recipe":
 def train_and_report(recipe: "Recipe", overwrite: bool) -> None:
     from ..training.run import run_recipe
 
-    # The Trainer prints its progress to standard output, which is for results.
+    # Standard output is for the results, whatever a library prints.
     with contextlib.redirect_stdout(sys.stderr):
         metrics = run_recipe(recipe, overwrite=overwrite)
     if metrics is not None:
@@ -64,13 +67,11 @@ def train_and_report(recipe: "Recipe", overwrite: bool) -> None:
 
 
 def _print_summary(metrics: dict[str, Any], primary: str) -> None:
-    print_table([("task", "split", "micro F1", "macro F1"), *_score_rows(metrics, primary)])
-    if metrics["run"]["rehearsed"]:
-        print("Validation is a rehearsal: a model that learnt from four fifths of the documents, scored on the rest.")
-        print("The saved model has learnt from all of them.")
-    detailed = {
-        f"{task}, {split}": by for split in ("validation", "test") for task, by in metrics.get(split, {}).items()
-    }
+    if rows := list(_score_rows(metrics, primary)):
+        print_table([("task", "split", "micro F1", "macro F1"), *rows])
+    for remark in (*_remarks(metrics, primary), *_baseline_verdicts(metrics, primary)):
+        print(printable(remark))
+    detailed = {f"{task}, {split}": by for split in _SPLITS for task, by in metrics.get(split, {}).items()}
     if folds := metrics.get("cross_validation"):
         detailed.pop(f"{primary}, validation", None)
         detailed[f"{primary}, pooled folds"] = folds["pooled"]
@@ -85,6 +86,37 @@ def _print_summary(metrics: dict[str, Any], primary: str) -> None:
             print(printable(f"\n{words}: the heads {', '.join(names)}."))
 
 
+def _remarks(metrics: dict[str, Any], primary: str) -> Iterator[str]:
+    """Yield what a reader must know about where the primary task's scores come from."""
+    run = metrics["run"]
+    is_scored = "cross_validation" in metrics or any(primary in metrics.get(split, {}) for split in _SPLITS)
+    if run["hold_out_run"]:
+        yield f"The validation scores of {primary} come from a hold-out run, which learnt from four fifths of the data."
+        yield "The saved model has learnt from all of it."
+    if run["already_learnt"]:
+        yield (
+            f"The starting model or a teacher had already learnt {counted(run['already_learnt'], 'document')} of "
+            f"{primary}. No score includes them."
+        )
+    if not is_scored:
+        yield f"{primary} has not been scored. That needs a validation split, or folds or a hold-out run on new data."
+    elif not run["knows_what_was_learnt"]:
+        yield "The starting model or a teacher has no whole record of its training texts, so a score may include some."
+
+
+def _baseline_verdicts(metrics: dict[str, Any], primary: str) -> Iterator[str]:
+    """Yield a sentence for each baseline that the model does not beat."""
+    compared = {
+        f"the {split} split": (metrics[split][primary], baselines) for split, baselines in metrics["baselines"].items()
+    }
+    if folds := metrics.get("cross_validation"):
+        compared["the pooled folds"] = (folds["pooled"], folds["baselines"])
+    for place, (scores, baselines) in compared.items():
+        for name, baseline in baselines.items():
+            if not_beaten := [words for key, words in _MEASURES.items() if scores[key] <= baseline[key]]:
+                yield f"On {place}, the model is no better than the {name} baseline in {' and '.join(not_beaten)}."
+
+
 def _score_rows(metrics: dict[str, Any], primary: str) -> Iterator[tuple[str, ...]]:
     def row(name: str, split: str, scores: dict[str, Any]) -> tuple[str, ...]:
         return name, split, percent(scores["micro_f1"]), percent(scores["macro_f1"])
@@ -92,7 +124,7 @@ def _score_rows(metrics: dict[str, Any], primary: str) -> Iterator[tuple[str, ..
     def baselines(split: str, by_name: dict[str, Any]) -> Iterator[tuple[str, ...]]:
         return (row(f"  baseline: {name}", split, scores) for name, scores in by_name.items())
 
-    for split in ("validation", "test"):
+    for split in _SPLITS:
         for task, scores in metrics.get(split, {}).items():
             yield row(task, split, scores)
             if split == "validation" and task in metrics.get("before", {}):

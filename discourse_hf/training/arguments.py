@@ -2,9 +2,7 @@
 
 import math
 import os
-from collections.abc import Mapping
-from dataclasses import dataclass, fields
-from typing import Any
+from dataclasses import asdict, dataclass, fields
 
 import torch
 from accelerate import PartialState
@@ -16,17 +14,12 @@ from ..models.errors import UserError
 from ..models.precision import best_device, number_format
 from ..models.suggestions import check_choice
 from .augment.uda import TSA_SCHEDULES
+from .defaults import Schedule
+from .plan import Choices
 
 SAMPLINGS = ("proportional", "even")
-# What these are until a trainer has seen the data.
-_OPEN = {"num_train_epochs": 6, "per_device_train_batch_size": 2, "eval_strategy": "epoch"}
-
-
-def asks_for_best(arguments: Mapping[str, Any]) -> bool:
-    """Whether the user wants the best epoch, however little validation data there is to find it by."""
-    by_another_metric = arguments.get("metric_for_best_model") not in (None, "primary_f1")
-    by_name = arguments.get("load_best_model_at_end") or arguments.get("save_strategy") == "best"
-    return bool(by_another_metric or by_name or arguments.get("early_stopping_patience"))
+# The values that stand in for unset arguments until a plan has decided them.
+_PLACEHOLDERS = {**asdict(Schedule()), "eval_strategy": "epoch"}
 
 
 @dataclass
@@ -40,7 +33,8 @@ class MultitaskArguments(TrainingArguments):
     `docs/recipes.md` describes the new settings. A batch size counts documents or pairs.
     """
 
-    head_learning_rate: float = 5e-4
+    # None: by the plan.
+    head_learning_rate: float | None = None
     task_sampling: str = "proportional"
     early_stopping_patience: int | None = None
     transfer_epochs: float = 1
@@ -55,12 +49,13 @@ class MultitaskArguments(TrainingArguments):
     distil_side_weight: float = 0.3
     frozen_cache_gb: float = 20.0
     frozen_cache_dir: str | None = None
+    keep_checkpoints: bool = False
 
     use_cpu: bool = False
-    learning_rate: float = 1e-4
     weight_decay: float = 0.05
     warmup_steps: float = 0.1
-    # None: by the size of the primary task.
+    # None: by the plan.
+    learning_rate: float | None = None
     num_train_epochs: float | None = None
     per_device_train_batch_size: int | None = None
     # None: every epoch, if there is validation data.
@@ -77,8 +72,8 @@ class MultitaskArguments(TrainingArguments):
     load_best_model_at_end: bool | None = None
 
     def __post_init__(self) -> None:
-        self._open = {name: value for name, value in _OPEN.items() if getattr(self, name) is None}
-        for name, value in self._open.items():
+        self._unset = {name: value for name, value in _PLACEHOLDERS.items() if getattr(self, name) is None}
+        for name, value in self._unset.items():
             setattr(self, name, value)
         self._check_values()
         # Without this, several CPU processes would each believe that they run alone.
@@ -90,24 +85,27 @@ class MultitaskArguments(TrainingArguments):
         if self.bf16 is None:
             dtype = torch.float16 if self.fp16 else number_format("auto", device)
             self.bf16, self.fp16 = dtype == torch.bfloat16, dtype == torch.float16
-        asked = asks_for_best(vars(self))
         if self.load_best_model_at_end is None:
-            self.load_best_model_at_end = self.eval_strategy != "no" and self.save_strategy in (
-                self.eval_strategy,
-                "best",
-            )
-            if self.load_best_model_at_end and not asked:
-                self._open["load_best_model_at_end"] = True
-        super().__post_init__()
+            asks_for_best = self.asks_for_best_epoch
+            saves_each_evaluation = self.eval_strategy != "no" and self.save_strategy in (self.eval_strategy, "best")
+            self.load_best_model_at_end = saves_each_evaluation
+            if saves_each_evaluation and not asks_for_best:
+                self._unset["load_best_model_at_end"] = True
+        try:
+            super().__post_init__()
+        except ValueError as error:
+            raise UserError(f"the training arguments do not fit together: {error}") from error
         self._fit_to_unpadded_tasks()
 
     @classmethod
     def of(cls, given: TrainingArguments | None) -> "MultitaskArguments":
-        """Plain `TrainingArguments` keep every value, and get the defaults of the settings that they lack."""
+        """Convert plain `TrainingArguments`. They keep every value, and get the defaults of the settings they lack."""
         if given is None or isinstance(given, cls):
             return given or cls()
         arguments = object.__new__(cls)
-        for name, value in ({field.name: field.default for field in fields(cls)} | vars(given) | {"_open": {}}).items():
+        unset = {"head_learning_rate": _PLACEHOLDERS["head_learning_rate"]}
+        defaults = {field.name: field.default for field in fields(cls)}
+        for name, value in (defaults | vars(given) | unset | {"_unset": unset}).items():
             object.__setattr__(arguments, name, value)
         arguments.use_cpu = given.device.type == "cpu"
         arguments._check_values()
@@ -115,6 +113,7 @@ class MultitaskArguments(TrainingArguments):
         return arguments
 
     def _fit_to_unpadded_tasks(self) -> None:
+        """Set what batches of one task without padding need, and check that launched processes have joined up."""
         self.ddp_find_unused_parameters = True
         if self.use_cpu:
             use_all_cores()
@@ -125,21 +124,40 @@ class MultitaskArguments(TrainingArguments):
         if (launched := process_count()) > 1 and self.world_size != launched:
             raise UserError(f"{launched} processes were launched but have not joined up. See docs/training.md.")
 
-    def settle(self, **values: Any) -> None:
-        """Give these values to the settings that the user has left open, and has not changed since."""
+    def is_set(self, name: str) -> bool:
+        """Say whether the user has set an argument, when this object was made or since."""
+        return name not in self._unset or getattr(self, name) != self._unset[name]
+
+    def fill_in(self, **values: object) -> None:
+        """Give these values to the arguments that the user has not set."""
         for name, value in values.items():
-            if name in self._open and getattr(self, name) == self._open[name]:
-                self._open[name] = value
+            if not self.is_set(name):
+                self._unset[name] = value
                 setattr(self, name, value)
 
     @property
+    def asks_for_best_epoch(self) -> bool:
+        """Whether the user wants the best epoch, however little validation data there is to find it by."""
+        by_another_metric = self.metric_for_best_model not in (None, "primary_f1")
+        by_name = self.load_best_model_at_end and self.is_set("load_best_model_at_end")
+        return bool(by_another_metric or by_name or self.save_strategy == "best" or self.early_stopping_patience)
+
+    def choices(self) -> Choices:
+        """Return what these arguments decide, so that the plan can decide the rest."""
+        is_decided = self.is_set("load_best_model_at_end")
+        return Choices(
+            schedule={name: getattr(self, name) for name in asdict(Schedule()) if self.is_set(name)},
+            chooses_epoch=bool(self.load_best_model_at_end) if is_decided else None,
+        )
+
+    @property
     def number_format(self) -> torch.dtype:
-        """What the encoder computes in, and so what its frozen layers are cached in."""
+        """The number format that the encoder computes in, and that its frozen layers are cached in."""
         return torch.bfloat16 if self.bf16 else torch.float16 if self.fp16 else torch.float32
 
     @property
     def device(self) -> torch.device:
-        """Accelerate can number a CPU, and `torch.load` cannot restore an optimiser to `cpu:0`."""
+        """The device. A CPU has no number here, since `torch.load` cannot restore an optimiser to `cpu:0`."""
         device = super().device
         return torch.device("cpu") if device.type == "cpu" else device
 

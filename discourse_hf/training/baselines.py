@@ -1,39 +1,29 @@
-"""What a model's score is held against: cross-validation, the commonest class, and TF-IDF with a regression."""
+"""What a model's score is held against: the commonest class, and a regression on TF-IDF."""
 
-import logging
-from statistics import fmean, stdev
-from typing import Any
+from collections.abc import Sequence
 
 import numpy as np
 import torch
-from datasets import concatenate_datasets
-from scipy.sparse import hstack
+from scipy.sparse import csr_matrix, hstack
 from sklearn.feature_extraction.text import HashingVectorizer, TfidfTransformer
 from sklearn.linear_model import LogisticRegression
 from torch import Tensor
 
-from ..corpora.catalogue import load_corpus
-from ..corpora.lengths import document_lengths
-from ..corpora.schema import named_rows
-from ..evaluation.scoring import score, score_with_intervals
+from ..corpora.in_memory import Row
+from ..evaluation.scoring import score
 from ..models.base import DiscourseModel
-from ..models.errors import UserError
 from ..models.losses import IGNORE
 from ..models.task import Task
-from .recipe import Recipe
-from .splits import cut_into_folds
-from .trials import trial_of
-
-logger = logging.getLogger(__name__)
+from .kinds import ModelKind, kind_of_model
 
 COMMONEST, TFIDF = "commonest class", "TF-IDF"
-_MEASURES = ("micro_f1", "macro_f1")
+MEASURES = ("micro_f1", "macro_f1")
 
 
-def baseline_probabilities(model: DiscourseModel, train: Any, scored: Any) -> dict[str, Tensor]:
-    """By baseline, (rows, labels) for the sentences or pairs of `scored`, on the model's primary task."""
-    head, gold = model.config.task(None), gold_labels(model, train)
-    seen, unseen = _word_counts(train), _word_counts(scored)
+def baseline_probabilities(model: DiscourseModel, train: Sequence[Row], scored: Sequence[Row]) -> dict[str, Tensor]:
+    """Return each baseline's probabilities for the sentences or pairs of `scored`, on the model's primary task."""
+    kind, head, gold = kind_of_model(model.config.model_type), model.config.task(None), gold_labels(model, train)
+    seen, unseen = _word_counts(kind, train), _word_counts(kind, scored)
     first = gold.reshape(len(gold), -1)[:, 0].numpy()
     known, used = first != IGNORE, np.unique(seen.indices)
     weigh = TfidfTransformer(sublinear_tf=True)
@@ -48,35 +38,35 @@ def baseline_probabilities(model: DiscourseModel, train: Any, scored: Any) -> di
     return {COMMONEST: torch.eye(len(head["labels"]))[commonest].expand(len(fitted), -1), TFIDF: torch.tensor(fitted)}
 
 
-def baseline_scores(model: DiscourseModel, train: Any, scored: Any) -> dict[str, dict[str, float]]:
-    gold = gold_labels(model, scored)
-    return {
-        name: untuned_score(model, rows, gold) for name, rows in baseline_probabilities(model, train, scored).items()
-    }
+def baseline_scores(model: DiscourseModel, train: Sequence[Row], scored: Sequence[Row]) -> dict[str, dict[str, float]]:
+    """Return each baseline's micro and macro F1 on `scored`."""
+    gold, head = gold_labels(model, scored), model.config.task(None)
+    return {name: plain_score(rows, gold, head) for name, rows in baseline_probabilities(model, train, scored).items()}
 
 
-def untuned_score(model: DiscourseModel, probabilities: Tensor, gold: Tensor) -> dict[str, float]:
-    """A multilabel head's thresholds fit its own probabilities, so a baseline is cut at one half."""
-    head: Task = model.config.task(None)
-    scores = score(probabilities, gold, {**head, "thresholds": [0.5] * len(head["labels"])})
-    return {key: scores[key] for key in ("micro_f1", "macro_f1")}
+def plain_head(head: Task) -> Task:
+    """Return a head that takes probabilities as they are, with no lean towards rare classes or tuned thresholds."""
+    return Task(name=head["name"], labels=head["labels"], type=head["type"], thresholds=[0.5] * len(head["labels"]))
 
 
-def gold_labels(model: DiscourseModel, dataset: Any) -> Tensor:
-    return torch.cat([model.targets(row, None)["labels"] for row in named_rows(dataset)])
+def plain_score(probabilities: Tensor, gold: Tensor, head: Task) -> dict[str, float]:
+    """Return the micro and macro F1 of probabilities that the head's own thresholds and lean do not fit."""
+    scores = score(probabilities, gold, plain_head(head))
+    return {key: scores[key] for key in MEASURES}
 
 
-def _word_counts(dataset: Any) -> Any:
-    """Words and word pairs; each argument of a relation has its own."""
-    count = HashingVectorizer(
-        ngram_range=(1, 2), token_pattern=r"\w+|[^\w\s]", alternate_sign=False, norm=None
-    ).transform
-    if "arg1" in dataset.features:
-        return hstack([count(dataset[side]) for side in ("arg1", "arg2")], format="csr")
-    return count(text for sentences in dataset["sentences"] for text in sentences)
+def gold_labels(model: DiscourseModel, rows: Sequence[Row]) -> Tensor:
+    return torch.cat([model.targets(row, None)["labels"] for row in rows])
 
 
-def _regression(seen: Any, classes: np.ndarray, unseen: Any, width: int) -> np.ndarray:
+def _word_counts(kind: ModelKind, rows: Sequence[Row]) -> csr_matrix:
+    """Count each unit's words and word pairs. Each argument of a relation has columns of its own."""
+    vectorizer = HashingVectorizer(ngram_range=(1, 2), token_pattern=r"\w+|[^\w\s]", alternate_sign=False, norm=None)
+    parts = zip(*(unit for row in rows for unit in kind.unit_texts(row)), strict=True)
+    return hstack([vectorizer.transform(texts) for texts in parts], format="csr")
+
+
+def _regression(seen: csr_matrix, classes: np.ndarray, unseen: csr_matrix, width: int) -> np.ndarray:
     result, present = np.zeros((unseen.shape[0], width)), np.unique(classes)
     if len(present) == 1:
         result[:, present] = 1
@@ -84,42 +74,3 @@ def _regression(seen: Any, classes: np.ndarray, unseen: Any, width: int) -> np.n
         regression = LogisticRegression(C=10, class_weight="balanced", solver="newton-cg", tol=1e-3)
         result[:, present] = regression.fit(seen, classes).predict_proba(unseen)
     return result
-
-
-def cross_validate(recipe: Recipe) -> dict[str, Any]:
-    """Over the training and validation documents; a test split is not touched. Each fold is a run of its own on the
-    other folds' documents, so nothing is chosen on what is scored."""
-    primary = recipe.tasks[0]
-    splits = load_corpus(primary.corpus, primary.data_dir, **primary.options)
-    if "train" not in splits:
-        raise UserError(f"task {primary.name!r} has no train split, only {', '.join(splits)}. Check its data_dir.")
-    pool = concatenate_datasets([splits[name] for name in ("train", "validation") if name in splits])
-    runs, decisions, gold, baselines, lengths = [], [], [], [], []
-    for number, (rest, held) in enumerate(cut_into_folds(pool, int(recipe.folds or 0), recipe.group_by), 1):
-        logger.warning("Fold %d of %d", number, recipe.folds)
-        with trial_of(recipe, primary_rows=rest) as trial:
-            model = trial.trainer.model
-            head = model.config.task(None)
-            probabilities = torch.from_numpy(trial.trainer.predict({primary.name: held}).predictions[primary.name])
-        # Each fold has its own thresholds, so it is decisions that are pooled.
-        if head["type"] == "multilabel":
-            probabilities = (probabilities >= torch.tensor(head["thresholds"])).float()
-        decisions.append(probabilities)
-        gold.append(gold_labels(model, held))
-        lengths += document_lengths(held)
-        baselines.append(baseline_probabilities(model, rest, held))
-        runs.append(untuned_score(model, decisions[-1], gold[-1]))
-    truth = torch.cat(gold)
-    already_decided: Task = head.copy()
-    already_decided["thresholds"] = [0.5] * len(head["labels"])
-    return {
-        "task": primary.name,
-        "group_by": recipe.group_by,
-        "folds": runs,
-        "mean": {key: fmean(run[key] for run in runs) for key in _MEASURES},
-        "sd": {key: stdev(run[key] for run in runs) for key in _MEASURES},
-        "pooled": score_with_intervals(torch.cat(decisions), truth, already_decided, lengths),
-        "baselines": {
-            name: untuned_score(model, torch.cat([fold[name] for fold in baselines]), truth) for name in baselines[0]
-        },
-    }

@@ -1,42 +1,38 @@
 """Tasks' datasets, encoded once and served as batches: which task, and which of its documents, each step takes."""
 
 import hashlib
-import json
 import math
 import random
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from itertools import chain
-from typing import Any
+from typing import Any, TypeAlias, cast
 
 import pandas as pd
 import torch
 from torch.utils.data import DataLoader, Dataset, default_convert
-from transformers import TrainerCallback
+from tqdm.auto import tqdm
+from transformers import TrainerCallback, TrainerControl, TrainerState, TrainingArguments
 
-from ..corpora.catalogue import load_corpus
-from ..corpora.schema import named_rows
+from ..corpora.in_memory import Row, Rows
 from ..models.base import DiscourseModel
 from ..models.collator import EncodedWindows
 from ..models.configuration import DiscourseConfig
-from ..models.digests import article_digests
 from ..models.errors import UserError
-from ..models.losses import IGNORE
-from ..models.task import Task
-from ..reading.cells import label_name
-from .cache import FrozenLayerCache
+from .cache import CacheEntries, FrozenLayerCache
 from .defaults import Size
-from .distil.text import texts_in
+from .kinds import kind_of_model
 
 Batch = tuple[str, list[int]]
-_LANGUAGE_ROWS = 50
+# What a trainer takes as data: the rows of the model's first task, or rows by task.
+Datasets: TypeAlias = Rows | Mapping[str, Rows]
 _ENCODED = ContextVar[dict[str, dict[bytes, Sequence[EncodedWindows]]] | None]("encoded", default=None)
 
 
 def check_weights(weights: Mapping[str, float]) -> None:
-    """The first task is the primary one."""
+    """Refuse a negative task weight, and a weight of 0 for the first task, which is the primary one."""
     for name, weight in weights.items():
         if not 0 <= weight < math.inf:
             raise UserError(f"the weight of task {name!r} is {weight}; it must be 0 or more.")
@@ -46,11 +42,11 @@ def check_weights(weights: Mapping[str, float]) -> None:
 
 @dataclass(kw_only=True)
 class TaskSampler:
-    """One task a batch, with an exact length. An epoch is one pass over the primary (first) task.
+    """A sampler whose batches each hold one task. An epoch is one pass over the primary (first) task.
 
     `proportional` draws the tasks in proportion to their weights. `even` is the paper's reading: every task is drawn
     equally often, and its loss is multiplied by its weight. The other tasks carry on through their shuffled
-    documents from one epoch to the next. The plan depends only on the seed and the epoch, so every process makes the
+    documents from one epoch to the next. The order depends only on the seed and the epoch, so every process makes the
     same one and takes its own share.
     """
 
@@ -68,13 +64,13 @@ class TaskSampler:
 
     def batch_counts(self) -> dict[str, int]:
         primary = next(iter(self.sizes))
-        steps = self._batches_per_pass(primary)
+        steps = self.batches_per_pass(primary)
         shares = {
             name: 1 if self.sampling == "even" else self.weights[name] / self.weights[primary] for name in self.sizes
         }
         return {name: max(1, round(steps * share)) for name, share in shares.items() if self.weights[name]}
 
-    def plan(self, epoch: int) -> list[Batch]:
+    def batches_of_epoch(self, epoch: int) -> list[Batch]:
         batches = [
             batch for task, count in self.batch_counts().items() for batch in self._draw(task, epoch * count, count)
         ]
@@ -86,15 +82,15 @@ class TaskSampler:
         return math.ceil(sum(self.batch_counts().values()) / self.processes)
 
     def __iter__(self) -> Iterator[Batch]:
-        return iter(self.plan(self.epoch)[self.rank :: self.processes])
+        return iter(self.batches_of_epoch(self.epoch)[self.rank :: self.processes])
 
-    def _batches_per_pass(self, task: str) -> int:
+    def batches_per_pass(self, task: str) -> int:
         return math.ceil(self.sizes[task] / self.batch_size)
 
     def _draw(self, task: str, first: int, count: int) -> Iterator[Batch]:
         order: list[int] = []
         for position in range(first, first + count):
-            cycle, index = divmod(position, self._batches_per_pass(task))
+            cycle, index = divmod(position, self.batches_per_pass(task))
             if not order or index == 0:
                 order = list(range(self.sizes[task]))
                 random.Random(f"{self.seed}/{task}/{cycle}").shuffle(order)
@@ -103,7 +99,7 @@ class TaskSampler:
 
 @contextmanager
 def reusing_tokens() -> Iterator[None]:
-    """Inside this, runs with the same model settings tokenise a dataset only once."""
+    """Let the runs inside this block tokenise a dataset only once, if they have the same model settings."""
     token = _ENCODED.set({})
     try:
         yield
@@ -111,46 +107,28 @@ def reusing_tokens() -> Iterator[None]:
         _ENCODED.reset(token)
 
 
-def needs_no_head(dataset: Any) -> bool:
-    """Whether the rows train other tasks' heads: through their paraphrased copies, or their teachers' probabilities."""
-    return len(dataset) > 0 and isinstance(dataset[0], Mapping) and bool({"copies", "soft_labels"} & set(dataset[0]))
+def needs_no_head(dataset: Rows) -> bool:
+    """Say whether the rows train other tasks' heads, through paraphrased copies or their teachers' probabilities."""
+    first = None if isinstance(dataset, pd.DataFrame) else next(iter(dataset), None)
+    return isinstance(first, Mapping) and bool({"copies", "soft_labels"} & set(first))
 
 
-def by_task(dataset: Any, config: DiscourseConfig, *, training: bool = False) -> dict[str, Any]:
-    """What a trainer is given, as rows by task. A lone dataset stands for the model's first task."""
+def by_task(dataset: Datasets | None, config: DiscourseConfig, *, training: bool = False) -> dict[str, list[Row]]:
+    """Return what a trainer is given as rows by task. A lone dataset stands for the model's first task."""
     given = {} if dataset is None else dataset if isinstance(dataset, Mapping) else {config.task_names[0]: dataset}
-    datasets = {}
-    for name, rows in given.items():
-        is_flat = "text" in (getattr(rows, "features", None) or ()) and "sentences" not in rows.features
-        if is_flat or isinstance(rows, pd.DataFrame):
-            rows = _table_rows(pd.DataFrame(named_rows(rows)) if is_flat else rows, config.task(name))
-        elif not (training and needs_no_head(rows)):
-            config.task(name)
-        datasets[name] = rows
-    return datasets
+    kind = kind_of_model(config.model_type)
+    return {
+        name: list(rows)
+        if training and name not in config.task_names and needs_no_head(rows)
+        else kind.read_rows(rows, config.task(name))
+        for name, rows in given.items()
+    }
 
 
-def _table_rows(frame: pd.DataFrame, task: Task) -> list[dict[str, Any]]:
-    """Read as the same file would be. The reader gives a label its plain name, which may also be its id."""
-    names = {str(index): label for index, label in enumerate(task["labels"])}
-    names |= {label_name(label): label for label in task["labels"]}
-    frame, is_labelled = frame.drop(columns="split", errors="ignore"), bool({"label", "labels"} & set(frame))
-    if not is_labelled and {"sentences", "arg1"} & set(frame):
-        return list(json.loads(frame.to_json(orient="records")))
-    options = {} if task["type"] == "relation" else {"task_type": task["type"]}
-    corpus = "table" if options else "pair_table"
-    rows = named_rows(load_corpus(corpus, frame if is_labelled else frame.assign(label="x"), split="train", **options))
-
-    def renamed(labels: Any) -> Any:
-        return list(map(renamed, labels)) if isinstance(labels, list) else names.get(labels, labels)
-
-    return [{**row, "labels": renamed(row["labels"]) if is_labelled else None} for row in rows]
-
-
-def _encoded(model: DiscourseModel, rows: Sequence[Any]) -> Sequence[EncodedWindows]:
+def _encoded(model: DiscourseModel, rows: Sequence[Row]) -> Sequence[EncodedWindows]:
     if (kept := _ENCODED.get()) is None:
         return model.encode(rows)
-    settings = repr((model.tokenizer.name_or_path, {**model.config.to_dict(), "tasks": None, "trained_on": None}))
+    settings = repr((model.tokenizer.name_or_path, {**model.config.to_dict(), "tasks": None}))
     if settings not in kept:
         kept.clear()
     datasets, digest = kept.setdefault(settings, {}), hashlib.sha256(repr(rows).encode()).digest()
@@ -160,41 +138,45 @@ def _encoded(model: DiscourseModel, rows: Sequence[Any]) -> Sequence[EncodedWind
 
 
 class TaskBatches(Dataset[dict[str, Any]]):
-    """Indexed by `(task, document indices)`; gives the arguments of the model's `forward`.
+    """The tokenised rows of several tasks. Indexed by `(task, row indices)`, it gives the arguments of `forward`.
 
     A task without a head has documents with `copies`. Its batch holds such arguments under `originals` and `copies`,
     and under `owners` the original of each copy. Or its rows have `soft_labels`, probabilities by head, and its batch
     holds those, with the arguments under `text`.
+
+    It holds no reference to the model, which a loader would otherwise copy to each of its workers.
     """
 
-    def __init__(self, model: DiscourseModel, datasets: Mapping[str, Any], *, needs_labels: bool = True) -> None:
-        self.cache: FrozenLayerCache | None = None
+    def __init__(
+        self,
+        model: DiscourseModel,
+        datasets: Mapping[str, Sequence[Row]],
+        *,
+        needs_labels: bool = True,
+        progress: bool = False,
+    ) -> None:
+        self.cache: CacheEntries | None = None
         self.stack = model.stack
-        self.documents, self.targets, self.copies = {}, {}, {}
-        # The digests of the documents that have a label.
-        self.articles: set[str] = set()
-        # Of a few rows of each task, to tell their language by.
-        self.openings: list[str] = []
+        self.documents: dict[str, Sequence[EncodedWindows]] = {}
+        self.targets: dict[str, list[dict[str, torch.Tensor]]] = {}
+        self.copies: dict[str, list[Sequence[EncodedWindows]]] = {}
         self.soft_labels: dict[str, list[dict[str, torch.Tensor]]] = {}
-        for name, dataset in datasets.items():
-            rows = named_rows(dataset)
+        self.sizes: dict[str, Size] = {}
+        kind = kind_of_model(model.config.model_type)
+        for name, rows in tqdm(datasets.items(), desc="Tokenising", unit="task", delay=2, disable=not progress):
             self.documents[name] = _encoded(model, rows)
-            self.openings += [" ".join(texts_in(row)[:20]) for row in rows[:: len(rows) // _LANGUAGE_ROWS + 1]]
-            if name not in model.config.task_names:
-                if "soft_labels" in rows[0]:
-                    self.soft_labels[name] = [row["soft_labels"] for row in rows]
-                else:
-                    self.copies[name] = [model.encode(_aligned_copies(row, name)) for row in rows]
-                continue
-            self.targets[name] = [model.targets(row, name) for row in rows]
-            for row, targets in zip(rows, self.targets[name], strict=True):
-                if "sentences" in row and targets["labels"].ne(IGNORE).any():
-                    self.articles.update(article_digests(row["sentences"]))
-            if not rows or (needs_labels and (self.labels(name) == IGNORE).all()):
-                raise UserError(
-                    f"the data of task {name!r} has no label. Give each row 'labels': for a document an entry for "
-                    "each sentence, such as [['main_event'], None]; for a pair a list such as ['temporal']."
-                )
+            if name in model.config.task_names:
+                self.targets[name] = [model.targets(row, name) for row in rows]
+                self.sizes[name] = kind.size(rows)
+                if not rows or (needs_labels and not self.sizes[name].labels):
+                    raise UserError(
+                        f"the data of task {name!r} has no label. Give each row 'labels': for a document an entry for "
+                        "each sentence, such as [['main_event'], None]; for a pair a list such as ['temporal']."
+                    )
+            elif "soft_labels" in rows[0]:
+                self.soft_labels[name] = [row["soft_labels"] for row in rows]
+            else:
+                self.copies[name] = [model.encode(_aligned_copies(row, name)) for row in rows]
 
     def labels(self, task: str) -> torch.Tensor:
         return torch.cat([targets["labels"] for targets in self.targets[task]])
@@ -202,17 +184,19 @@ class TaskBatches(Dataset[dict[str, Any]]):
     def lengths(self, task: str) -> list[int]:
         return [len(targets["labels"]) for targets in self.targets[task]]
 
-    def size(self, task: str) -> Size:
-        return Size.of_targets([targets["labels"] for targets in self.targets[task]])
+    def tokens(self, task: str) -> int:
+        """Count the tokens that one pass over a task reads."""
+        return sum(len(document.input_ids) for document in chain(self.documents[task], *self.copies.get(task, ())))
 
     def digest(self, task: str) -> str:
-        """Of the task's tokens and gold labels."""
+        """Return a digest of the task's tokens and gold labels."""
         labels = self.labels(task).tolist() if task in self.targets else None
         tokens = [(document.input_ids, document.token_pieces) for document in self.documents[task]]
         return hashlib.sha256(repr((tokens, labels)).encode()).hexdigest()[:12]
 
     def use_cache(self, cache: FrozenLayerCache | None, *, progress: bool) -> None:
-        self.cache = cache
+        """Fill the cache for these rows and read their frozen layers from it, or with None stop doing so."""
+        self.cache = cache.entries if cache else None
         if cache is not None:
             cache.build(chain(*self.documents.values(), *chain(*self.copies.values())), progress=progress)
 
@@ -228,17 +212,15 @@ class TaskBatches(Dataset[dict[str, Any]]):
             sides = {"originals": self.inputs(documents), "copies": self.inputs(list(chain(*copies)))}
             return {**sides, "owners": owners, "task": task}
         if task in self.soft_labels:
-            return {
-                "text": self.inputs(documents),
-                "soft_labels": _joined(self.soft_labels[task], indices),
-                "task": task,
-            }
+            soft_labels = _joined(self.soft_labels[task], indices)
+            return {"text": self.inputs(documents), "soft_labels": soft_labels, "task": task}
         return {**self.inputs(documents), **_joined(self.targets[task], indices), "task": task}
 
     # A loader passes its batch sampler's items to this.
     __getitems__ = __getitem__
 
     def inputs(self, documents: Sequence[EncodedWindows]) -> dict[str, Any]:
+        """Return the arguments of `forward` for these documents, with their cached states if there are any."""
         inputs: dict[str, Any] = self.stack(documents)
         if self.cache is not None and (states := self.cache.load(documents)) is not None:
             inputs |= {"states": states, "start_layer": self.cache.depth}
@@ -249,7 +231,7 @@ def _joined(targets: Sequence[Mapping[str, torch.Tensor]], indices: list[int]) -
     return {key: torch.cat([targets[index][key] for index in indices]) for key in targets[0]}
 
 
-def _aligned_copies(row: Mapping[str, Any], task: str) -> list[Mapping[str, Any]]:
+def _aligned_copies(row: Row, task: str) -> list[Row]:
     copies = row.get("copies") or []
     if {len(copy["sentences"]) for copy in copies} != {len(row["sentences"])}:
         raise UserError(
@@ -259,21 +241,36 @@ def _aligned_copies(row: Mapping[str, Any], task: str) -> list[Mapping[str, Any]
     return copies
 
 
-def task_loader(batches: TaskBatches, sampler: TaskSampler, *, workers: int) -> DataLoader[dict[str, Any]]:
-    """Its sampler has already shared the batches among the processes, so it must bypass `accelerator.prepare`."""
-    plan: Any = sampler
-    # With its own generator the loader draws nothing from the one that dropout uses.
+def task_loader(batches: TaskBatches, sampler: TaskSampler, args: TrainingArguments) -> DataLoader[dict[str, Any]]:
+    """Return the training loader. It must bypass `accelerator.prepare`: its sampler already takes a process's share."""
+    worker_options = {
+        "persistent_workers": args.dataloader_persistent_workers,
+        "prefetch_factor": args.dataloader_prefetch_factor,
+        # The lowest supported transformers lacks this argument.
+        "multiprocessing_context": getattr(args, "dataloader_multiprocessing_context", None),
+    }
     return DataLoader(
-        batches, batch_sampler=plan, collate_fn=default_convert, num_workers=workers, generator=torch.Generator()
+        batches,
+        batch_sampler=cast(Iterable[list[int]], sampler),
+        collate_fn=default_convert,
+        num_workers=args.dataloader_num_workers,
+        pin_memory=args.dataloader_pin_memory and args.device.type not in ("cpu", "mps"),
+        # With its own generator the loader draws nothing from the one that dropout uses.
+        generator=torch.Generator(),
+        **(worker_options if args.dataloader_num_workers else {}),
     )
 
 
 class EpochCounter(TrainerCallback):
-    """In place of a loader's `set_epoch`, which is lost when a resumed run skips its first batches."""
+    """A callback that tells the sampler its epoch. A loader's `set_epoch` is lost when a resumed run skips batches."""
 
-    def on_train_begin(self, args: Any, state: Any, control: Any, **kwargs: Any) -> None:
+    def on_train_begin(
+        self, args: TrainingArguments, state: TrainerState, control: TrainerControl, **kwargs: Any
+    ) -> None:
         sampler = kwargs["train_dataloader"].batch_sampler
         sampler.epoch = state.global_step // math.ceil(len(sampler) / args.gradient_accumulation_steps)
 
-    def on_epoch_end(self, args: Any, state: Any, control: Any, **kwargs: Any) -> None:
+    def on_epoch_end(
+        self, args: TrainingArguments, state: TrainerState, control: TrainerControl, **kwargs: Any
+    ) -> None:
         kwargs["train_dataloader"].batch_sampler.epoch += 1

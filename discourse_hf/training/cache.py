@@ -6,6 +6,7 @@ import logging
 import os
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from itertools import islice, takewhile
 from pathlib import Path
 
@@ -37,10 +38,10 @@ def default_cache_dir() -> Path:
 
 
 def cache_depth(model: DiscourseModel) -> int:
-    """How many layers lie below the lowest that trains, and give the same output every time. 0 means no cache."""
+    """Count the layers that lie below the lowest that trains, and give the same output every time. 0 means no cache."""
     if model.config.frozen_dropout:
         return 0
-    stages = model.encoder_layers.stages()[: (model.config.frozen_layers or 0) + 1]
+    stages = model.encoder_layers.stages()
     still = takewhile(lambda stage: not any(weight.requires_grad for weight in stage.parameters()), stages)
     depth = max(len(list(still)) - 1, 0)
     runs_whole = model.reads_lower_layers or isinstance(model.encoder_layers, StockLayers)
@@ -48,19 +49,42 @@ def cache_depth(model: DiscourseModel) -> int:
 
 
 def cache_for(model: DiscourseModel, args: MultitaskArguments) -> "FrozenLayerCache | None":
-    """None if the run has no use for one."""
+    """Return the model's cache, or None if the run has no use for one."""
     if not args.frozen_cache_gb or not cache_depth(model):
         return None
     folder = Path(args.frozen_cache_dir or default_cache_dir()).expanduser()
     return FrozenLayerCache(model.eval(), folder, max_bytes=int(args.frozen_cache_gb * 1e9), dtype=args.number_format)
 
 
-class FrozenLayerCache:
-    """One file a document or pair, named after the frozen weights, the number format and the document's token windows.
+@dataclass(frozen=True, kw_only=True)
+class CacheEntries:
+    """The files of one model's cache. It holds no model, so a data loader's workers can read the cache cheaply.
 
+    A file holds one document or pair, and is named after the frozen weights, the number format and the token windows.
     So an entry cannot be stale, corpora with the same text share entries, and an interrupted build continues.
-    A missing entry is never an error: the model then runs its lower layers itself.
     """
+
+    folder: Path
+    depth: int
+    layer_count: int
+    identities: list[str]
+
+    def path(self, document: EncodedWindows, depth: int | None = None) -> Path:
+        depth = depth or self.depth
+        pooling = document.token_pieces if depth == self.layer_count else None
+        key = repr((self.identities[depth], document.input_ids, document.window_lengths, pooling))
+        return self.folder / f"{hashlib.sha256(key.encode()).hexdigest()[:40]}.safetensors"
+
+    def load(self, documents: Sequence[EncodedWindows], depth: int | None = None) -> Tensor | None:
+        """Return the documents' states end to end, or None unless all of them are there."""
+        try:
+            return torch.cat([load_file(self.path(document, depth))["states"] for document in documents])
+        except (OSError, SafetensorError):
+            return None
+
+
+class FrozenLayerCache:
+    """The writer of a model's cache entries. If one is missing, the model simply runs its lower layers itself."""
 
     def __init__(self, model: DiscourseModel, folder: Path, *, max_bytes: int, dtype: torch.dtype) -> None:
         self.model = model
@@ -68,34 +92,21 @@ class FrozenLayerCache:
         self.max_bytes = max_bytes
         self.dtype = dtype
         self.depth = cache_depth(model)
-        self._layer_count = len(model.encoder_layers.layers)
-        self._pooled = self.depth == self._layer_count
-        self._identities = frozen_identities(model, self.depth, dtype)
-        self.identity = self._identities[-1]
-
-    def path(self, document: EncodedWindows, depth: int | None = None) -> Path:
-        depth = depth or self.depth
-        pooling = document.token_pieces if depth == self._layer_count else None
-        key = repr((self._identities[depth], document.input_ids, document.window_lengths, pooling))
-        return self.folder / f"{hashlib.sha256(key.encode()).hexdigest()[:40]}.safetensors"
-
-    def load(self, documents: Sequence[EncodedWindows], depth: int | None = None) -> Tensor | None:
-        """The documents' states end to end, or None unless all of them are there."""
-        try:
-            return torch.cat([load_file(self.path(document, depth))["states"] for document in documents])
-        except (OSError, SafetensorError):
-            return None
+        layer_count, identities = len(model.encoder_layers.layers), frozen_identities(model, self.depth, dtype)
+        self.entries = CacheEntries(folder=folder, depth=self.depth, layer_count=layer_count, identities=identities)
+        self.identity = identities[-1]
+        self._pooled = self.depth == layer_count
 
     def build(self, documents: Iterable[EncodedWindows], *, progress: bool = True) -> None:
         """Fill the cache, as far as its limit allows. Every process must call this with the same documents."""
         state = PartialState()
-        wanted = self._within_limit({self.path(document): document for document in documents})
+        wanted = self._within_limit({self.entries.path(document): document for document in documents})
         writable = self._make_room(wanted) if state.is_local_main_process else True
         state.wait_for_everyone()
         sharers = local_process_count() if state.num_processes > 1 else 1
         groups = _groups(wanted, chunk_tokens(self.model.device))
         show = progress and state.is_local_main_process
-        with tqdm(total=len(wanted), desc="Frozen layers", unit="doc", delay=2, disable=not show) as bar:
+        with tqdm(total=len(wanted), desc="Running the frozen layers", delay=2, disable=not show) as bar:
             # Processes meet after a few groups, so that none waits long enough for a timeout, even where one
             # machine's cache is full and another's empty.
             while turn := list(islice(groups, state.num_processes)):
@@ -149,7 +160,7 @@ class FrozenLayerCache:
         return True
 
     def _is_whole(self, path: Path) -> bool:
-        """Checked once a run. An entry that is not whole is deleted, in case it cannot be written again."""
+        """Check an entry's checksum. One that is not whole is deleted, in case it cannot be written again."""
         with contextlib.suppress(OSError, SafetensorError, KeyError):
             entry = load_file(path)
             if entry["checksum"] == _checksum(entry["states"]):
@@ -172,10 +183,10 @@ class FrozenLayerCache:
         return True
 
     def _lower_states(self, documents: list[EncodedWindows]) -> tuple[Tensor | None, int]:
-        """Where a run that froze fewer layers has left off, and after how many layers."""
+        """Return the states that a run with fewer frozen layers has cached, and the number of those layers."""
         for depth in [] if self.model.reads_lower_layers else range(self.depth - 1, 0, -1):
-            whole = all(self._is_whole(self.path(document, depth)) for document in documents)
-            if whole and (states := self.load(documents, depth)) is not None:
+            whole = all(self._is_whole(self.entries.path(document, depth)) for document in documents)
+            if whole and (states := self.entries.load(documents, depth)) is not None:
                 return states.to(self.model.device, self.model.dtype), depth
         return None, 0
 
@@ -193,7 +204,7 @@ def frozen_states(
     lower: Tensor | None = None,
     start: int = 0,
 ) -> Tensor:
-    """The output of the first `depth` layers. `lower`, if given, is that of the first `start`."""
+    """Return the output of the first `depth` layers. `lower`, if given, is that of the first `start`."""
     device, batch = model.device, stack_windows(documents)
     ids, pieces = batch["input_ids"].to(device), batch["token_pieces"].to(device)
     windows = Windows(ids, pieces, batch["window_lengths"].tolist(), batch["window_pieces"].tolist())
@@ -202,7 +213,7 @@ def frozen_states(
 
 
 def frozen_identities(model: DiscourseModel, depth: int, dtype: torch.dtype) -> list[str]:
-    """All but the text that decides the output of the embeddings, and of each layer up to `depth`."""
+    """Describe all but the text that decides the output of the embeddings, and of each layer up to `depth`."""
     settings = {key: value for key, value in model.config.encoder_config.to_dict().items() if key[0] != "_"}
     for irrelevant in ("architectures", "dtype", "transformers_version"):
         settings.pop(irrelevant, None)
@@ -220,7 +231,7 @@ def _checksum(states: Tensor) -> Tensor:
 
 
 def _groups(documents: dict[Path, EncodedWindows], tokens: int) -> Iterator[list[Path]]:
-    """Runs of documents that together fill the device, since one short pair would not."""
+    """Yield runs of documents that together fill the device, since one short pair would not."""
     group, size = [], 0
     for path, document in documents.items():
         group.append(path)

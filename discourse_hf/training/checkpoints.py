@@ -1,30 +1,37 @@
-"""Whole checkpoints, told from those of a run that was killed while saving, and what a resumed run must agree with."""
+"""Saving and resuming: which checkpoints are whole, and what a resumed run keeps and must agree with."""
 
 import logging
 import re
+import shutil
 import zipfile
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from safetensors import SafetensorError, safe_open
 from torch import Tensor
+from transformers import AutoConfig
 from transformers.utils import SAFE_WEIGHTS_NAME
 
-from .._runtime.files import check_same_run, read_record
+from .._runtime.files import check_same_run, read_record, write_record
 from ..models.configuration import DiscourseConfig
 from ..models.errors import UserError
+from ..models.task import Task
 from ..pretrained.compact import read_tensors
 from .arguments import MultitaskArguments
 from .batches import TaskBatches, TaskSampler
+from .earlier_runs import plan_of_earlier_release
+from .plan import Plan, TaskFacts
 
 logger = logging.getLogger(__name__)
 
 # The number of epochs is not among them, so that a run can be made longer.
 _ARGUMENTS = ("learning_rate", "head_learning_rate", "weight_decay", "warmup_steps", "lr_scheduler_type", "optim")
 _ARGUMENT_FAMILIES = ("adam_", "distil_", "heads_only", "max_grad_norm", "tsa", "uda_")
-SCHEDULE_FILE = "schedule.json"
+SCHEDULE_FILE, PLAN_FILE = "schedule.json", "plan.json"
+# Versions 1 and 2 stored no plan.
+CHECKPOINT_VERSION = 3
 
 
 def run_record(
@@ -34,6 +41,7 @@ def run_record(
     args: MultitaskArguments,
     origins: Mapping[str, Any],
 ) -> dict[str, Any]:
+    """Return everything that decides a run's weights, under the names by which a refusal calls them."""
     order = ("sizes", "weights", "batch_size", "sampling", "seed", "processes")
     arguments = [*_ARGUMENTS, *(name for name in vars(args) if name.startswith(_ARGUMENT_FAMILIES))]
     teachers = (origins.get("distillation") or {}).get("teachers", [])
@@ -53,14 +61,17 @@ def run_record(
 
 
 def list_checkpoints(output_dir: Path) -> list[Path]:
-    """Newest first."""
+    """Return the checkpoints in a folder, newest first."""
     found = [path for path in output_dir.glob("checkpoint-*") if re.fullmatch(r"checkpoint-\d+", path.name)]
     return sorted(found, key=lambda path: -int(path.name.split("-")[1]))
 
 
 def is_complete(checkpoint: Path) -> bool:
-    """trainer_state.json is written last, after every process has saved. The other files are looked for too, since a
-    kill can also fall while an old checkpoint is being deleted."""
+    """Say whether a checkpoint can be resumed.
+
+    trainer_state.json is written last, after every process has saved. The other files are looked for too, since a kill
+    can also fall while an old checkpoint is being deleted.
+    """
     try:
         read_record(checkpoint / "trainer_state.json")
         processes = read_record(checkpoint / SCHEDULE_FILE)["processes"]
@@ -91,7 +102,7 @@ class Checkpoint:
 
     @classmethod
     def find(cls, output_dir: Path, wanted: str | bool | None) -> "Checkpoint | None":
-        """The one at the path `wanted`, or for True the newest complete one."""
+        """Return the checkpoint at the path `wanted`, or for True the newest complete one in `output_dir`."""
         if not wanted:
             return None
         if wanted is True:
@@ -107,27 +118,44 @@ class Checkpoint:
 
     @property
     def format_version(self) -> int:
+        """The version under which the run began, however often it has been resumed since."""
         return int(self.read(SCHEDULE_FILE).get("format_version", 1))
 
-    def model_settings(self, config_class: type[DiscourseConfig]) -> dict[str, Any]:
-        config = config_class.from_pretrained(self.folder)
+    def heads(self) -> dict[str, Task]:
+        return {task["name"]: task for task in self.read("config.json")["tasks"]}
+
+    def model_settings(self) -> dict[str, Any]:
+        config = AutoConfig.from_pretrained(self.folder)
         return {name: getattr(config, name) for name in config.settings()}
 
     def weights(self) -> dict[str, Tensor]:
-        """Without any low-rank updates, under an ordinary model's names."""
+        """Return the weights without any low-rank updates, under an ordinary model's names."""
         stored = read_tensors(self.folder / SAFE_WEIGHTS_NAME)[0]
         return {name.replace(".base_layer", ""): weight for name, weight in stored.items() if ".lora_" not in name}
 
-    def class_weights(self) -> dict[str, list[float]]:
-        return {task["name"]: task.get("class_weights", []) for task in self.read("config.json")["tasks"]}
+    def plan(self, fresh: Plan, tasks: Sequence[TaskFacts]) -> Plan:
+        """Return the plan that the run began with. `fresh` is the one that it would get today."""
+        if (self.folder / PLAN_FILE).exists():
+            begun = Plan.from_json(self.read(PLAN_FILE))
+        else:
+            begun = plan_of_earlier_release(self, fresh, tasks)
+        # Every setting, since a later release may build a new model from other defaults.
+        return replace(begun, model_settings=self.model_settings())
 
-    def arguments(self) -> dict[str, Any]:
-        """Those that follow the data where the user leaves them open."""
-        return {
-            "per_device_train_batch_size": self.read(SCHEDULE_FILE)["batch_size"],
-            "num_train_epochs": self.read("trainer_state.json")["num_train_epochs"],
-        }
+    def check(self, record: dict[str, Any]) -> None:
+        """Refuse to resume a run whose `record` differs from the checkpoint's."""
+        stored = self.model_settings() | self.read(SCHEDULE_FILE)
+        check_same_run(self.folder, stored, record, otherwise="start again in another output_dir")
 
-    def check(self, schedule: dict[str, Any], config_class: type[DiscourseConfig]) -> None:
-        record = self.model_settings(config_class) | self.read(SCHEDULE_FILE)
-        check_same_run(self.folder, record, schedule, otherwise="start again in another output_dir")
+
+def write_run_files(folder: Path, plan: Plan, record: Mapping[str, Any], format_version: int) -> None:
+    """Write into a checkpoint what a resumed run keeps, and what it must agree with."""
+    write_record(folder / PLAN_FILE, plan.to_json())
+    write_record(folder / SCHEDULE_FILE, {**record, "format_version": format_version})
+
+
+def remove_torn_checkpoints(output_dir: Path) -> None:
+    """Delete the checkpoints that were never finished. One would count towards `save_total_limit`."""
+    for checkpoint in list_checkpoints(output_dir):
+        if not (checkpoint / "trainer_state.json").exists():
+            shutil.rmtree(checkpoint)

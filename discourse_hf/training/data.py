@@ -1,130 +1,185 @@
-"""From a recipe's tasks to their splits."""
+"""A recipe's corpora: what the plan needs to know about them, and the rows that each task trains and is scored on."""
 
 import logging
-from collections import Counter
-from dataclasses import dataclass
-from typing import Any, cast
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import cast
 
-from datasets import Dataset
+from datasets import Dataset, Features
 
-from ..corpora.catalogue import Corpus, open_corpus
-from ..corpora.lengths import cut_to_lengths, document_lengths, match_lengths
-from ..corpora.schema import label_names, labels_of
-from ..models.configuration import FORMAT_VERSION
+from ..corpora.catalogue import open_corpus
+from ..corpora.in_memory import Row
+from ..corpora.lengths import cut_to_lengths, match_lengths
+from ..corpora.schema import label_names, named_rows
+from ..corpora.stored_options import options_to_record
+from ..models.copies import copies_among
 from ..models.errors import UserError
-from ..models.pairs import subsense
 from ..models.suggestions import check_choice
 from ..models.task import Task
+from ..models.training_record import TrainingRecord
 from ..reading.cells import label_name
 from .augment.copies import labelled_copies, unlabelled_copies
-from .defaults import Size, weights_for_counts
+from .kinds import ModelKind
+from .plan import Plan, Spare, TaskFacts, has_own_loss
 from .recipe import TaskRecipe
-from .splits import DATA_SEED, VALIDATION_SHARE, hold_out, owners_of
+from .splits import DATA_SEED, VALIDATION_SHARE, documents_to_hold_out, split_by_documents
 
 logger = logging.getLogger(__name__)
 
 _LENGTH_RULES = {"cut": cut_to_lengths, "match": match_lengths}
+SCORED_SPLITS = ("validation", "test")
+
+# From a task's training rows to the ids of the documents that it would hold out for validation.
+HoldOutRule = Callable[[ModelKind, Sequence[Row]], tuple[str, ...]]
+
+
+@dataclass(frozen=True, kw_only=True)
+class TaskCorpus:
+    """One task's corpus, as rows by split. The rows' labels are names.
+
+    Attributes:
+        recorded_options: What the task's head records of the options that the corpus was read with.
+        learnt: The ids of the documents that the starting model or a teacher has already learnt.
+    """
+
+    recipe: TaskRecipe
+    task_type: str
+    labels: list[str]
+    features: Features
+    splits: Mapping[str, list[Row]]
+    recorded_options: dict[str, object]
+    learnt: frozenset[str] = frozenset()
+
+    @classmethod
+    def open(cls, recipe: TaskRecipe) -> "TaskCorpus":
+        corpus = open_corpus(recipe.corpus, recipe.data_dir, **recipe.options)
+        if "train" not in corpus.splits:
+            found = ", ".join(map(str, corpus.splits))
+            raise UserError(f"task {recipe.name!r} has no train split, only {found}. Check its data_dir.")
+        return cls(
+            recipe=recipe,
+            task_type=corpus.task_type,
+            labels=label_names(corpus.splits["train"]),
+            features=corpus.splits["train"].features,
+            splits={str(name): named_rows(dataset) for name, dataset in corpus.splits.items()},
+            recorded_options=options_to_record(recipe.corpus, recipe.options),
+        )
+
+    @property
+    def name(self) -> str:
+        return self.recipe.name
+
+    def with_splits(self, **splits: list[Row]) -> "TaskCorpus":
+        """Return this corpus with the given splits and no others."""
+        return replace(self, splits=splits)
+
+    def knowing(self, kind: ModelKind, record: TrainingRecord) -> "TaskCorpus":
+        """Return this corpus, with the documents marked that a model with this `record` has learnt."""
+        learnt = set[str]()
+        for split, rows in self.splits.items() if record else ():
+            marks = record.learnt_among(rows, is_validation_split=split == "validation")
+            learnt.update(kind.document_of(row) for row, is_learnt in zip(rows, marks, strict=True) if is_learnt)
+        return replace(self, learnt=frozenset(learnt))
+
+    def without_leaks(self, kind: ModelKind) -> "TaskCorpus":
+        """Return this corpus without the validation and test rows that the model will have learnt, and count them."""
+        splits = dict(self.splits)
+        for split in filter(splits.__contains__, SCORED_SPLITS):
+            rows = splits[split]
+            copies = copies_among(rows, () if self.recipe.options.get("keep_copies") else splits["train"])
+            originals = [row for row, is_copy in zip(rows, copies, strict=True) if not is_copy]
+            splits[split] = [row for row in originals if kind.document_of(row) not in self.learnt]
+            for count, reason in [
+                (len(rows) - len(originals), "are copies of training ones"),
+                (len(originals) - len(splits[split]), "the starting model or a teacher has learnt"),
+            ]:
+                if count:
+                    message = "%s: the %s score leaves out %d of %d %ss, which %s"
+                    logger.warning(message, self.name, split, count, len(rows), kind.row_name, reason)
+        return replace(self, splits={name: rows for name, rows in splits.items() if rows})
+
+    def facts(self, kind: ModelKind, hold_out_rule: HoldOutRule | None = None) -> TaskFacts:
+        """Return what the plan needs to know. A resumed run gives the `hold_out_rule` of the release that began it."""
+        train, validation, spare = self.splits["train"], self.splits.get("validation"), None
+        if validation is None and not self.recipe.is_unlabelled:
+            documents = hold_out_rule(kind, train) if hold_out_rule else self.spare_documents(kind, VALIDATION_SHARE)
+            rest, held_out = split_by_documents(kind, train, documents)
+            spare = (
+                Spare(documents=documents, held_out=kind.size(held_out), rest=kind.size(rest)) if documents else None
+            )
+        return TaskFacts(
+            name=self.name,
+            is_multilabel=self.task_type == "multilabel",
+            train=kind.size(train),
+            validation=None if validation is None else kind.size(validation),
+            spare=spare,
+            class_balance=self.recipe.class_balance,
+            lengths=self.recipe.lengths,
+            has_own_loss=has_own_loss(self.recipe.head_settings()),
+        )
+
+    def spare_documents(self, kind: ModelKind, share: float) -> tuple[str, ...]:
+        """Return the ids of a share of the training documents, on which the model could be scored fairly."""
+        return documents_to_hold_out(kind, self.splits["train"], share, self.learnt)
 
 
 @dataclass(frozen=True, kw_only=True)
 class TaskData:
-    """`originals` is the training split before any document of it is cut, copied or shortened."""
+    """One task's rows as a plan uses them. `originals` is the training split before it is cut, copied or shortened."""
 
-    recipe: TaskRecipe
-    corpus: Corpus
-    splits: dict[str, Any]
-    originals: Dataset
+    corpus: TaskCorpus
+    splits: Mapping[str, list[Row]]
+    originals: list[Row]
 
-    def head(self, settings: dict[str, Any]) -> Task:
-        """The task's entry in the config of a model with these `settings`."""
-        labels = label_names(self.splits["train"])
-        side = self._side_outputs(settings) if self.corpus.task_type == "relation" else {}
-        if (exponent := self.recipe.class_balance) is not None:
-            found = Counter(label for row in self.splits["train"] for label in labels_of(row))
-            counts = [found[index] for index in range(len(labels))]
-            side["class_weights"] = weights_for_counts(counts, exponent) if exponent else []
-        if self.recipe.meanings:
-            side["meanings"] = {label_name(label): str(text) for label, text in self.recipe.meanings.items()}
-            for label in side["meanings"]:
-                check_choice(f"label in the meanings of {self.recipe.name}", label, labels)
-        recipe = self.recipe
-        head = Task(
-            name=recipe.name, labels=labels, type=self.corpus.task_type, corpus=recipe.corpus, options=recipe.options
-        )
-        return cast(Task, {**head, **side, **recipe.head_settings()})
+    @property
+    def recipe(self) -> TaskRecipe:
+        return self.corpus.recipe
 
-    def _side_outputs(self, settings: dict[str, Any]) -> dict[str, Any]:
-        """What a pair task predicts beside its label. In transfer, the removed connective is always among it."""
-        train, side = self.splits["train"], dict[str, Any]()
-        if self.recipe.transfer or settings.get("connective_weight"):
-            counts = Counter(name.lower() for name in train["connective"] if name)
-            side["connectives"] = sorted(name for name, count in counts.items() if count > 1)
-        if self.recipe.transfer:
-            side["connective_weight"] = 1.0
-        if settings.get("hierarchy_weight"):
-            side["subsenses"] = sorted({name for senses in train["senses"] for name in map(subsense, senses) if name})
-        if side and not any(side.get(key) for key in ("connectives", "subsenses")):
-            logger.warning("%s has no connectives or second-level senses to predict on the side", self.recipe.name)
-        return side
+    def head(self, plan: Plan) -> Task:
+        """Return the task's entry in the config of the planned model."""
+        recipe, labels = self.recipe, self.corpus.labels
+        head: Row = {"name": recipe.name, "labels": labels, "type": self.corpus.task_type, "corpus": recipe.corpus}
+        head["options"] = self.corpus.recorded_options
+        head |= plan.kind.head_outputs(recipe.name, self.splits["train"], plan.model_settings, transfer=recipe.transfer)
+        if recipe.meanings:
+            head["meanings"] = {label_name(label): str(text) for label, text in recipe.meanings.items()}
+            for label in head["meanings"]:
+                check_choice(f"label in the meanings of {recipe.name}", label, labels)
+        return cast(Task, head | recipe.head_settings())
 
 
-def load_tasks(
-    recipes: list[TaskRecipe],
-    primary_rows: Dataset | None = None,
-    *,
-    validation_share: float | None = None,
-    format_version: int = FORMAT_VERSION,
-) -> list[TaskData]:
-    """`primary_rows` take the place of the first task's training and validation splits.
-
-    A task without a validation split gives up a tenth of its documents. The first gives up `validation_share`, and by
-    default none if a tenth is too few to choose by. A resumed run gives the `format_version` that it began under:
-    version 1 always held documents out, by their ids, and cut the auxiliary ones.
-    """
+def planned_data(corpora: Sequence[TaskCorpus], plan: Plan) -> list[TaskData]:
+    """Hold out the documents that the plan names, and add the copies and excerpts that the recipe asks for."""
     tasks: list[TaskData] = []
-    primary: Any = None
-    for recipe in recipes:
-        corpus = open_corpus(recipe.corpus, recipe.data_dir, **recipe.options)
-        splits = {str(name): dataset for name, dataset in corpus.splits.items()}
-        if primary is None and primary_rows is not None:
-            splits["train"] = primary_rows
-            splits.pop("validation", None)
-        rule = recipe.lengths or ("cut" if format_version == 1 else "keep")
-        if "train" not in splits:
-            raise UserError(f"task {recipe.name!r} has no train split, only {', '.join(splits)}. Check its data_dir.")
-        if "validation" not in splits and not recipe.is_unlabelled:
-            share = (validation_share if primary is None else None) or VALIDATION_SHARE
-            cut = hold_out(splits["train"], recipe.name, share, by_id=format_version == 1)
-            if primary is not None or validation_share or format_version == 1 or _can_spare(cut):
-                held, kept = (len(set(owners_of(cut[name]))) for name in ("validation", "train"))
-                logger.warning(
-                    "%s has no validation split: holding out %d of its %d documents", recipe.name, held, held + kept
-                )
-                splits |= cut
-        originals = splits["train"]
-        if primary is None:
-            primary = splits["train"]
-        elif corpus.task_type != "relation" and rule in _LENGTH_RULES:
-            before, lengths = len(splits["train"]), document_lengths(primary)
-            splits["train"] = _LENGTH_RULES[rule](splits["train"], lengths, seed=DATA_SEED)
-            logger.warning(
-                "%s: 'lengths: %s' turns %d training documents into %d",
-                recipe.name,
-                rule,
-                before,
-                len(splits["train"]),
-            )
+    for corpus in corpora:
+        recipe, splits = corpus.recipe, dict(corpus.splits)
+        task_plan = plan.tasks.get(recipe.name)
+        if task_plan and task_plan.held_out:
+            splits["train"], splits["validation"] = split_by_documents(plan.kind, splits["train"], task_plan.held_out)
+        originals = train = splits["train"]
+        primary = tasks[0].originals if tasks else originals
+        rule = task_plan.lengths if task_plan else "keep"
+        if tasks and plan.kind.has_documents and rule in _LENGTH_RULES:
+            train = _with_lengths_of(primary, corpus, train, rule)
         if recipe.is_unlabelled:
-            splits = {"train": unlabelled_copies(splits["train"], recipe, len(primary))}
+            splits, train = {}, unlabelled_copies(train, recipe, len(primary))
         elif recipe.augmented:
-            splits["train"] = labelled_copies(splits["train"], recipe)
+            train = labelled_copies(train, recipe)
         if recipe.makes_excerpts:
-            rows = recipe.with_excerpts(splits["train"], label_names(splits["train"]))
-            splits["train"] = Dataset.from_list(rows, splits["train"].features)
-        tasks.append(TaskData(recipe=recipe, corpus=corpus, splits=splits, originals=originals))
+            train = recipe.with_excerpts(train, corpus.labels)
+        splits = {name: rows for name, rows in {**splits, "train": train}.items() if rows}
+        tasks.append(TaskData(corpus=corpus, splits=splits, originals=originals))
     return tasks
 
 
-def _can_spare(cut: dict[str, Dataset]) -> bool:
-    is_pairs = "sentences" not in cut["train"].features
-    return is_pairs or Size.of_rows(cut["validation"]).is_steady or not Size.of_rows(cut["train"]).is_small
+def _with_lengths_of(primary: Sequence[Row], corpus: TaskCorpus, rows: list[Row], rule: str) -> list[Row]:
+    lengths = [len(row["sentences"]) for row in primary]
+    dataset = Dataset.from_list([corpus.features.encode_example(row) for row in rows], corpus.features)
+    changed = named_rows(_LENGTH_RULES[rule](dataset, lengths, seed=DATA_SEED))
+    logger.warning("%s: 'lengths: %s' turns %d training documents into %d", corpus.name, rule, len(rows), len(changed))
+    return changed
+
+
+def rows_by_task(tasks: Sequence[TaskData], split: str) -> dict[str, list[Row]]:
+    """Return one split of each task that has it."""
+    return {task.recipe.name: task.splits[split] for task in tasks if split in task.splits}

@@ -1,15 +1,13 @@
 """Training documents as users' texts often are: without a headline, or only a few sentences long."""
 
 import random
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any
 
+from ..corpora.in_memory import Row
 from ..corpora.schema import SENTENCE_COLUMNS
 from ..models.errors import UserError
 from ..models.suggestions import check_choice
-
-Row = Mapping[str, Any]
 
 _LONGEST_OPENING, _LONGEST_BRIEF = 8, 4
 _SHORT_SENTENCE_WORDS = (4, 16)
@@ -38,8 +36,10 @@ class Excerpts:
         return bool(self.without_headline or self.openings)
 
     def with_excerpts(self, rows: Iterable[Row], names: Sequence[str] = (), head: str = "") -> list[Row]:
-        """An excerpt keeps the labels that its sentences have in the whole document. The draws depend on a document's
-        id alone, so that tasks on the same text, and runs with other seeds, share the frozen-layer cache.
+        """Return the documents, some without their headline, followed by their openings.
+
+        An excerpt keeps the labels that its sentences have in the whole document. The draws depend on a document's id
+        alone, so that tasks on the same text, and runs with other seeds, share the frozen-layer cache.
 
         `lead` is one of the labels `names`. Rows that teachers have labelled give them in the probabilities of `head`.
         """
@@ -54,7 +54,7 @@ class Excerpts:
                 continue
             if self.lead is None:
                 opening = _sentences(row, slice(draws.randint(1, _LONGEST_OPENING)))
-            elif any(found := _has_label(row, names.index(self.lead), head)):
+            elif any(found := _has_label(row, self.lead, names, head)):
                 opening = _brief(row, found.index(True), draws)
             else:
                 continue
@@ -62,15 +62,18 @@ class Excerpts:
         return whole + openings
 
 
-def _has_label(row: Row, label: int, head: str) -> list[bool]:
+def _has_label(row: Row, label: str, names: Sequence[str], head: str) -> list[bool]:
     if head:
-        return list((row["soft_labels"][head].argmax(1) == label).tolist())
+        return list((row["soft_labels"][head].argmax(1) == names.index(label)).tolist())
     return [label in (labels or ()) for labels in row["labels"]]
 
 
-def _brief(row: Row, lead: int, draws: random.Random) -> dict[str, Any]:
-    """Some briefs keep a line that stands before the lead, such as a byline. In half of them the other sentences are
-    cut short: in a corpus of full articles, nearly every short first or last sentence is such a line."""
+def _brief(row: Row, lead: int, draws: random.Random) -> Row:
+    """Make a brief of the lead and up to three more sentences.
+
+    Some briefs keep a line that stands before the lead, such as a byline. In half of them the other sentences are cut
+    short: in a corpus of full articles, nearly every short first or last sentence is such a line.
+    """
     start = 0 if lead == 1 and draws.random() < 0.5 else lead
     brief = _sentences(row, slice(start, lead + draws.randint(1, _LONGEST_BRIEF)))
     if draws.random() < 0.5:
@@ -86,7 +89,7 @@ def _first_words(sentence: str, count: int) -> str:
     return " ".join(words[:count]).rstrip(",;:") + "." if count < len(words) else sentence
 
 
-def _sentences(row: Row, part: slice) -> dict[str, Any]:
+def _sentences(row: Row, part: slice) -> Row:
     cut = {name: row[name][part] for name in SENTENCE_COLUMNS if row.get(name) is not None}
     if "soft_labels" in row:
         cut["soft_labels"] = {head: rows[part] for head, rows in row["soft_labels"].items()}

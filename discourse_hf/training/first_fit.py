@@ -13,7 +13,6 @@ from torch import Tensor
 from ..models.task import Task
 from ..pretrained.loading import DiscourseTagger
 from .batches import TaskBatches
-from .defaults import Size
 
 _MOST_SENTENCES = 1500
 _PENALTY = 0.5
@@ -23,8 +22,10 @@ _ITERATIONS = 60
 @torch.no_grad()
 def fit_new_heads(model: DiscourseTagger, batches: TaskBatches, dtype: torch.dtype) -> None:
     """The plain form on a large corpus is left alone: it has steps enough."""
+    if not isinstance(model, DiscourseTagger):
+        return
     new = [name for name in batches.targets if name in model.new_heads]
-    names = [name for name in new if model.config.standardise or batches.size(name).is_small]
+    names = [name for name in new if model.config.standardise or batches.sizes[name].is_small]
     samples = {name: _sample(batches, name) for name in names}
     seen: list[tuple[Any, ...]] = []
     hook = model.context.register_forward_pre_hook(lambda _, arguments: seen.append(arguments))
@@ -48,9 +49,13 @@ def fit_new_heads(model: DiscourseTagger, batches: TaskBatches, dtype: torch.dty
     model.train(was_training)
 
 
+def _labelled(labels: Tensor) -> int:
+    return int(labels.reshape(len(labels), -1)[:, :1].ne(-100).sum())
+
+
 def _sample(batches: TaskBatches, name: str) -> Sequence[int]:
     """Documents that have labels, evenly spaced where they are many."""
-    counts = [Size.of_targets([targets["labels"]]).sentences for targets in batches.targets[name]]
+    counts = [_labelled(targets["labels"]) for targets in batches.targets[name]]
     return [index for index, count in enumerate(counts) if count][:: max(1, sum(counts) // _MOST_SENTENCES)]
 
 
@@ -65,7 +70,7 @@ def fit_head(head: Any, documents: Sequence[Tensor], labels: Tensor, task: Task,
     spread = (features - centre).square().sum(1).mean().sqrt().clamp(min=1e-6)
     features = (features - centre) / spread
     # A multilabel loss is a mean over the labels too.
-    cells = Size.of_targets([labels]).sentences * (labels.shape[1] if labels.dim() > 1 else 1)
+    cells = _labelled(labels) * (labels.shape[1] if labels.dim() > 1 else 1)
     weight, bias = (
         torch.zeros_like(part, dtype=torch.float32, requires_grad=True) for part in (head.weight, head.bias)
     )

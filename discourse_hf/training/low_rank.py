@@ -65,7 +65,7 @@ def _stored(tensor: Tensor) -> Tensor:
 
 
 def earlier_delta(recipe: Recipe) -> Delta | None:
-    """What a low-rank run adds its updates to, if it starts from a trained model."""
+    """Return the delta that a low-rank run adds its updates to, if it starts from a trained model."""
     if not (recipe.low_rank and recipe.start_from):
         return None
     path = Path(recipe.model_class.located(recipe.start_from), DELTA_FILE)
@@ -76,24 +76,25 @@ def earlier_delta(recipe: Recipe) -> Delta | None:
     return Delta.read(path)
 
 
-def is_wrapped(model: Any) -> bool:
-    """Whether it is a `PeftModel`."""
+def is_wrapped(model: nn.Module) -> bool:
+    """Say whether the model is a `PeftModel`."""
     return hasattr(model, "get_base_model")
 
 
-def unwrapped(model: Any) -> Any:
+def unwrapped(model: Any) -> PackagedModel:
+    """Return the model inside peft's wrapper, or the model itself."""
     return model.get_base_model() if is_wrapped(model) else model
 
 
-def merged_copy(wrapped: Any) -> Any:
-    """An ordinary model that predicts the same. `wrapped` is left as it is, so that it can train on."""
+def merged_copy(wrapped: Any) -> PackagedModel:
+    """Return an ordinary model that predicts the same. `wrapped` is left as it is, so that it can train on."""
     model = copy.deepcopy(wrapped.base_model).merge_and_unload()
     vars(model).pop("peft_config", None)
     return model
 
 
 def adopt_new_layers(wrapped: Any) -> None:
-    """peft freezes, and leaves out of its adapter, all that `modules_to_save` does not name. Add what is untrained."""
+    """Add the untrained layers to `modules_to_save`, since peft would freeze them and leave them out of its adapter."""
     peft, model, config = require_peft(), unwrapped(wrapped), wrapped.active_peft_config
     modules = dict(model.named_modules())
     tuned = [name for name, module in modules.items() if isinstance(module, peft.tuners.tuners_utils.BaseTunerLayer)]

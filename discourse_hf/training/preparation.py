@@ -1,61 +1,61 @@
-"""From a recipe to a trainer that is ready to start."""
+"""From a planned run to a trainer that is ready to start."""
 
 import gc
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import torch
-from transformers import AutoConfig, set_seed
+from transformers import set_seed
 from transformers.trainer_utils import IntervalStrategy, TrainOutput
 
 from .. import __version__
-from ..corpora.lengths import document_lengths
-from ..models.configuration import FORMAT_VERSION
-from ..models.errors import UserError
+from ..corpora.in_memory import Row
 from ..models.stored_files import load_tokenizer
 from ..models.task import Task
+from ..models.training_record import TrainingRecord
 from ..pretrained.cards import public_name
 from ..pretrained.loading import PackagedModel
-from .arguments import MultitaskArguments, asks_for_best
+from .arguments import MultitaskArguments
 from .checkpoints import Checkpoint
-from .data import TaskData, load_tasks
-from .defaults import Size, large_corpus_form
-from .distil.soft_labels import Lessons, further_heads, load_teachers, prepare_lessons
-from .low_rank import add_low_rank, require_peft
+from .data import TaskData, planned_data, rows_by_task
+from .distil.soft_labels import SoftLabels, further_heads, label_with_teachers, load_teachers
+from .low_rank import add_low_rank
+from .plan import Plan
+from .planning import PlannedRun
 from .recipe import TASK, Recipe
-from .reporting import MEAN_F1, check_best_metric
-from .splits import VALIDATION_SHARE
+from .reporting import MEAN_F1
 from .trainer import MultitaskTrainer
-
-# The training arguments of a run that leaves nothing behind.
-UNSAVED = {"save_strategy": "no", "load_best_model_at_end": False, "push_to_hub": False, "resume_from_checkpoint": None}
 
 
 @dataclass(frozen=True, kw_only=True)
 class PreparedRun:
-    """`continued` names the heads that were trained before this run. With `start_is_gone`, the model that a resumed run
-    began from has since been replaced, as a bundled one is by a new release."""
+    """A trainer with the data of its tasks.
 
-    recipe: Recipe
+    Attributes:
+        continued: The heads that were trained before this run.
+        start_is_gone: Whether the model that a resumed run began from has since been replaced, as a bundled one is by
+            a new release.
+    """
+
+    planned: PlannedRun
     trainer: MultitaskTrainer
     main: list[TaskData]
     transfer: list[TaskData]
     continued: list[str]
     start_is_gone: bool
 
-    def split(self, name: str) -> dict[str, Any]:
-        return _split(self.main, name)
+    def split(self, name: str) -> dict[str, list[Row]]:
+        return rows_by_task(self.main, name)
 
     def train(self) -> TrainOutput:
         if self.transfer:
-            self._transfer()
+            self._train_transfer_tasks()
         return self.trainer.train(self.trainer.args.resume_from_checkpoint)
 
-    def _transfer(self) -> None:
-        """A run of its own before the main one, in transfer/. Resumed after its end, it only restores its weights."""
-        args = self.trainer.args
+    def _train_transfer_tasks(self) -> None:
+        """Run a training of its own in transfer/. Resumed after its end, it only restores its weights."""
+        args, model = self.trainer.args, self.trainer.bare_model
         stage = {
             "output_dir": str(Path(str(args.output_dir), "transfer")),
             "num_train_epochs": args.transfer_epochs,
@@ -64,106 +64,83 @@ class PreparedRun:
             "load_best_model_at_end": False,
             "push_to_hub": False,
         }
-        arguments = MultitaskArguments(**{**self.recipe.training, **stage})
-        model = self.trainer.model
-        _trainer(model, arguments, self.transfer, keep=model.config.task_names).train(bool(args.resume_from_checkpoint))
+        arguments = MultitaskArguments(**{**self.planned.recipe.training, **stage})
+        trainer = _trainer(model, arguments, self.planned.plan, self.transfer, keep=model.config.task_names)
+        trainer.train(bool(args.resume_from_checkpoint))
         # Until that trainer's DDP wrapper is collected, its hooks stay on the weights.
+        del trainer
         gc.collect()
 
 
-def prepare(
-    recipe: Recipe,
-    args: MultitaskArguments,
-    *,
-    validate_all: bool = True,
-    primary_rows: Any = None,
-    validation_share: float | None = None,
-) -> PreparedRun:
-    """Without `validate_all`, only the primary task and those that pick the best model are evaluated."""
-    if recipe.low_rank:
-        require_peft()
-    checkpoint = Checkpoint.find(Path(str(args.output_dir)), args.resume_from_checkpoint)
-    if recipe.distil or recipe.training.get("calibrate") or asks_for_best(recipe.training):
-        validation_share = validation_share or VALIDATION_SHARE
-    tasks = load_tasks(
-        recipe.tasks,
-        primary_rows,
-        validation_share=validation_share,
-        format_version=checkpoint.format_version if checkpoint else FORMAT_VERSION,
-    )
-    labelled = [task for task in tasks if not task.recipe.is_unlabelled]
+def prepare(planned: PlannedRun, args: MultitaskArguments, *, validate_all: bool = True) -> PreparedRun:
+    """Build the model and its trainer. Without `validate_all`, only the tasks that choose the epoch are evaluated."""
+    recipe, plan = planned.recipe, planned.plan
+    tasks = planned_data(planned.corpora, plan)
     main = [task for task in tasks if not task.recipe.transfer]
-    evaluated = [task.head({}) for task in labelled if not task.recipe.transfer]
-    check_best_metric(args.metric_for_best_model, evaluated, evaluated[0]["name"])
-    if args.do_predict and not _split(main, "test"):
-        raise UserError("do_predict scores the test split, and no task has one. Remove do_predict.")
-    deciding = str(args.metric_for_best_model).removeprefix("eval_")
-    for task in () if validate_all or deciding == MEAN_F1 else main[1:]:
-        if not deciding.startswith(f"{task.recipe.name}_"):
-            task.splits.pop("validation", None)
-
-    heads = [task.head(recipe.model) for task in labelled]
+    transfer = [task for task in tasks if task.recipe.transfer]
+    heads = [task.head(plan) for task in tasks if not task.recipe.is_unlabelled]
     teachers = load_teachers(recipe.distil, recipe.model_class) if recipe.distil else {}
     set_seed(args.seed)
-    heads += further_heads(teachers, heads)
-    model, trained, start_is_gone = _starting_model(recipe, heads, tasks[0].originals, checkpoint)
-    if "validation" not in main[0].splits:
-        args.eval_strategy, args.load_best_model_at_end, args.metric_for_best_model = IntervalStrategy.NO, False, None
-    # Training voids a temperature, so a model that was calibrated is calibrated again unless the recipe says not to.
-    calibrated = any("temperature" in trained.get(name, {}) for name in _split(main, "validation"))
-    if calibrated and "calibrate" not in recipe.training:
-        args.calibrate = True
+    model, trained_heads, start_is_gone = _starting_model(planned, [*heads, *further_heads(teachers, heads)])
     for teacher in teachers.values():
-        model.config.trained_on = sorted({*model.config.trained_on, *teacher.config.trained_on})
+        model.training_record.update(teacher.training_record)
     model.config.package_version = __version__
     if recipe.low_rank:
         add_low_rank(model, recipe.low_rank)
-    transfer = [task for task in tasks if task.recipe.transfer]
-    lessons = prepare_lessons(recipe.distil, teachers, model, tasks, args) if recipe.distil else None
-    trainer = _trainer(model, args, main, lessons, keep=[task.recipe.name for task in transfer])
+
+    validated = list(rows_by_task(main, "validation"))
+    if not validate_all:
+        validated = [name for name in validated if name == plan.primary_task or _decides_epoch(name, args)]
+    if plan.primary_task not in validated:
+        args.eval_strategy, args.load_best_model_at_end, args.metric_for_best_model = IntervalStrategy.NO, False, None
+        args.early_stopping_patience = None
+    # Training voids a temperature, so a model that was calibrated is calibrated again unless the recipe says not to.
+    if "calibrate" not in recipe.training and any("temperature" in trained_heads.get(name, {}) for name in validated):
+        args.calibrate = True
+
+    soft_labels = label_with_teachers(recipe.distil, teachers, model, tasks, args) if recipe.distil else None
+    keep = [task.recipe.name for task in transfer]
+    trainer = _trainer(model, args, plan, main, soft_labels=soft_labels, validated=validated, keep=keep)
+    if planned.checkpoint:
+        trainer.checkpoint_version = planned.checkpoint.format_version
     trainer.origins.update(
         class_balance={task.name: task.class_balance for task in recipe.tasks if task.class_balance},
         augmented={task.name: task.corpus for task in recipe.tasks if task.augmented},
         start_from=recipe.start_from and public_name(recipe.start_from),
         low_rank=vars(recipe.low_rank) if recipe.low_rank else None,
-        distillation=lessons.record if lessons else None,
+        distillation=soft_labels.record if soft_labels else None,
     )
     return PreparedRun(
-        recipe=recipe,
+        planned=planned,
         trainer=trainer,
         main=main,
         transfer=transfer,
-        continued=list(trained),
+        continued=list(trained_heads),
         start_is_gone=start_is_gone,
     )
 
 
-def _open_settings(recipe: Recipe, primary: Any, checkpoint: Checkpoint | None) -> dict[str, Any]:
-    """Those of a new model that the recipe may leave to the primary task's rows, or to the run that it resumes."""
-    if checkpoint:
-        return checkpoint.model_settings(recipe.model_class.config_class)
-    if "sentences" not in primary.features or Size.of_rows(primary).is_small:
-        return {}
-    return large_corpus_form(AutoConfig.from_pretrained(recipe.encoder), document_lengths(primary))
+def _decides_epoch(task: str, args: MultitaskArguments) -> bool:
+    metric = str(args.metric_for_best_model).removeprefix("eval_")
+    return metric == MEAN_F1 or metric.startswith(f"{task}_")
 
 
-def _starting_model(
-    recipe: Recipe, heads: list[Task], primary: Any, checkpoint: Checkpoint | None
-) -> tuple[PackagedModel, dict[str, Task], bool]:
-    """The model, by name the entries of the heads that were trained before, and whether `start_from` has changed."""
-    if recipe.start_from is None:
-        chosen = _open_settings(recipe, primary, checkpoint) | recipe.model
-        return recipe.model_class.from_encoder(recipe.encoder, tasks=heads, **chosen), {}, False
-    model = recipe.model_class.from_pretrained(recipe.start_from, dtype=torch.float32)
-    trained = {task["name"]: task.copy() for task in model.config.tasks}
-    begun = _begun_elsewhere(recipe, model, checkpoint) if checkpoint else None
-    return _continuing(begun or model, recipe, heads), trained, bool(begun)
+def _starting_model(planned: PlannedRun, heads: list[Task]) -> tuple[PackagedModel, dict[str, Task], bool]:
+    """Return the model, the entries of its heads that were trained before, and whether `start_from` has changed."""
+    recipe, plan = planned.recipe, planned.plan
+    if not plan.start.is_trained:
+        return recipe.model_class.from_encoder(plan.start.name, tasks=heads, **plan.model_settings), {}, False
+    model = recipe.model_class.from_pretrained(plan.start.name, dtype=torch.float32)
+    trained_heads = {task["name"]: task.copy() for task in model.config.tasks}
+    begun = _model_as_begun(recipe, model, planned.checkpoint) if planned.checkpoint else None
+    return _continued(begun or model, plan, heads), trained_heads, bool(begun)
 
 
-def _continuing(model: PackagedModel, recipe: Recipe, heads: list[Task]) -> PackagedModel:
-    settings = type(model.config)(encoder_config=model.config.encoder_config, **recipe.model)
+def _continued(model: PackagedModel, plan: Plan, heads: list[Task]) -> PackagedModel:
+    """Give a trained model the plan's settings and heads, and make it trainable."""
+    settings = type(model.config)(encoder_config=model.config.encoder_config, **plan.model_settings)
     # Token dropout suits the run that chose it, and not, say, one that trains no layer.
-    for key in {*recipe.model, "token_dropout"} & set(settings.settings()):
+    for key in {*plan.model_settings, "token_dropout"} & set(settings.settings()):
         setattr(model.config, key, getattr(settings, key))
     model.config.check_settings()
     model.config.check_encoder()
@@ -172,8 +149,8 @@ def _continuing(model: PackagedModel, recipe: Recipe, heads: list[Task]) -> Pack
     return model.train()
 
 
-def _begun_elsewhere(recipe: Recipe, start: PackagedModel, checkpoint: Checkpoint) -> PackagedModel | None:
-    """The checkpoint's own model, if what its run left alone is not that of `start`."""
+def _model_as_begun(recipe: Recipe, start: PackagedModel, checkpoint: Checkpoint) -> PackagedModel | None:
+    """Return the checkpoint's own model if its frozen weights are not those of `start`, and else None."""
     config = start.config_class.from_pretrained(checkpoint.folder)
     model = recipe.model_class.from_pretrained(
         None, config=config, state_dict=checkpoint.weights(), dtype=torch.float32
@@ -187,24 +164,26 @@ def _begun_elsewhere(recipe: Recipe, start: PackagedModel, checkpoint: Checkpoin
     ):
         return None
     model.tokenizer = load_tokenizer(checkpoint.folder, config.encoder_config)
+    model.training_record = TrainingRecord.read(checkpoint.folder) or model.training_record
     return model
 
 
 def _trainer(
     model: PackagedModel,
     args: MultitaskArguments,
-    tasks: list[TaskData],
-    lessons: Lessons | None = None,
+    plan: Plan,
+    tasks: Sequence[TaskData],
+    *,
+    soft_labels: SoftLabels | None = None,
+    validated: Collection[str] | None = None,
     keep: Collection[str] = (),
 ) -> MultitaskTrainer:
     weights = {task.recipe.name: task.recipe.weight for task in tasks}
-    train, validation = _split(tasks, "train"), _split(tasks, "validation")
-    if lessons:
-        train[TASK], weights[TASK] = lessons.rows, lessons.weight
+    train, validation = rows_by_task(tasks, "train"), rows_by_task(tasks, "validation")
+    if validated is not None:
+        validation = {name: validation[name] for name in validated}
+    if soft_labels:
+        train[TASK], weights[TASK] = list(soft_labels.rows), soft_labels.weight
     return MultitaskTrainer(
-        model, args, train_dataset=train, eval_dataset=validation, task_weights=weights, keep_heads=keep
+        model, args, train_dataset=train, eval_dataset=validation, task_weights=weights, keep_heads=keep, plan=plan
     )
-
-
-def _split(tasks: list[TaskData], name: str) -> dict[str, Any]:
-    return {task.recipe.name: task.splits[name] for task in tasks if name in task.splits}

@@ -17,6 +17,7 @@ from ..reading.cells import label_name
 from .arguments import MultitaskArguments
 from .batches import check_weights
 from .excerpts import Excerpts
+from .kinds import KINDS, ModelKind
 
 # The name under which the teachers' labels are one more training task.
 TASK = "distillation"
@@ -27,7 +28,7 @@ _RETRAINABLE = ("trainable_layers", "frozen_dropout", "token_dropout", "label_sm
 
 @dataclass(frozen=True, kw_only=True)
 class DistilRecipe(Excerpts):
-    """`docs/distillation.md` describes the keys."""
+    """The `distil` section of a recipe. `docs/distillation.md` describes its keys."""
 
     teachers: list[str] = field(default_factory=list)
     corpus: str = "articles"
@@ -54,6 +55,8 @@ class DistilRecipe(Excerpts):
 
 @dataclass(frozen=True, kw_only=True)
 class TaskRecipe(Excerpts):
+    """One entry under a recipe's `tasks`. `docs/recipes.md` describes its keys."""
+
     corpus: str
     name: str
     weight: float = 1.0
@@ -74,7 +77,7 @@ class TaskRecipe(Excerpts):
     def __post_init__(self) -> None:
         super().__post_init__()
         check_corpus(self.corpus, self.options)
-        if self.makes_excerpts and (self.is_unlabelled or BUILDERS[self.corpus].schema != "documents"):
+        if self.makes_excerpts and (self.is_unlabelled or not self.kind.has_documents):
             raise UserError(
                 f"without_headline and openings are for labelled documents. Remove them from {self.name!r}."
             )
@@ -86,11 +89,15 @@ class TaskRecipe(Excerpts):
             raise UserError(f"class_balance of task {self.name!r} is {self.class_balance}; it must be from 0 to 1.")
 
     @property
+    def kind(self) -> ModelKind:
+        return KINDS[BUILDERS[self.corpus].schema]
+
+    @property
     def is_unlabelled(self) -> bool:
         return BUILDERS[self.corpus].task_type == UNLABELLED
 
     def head_settings(self) -> dict[str, Any]:
-        """What the head's entry in the model's config takes from here. Defaults are left out."""
+        """Return the settings of the task's head that differ from the defaults."""
         clusters = [[*map(label_name, map(str, c))] if isinstance(c, list) else c for c in self.clusters]
         given = {"head": self.head, "clusters": clusters, "loss": self.loss, "frozen_head": self.frozen_head}
         return {key: value for key, value in given.items() if value and value != getattr(TaskRecipe, key, None)}
@@ -104,8 +111,8 @@ class TaskRecipe(Excerpts):
             )
         if self.is_unlabelled and (self.head_settings() or self.class_balance or self.meanings or self.transfer):
             raise UserError(f"{place} has no labels and no head. Remove its keys about them.")
-        if self.augmented and BUILDERS[self.corpus].schema != "documents":
-            raise UserError(f"{place} holds pairs, and augmented is for documents. Remove it.")
+        if self.augmented and not self.kind.has_documents:
+            raise UserError(f"{place} holds {self.kind.row_name}s, and augmented is for documents. Remove it.")
         if self.copies is not None and (self.copies < 1 or not self.augmented):
             raise UserError(f"copies of {place} is {self.copies}; it must be 1 or more, and needs augmented.")
         if self.ratio is not None and not (self.is_unlabelled and 0 < self.ratio < math.inf):
@@ -114,6 +121,8 @@ class TaskRecipe(Excerpts):
 
 @dataclass(frozen=True, kw_only=True)
 class LowRank:
+    """The `low_rank` section of a recipe."""
+
     rank: int = 32
     alpha: float = 64
 
@@ -124,9 +133,9 @@ class LowRank:
 
 @dataclass(frozen=True, kw_only=True)
 class Recipe:
-    """`tasks` leaves out those of weight 0, so that they cost nothing."""
+    """What the user wrote, validated. `tasks` leaves out those of weight 0, so that they cost nothing."""
 
-    encoder: str
+    encoder: str | None
     start_from: str | None
     model_class: type[PackagedModel]
     model: dict[str, Any]
@@ -137,6 +146,11 @@ class Recipe:
     eight_bit: bool = False
     folds: int | None = None
     group_by: str | None = None
+    hold_out_run: bool = True
+
+    @property
+    def kind(self) -> ModelKind:
+        return self.tasks[0].kind
 
 
 _SECTIONS = {
@@ -147,6 +161,7 @@ _SECTIONS = {
     "eight_bit": bool,
     "folds": int | None,
     "group_by": str | None,
+    "hold_out_run": bool,
     "tasks": list,
     "distil": dict | None,
     "training": dict | None,
@@ -154,6 +169,7 @@ _SECTIONS = {
 
 
 def training_keys() -> dict[str, Any]:
+    """Return the type of each key of a recipe's `training` section."""
     return {**field_types(MultitaskArguments), "resume_from_checkpoint": bool | str | None}
 
 
@@ -166,10 +182,10 @@ def parse_recipe(raw: object, *, name: str) -> Recipe:
     if tasks[0].transfer or tasks[0].is_unlabelled:
         kind = "a transfer task" if tasks[0].transfer else "unlabelled"
         raise UserError(f"the first task, {tasks[0].name!r}, is the primary one, so it cannot be {kind}.")
-    schemas = {BUILDERS[task.corpus].schema: task.corpus for task in tasks}
-    if len(schemas) > 1:
-        raise UserError(f"{schemas['documents']} labels sentences and {schemas['pairs']} labels pairs. Use one kind.")
-    model_class = MODELS[next(iter(schemas))]
+    if len(corpora := {task.kind.unit_name: task.corpus for task in tasks}) > 1:
+        mixed = " and ".join(f"{corpus} labels {unit}s" for unit, corpus in corpora.items())
+        raise UserError(f"{mixed}. Use one kind.")
+    model_class = MODELS[tasks[0].kind.schema]
     model = checked(sections.get("model") or {}, model_class.config_class.settings(), "model")
     config = model_class.config_class(tasks=list(map(_provisional_head, tasks)), **model)
     check_weights({task.name: task.weight for task in tasks})
@@ -192,7 +208,7 @@ def parse_recipe(raw: object, *, name: str) -> Recipe:
         raise UserError("group_by keeps a group of documents in one fold. Add --folds 5, or remove it.")
     training = checked(sections.get("training") or {}, training_keys(), "training")
     return Recipe(
-        encoder=sections.get("encoder", "FacebookAI/roberta-base"),
+        encoder=sections.get("encoder"),
         start_from=sections.get("start_from"),
         model_class=model_class,
         model=model,
@@ -203,6 +219,7 @@ def parse_recipe(raw: object, *, name: str) -> Recipe:
         eight_bit=sections.get("eight_bit", False),
         folds=sections.get("folds"),
         group_by=sections.get("group_by"),
+        hold_out_run=sections.get("hold_out_run", True),
     )
 
 
@@ -210,16 +227,15 @@ def _parse_distil(raw: object, tasks: list[TaskRecipe]) -> DistilRecipe:
     distil = DistilRecipe(**checked(raw, field_types(DistilRecipe), "distil"))
     if any(task.name == TASK for task in tasks):
         raise UserError(f"the teachers' labels train under the name {TASK!r}. Give your task another.")
-    if BUILDERS[tasks[0].corpus].schema == "pairs":
-        if distil.fast or distil.makes_excerpts:
-            raise UserError("fast, without_headline and openings in distil are for taggers. Remove them.")
-    elif BUILDERS[distil.corpus].schema == "pairs":
-        raise UserError(f"{distil.corpus} holds pairs, and a tagger learns from documents. Name another corpus.")
+    kind = tasks[0].kind
+    if not kind.has_documents and (distil.fast or distil.makes_excerpts):
+        raise UserError("fast, without_headline and openings in distil are for taggers. Remove them.")
+    kind.check_unlabelled_schema(distil.corpus, BUILDERS[distil.corpus].schema)
     return distil
 
 
 def _provisional_head(task: TaskRecipe) -> Task:
-    """As much of the head's entry as can be checked before the corpus is read."""
+    """Return as much of the head's entry as can be checked before the corpus is read."""
     settings: dict[str, Any] = task.head_settings() | ({"class_weights": [1.0]} if task.class_balance else {})
     listed = [label for cluster in settings.get("clusters", []) if isinstance(cluster, list) for label in cluster]
     return cast(Task, {"name": task.name, "labels": list(dict.fromkeys(listed)) or ["?"], **settings})

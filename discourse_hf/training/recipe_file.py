@@ -13,7 +13,7 @@ from ..reading.decoding import decode
 from ..reading.yaml_files import UniqueKeys, naming
 from .recipe import Recipe, parse_recipe, training_keys
 
-_TOP_KEYS = ("encoder", "start_from", "low_rank", "eight_bit", "folds", "group_by")
+_TOP_KEYS = ("encoder", "start_from", "low_rank", "eight_bit", "folds", "group_by", "hold_out_run")
 FILE_KEYS = ("data_dir", "augmented")
 _PATH_KEYS = (*FILE_KEYS, "output_dir", "encoder", "start_from", "frozen_cache_dir", "labels_dir", "run_name", "name")
 
@@ -23,14 +23,14 @@ class _Loader(UniqueKeys, yaml.SafeLoader):
 
 
 def read_recipe(path: Path, overrides: Sequence[str] = ()) -> Recipe:
-    """`overrides` are words such as `--seed 1 --model.pooling end --tasks.gum_rst.weight 0`."""
+    """Read and check a recipe. `overrides` are words such as `--seed 1 --tasks.gum_rst.weight 0`."""
     raw = read_raw_recipe(path, overrides)
     with naming(path):
         return parse_recipe(raw, name=path.stem)
 
 
 def read_raw_recipe(path: Path, overrides: Sequence[str] = ()) -> dict[str, Any]:
-    """The mapping, unchecked. Its paths no longer depend on where the file lies."""
+    """Return a recipe as an unchecked mapping, whose paths no longer depend on where the file lies."""
     if not path.is_file():
         beside = [str(other) for other in path.parent.glob("*.yaml")]
         raise UserError(
@@ -71,6 +71,7 @@ def _pairs(words: Sequence[str]) -> Iterator[tuple[list[str], Any]]:
 
 
 def override(raw: dict[str, Any], key: list[str], value: Any) -> None:
+    """Set the value under a dotted key, such as `["tasks", "gum_rst", "weight"]`, in an unchecked recipe."""
     if len(key) == 1 and key[0] not in _TOP_KEYS:
         # A bare key belongs to whichever section has it.
         sections = {

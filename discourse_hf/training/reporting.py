@@ -2,14 +2,18 @@
 
 from collections.abc import Mapping, Sequence
 from statistics import fmean
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import torch
 
 from ..evaluation.metric import ERROR_LABEL
+from ..models.configuration import DiscourseConfig
 from ..models.suggestions import check_choice
 from ..models.task import Task
 from ..pretrained.cards import public_name
+
+if TYPE_CHECKING:
+    from .trainer import MultitaskTrainer
 
 MEAN_F1 = "mean_f1"
 _LOGGED = ("loss", "accuracy", "micro_f1", "macro_f1", "weighted_f1")
@@ -29,6 +33,7 @@ _DISTIL_SETTINGS = ("distil_class_balance", "distil_side_weight")
 
 
 def flat_metrics(scores: Mapping[str, Mapping[str, Any]], primary: str, prefix: str) -> dict[str, float]:
+    """Return the scores of all tasks under the flat names that `Trainer` logs."""
     means = {task: (values["micro_f1"] + values["macro_f1"]) / 2 for task, values in scores.items()}
     metrics = {}
     if primary in scores:
@@ -39,7 +44,7 @@ def flat_metrics(scores: Mapping[str, Mapping[str, Any]], primary: str, prefix: 
 
 
 def check_best_metric(name: str | None, evaluated: Sequence[Task], primary: str) -> None:
-    """Refuse now what the Trainer would notice only after the first epoch."""
+    """Refuse an unknown `metric_for_best_model`, which `Trainer` would notice only after the first epoch."""
     zeros = {
         task["name"]: dict.fromkeys([*_LOGGED, *([_WITHOUT_ERROR] if ERROR_LABEL in task["labels"] else [])], 0)
         for task in evaluated
@@ -50,7 +55,7 @@ def check_best_metric(name: str | None, evaluated: Sequence[Task], primary: str)
 
 
 def logged_scores(history: Sequence[Mapping[str, Any]], step: int, tasks: Sequence[str]) -> dict[str, dict[str, float]]:
-    """Each task's micro and macro F1 in the evaluation at `step`, if there was one."""
+    """Return each task's micro and macro F1 in the evaluation at `step`, if there was one."""
     logged = {key: value for entry in history if entry["step"] == step for key, value in entry.items()}
     return {
         task: {key: logged[f"eval_{task}_{key}"] for key in ("micro_f1", "macro_f1")}
@@ -59,19 +64,18 @@ def logged_scores(history: Sequence[Mapping[str, Any]], step: int, tasks: Sequen
     }
 
 
-def encoder_name(config: Any) -> str:
+def encoder_name(config: DiscourseConfig) -> str:
     return public_name(config.encoder_config.name_or_path) or str(config.encoder_config.model_type)
 
 
-def describe_run(trainer: Any) -> dict[str, Any]:
-    """The settings and the course of a run. It names no local path, since it goes into the model card."""
-    args, state, config = trainer.args, trainer.state, trainer.model.config
+def describe_run(trainer: "MultitaskTrainer") -> dict[str, Any]:
+    """Return the settings and the course of a run. They name no local path, since they go into the model card."""
+    args, state = trainer.args, trainer.state
     settings = [*_CARD_SETTINGS, "tsa"] if args.tsa else [*_CARD_SETTINGS]
-    for name, rows in (trainer.train_dataset or {}).items():
-        if name not in config.task_names:
-            settings += _DISTIL_SETTINGS if "soft_labels" in rows[0] else _UDA_SETTINGS
+    settings += _UDA_SETTINGS if trainer.train_batches.copies else ()
+    settings += _DISTIL_SETTINGS if trainer.train_batches.soft_labels else ()
     return {
-        "encoder": encoder_name(config),
+        "encoder": encoder_name(trainer.model.config),
         "task_weights": trainer.task_weights,
         "training": {name: getattr(args, name) for name in settings},
         "precision": "fp32" if args.mixed_precision == "no" else args.mixed_precision,

@@ -1,44 +1,48 @@
-"""The multitask `Trainer`."""
+"""The package's one `Trainer` subclass."""
 
-import json
 import logging
-import shutil
 from collections import defaultdict
-from collections.abc import Callable, Collection, Mapping
-from functools import cached_property
+from collections.abc import Callable, Collection, Iterator, Mapping
+from dataclasses import asdict
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
 import torch
-from accelerate.utils import extract_model_from_parallel
 from torch import Tensor, nn
 from torch.utils.data import DataLoader
-from transformers import EarlyStoppingCallback, TrainingArguments, set_seed
-from transformers.trainer_utils import IntervalStrategy, TrainOutput
+from transformers import EarlyStoppingCallback, PrinterCallback, ProgressCallback, Trainer, TrainingArguments, set_seed
+from transformers.trainer_utils import HubStrategy, IntervalStrategy, PredictionOutput, TrainOutput
+from transformers.utils import ModelOutput
 
 from .._runtime.files import no_room
-from ..models.configuration import FORMAT_VERSION
+from ..corpora.in_memory import Row
 from ..models.errors import UserError
-from ..models.language_id import ANY_LANGUAGE
-from ..models.modeling_tagger import DiscourseTagger
+from ..models.losses import IGNORE
 from ..models.suggestions import check_choice
-from ..reading.languages import main_language
+from ..pretrained.loading import PackagedModel
+from ..pretrained.uploads import UploadError
 from .arguments import MultitaskArguments
-from .augment.uda import Consistency, check_multiclass, tsa_threshold
-from .batches import EpochCounter, TaskBatches, TaskSampler, by_task, check_weights, task_loader
-from .checkpoints import SCHEDULE_FILE, Checkpoint, list_checkpoints, run_record
-from .defaults import RARE_BOOST, default_class_weights, pace
+from .batches import Datasets, EpochCounter, TaskBatches, TaskSampler, by_task, check_weights, task_loader
+from .cache import cache_for
+from .checkpoints import CHECKPOINT_VERSION, Checkpoint, remove_torn_checkpoints, run_record, write_run_files
 from .first_fit import fit_new_heads
-from .low_rank import adopt_new_layers, is_wrapped
-from .objectives import SoftLabelLoss
+from .kinds import kind_of_model
+from .low_rank import unwrapped
+from .model_setup import apply_plan_to_heads, make_trainable, record_data, remove_stale_heads
+from .objectives import objectives_by_task
+from .plan import Plan
+from .planning import plan_for_model
+from .progress import ProgressLines, announce_plan, estimate_seconds, rough_duration
+from .publisher import Publisher
 from .reporting import check_best_metric
-from .scorer import ValidatingTrainer, set_temperature
+from .scorer import Predicted, Scorer, Scores, calibrate, set_temperature, tune_thresholds
 
 logger = logging.getLogger(__name__)
 
 
-class MultitaskTrainer(ValidatingTrainer):
-    """Trains one sampled task a batch (equation 1 of Spangher et al.).
+class MultitaskTrainer(Trainer):
+    """A `Trainer` that trains one sampled task a batch (equation 1 of Spangher et al.).
 
     ```python
     trainer = MultitaskTrainer(model, train_dataset={"role": documents}, eval_dataset={"role": others})
@@ -47,28 +51,31 @@ class MultitaskTrainer(ValidatingTrainer):
 
     `train_dataset`, `eval_dataset` and `task_weights` (alpha, 1 by default) are keyed by the model's task names. The
     first training task is the primary one. A lone dataset stands for the model's first task. Other arguments are
-    `Trainer`'s. With enough validation data, evaluations during training choose the epoch and the thresholds of
-    multilabel heads. Training moves the layers that all heads share, so a trained head that is given no data here is
-    left out of the model at the end, unless `keep_heads` names it.
+    `Trainer`'s. What they leave unset follows the size of the data, and `trainer.plan` holds the result.
+
+    With enough validation data, evaluations during training choose the epoch and the thresholds of multilabel heads.
+    Training moves the layers that all heads share, so a trained head that is given no data here is left out of the
+    model at the end, unless `keep_heads` names it.
 
     A training task under a name that the model lacks is trained by UDA, if its documents have `copies`, or by
     distillation, if its rows have `soft_labels`.
     """
 
-    optimizer: Any
-    train_dataset: Any
-    compute_loss_func: Any
+    args: MultitaskArguments
+    # A resumed run keeps the format version that it began under.
+    checkpoint_version = CHECKPOINT_VERSION
 
     def __init__(
         self,
-        model: Any = None,
+        model: nn.Module | None = None,
         args: TrainingArguments | None = None,
         *,
-        train_dataset: Any = None,
-        eval_dataset: Any = None,
+        train_dataset: Datasets | None = None,
+        eval_dataset: Datasets | None = None,
         task_weights: Mapping[str, float] | None = None,
         keep_heads: Collection[str] = (),
-        model_init: Callable[..., Any] | None = None,
+        model_init: Callable[..., nn.Module] | None = None,
+        plan: Plan | None = None,
         **kwargs: Any,
     ) -> None:
         if (model is None) == (model_init is None):
@@ -78,175 +85,209 @@ class MultitaskTrainer(ValidatingTrainer):
         self.args, self.model_init = MultitaskArguments.of(args), model_init
         self.compute_metrics, self.compute_loss_func = kwargs.get("compute_metrics"), kwargs.get("compute_loss_func")
         model = self._new_model(None) if model is None else model
-        train, validation = by_task(train_dataset, model.config, training=True), by_task(eval_dataset, model.config)
+        config = unwrapped(model).config
+        self.kind = kind_of_model(config.model_type)
+
+        train, self._validation = by_task(train_dataset, config, training=True), by_task(eval_dataset, config)
         for name in task_weights or {}:
             check_choice("task in task_weights", name, list(train))
         self.task_weights = {name: float((task_weights or {}).get(name, 1.0)) for name in train}
-        self.primary_task = next(iter(train), model.config.task_names[0])
-        self.train_dataset = {name: rows for name, rows in train.items() if self.task_weights[name]} or None
-        self.eval_dataset, self._kept_heads = validation or None, set(keep_heads)
-        self._check_arguments(model)
+        self.primary_task = next(iter(train), config.task_names[0])
+        self._train = {name: rows for name, rows in train.items() if self.task_weights[name]}
+        self._kept_heads, self._given_plan = set(keep_heads), plan
+        # What the card should say of the model's data and teachers, beyond what the trainer can see.
+        self.origins: dict[str, Any] = {}
+        # Each task's scores in the latest evaluation, with their per-class detail.
+        self.latest_scores: dict[str, Scores] = {}
+        self.scorer, self.publisher = Scorer(self), Publisher(self)
+        self._statistics: dict[str, list[Tensor]] = defaultdict(list)
+
         self._adopt(model)
-        super().__init__(model, self.args, train_dataset=self.train_dataset, eval_dataset=self.eval_dataset, **kwargs)
-        self.model_init, self.latest_scores = model_init, {}
+        self._check_arguments()
+        datasets = {"train_dataset": self._train or None, "eval_dataset": self._validation or None}
+        super().__init__(model, self.args, **datasets, **kwargs)
+        self.model_init = model_init
         self.add_callback(EpochCounter)
+        if self.pop_callback(ProgressCallback) or self.pop_callback(PrinterCallback):
+            self.add_callback(ProgressLines)
         if self.args.early_stopping_patience:
             self.add_callback(EarlyStoppingCallback(self.args.early_stopping_patience))
 
-    def _new_model(self, trial: Any) -> Any:
+    @property
+    def bare_model(self) -> PackagedModel:
+        """The model, without peft's wrapper if it has one."""
+        return unwrapped(self.model)
+
+    @property
+    def shows_progress(self) -> bool:
+        return not self.args.disable_tqdm and self.args.process_index == 0
+
+    def _new_model(self, trial: object) -> nn.Module:
         set_seed(self.args.seed)
         return self.call_model_init(trial)
 
-    def _check_arguments(self, model: Any) -> None:
-        args, evaluated = self.args, [model.config.task(name) for name in self.eval_dataset or ()]
+    def _adopt(self, given: nn.Module) -> None:
+        """Set up everything that depends on the model, which `model_init` makes anew for each training."""
+        self.model = self.model_wrapped = given
+        model = self.bare_model
+        make_trainable(given, self.args, self._train)
+        self.train_batches = TaskBatches(model, self._train, progress=self.shows_progress)
+        self.eval_batches = TaskBatches(model, self._validation, progress=self.shows_progress)
+        self._objectives = objectives_by_task(model, self.primary_task, self.train_batches, self.args)
+        self._follow_plan(None)
+
+    def _follow_plan(self, checkpoint: Checkpoint | None) -> None:
+        """Take the plan that a recipe has made, or else make one, and fill in the arguments that are unset."""
+        self.plan = self._given_plan or plan_for_model(
+            self.bare_model,
+            self.args,
+            self.train_batches.sizes,
+            self.eval_batches.sizes,
+            has_users_loss=self.compute_loss_func is not None,
+            checkpoint=checkpoint,
+        )
+        self.args.fill_in(eval_strategy=IntervalStrategy.EPOCH if self._validation else IntervalStrategy.NO)
+        self.args.fill_in(load_best_model_at_end=bool(self.plan and self.plan.chooses_epoch))
+        if self.plan:
+            self.args.fill_in(**asdict(self.plan.schedule))
+
+    def _check_arguments(self) -> None:
+        evaluated = [self.bare_model.config.task(name) for name in self._validation]
         if self.task_weights:
             check_weights(self.task_weights)
-        if args.tsa:
-            check_multiclass(model.config.task(self.primary_task), "tsa")
-        if args.calibrate and not evaluated:
+        if self.args.calibrate and not evaluated:
             raise UserError("calibrate needs validation data. Add some, or remove it.")
-        args.settle(eval_strategy=IntervalStrategy.EPOCH if evaluated else IntervalStrategy.NO)
-        if evaluated and args.eval_strategy != "no" and not self.compute_metrics:
-            check_best_metric(args.metric_for_best_model, evaluated, self.primary_task)
-
-    def _adopt(self, given: Any) -> None:
-        """Everything that depends on the model, which `model_init` makes anew for each training."""
-        self.model = self.model_wrapped = given
-        if hasattr(given, "_original_forward") != (self.args.number_format != torch.float32):
-            # Accelerate prepares a model only once, so it would keep the precision of an earlier trainer.
-            vars(extract_model_from_parallel(given, keep_fp32_wrapper=False)).pop("_is_accelerate_prepared", None)
-        model, args, train = self.bare_model, self.args, self.train_dataset or {}
-        trained = [task for task in model.config.tasks if task["name"] in train]
-        model.config.return_dict = True
-        model.config.label_smoothing = args.label_smoothing_factor or model.config.label_smoothing
-        if is_wrapped(given):
-            adopt_new_layers(given)
-        if args.heads_only:
-            model.requires_grad_(False)
-            for task in trained:
-                model.head(task["name"]).requires_grad_(True)
-            model.freeze()
-        for name in {task["name"] for task in trained if not task.get("frozen_head")} & model.new_heads:
-            if not any(weight.requires_grad for weight in model.head(name).parameters()):
-                raise UserError(f"the head {name!r} is untrained, and frozen. Call model.heads.requires_grad_(True).")
-        self._train_batches, self._eval_batches = TaskBatches(model, train), TaskBatches(model, self.eval_dataset or {})
-        self.is_tagger = isinstance(model, DiscourseTagger)
-        # A loss of the user's own decides how the classes weigh.
-        balances = self.is_tagger and not self.compute_loss_func
-        self._unbalanced = [task for task in trained if balances and model.config.lacks_class_weights(task)]
-        self._settle(None)
-        self._statistics: dict[str, list[Tensor]] = defaultdict(list)
-        if self._train_batches.copies:
-            labels = self._train_batches.labels(self.primary_task)
-            self._consistency = Consistency(model, self.primary_task, labels, args)
-        self._soft_losses = {
-            name: SoftLabelLoss(model, self.primary_task, labels, args)
-            for name, labels in self._train_batches.soft_labels.items()
-        }
-
-    def _settle(self, checkpoint: Checkpoint | None) -> None:
-        """Fill in what the user has left open: by the size of the data, or as the checkpoint's run began."""
-        batches, config = self._train_batches, self.model.config
-        begun = checkpoint.class_weights() if checkpoint else {}
-        # A run keeps the rules of the version that it began under, however often it is resumed.
-        self._format_version = checkpoint.format_version if checkpoint else FORMAT_VERSION
-        if self.primary_task in batches.targets:
-            chosen = pace(batches.size(self.primary_task), is_tagger=self.is_tagger, on_gpu=not self.args.use_cpu)
-            self.args.settle(**chosen | (checkpoint.arguments() if checkpoint else {}))
-        self.args.settle(load_best_model_at_end=self.can_choose(self.primary_task))
-        # A peft adapter holds no config, so under peft nothing there may change how the model predicts.
-        own_config = not is_wrapped(self.model)
-        multilabel = [task["name"] for task in config.tasks if task["type"] == "multilabel"]
-        self._tuned = [name for name in multilabel if own_config and self.can_choose(name)]
-        for task in self._unbalanced:
-            if batches.size(name := task["name"]).is_small:
-                task["class_weights"] = begun.get(
-                    name, default_class_weights(batches.labels(name), len(task["labels"]))
-                )
-                if task["type"] == "multiclass" and own_config:
-                    task["rare_boost"], config.format_version = RARE_BOOST, FORMAT_VERSION
-        for name in ("_sampler", "_schedule"):
-            self.__dict__.pop(name, None)
-
-    def can_choose(self, task: str) -> bool:
-        """Whether the task's validation data is enough to choose an epoch or a threshold by."""
-        always = not self.is_tagger or self._format_version == 1
-        return task in self._eval_batches.targets and (always or self._eval_batches.size(task).is_steady)
+        if evaluated and self.args.eval_strategy != "no" and not self.compute_metrics:
+            check_best_metric(self.args.metric_for_best_model, evaluated, self.primary_task)
 
     def train(
-        self, resume_from_checkpoint: str | bool | None = None, trial: Any = None, *args: Any, **kwargs: Any
+        self, resume_from_checkpoint: str | bool | None = None, trial: object = None, *args: Any, **kwargs: Any
     ) -> TrainOutput:
-        """With `resume_from_checkpoint=True`, continue from the newest complete checkpoint, if there is one."""
-        if self.train_dataset is None:
-            raise UserError("there is nothing to train on. Pass train_dataset={task name: dataset}.")
+        """Train the model. With `resume_from_checkpoint=True`, continue from the newest complete checkpoint, if any."""
         if model_init := self.model_init:
             self._adopt(self._new_model(trial).to(self.args.device))
             self.optimizer = self.lr_scheduler = None
-        checkpoint = self._checkpoint_to_resume(resume_from_checkpoint) if resume_from_checkpoint else None
-        self._prepare_model(is_resumed=checkpoint is not None)
+        checkpoint = self._begin(resume_from_checkpoint)
         # Otherwise every process would draw the same dropout masks.
         torch.manual_seed(self.args.seed + self.args.process_index)
         try:
             self.model_init = None  # or Trainer would replace the model that has just been prepared
-            output = super().train(checkpoint, trial, *args, **kwargs)
+            output = super().train(checkpoint and str(checkpoint.folder), trial, *args, **kwargs)
         except OSError:
             self._remove_torn_checkpoints()
             raise
         finally:
             self.model_init = model_init
-        best = self.state.best_model_checkpoint if self.args.load_best_model_at_end else None
-        if best:
-            self.model.config.tasks = json.loads(Path(best, "config.json").read_text(encoding="utf-8"))["tasks"]
-        self._fit_to_validation(thresholds=bool(self._tuned and not best), temperatures=self.args.calibrate)
-        self._account_for_idle_heads()
-        self.renew_card(self.state.best_global_step if best else None)
+        self._finish()
         return output
 
-    def _prepare_model(self, *, is_resumed: bool) -> None:
-        model, batches = self.bare_model, self._train_batches
-        for task in () if is_wrapped(self.model) else model.config.tasks:
-            if not self.args.heads_only or task["name"] in self.train_dataset:
+    def _begin(self, resume_from_checkpoint: str | bool | None) -> Checkpoint | None:
+        """Prepare the model for its first step, and return the checkpoint that it goes on from."""
+        checkpoint = Checkpoint.find(self.publisher.folder, resume_from_checkpoint)
+        self._follow_plan(checkpoint)
+        if self.plan is None:
+            raise UserError("there is nothing to train on. Pass train_dataset={task name: dataset}.")
+        model = self.bare_model
+        apply_plan_to_heads(model, self.plan, self._train)
+        self.checkpoint_version = checkpoint.format_version if checkpoint else self.checkpoint_version
+        if checkpoint:
+            checkpoint.check(self._run_record())
+            logger.warning("Resuming from %s", checkpoint.folder)
+        elif resume_from_checkpoint:
+            logger.warning("%s holds no complete checkpoint, so training starts anew.", self.publisher.folder)
+        if resume_from_checkpoint:
+            self.accelerator.wait_for_everyone()
+            self._remove_torn_checkpoints()
+        if self._given_plan is None and self.args.process_index == 0:
+            announce_plan(self.plan)
+            logger.warning("Training will take %s.", rough_duration(self.estimate_seconds()))
+
+        for task in model.config.tasks:
+            if not self.args.heads_only or task["name"] in self._train:
                 set_temperature(task, None)  # it fitted the weights as they were
-        cache = self._new_cache()
-        for side in (batches, self._eval_batches):
-            side.use_cache(cache, progress=not self.args.disable_tqdm)
-        if self.is_tagger and not is_resumed:
-            fit_new_heads(model, batches, self.args.number_format)
-        taught = [head for labels in batches.soft_labels.values() for head in labels[0]]
-        self._kept_heads.update(self.train_dataset, self.eval_dataset or (), taught)
-        model.new_heads, model.is_new = model.new_heads - {*self.train_dataset, *taught}, False
-        if model.config.language != ANY_LANGUAGE:
-            model.config.language = main_language(batches.openings) or model.config.language
-        model.config.trained_on = sorted({*model.config.trained_on, *batches.articles, *self._eval_batches.articles})
+        cache = cache_for(model, self.args)
+        for batches in (self.train_batches, self.eval_batches):
+            batches.use_cache(cache, progress=self.shows_progress)
+        if checkpoint is None:
+            fit_new_heads(model, self.train_batches, self.args.number_format)
+        taught = [head for labels in self.train_batches.soft_labels.values() for head in labels[0]]
+        self._kept_heads.update(self._train, self._validation, taught)
+        model.new_heads, model.is_new = model.new_heads - {*self._train, *taught}, False
+        record_data(model, self.kind, self._train, self._validation)
+        return checkpoint
+
+    def _finish(self) -> None:
+        """Fit what validation data decides after the last step, and describe the model in its card."""
+        best = self.state.best_model_checkpoint if self.args.load_best_model_at_end else None
+        if best:
+            self.bare_model.config.tasks = list(Checkpoint(Path(best)).heads().values())
+        elif self._tuned_tasks:
+            self._tune_thresholds(self.scorer.predict(self.eval_batches))
+        if self.args.calibrate:
+            calibrate(self.scorer.predict(self.eval_batches).values())
+        self.origins |= remove_stale_heads(self.model, self._kept_heads)
+        self.publisher.renew_card(self.state.best_global_step if best else None)
+
+    def estimate_seconds(self) -> float:
+        """Estimate how long a whole training takes on this machine."""
+        return estimate_seconds(self.bare_model, self.train_batches, self.eval_batches, self._sampler(), self.args)
+
+    def drop_cache(self) -> None:
+        """Stop reading the frozen-layer cache. Call this when the frozen layers' weights have changed."""
+        for batches in (self.train_batches, self.eval_batches):
+            batches.use_cache(None, progress=False)
 
     def hyperparameter_search(
         self,
-        hp_space: Any = None,
-        compute_objective: Any = None,
+        hp_space: Callable[..., dict[str, Any]] | None = None,
+        compute_objective: Callable[[dict[str, float]], float] | None = None,
         n_trials: int = 20,
-        direction: Any = "minimize",
+        direction: str | list[str] = "minimize",
         *args: Any,
         **kwargs: Any,
     ) -> Any:
-        """The default objective is `eval_loss`, or `eval_primary_f1` to maximize. `Trainer`'s would sum all scores."""
+        """Search as `Trainer` does. The default objective is `eval_loss`, or `eval_primary_f1` to maximize."""
         key = "eval_primary_f1" if direction == "maximize" else "eval_loss"
         objective = compute_objective or (lambda metrics: metrics[key])
         return super().hyperparameter_search(hp_space, objective, n_trials, direction, *args, **kwargs)
 
+    def _sampler(self) -> TaskSampler:
+        return TaskSampler(
+            sizes={name: len(rows) for name, rows in self._train.items()},
+            weights=self.task_weights,
+            batch_size=self.args.train_batch_size,
+            sampling=self.args.task_sampling,
+            seed=self.args.seed if self.args.data_seed is None else self.args.data_seed,
+            processes=self.args.world_size,
+            rank=self.args.process_index,
+        )
+
     def get_train_dataloader(self) -> DataLoader[dict[str, Any]]:
-        return task_loader(self._train_batches, self._sampler, workers=self.args.dataloader_num_workers)
+        return task_loader(self.train_batches, self._sampler(), self.args)
+
+    def get_batch_samples(
+        self, epoch_iterator: Iterator[dict[str, Any]], num_batches: int, device: torch.device
+    ) -> tuple[list[dict[str, Any]], Tensor | None]:
+        """Return the batches of one update, and for `compute_loss_func` the number of their labels.
+
+        `Trainer` looks only at the first batch to see whether there are labels, and UDA's batches have none.
+        """
+        batches = list(islice(epoch_iterator, num_batches))
+        if not (batches and self.compute_loss_func):
+            return batches, None
+        labels = [self.kind.labels_for_own_loss(batch["labels"]) for batch in batches if "labels" in batch]
+        count = torch.tensor(sum(int(part.ne(IGNORE).sum()) for part in labels), device=device)
+        return batches, self.accelerator.gather(count).sum() if self.args.average_tokens_across_devices else count
 
     def compute_loss(
-        self, model: nn.Module, inputs: dict[str, Any], return_outputs: bool = False, num_items_in_batch: Any = None
+        self,
+        model: nn.Module,
+        inputs: dict[str, Any],
+        return_outputs: bool = False,
+        num_items_in_batch: Tensor | None = None,
     ) -> Any:
-        task = inputs["task"]
-        if "copies" in inputs:
-            loss, outputs = self._consistency.loss(model, inputs)
-        elif "soft_labels" in inputs:
-            loss, outputs = self._soft_losses[task].loss(model, inputs)
-        else:
-            outputs = model(**inputs, **(self._annealing(task) if model.training else {}))
-            loss = outputs.loss
+        task, progress = inputs["task"], self.state.global_step / max(self.state.max_steps, 1)
+        loss, outputs = self._objectives[task].loss(model, inputs, progress)
         if self.compute_loss_func:
             loss = self._users_loss(loss, outputs, inputs.get("labels"), num_items_in_batch, training=model.training)
         if model.training:
@@ -257,28 +298,26 @@ class MultitaskTrainer(ValidatingTrainer):
                 )
             for name, value in {f"{task}_loss": loss.detach(), **(outputs.get("statistics") or {})}.items():
                 self._statistics[name].append(value)
-            loss = loss * self._sampler.loss_scale(task)
+            loss = loss * self._sampler().loss_scale(task)
         return (loss, outputs) if return_outputs else loss
 
-    def _users_loss(self, own: Tensor, outputs: Any, labels: Tensor | None, items: Any, *, training: bool) -> Tensor:
-        """`compute_loss_func` takes the place of the classification loss; a VAE's, UDA's and a teacher's stay. With
-        such a function, `Trainer` leaves the mean over accumulated batches and processes to this method."""
+    def _users_loss(
+        self, own: Tensor, outputs: ModelOutput, labels: Tensor | None, items: Tensor | None, *, training: bool
+    ) -> Tensor:
+        """Put `compute_loss_func` in the place of the classification loss. A VAE's, UDA's and a teacher's stay.
+
+        With such a function, `Trainer` leaves the mean over accumulated batches and processes to this method.
+        """
         steps = self.current_gradient_accumulation_steps if training else 1
-        if labels is None:
+        if labels is None or self.compute_loss_func is None:
             return own / steps
         others = sum(loss for name, loss in (outputs.get("losses") or {}).items() if name != "classification")
         shared = training and items is not None and self.args.average_tokens_across_devices
-        loss = self.compute_loss_func(outputs, labels if self.is_tagger else labels[:, 0], num_items_in_batch=items)
+        loss = self.compute_loss_func(outputs, self.kind.labels_for_own_loss(labels), num_items_in_batch=items)
         return loss * (self.args.world_size if shared else 1) + others / steps
 
-    def _annealing(self, task: str) -> dict[str, float]:
-        if not self.args.tsa or task != self.primary_task:
-            return {}
-        progress, classes = self.state.global_step / self.state.max_steps, len(self.model.config.task(task)["labels"])
-        return {"tsa_threshold": tsa_threshold(self.args.tsa, progress, classes)}
-
     def log(self, logs: dict[str, float], start_time: float | None = None) -> None:
-        """A training log also gets each task's loss, and the model's own statistics, such as the VAE's KL."""
+        """Log as `Trainer` does, with each task's loss and the model's own statistics, such as the VAE's KL."""
         if "loss" in logs:
             logs |= {name: torch.stack(values).float().mean().item() for name, values in self._statistics.items()}
             self._statistics.clear()
@@ -287,7 +326,7 @@ class MultitaskTrainer(ValidatingTrainer):
     def create_optimizer(self, model: nn.Module | None = None) -> torch.optim.Optimizer:
         if self.optimizer is None:
             decaying = set(self.get_decay_parameter_names(self.bare_model))
-            groups: dict[tuple[float, float], list[nn.Parameter]] = {}
+            groups: dict[tuple[float | None, float], list[nn.Parameter]] = {}
             for name, parameter in self.bare_model.named_parameters():
                 if parameter.requires_grad:
                     rate = self.args.learning_rate if name.startswith("encoder.") else self.args.head_learning_rate
@@ -297,63 +336,103 @@ class MultitaskTrainer(ValidatingTrainer):
             self.optimizer = build(listed, **options)
         return self.optimizer
 
-    def drop_cache(self) -> None:
-        """For when the frozen layers' weights have changed since training began."""
-        for batches in (self._train_batches, self._eval_batches):
-            batches.use_cache(None, progress=False)
+    def evaluate(
+        self, eval_dataset: Datasets | None = None, ignore_keys: object = None, metric_key_prefix: str = "eval"
+    ) -> dict[str, float]:
+        """Score the model, and return the metrics under flat names.
 
-    def _account_for_idle_heads(self) -> None:
-        model = self.bare_model
-        idle = [name for name in model.config.task_names if name not in {*self._kept_heads, *model.new_heads}]
-        moved = any(weight.requires_grad for name, weight in model.named_parameters() if not name.startswith("heads."))
-        if idle and moved:
-            logger.warning(
-                "Left out of the model, since the layers below them have changed: the heads %s. To keep one, add its "
-                "corpus as a task, or set heads_only.",
-                ", ".join(idle),
-            )
-            # An adapter must go on fitting its base model, so under peft only the merged model loses them.
-            if not is_wrapped(self.model):
-                model.remove_tasks(idle)
-        elif idle:
-            logger.warning("Not trained, and unchanged: the heads %s.", ", ".join(idle))
-        self.origins["heads_left_out" if moved else "heads_unchanged"] = idle
+        The primary task has `eval_loss`, `eval_accuracy`, `eval_micro_f1`, `eval_macro_f1` and `eval_weighted_f1`, and
+        each task has `eval_<task>_loss` and so on. `eval_primary_f1` is the primary task's mean of micro and macro F1,
+        and `eval_mean_f1` is that mean over all tasks.
+        """
+        results = self.predict_tasks(eval_dataset)
+        if self.is_in_train and eval_dataset is None:
+            self._tune_thresholds(results)
+        self.latest_scores, metrics = self.scorer.metrics(results, metric_key_prefix)
+        self.log(dict(metrics))
+        self.control = self.callback_handler.on_evaluate(self.args, self.state, self.control, metrics)
+        return metrics
 
-    @cached_property
-    def _sampler(self) -> TaskSampler:
-        return TaskSampler(
-            sizes={name: len(documents) for name, documents in self._train_batches.documents.items()},
-            weights=self.task_weights,
-            batch_size=self.args.train_batch_size,
-            sampling=self.args.task_sampling,
-            seed=self.args.seed if self.args.data_seed is None else self.args.data_seed,
-            processes=self.args.world_size,
-            rank=self.args.process_index,
-        )
+    def predict(
+        self, test_dataset: Datasets, ignore_keys: object = None, metric_key_prefix: str = "test"
+    ) -> PredictionOutput:
+        """Return probabilities and gold labels by task, and the scores where there are labels.
 
-    @cached_property
-    def _schedule(self) -> dict[str, Any]:
-        return run_record(self._sampler, self._train_batches, self.model.config, self.args, self.origins)
+        There is a row for each sentence or pair, in the order of the input.
+        """
+        datasets = by_task(test_dataset, self.bare_model.config)
+        results = self.scorer.predict(self._batches_of(datasets, needs_labels=False))
+        orders = {name: self.kind.prediction_order(rows) for name, rows in datasets.items()}
+        probabilities = {name: found.probabilities[orders[name]].numpy() for name, found in results.items()}
+        labels = {name: found.labels[orders[name]].numpy() for name, found in results.items()}
+        metrics = self.scorer.metrics(results, metric_key_prefix)[1]
+        self.control = self.callback_handler.on_predict(self.args, self.state, self.control, metrics)
+        return PredictionOutput(probabilities, labels, metrics)
 
-    def _checkpoint_to_resume(self, wanted: str | bool) -> str | None:
-        folder = Path(str(self.args.output_dir))
-        if found := Checkpoint.find(folder, wanted):
-            self._settle(found)
-            found.check(self._schedule, type(self.model.config))
-            logger.warning("Resuming from %s", found.folder)
-        else:
-            logger.warning("%s holds no complete checkpoint, so training starts from the beginning.", folder)
-        self.accelerator.wait_for_everyone()
-        self._remove_torn_checkpoints()
-        return str(found.folder) if found else None
+    def score(self, dataset: Datasets | None = None) -> dict[str, Scores]:
+        """Return each task's scores with their per-class detail and 95% intervals, by default on validation."""
+        return {name: found.scores_with_intervals() for name, found in self.predict_tasks(dataset).items()}
+
+    def predict_tasks(self, dataset: Datasets | None = None, *, every_head: bool = False) -> dict[str, Predicted]:
+        """Predict labelled data, by default the validation data. `every_head` asks all heads about the primary task."""
+        if dataset is None and not self._validation:
+            raise UserError("there is nothing to evaluate. Pass eval_dataset={task name: dataset}.")
+        config = self.bare_model.config
+        batches = self.eval_batches if dataset is None else self._batches_of(by_task(dataset, config))
+        return self.scorer.predict(batches, config.task_names if every_head else ())
+
+    def _batches_of(self, datasets: Mapping[str, list[Row]], *, needs_labels: bool = True) -> TaskBatches:
+        batches = TaskBatches(self.bare_model, datasets, needs_labels=needs_labels, progress=self.shows_progress)
+        batches.use_cache(cache_for(self.bare_model, self.args), progress=self.shows_progress)
+        return batches
+
+    @property
+    def _tuned_tasks(self) -> list[str]:
+        tasks = self.plan.tasks if self.plan else {}
+        return [name for name, task in tasks.items() if task.tunes_thresholds and name in self._validation]
+
+    def _tune_thresholds(self, results: Mapping[str, Predicted]) -> None:
+        tune_thresholds(results[name] for name in self._tuned_tasks)
+
+    def save_model(self, output_dir: str | None = None, _internal_call: bool = False) -> None:
+        """Save the model. Unlike `Trainer`, this writes no training_args.bin, a pickle that can hold a Hub token."""
+        if self.is_in_train:
+            self.publisher.renew_card()
+        self.publisher.save(output_dir or self.publisher.folder, is_checkpoint=_internal_call)
+        if self.args.push_to_hub and not _internal_call:
+            self.push_to_hub(commit_message="Model save")
+
+    def create_model_card(self, **metadata: Any) -> None:
+        """Write the card into `output_dir`. `tags`, `license`, `language` and `datasets` go into its metadata."""
+        self.publisher.write_card(metadata)
+
+    def init_hf_repo(self, token: str | None = None, private: bool | None = None) -> None:
+        self.hub_model_id = self.publisher.open_repository(token, private)
+
+    def push_to_hub(
+        self,
+        commit_message: str | None = "End of training",
+        blocking: bool = True,
+        token: str | None = None,
+        revision: str | None = None,
+        private: bool | None = None,
+        **metadata: Any,
+    ) -> str:
+        """Upload the model to `hub_model_id`, and wait for that. `metadata` is that of `create_model_card`.
+
+        Every process must call this.
+        """
+        self.callback_handler.on_push_begin(self.args, self.state, self.control)
+        return self.publisher.push(commit_message, token=token, revision=revision, private=private, metadata=metadata)
+
+    def _run_record(self) -> dict[str, Any]:
+        return run_record(self._sampler(), self.train_batches, self.bare_model.config, self.args, self.origins)
 
     def _remove_torn_checkpoints(self) -> None:
-        """One would count towards save_total_limit and push out a whole one."""
-        for checkpoint in list_checkpoints(Path(str(self.args.output_dir))) if self.args.should_save else ():
-            if not (checkpoint / "trainer_state.json").exists():
-                shutil.rmtree(checkpoint)
+        if self.args.should_save:
+            remove_torn_checkpoints(self.publisher.folder)
 
-    # Trainer has no public hook inside the saving of a checkpoint, which these two need.
+    # Trainer has no public hook inside the saving of a checkpoint, which these three need.
     def _save_optimizer_and_scheduler(self, output_dir: str) -> None:
         try:
             super()._save_optimizer_and_scheduler(output_dir)
@@ -362,8 +441,16 @@ class MultitaskTrainer(ValidatingTrainer):
 
     def _save_rng_state(self, output_dir: str) -> None:
         super()._save_rng_state(output_dir)
-        if self.args.should_save:
-            version = {"format_version": self._format_version}
-            Path(output_dir, SCHEDULE_FILE).write_text(json.dumps({**self._schedule, **version}), encoding="utf-8")
+        if self.args.should_save and self.plan:
+            self.bare_model.training_record.save(output_dir)
+            write_run_files(Path(output_dir), self.plan, self._run_record(), self.checkpoint_version)
         # The main process next writes the file that marks the checkpoint complete, and deletes older ones.
         self.accelerator.wait_for_everyone()
+
+    def _push_from_checkpoint(self, checkpoint_folder: str) -> None:
+        if self.args.hub_strategy == HubStrategy.END:
+            return
+        try:
+            self.push_to_hub(f"Training in progress, step {self.state.global_step}")
+        except UploadError as error:
+            logger.warning("Training goes on without pushing %s: %s", Path(checkpoint_folder).name, error)

@@ -1,79 +1,123 @@
-"""One run of a search or of a cross-validation. It saves nothing, and keeps its best weights in memory."""
+"""A training that saves nothing and keeps its best weights in memory: a trial of a search, a fold or a hold-out run."""
 
 import math
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import Any
 
 from torch import Tensor
-from transformers import EarlyStoppingCallback, TrainerCallback
+from transformers import EarlyStoppingCallback, TrainerCallback, TrainerControl, TrainerState
 
 from ..models.errors import UserError
 from ..models.task import Task
-from .arguments import MultitaskArguments, asks_for_best
-from .preparation import UNSAVED, prepare
+from .arguments import MultitaskArguments
+from .planning import PlannedRun, plan_recipe
+from .preparation import PreparedRun, prepare
 from .recipe import Recipe
+from .scorer import Scores
 from .splits import VALIDATION_SHARE
-from .trainer import MultitaskTrainer
 
-# Told each evaluation's number and score; answers whether to give up.
+# It is told each evaluation's number and score, and answers whether to give up.
 ShouldStop = Callable[[int, float], bool]
+
+# The training arguments of a run that leaves nothing behind.
+_UNSAVED = {
+    "save_strategy": "no",
+    "load_best_model_at_end": False,
+    "push_to_hub": False,
+    "resume_from_checkpoint": None,
+}
 
 
 class Trial(TrainerCallback):
-    """`scores` are the primary task's on validation, at the evaluation that a run would keep: the best by
-    `metric_for_best_model` if it `chooses`, else the last. `objective` is that metric there, or minus a loss."""
+    """A callback that keeps the evaluation that the plan would choose: the best one, or else the last.
 
-    def __init__(self, trainer: MultitaskTrainer, should_stop: ShouldStop | None, *, chooses: bool) -> None:
-        self.trainer, self.should_stop, self.chooses = trainer, should_stop, chooses
+    Attributes:
+        scores: The primary task's validation scores at that evaluation.
+        objective: The value of `metric_for_best_model` there, or minus a loss.
+        curve: That value at every evaluation.
+    """
+
+    def __init__(self, run: PreparedRun, should_stop: ShouldStop | None = None) -> None:
+        self.run, self.trainer, self.should_stop = run, run.trainer, should_stop
         self.objective = -math.inf
         self.curve: list[float] = []
-        self.scores: dict[str, Any] = {}
+        self.scores: Scores = {}
         self.pruned = False
         self._weights: dict[str, Tensor] = {}
         self._tasks: list[Task] = []
 
-    def on_evaluate(self, args: Any, state: Any, control: Any, metrics: Any = None, **_: Any) -> None:
-        value, model = metrics[f"eval_{args.metric_for_best_model.removeprefix('eval_')}"], self.trainer.model
-        value = value if args.greater_is_better else -value
-        if value > self.objective or not self.chooses:
+    def train(self) -> None:
+        """Train, and leave the trainer with the model that a saved run would keep."""
+        self.trainer.pop_callback(EarlyStoppingCallback)
+        self.trainer.add_callback(self)
+        self.run.train()
+        if self._weights:
+            self.trainer.model.load_state_dict(self._weights, strict=False)
+            self.trainer.model.config.tasks = self._tasks
+
+    def on_evaluate(
+        self,
+        args: MultitaskArguments,
+        state: TrainerState,
+        control: TrainerControl,
+        metrics: Mapping[str, float],
+        **_: Any,
+    ) -> None:
+        value = metrics[f"eval_{(args.metric_for_best_model or 'primary_f1').removeprefix('eval_')}"]
+        value = -value if args.greater_is_better is False else value
+        chooses_epoch = self.run.planned.plan.chooses_epoch
+        if value > self.objective or not chooses_epoch:
             self.objective = value
             self.scores = self.trainer.latest_scores[self.trainer.primary_task]
-            still = {name for name, weight in model.named_parameters() if not weight.requires_grad}
-            self._weights = {name: value.clone() for name, value in model.state_dict().items() if name not in still}
-            self._tasks = [task.copy() for task in model.config.tasks]
+            if chooses_epoch:
+                self._keep_model()
         self.curve.append(value)
-        step, patience = len(self.curve) - 1, args.early_stopping_patience
+        number, patience = len(self.curve) - 1, args.early_stopping_patience
         if self.should_stop and state.global_step < state.max_steps:
-            self.pruned = self.should_stop(step, value)
-        is_stale = bool(patience) and step - self.curve.index(max(self.curve)) >= patience
+            self.pruned = self.should_stop(number, value)
+        is_stale = patience is not None and number - self.curve.index(max(self.curve)) >= patience
         control.should_training_stop |= self.pruned or is_stale
 
-    def restore_best(self) -> None:
-        self.trainer.model.load_state_dict(self._weights, strict=False)
-        self.trainer.model.config.tasks = self._tasks
+    def _keep_model(self) -> None:
+        model = self.trainer.model
+        frozen = {name for name, weight in model.named_parameters() if not weight.requires_grad}
+        self._weights = {name: value.clone() for name, value in model.state_dict().items() if name not in frozen}
+        self._tasks = [task.copy() for task in model.config.tasks]
 
 
 @contextmanager
-def trial_of(recipe: Recipe, should_stop: ShouldStop | None = None, *, primary_rows: Any = None) -> Iterator[Trial]:
-    """Trains, and gives the finished trial, whose trainer holds the model that a run would keep."""
+def unsaved_run(planned: PlannedRun) -> Iterator[PreparedRun]:
+    """Prepare a run by this plan that writes only into a temporary folder."""
     with tempfile.TemporaryDirectory() as scratch:
-        args = MultitaskArguments(**{**recipe.training, **UNSAVED, "output_dir": scratch})
-        if args.world_size > 1:
-            raise UserError("a search or a cross-validation runs in one process. Start the command without a launcher.")
-        if args.eval_strategy == "no" or not args.metric_for_best_model:
-            raise UserError(
-                "trials and folds need validation scores. Leave eval_strategy and metric_for_best_model on."
-            )
-        share = VALIDATION_SHARE if primary_rows is None else None
-        run = prepare(recipe, args, validate_all=False, primary_rows=primary_rows, validation_share=share)
-        run.trainer.pop_callback(EarlyStoppingCallback)
-        chooses = asks_for_best(recipe.training) or run.trainer.can_choose(run.trainer.primary_task)
-        run.trainer.add_callback(trial := Trial(run.trainer, should_stop, chooses=chooses))
-        run.train()
-        if primary_rows is None and not trial.curve:
+        args = MultitaskArguments(**{**planned.recipe.training, **_UNSAVED, "output_dir": scratch, "report_to": "none"})
+        yield prepare(replace(planned, checkpoint=None), args, validate_all=False)
+
+
+def with_validation(planned: PlannedRun) -> PlannedRun:
+    """Return the same plan, with a tenth of the primary task's documents held out if it has no validation split."""
+    plan, primary = planned.plan, planned.corpora[0]
+    if "validation" in primary.splits:
+        return planned
+    held_out = primary.spare_documents(plan.kind, VALIDATION_SHARE)
+    if not held_out:
+        raise UserError(f"task {primary.name!r} has no document to spare for validation. Add documents.")
+    return replace(planned, plan=plan.with_task(primary.name, held_out=held_out))
+
+
+@contextmanager
+def trial_of(recipe: Recipe, should_stop: ShouldStop | None = None) -> Iterator[Trial]:
+    """Train by the plan that `train` would make for the recipe, and give the finished trial with validation scores."""
+    args = MultitaskArguments(**{**recipe.training, "resume_from_checkpoint": None})
+    if args.world_size > 1:
+        raise UserError("a search runs in one process. Start the command without a launcher.")
+    if args.eval_strategy == "no" or not args.metric_for_best_model:
+        raise UserError("trials need validation scores. Leave eval_strategy and metric_for_best_model on.")
+    with unsaved_run(with_validation(plan_recipe(recipe, args))) as run:
+        trial = Trial(run, should_stop)
+        trial.train()
+        if not trial.curve:
             run.trainer.evaluate()
-        if trial.curve:
-            trial.restore_best()
         yield trial

@@ -16,7 +16,10 @@ def test_train_then_evaluate_then_use(cli, encoder, tmp_path):
     recipe, run = write_recipe(encoder, tmp_path), tmp_path / "run"
     status, output, errors = cli("train", recipe, "--do_predict")
     assert (status, output.split()[:2]) == (0, ["task", "split"])
-    assert "topics has no validation split: holding out 2 of its 24" in errors
+    assert re.search(
+        r"Task topics: .* in 22 documents. It has no validation split, so it holds out .* in 2 doc", errors
+    )
+    assert ("A whole training takes" in errors, "{'" in errors) == (True, False)
     metrics = json.loads((run / "metrics.json").read_text())
 
     options = [

@@ -3,6 +3,8 @@ import json
 import yaml
 
 from discourse_hf import MultitaskArguments, MultitaskTrainer
+from discourse_hf.training.data import planned_data
+from discourse_hf.training.planning import plan_recipe
 
 from ..tiny import SETTINGS, make_documents, make_tagger
 
@@ -66,8 +68,18 @@ def write_recipe(encoder, folder, **training):
             "num_train_epochs": 2,
             "per_device_train_batch_size": 2,
             "bf16": False,
+            "keep_checkpoints": True,
             **training,
         },
     }
     (folder / "recipe.yaml").write_text(yaml.safe_dump(recipe))
     return folder / "recipe.yaml"
+
+
+def planned(recipe):
+    return plan_recipe(recipe, MultitaskArguments(**recipe.training))
+
+
+def task_data(recipe):
+    run = planned(recipe)
+    return planned_data(run.corpora, run.plan)

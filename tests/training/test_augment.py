@@ -11,11 +11,10 @@ from transformers import AutoConfig, AutoModelForSeq2SeqLM, AutoTokenizer
 from discourse_hf import DocumentCollator
 from discourse_hf.training.augment.paraphrases import BackTranslation, Paraphrases, Translator
 from discourse_hf.training.augment.uda import consistency_loss, suppression, tsa_threshold
-from discourse_hf.training.data import load_tasks
 from discourse_hf.training.recipe_file import read_recipe
 
 from ..tiny import make_documents, make_tagger
-from .helpers import make_trainer, unlabelled_documents, write_recipe
+from .helpers import make_trainer, task_data, unlabelled_documents, write_recipe
 
 SIZES = {
     "t5": {"d_kv": 4, "d_ff": 8, "num_layers": 1, "num_heads": 2},
@@ -132,7 +131,7 @@ def test_tda_adds_aligned_copies_to_the_training_split_alone(cli, encoder, tmp_p
     recipe = write_recipe(encoder, tmp_path)
     assert "failed and repeat their sentence" in augment(cli, tmp_path, "--copies", 3, "--documents", 5)[2]
     options = ["--tasks.role.augmented", str(tmp_path / "copies.jsonl"), "--tasks.role.copies", "2"]
-    splits = load_tasks(read_recipe(recipe, options).tasks)[0].splits
+    splits = task_data(read_recipe(recipe, options))[0].splits
     rows = {row["id"]: row for row in splits["train"]}
     assert (len(rows), len(splits["validation"])) == (12 + 5 * 2, 6)
     for name in (name for name in rows if name.endswith("~2")):
@@ -151,7 +150,7 @@ def test_uda_in_the_multitask_mix(cli, encoder, tmp_path):
     recipe.write_text(yaml.safe_dump(raw))
     assert "Make it with: discourse-hf augment" in cli("train", recipe)[2]
     augment(cli, tmp_path, corpus="articles", source="raw.jsonl")
-    assert len(load_tasks(read_recipe(recipe).tasks)[2].splits["train"]) == 6
+    assert len(task_data(read_recipe(recipe))[2].splits["train"]) == 6
     assert "asks for 12 documents" in cli("train", recipe, "--tasks.articles.ratio", 1)[2]
     assert cli("train", recipe)[0] == 0
     run, card = json.loads((tmp_path / "run/metrics.json").read_text())["run"], tmp_path / "run/model/README.md"
@@ -169,7 +168,7 @@ def test_a_uda_step_compares_each_copy_with_its_own_original(encoder, tmp_path):
         target = (model(**collate([row])).logits / 0.5).softmax(-1).detach()
         for copy in row["copies"]:
             divergences.append((target * (target / model(**collate([copy])).logits.softmax(-1)).log()).sum(-1))
-    losses = trainer.compute_loss(model, trainer._train_batches["raw", [0, 1]]), 3 * torch.cat(divergences).mean()
+    losses = trainer.compute_loss(model, trainer.train_batches["raw", [0, 1]]), 3 * torch.cat(divergences).mean()
     torch.testing.assert_close(*losses)
     torch.testing.assert_close(*(torch.autograd.grad(loss, model.heads[0].weight) for loss in losses))
     with pytest.raises(ValueError, match="each with its own"):
@@ -195,7 +194,7 @@ def test_the_tsa_schedules(progress, classes):
 
 def test_tsa_keeps_the_sentences_that_are_not_yet_learnt(encoder, tmp_path):
     trainer = make_trainer(encoder, tmp_path, model=make_tagger(encoder, dropout=0), tsa="linear")
-    model, batch = trainer.model, trainer._train_batches["role", [0, 1, 2]]
+    model, batch = trainer.model, trainer.train_batches["role", [0, 1, 2]]
     torch.nn.init.normal_(model.heads[0].weight, std=0.3)
     trainer.state.global_step, trainer.state.max_steps = 1, 4
     learnt = model(**batch).logits.softmax(-1).gather(1, batch["labels"][:, None])[:, 0] >= 0.5

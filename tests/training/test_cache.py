@@ -30,7 +30,7 @@ def test_cached_states_give_the_same_logits(encoder, tmp_path, trainable, poolin
     cache, documents = cache_for(model, tmp_path), encoded(model)
     cache.build(documents)
     batch = stack_documents(documents)
-    cached = model(**batch, states=cache.load(documents), start_layer=cache.depth)
+    cached = model(**batch, states=cache.entries.load(documents), start_layer=cache.depth)
     torch.testing.assert_close(cached.logits, model(**batch).logits, atol=1e-5, rtol=0)
 
 
@@ -90,21 +90,21 @@ def test_old_entries_go_first(tagger, tmp_path):
     old, recent, new = (encode_documents(rows, tagger.tokenizer, tagger.config) for rows in (old, recent, new))
     cache = cache_for(tagger, tmp_path)
     cache.build(old + recent)
-    os.utime(cache.path(old[0]), (0, 0))
+    os.utime(cache.entries.path(old[0]), (0, 0))
     (tmp_path / "notes.txt").write_text("not the cache's")
-    cache.max_bytes = int(2.5 * cache.path(recent[0]).stat().st_size)
+    cache.max_bytes = int(2.5 * cache.entries.path(recent[0]).stat().st_size)
     cache.build(new)
-    assert [cache.load(documents) is not None for documents in (old, recent, new)] == [False, True, True]
+    assert [cache.entries.load(documents) is not None for documents in (old, recent, new)] == [False, True, True]
     assert (tmp_path / "notes.txt").exists()
 
 
 def test_a_torn_entry_is_rebuilt(tagger, tmp_path):
     cache, documents = cache_for(tagger, tmp_path), encoded(tagger)
     cache.build(documents)
-    cache.path(documents[1]).write_bytes(b"torn")
-    assert cache.load(documents) is None
+    cache.entries.path(documents[1]).write_bytes(b"torn")
+    assert cache.entries.load(documents) is None
     cache.build(documents)
-    assert cache.load(documents) is not None
+    assert cache.entries.load(documents) is not None
 
 
 @pytest.mark.parametrize("problem", ["full disk", "small limit"])
@@ -126,3 +126,9 @@ def test_training_is_the_same_without_room(encoder, tmp_path, monkeypatch, caplo
     trainer.train()
     assert ("without the cache" if problem == "full disk" else "has room for") in caplog.text
     torch.testing.assert_close(trainer.model.state_dict(), expected.model.state_dict(), atol=1e-6, rtol=0)
+
+
+def test_heads_only_caches_every_layer(encoder, tmp_path):
+    trainer = make_trainer(encoder, tmp_path, heads_only=True, max_steps=2)
+    trainer.train()
+    assert trainer.train_batches["role", [0]]["start_layer"] == trainer.model.config.encoder_config.num_hidden_layers

@@ -9,12 +9,9 @@ import pytest
 import torch
 import yaml
 from sklearn.linear_model import LogisticRegression
-from transformers import AutoConfig
 
 from discourse_hf import (
     DiscourseTagger,
-    DiscourseTaggerConfig,
-    DocumentCollator,
     MultitaskArguments,
     MultitaskTrainer,
     load_tagger,
@@ -22,7 +19,7 @@ from discourse_hf import (
 from discourse_hf.models.heads import LinearHead
 from discourse_hf.models.losses import task_loss
 from discourse_hf.training import first_fit
-from discourse_hf.training.defaults import Size, default_class_weights, large_corpus_form, pace, weights_for_counts
+from discourse_hf.training.defaults import weights_against_absence, weights_for_counts
 
 from ..tiny import FILLER, ROLE, TOPICS, WORDS, make_documents, make_tagger
 from .helpers import make_trainer
@@ -31,10 +28,11 @@ from .helpers import make_trainer
 def test_the_weights_fall_with_a_classs_count_and_average_one():
     assert weights_for_counts([9, 1], 1) == pytest.approx([10 / 18, 5], abs=1e-5)
     assert weights_for_counts([9, 1], 0.5) == pytest.approx([10 / 12, 10 / 4], abs=1e-5)
+    assert weights_for_counts([9, 0, 1], 1) == pytest.approx([10 / 18, 1, 5], abs=1e-5)
 
 
 def test_a_multilabel_class_is_weighed_against_its_own_absence():
-    common, rare = default_class_weights(torch.tensor([[1, 0]] * 16 + [[1, 1], [-100, -100]]), 2)
+    common, rare = weights_against_absence([17, 1], 17, 1)
     assert common == 1
     assert 4 <= rare <= 16
 
@@ -47,24 +45,6 @@ def test_a_rows_loss_is_scaled_by_its_classs_weight():
     targets = torch.tensor([[1, 0], [0, 1], [-100, -100]])
     expected = torch.nn.BCEWithLogitsLoss(pos_weight=torch.tensor([0.5, 3.0]))(logits[:2], targets[:2].float())
     torch.testing.assert_close(task_loss({**task, "type": "multilabel"}, logits, targets, 0), expected)
-
-
-@pytest.mark.parametrize(
-    ("documents", "sentences", "batch_size", "epochs"),
-    [(80, 550, 4, 4), (550, 550, 25, 4), (3, 550, 1, 6), (502, 10621, 2, None), (480, 4735, 2, None)],
-)
-def test_the_pace_follows_the_corpus(documents, sentences, batch_size, epochs):
-    found = pace(Size(documents, sentences))
-    assert (found["per_device_train_batch_size"], found.get("num_train_epochs")) == (batch_size, epochs)
-
-
-def test_a_large_corpus_keeps_the_plain_form_on_a_costly_encoder_alone():
-    plain, roberta = DiscourseTaggerConfig(), AutoConfig.for_model("roberta")
-    chosen = DiscourseTaggerConfig.starting_settings(roberta, large_corpus_form(roberta, [20, 30, 70]))
-    assert chosen == {name: getattr(plain, name) for name in plain.settings()}
-    assert "relative_position" in large_corpus_form(roberta, [20, 200, 600])["augmentations"]
-    for other in (AutoConfig.for_model("mpnet"), AutoConfig.for_model("bert", hidden_size=384)):
-        assert large_corpus_form(other, [20]) == {}
 
 
 def test_the_first_fit_is_a_logistic_regression():
@@ -107,17 +87,6 @@ def test_only_enough_validation_data_chooses_the_epoch_and_the_thresholds(encode
     assert (model.config.task(None)["thresholds"] != [0.5, 0.5]) is chooses
 
 
-def test_predictions_lean_towards_rare_classes_and_the_loss_does_not(tagger):
-    batch = DocumentCollator(tagger.tokenizer, tagger.config)(make_documents(2))
-    tagger.config.tasks[0]["class_weights"] = [0.5, 1, 4]
-    plain = tagger(**batch)
-    tagger.config.tasks[0]["rare_boost"] = 0.5
-    leaning = tagger(**batch)
-    odds = leaning.logits.softmax(1) / plain.logits.softmax(1)
-    torch.testing.assert_close(odds / odds[:, 1:2], torch.tensor([0.5**0.5, 1, 2]).expand_as(odds))
-    assert leaning.loss == plain.loss
-
-
 def test_what_the_user_sets_stays(encoder, tmp_path):
     arguments = MultitaskArguments(output_dir=str(tmp_path), per_device_train_batch_size=2, load_best_model_at_end=True)
     arguments.num_train_epochs = 1
@@ -154,10 +123,14 @@ def test_a_table_and_no_settings_give_a_model_that_finds_its_rare_class(cli, enc
 
 
 def test_three_long_documents_are_all_trained_on(cli, encoder, tmp_path):
-    status, output, _ = cli("train", *own_recipe(tmp_path, {"encoder": str(encoder)}, 3), "--num_train_epochs", 1)
+    status, output, _ = cli(
+        "train", *own_recipe(tmp_path, {"encoder": str(encoder)}, 3), "--num_train_epochs", 1, "--keep_checkpoints"
+    )
     schedule = json.loads((tmp_path / "run/checkpoint-3/schedule.json").read_text())
     assert (status, schedule["sizes"]) == (0, {"table": 3})
-    assert all(words in output for words in ("a rehearsal", "in 1 document, too few for a steady score or an interval"))
+    assert all(
+        words in output for words in ("a hold-out run", "in 1 document, too few for a steady score or an interval")
+    )
 
 
 def test_a_class_that_is_never_predicted_is_named(cli, encoder, tmp_path):

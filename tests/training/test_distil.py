@@ -14,11 +14,14 @@ from discourse_hf.training.distil import teacher as teaching
 from discourse_hf.training.distil.teacher import Teacher, label
 from discourse_hf.training.distil.text import OVERLAP_WORDS, most_similar, without_overlap
 from discourse_hf.training.excerpts import Excerpts
+from discourse_hf.training.kinds import KINDS
 from discourse_hf.training.objectives import soft_loss
 
 from ..processes import launch
 from ..tiny import RELATION_SIZES, ROLE, SETTINGS, TOPICS, make_classifier, make_documents, make_pairs, make_tagger
 from .helpers import write_recipe
+
+TAGGING = KINDS["documents"]
 
 TEXT = [row for row in make_documents(60, 5) if len(row["sentences"]) > 2]
 
@@ -214,14 +217,14 @@ def test_a_long_shared_run_is_found_however_it_is_split(start, length, cut):
     shared = ["New", *(word.upper() + "," for word in words[start : start + length]), "end."]
     row = {"sentences": [" ".join(shared[:cut]), " ".join(shared[cut:])]}
     held_out = [{"arg1": " ".join(words[:9]), "arg2": " ".join(words[9:])}]
-    assert without_overlap([row], held_out) == ([] if length >= OVERLAP_WORDS else [row])
+    assert without_overlap(TAGGING, [row], held_out) == ([] if length >= OVERLAP_WORDS else [row])
 
 
 def test_each_topic_of_the_examples_gets_its_share_of_the_sample():
     rows = [{"sentences": [text]} for text in ("vote a", "vote b", "vote c d", "cake", "flood e f", "flood g h i")]
     examples = [{"sentences": ["vote"]}, {"sentences": ["flood"]}]
-    assert most_similar(rows, examples, 4) == [rows[index] for index in (0, 4, 1, 5)]
-    assert len(most_similar(rows, examples, 99)) == len(rows)
+    assert most_similar(TAGGING, rows, examples, 4) == [rows[index] for index in (0, 4, 1, 5)]
+    assert len(most_similar(TAGGING, rows, examples, 99)) == len(rows)
 
 
 @pytest.mark.parametrize("head", ["", "role"])

@@ -1,5 +1,8 @@
 """`MultitaskTrainer` as users of `Trainer` and of peft work with it."""
 
+import pickle
+import random
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -10,11 +13,10 @@ from sklearn.metrics import accuracy_score, f1_score
 from transformers import AutoConfig, AutoModel, TrainingArguments
 
 from discourse_hf import DiscourseTagger, DocumentCollator, MultitaskArguments, MultitaskTrainer, RelationClassifier
-from discourse_hf.training.defaults import Size, pace
 
 from ..rounding import up_to_rounding
 from ..tiny import EVERYTHING, ROLE, SETTINGS, make_classifier, make_documents, make_pairs, make_tagger
-from .helpers import make_trainer
+from .helpers import make_trainer, unlabelled_documents
 
 TRAIN, OTHERS = make_documents(12), make_documents(5, 2)
 
@@ -159,9 +161,54 @@ def test_the_model_marks_the_articles_that_it_learnt_from(tagger, arguments, tmp
     assert [result[0].get("trained_on") for result in results] == [True, None]
 
 
-def test_a_gpu_gets_larger_batches_only_where_steps_are_plenty():
-    sizes = [Size(24, 550), Size(502, 12_000), Size(50_000, 1_200_000)]
-    assert [pace(size, on_gpu=True)["per_device_train_batch_size"] for size in sizes] == [1, 2, 21]
+@pytest.mark.parametrize("seed", range(5))
+def test_prediction_i_belongs_to_row_i(tagger, encoder, arguments, seed):
+    generator = random.Random(seed)
+    pairs = [
+        {"id": number, "type": generator.choice(["implicit", "explicit"]), "arg1": pair["arg1"], "arg2": pair["arg2"]}
+        | {"label": generator.choice([None, *pair["labels"]])}
+        for number, pair in zip(generator.sample(range(1, 13), 12), make_pairs(12, seed), strict=True)
+    ]
+    classifier = make_classifier(encoder)
+    found = MultitaskTrainer(classifier, arguments()).predict(pd.DataFrame(pairs)).predictions["relation"]
+    alone = [classifier.predict({key: pair[key] for key in ("arg1", "arg2")}, precision="fp32") for pair in pairs]
+    np.testing.assert_allclose(found, [list(result["scores"].values()) for result in alone], atol=1e-5)
+
+    documents = {number: row["sentences"] for number, row in enumerate(make_documents(12, seed), 1)}
+    flat = [
+        {"doc_id": key, "position": at, "text": text} for key, row in documents.items() for at, text in enumerate(row)
+    ]
+    generator.shuffle(flat)
+    found = MultitaskTrainer(tagger, arguments()).predict(pd.DataFrame(flat)).predictions["role"]
+    alone = {key: tagger.predict({"sentences": sentences}, precision="fp32") for key, sentences in documents.items()}
+    expected = [list(alone[row["doc_id"]][row["position"]]["scores"].values()) for row in flat]
+    np.testing.assert_allclose(found, expected, atol=1e-5)
+
+
+def test_a_loss_of_ones_own_works_with_uda_and_accumulation(tagger, arguments):
+    counts = []
+
+    def loss(outputs, labels, num_items_in_batch):
+        counts.append((len(labels), int(num_items_in_batch)))
+        return torch.nn.functional.cross_entropy(outputs.logits, labels, reduction="sum") / num_items_in_batch
+
+    data = {"role": TRAIN, "raw": unlabelled_documents()}
+    args = arguments(gradient_accumulation_steps=8, num_train_epochs=3)
+    MultitaskTrainer(tagger, args, train_dataset=data, compute_loss_func=loss).train()
+    sentences = sum(len(row["sentences"]) for row in TRAIN)
+    assert ({total for _, total in counts}, sum(own for own, _ in counts)) == ({sentences}, 3 * sentences)
+
+
+def test_the_loader_takes_the_dataloader_arguments_and_holds_no_model(encoder, tmp_path):
+    options = {"dataloader_num_workers": 1, "dataloader_persistent_workers": True, "dataloader_prefetch_factor": 3}
+    trainer, plain = make_trainer(encoder, tmp_path, **options), make_trainer(encoder, tmp_path / "plain")
+    trainer.train()
+    plain.train()
+    torch.testing.assert_close(trainer.model.state_dict(), plain.model.state_dict())
+    loader = trainer.get_train_dataloader()
+    assert (loader.persistent_workers, loader.prefetch_factor) == (True, 3)
+    assert loader.dataset.cache is not None
+    assert b"DiscourseTagger" not in pickle.dumps(loader.dataset).replace(b"DiscourseTagger.stack", b"")
 
 
 @pytest.mark.parametrize(

@@ -1,13 +1,16 @@
 """A resumed run is the run that was begun, and a folder has one writer."""
 
-import json
 import os
 import shutil
 
 import pytest
+import torch
+from safetensors.torch import load_file
 
 from discourse_hf._runtime.files import sole_writer
+from discourse_hf.training.checkpoints import list_checkpoints
 
+from ..processes import ROOT
 from .helpers import write_recipe
 
 
@@ -43,34 +46,25 @@ def test_other_data_or_settings_are_refused_by_name(half, tmp_path):
         assert (status, message in errors, (tmp_path / "run/model").exists()) == (2, True, False)
 
 
-def test_a_run_of_format_1_goes_on_with_the_defaults_that_it_began_with(cli, encoder, tmp_path, monkeypatch):
-    recipe, run = write_recipe(encoder, tmp_path, head_learning_rate=0.01), tmp_path / "run"
-    recipe.write_text(recipe.read_text().replace("  per_device_train_batch_size: 2\n", ""))
-    rows = [json.loads(line) for line in (tmp_path / "topics.jsonl").read_text().splitlines()]
-    (tmp_path / "topics.jsonl").write_text(
-        "\n".join(json.dumps({**row, "sentences": row["sentences"] * 4, "labels": row["labels"] * 4}) for row in rows)
-    )
-    then = "--per_device_train_batch_size 2 --augmentations learned_position,lead --middle_layer 0 --standardise false"
-    then += " --tasks.role.class_balance 0 --tasks.topics.class_balance 0"
-    with monkeypatch.context() as patch:
-        patch.setattr("discourse_hf.training.preparation.FORMAT_VERSION", 1)
-        assert cli("train", recipe, *then.split())[0] == 0
-    first, last = sorted(run.glob("checkpoint-*"), key=lambda path: int(path.name.partition("-")[2]))
-    shutil.move(last, tmp_path / "unbroken")
-    keys = ("tasks", "sizes", "weights", "batch_size", "sampling", "seed", "processes", "accumulation")
-    schedule, config = (json.loads((first / name).read_text()) for name in ("schedule.json", "config.json"))
-    (first / "schedule.json").write_text(json.dumps({key: schedule[key] for key in keys}))
-    for entry, key in [
-        (config, "middle_layer"),
-        (config, "standardise"),
-        *((t, "class_weights") for t in config["tasks"]),
-    ]:
-        del entry[key]
-    (first / "config.json").write_text(json.dumps(config))
-    status, _, errors = cli("train", recipe, "--resume_from_checkpoint")
+@pytest.mark.parametrize("name", ["tagger_1", "tagger_2", "pairs_2"])
+def test_a_checkpoint_of_an_earlier_release_ends_as_its_own_run_did(cli, tmp_path, monkeypatch, name):
+    """Each archive holds what that release wrote after the first of two epochs, and its heads after the second."""
+    shutil.unpack_archive(ROOT / f"tests/fixtures/checkpoint_{name}.zip", tmp_path)
+    monkeypatch.chdir(tmp_path)
+    command = ("train", "recipe.yaml", "--resume_from_checkpoint", "--keep_checkpoints")
+    status, _, errors = cli(*command)
     assert (status, "Resuming from" in errors) == (0, True), errors
-    assert weights(last) == weights(tmp_path / "unbroken")
-    assert json.loads((last / "schedule.json").read_text())["format_version"] == 1
+    last = load_file(list_checkpoints(tmp_path / "run")[0] / "model.safetensors")
+    for key, expected in load_file("last_heads.safetensors").items():
+        torch.testing.assert_close(last[key], expected, atol=1e-4, rtol=0)
+    status, _, errors = cli(*command, "--num_train_epochs", 3)
+    assert (status, "Resuming from" in errors) == (0, True), errors
+
+
+def test_a_finished_run_leaves_no_checkpoint_unless_asked(cli, encoder, tmp_path):
+    recipe = write_recipe(encoder, tmp_path, keep_checkpoints=False, max_steps=1)
+    assert cli("train", recipe)[0] == 0
+    assert sorted(os.listdir(tmp_path / "run")) == ["metrics.json", "model", "predictions.json"]
 
 
 def test_another_runs_checkpoint_does_not_replace_a_model(cli, encoder, tmp_path):

@@ -19,9 +19,11 @@ def test_the_two_readings_of_alpha():
 
 def test_a_small_task_carries_on_from_epoch_to_epoch():
     sampler = TaskSampler(sizes=SIZES, weights=WEIGHTS, batch_size=2)
-    seen = Counter(i for epoch in range(3) for task, batch in sampler.plan(epoch) if task == "small" for i in batch)
+    seen = Counter(
+        i for epoch in range(3) for task, batch in sampler.batches_of_epoch(epoch) if task == "small" for i in batch
+    )
     assert seen == dict.fromkeys(range(6), 5)
-    assert sampler.plan(0) != sampler.plan(1)
+    assert sampler.batches_of_epoch(0) != sampler.batches_of_epoch(1)
 
 
 @given(st.integers(1, 30), st.integers(1, 5), st.integers(1, 4), st.floats(0, 3), st.integers(0, 5))

@@ -23,6 +23,7 @@ def recipe_from(start, folder, name="mine", rename=str.upper, documents=30, **se
     ]
     (folder / "mine.jsonl").write_text("\n".join(map(json.dumps, rows)))
     training = {"output_dir": str(folder / "run"), "frozen_cache_gb": 0, "num_train_epochs": 1, "bf16": False}
+    training["keep_checkpoints"] = True
     task = {"corpus": "table", "name": name, "data_dir": "mine.jsonl", "class_balance": 0.5}
     recipe = {"start_from": str(start), "tasks": [task], "training": training, **sections}
     (folder / "recipe.yaml").write_text(yaml.safe_dump(recipe))

@@ -49,7 +49,7 @@ def test_the_update_equals_a_plain_loop(encoder, tmp_path, sampling):
         num_train_epochs=1,
         **plain,
     )
-    plan = trainer.get_train_dataloader().batch_sampler.plan(0)
+    plan = trainer.get_train_dataloader().batch_sampler.batches_of_epoch(0)
     trainer.train()
 
     mine = make_tagger(encoder, dropout=0)

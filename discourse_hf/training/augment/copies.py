@@ -6,8 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from datasets import Dataset
-
+from ...corpora.in_memory import Row
 from ...models.errors import UserError
 from ..recipe import TaskRecipe
 from .paraphrases import Paraphrases
@@ -16,11 +15,11 @@ logger = logging.getLogger(__name__)
 
 
 def fixed_sample(rows: Sequence[Any], count: int | None) -> list[Any]:
-    """Always the same, and a larger sample holds every smaller one."""
+    """Return a sample that is always the same. A larger sample holds every smaller one."""
     return random.Random(0).sample(list(rows), len(rows))[:count]
 
 
-def _with_copies(dataset: Dataset, task: TaskRecipe) -> list[tuple[dict[str, Any], list[dict[str, Any]]]]:
+def _with_copies(dataset: Sequence[Row], task: TaskRecipe) -> list[tuple[Row, list[Row]]]:
     paraphrases = Paraphrases.read(Path(str(task.augmented)))
     count = task.copies or paraphrases.copies
     found = [(row, copies) for row in dataset if (copies := paraphrases.copies_of(row, count))]
@@ -33,18 +32,18 @@ def _with_copies(dataset: Dataset, task: TaskRecipe) -> list[tuple[dict[str, Any
     return found
 
 
-def labelled_copies(dataset: Dataset, task: TaskRecipe) -> Dataset:
-    """TDA: each copy is one more document, with its original's labels."""
+def labelled_copies(dataset: Sequence[Row], task: TaskRecipe) -> list[Row]:
+    """Return the documents for TDA: each copy is one more document, with its original's labels."""
     added = [
         {**row, **copy, "id": f"{row['id']}~{number}", "offsets": None}
         for row, copies in _with_copies(dataset, task)
         for number, copy in enumerate(copies, 1)
     ]
-    return Dataset.from_list([*dataset, *added], features=dataset.features)
+    return [*dataset, *added]
 
 
-def unlabelled_copies(dataset: Dataset, task: TaskRecipe, labelled: int) -> list[dict[str, Any]]:
-    """UDA: each document holds its `copies`. `labelled` is the primary task's number of documents."""
+def unlabelled_copies(dataset: Sequence[Row], task: TaskRecipe, labelled: int) -> list[Row]:
+    """Return the documents for UDA, each with its `copies`. `labelled` is the primary task's number of documents."""
     rows = [{**row, "copies": copies} for row, copies in _with_copies(dataset, task)]
     if task.ratio is None:
         return rows

@@ -11,6 +11,7 @@ from huggingface_hub.constants import HF_HOME
 from torch import Tensor
 
 from ...corpora.catalogue import BUILDERS, load_corpus
+from ...corpora.in_memory import Row
 from ...models.base import DiscourseModel
 from ...models.errors import UserError
 from ...models.task import Task
@@ -18,10 +19,11 @@ from ...pretrained.cards import public_name
 from ..arguments import MultitaskArguments
 from ..cache import cache_for
 from ..data import TaskData
+from ..kinds import KINDS
 from ..recipe import DistilRecipe
 from ..reporting import encoder_name
 from .teacher import Teacher, label
-from .text import Row, most_similar, neighbouring_pairs, without_overlap
+from .text import most_similar, without_overlap
 
 logger = logging.getLogger(__name__)
 
@@ -30,8 +32,8 @@ _HEAD_KEYS = ("name", "labels", "type", "thresholds", "corpus", "options", "mean
 
 
 @dataclass(frozen=True, kw_only=True)
-class Lessons:
-    """`rows` have `soft_labels`; `record` says where those came from, for metrics.json and the card."""
+class SoftLabels:
+    """Rows with their teachers' probabilities. `record` says where those came from, for metrics.json and the card."""
 
     rows: Sequence[Row]
     weight: float
@@ -43,20 +45,21 @@ def load_teachers(recipe: DistilRecipe, model_class: type[DiscourseModel]) -> di
 
 
 def further_heads(teachers: Mapping[str, DiscourseModel], heads: Sequence[Task]) -> list[Task]:
-    """The teachers' heads that no annotated corpus of the recipe gives the student."""
+    """Return the teachers' heads that no annotated corpus of the recipe gives the student."""
     found = {task["name"]: task for teacher in reversed(list(teachers.values())) for task in teacher.config.tasks}
     for head in heads:
         found.pop(head["name"], None)
     return [cast(Task, {key: value for key, value in task.items() if key in _HEAD_KEYS}) for task in found.values()]
 
 
-def prepare_lessons(
+def label_with_teachers(
     recipe: DistilRecipe,
     teachers: Mapping[str, DiscourseModel],
     student: DiscourseModel,
     tasks: Sequence[TaskData],
     args: MultitaskArguments,
-) -> Lessons:
+) -> SoftLabels:
+    """Choose the unlabelled text, and give each row the mean of the teachers' probabilities."""
     orders = _label_orders(teachers, student)
     rows, counts = _chosen_text(recipe, tasks)
     store = Path(recipe.labels_dir or Path(HF_HOME, "discourse_hf", "teacher_labels")).expanduser()
@@ -82,17 +85,17 @@ def prepare_lessons(
     weight = recipe.weight or tasks[0].recipe.weight * len(taught) / len(tasks[0].splits["train"])
     text = {"corpus": recipe.corpus, "sources": recipe.sources, **counts}
     record = {"teachers": names, "heads": list(taught[0]["soft_labels"]), "weight": weight, **text}
-    return Lessons(rows=taught, weight=weight, record=record)
+    return SoftLabels(rows=taught, weight=weight, record=record)
 
 
 def _mean(answers: Sequence[Mapping[str, Tensor]]) -> dict[str, Tensor]:
-    """Each head's mean over the teachers that have it."""
+    """Return each head's mean over the teachers that have it."""
     heads = dict.fromkeys(head for answer in answers for head in answer)
     return {head: torch.stack([answer[head] for answer in answers if head in answer]).mean(0) for head in heads}
 
 
 def _label_orders(teachers: Mapping[str, DiscourseModel], student: DiscourseModel) -> dict[str, dict[str, list[int]]]:
-    """By teacher and head, where each of the student's labels stands among the teacher's."""
+    """Return, by teacher and head, where each of the student's labels stands among the teacher's."""
     orders: dict[str, dict[str, list[int]]] = {name: {} for name in teachers}
     for name, teacher in teachers.items():
         if (primary := student.config.task_names[0]) not in teacher.config.task_names:
@@ -114,15 +117,12 @@ def _label_orders(teachers: Mapping[str, DiscourseModel], student: DiscourseMode
 
 def _chosen_text(recipe: DistilRecipe, tasks: Sequence[TaskData]) -> tuple[list[Row], dict[str, Any]]:
     splits = load_corpus(recipe.corpus, recipe.data_dir, **recipe.options)
-    pairs = tasks[0].corpus.task_type == "relation"
+    kind, schema = tasks[0].recipe.kind, BUILDERS[recipe.corpus].schema
     if "train" not in splits:
         raise UserError(f"the text in distil has no train split, only {', '.join(splits)}. Check its data_dir.")
-    columns = ["id", "arg1", "arg2"] if BUILDERS[recipe.corpus].schema == "pairs" else ["id", "headline", "sentences"]
-    found: list[Row] = splits["train"].select_columns(columns).to_list()
-    if pairs and "sentences" in columns:
-        found = neighbouring_pairs(found)
+    found = kind.unlabelled_rows(splits["train"].select_columns(list(KINDS[schema].text_columns)).to_list(), schema)
     held_out = (row for task in tasks for name, split in task.splits.items() if name != "train" for row in split)
-    rows, unit = without_overlap(found, held_out), "pairs" if pairs else "documents"
+    rows, unit = without_overlap(kind, found, held_out), f"{kind.row_name}s"
     overlapping = len(found) - len(rows)
     logger.warning(
         "distil: left out %d of %d %s, which overlap a validation or test split", overlapping, len(found), unit
@@ -130,5 +130,5 @@ def _chosen_text(recipe: DistilRecipe, tasks: Sequence[TaskData]) -> tuple[list[
     if len(rows) <= recipe.skip:
         raise UserError(f"no {unit} are left for the teachers to label. Name other text under data_dir in distil.")
     if recipe.skip or (recipe.sample or len(rows)) < len(rows):
-        rows = most_similar(rows, list(tasks[0].originals), recipe.skip + (recipe.sample or len(rows)))[recipe.skip :]
+        rows = most_similar(kind, rows, tasks[0].originals, recipe.skip + (recipe.sample or len(rows)))[recipe.skip :]
     return rows, {"unit": unit, "found": len(found), "overlapping": overlapping, "labelled": len(rows)}

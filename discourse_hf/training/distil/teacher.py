@@ -21,6 +21,7 @@ from torch import Tensor
 from tqdm.auto import tqdm
 
 from ..._runtime.files import atomic_write
+from ...corpora.in_memory import Row
 from ...inference.runtime import speed_up
 from ...models.base import DiscourseModel
 from ...models.collator import normalise
@@ -28,7 +29,7 @@ from ...models.losses import OBJECTIVES
 from ...models.precision import number_format
 from ...pretrained.compact import weights_digest
 from ..cache import FrozenLayerCache, cache_depth, frozen_identities, frozen_states
-from .text import Row, texts_in
+from ..kinds import ModelKind, kind_of_model
 
 logger = logging.getLogger(__name__)
 
@@ -36,12 +37,13 @@ logger = logging.getLogger(__name__)
 _CHARACTERS_AT_ONCE = 30_000
 
 
-def text_key(row: Row) -> str:
-    return hashlib.sha256(json.dumps(list(map(normalise, texts_in(row)))).encode()).hexdigest()[:32]
+def text_key(kind: ModelKind, row: Row) -> str:
+    """Return the name under which the labels of a row's text are stored."""
+    return hashlib.sha256(json.dumps(list(map(normalise, kind.texts(row)))).encode()).hexdigest()[:32]
 
 
 def read_labels(folder: Path) -> dict[str, Tensor]:
-    """By `text_key`, (sentences, labels): every head's probabilities side by side. A pair has one row."""
+    """Return the stored probabilities by `text_key`, as (sentences, labels) with every head's side by side."""
     found: dict[str, Tensor] = {}
     for path in sorted(folder.glob("*.safetensors")):
         try:
@@ -58,10 +60,11 @@ def write_labels(folder: Path, labels: Mapping[str, Tensor]) -> None:
 
 
 class Teacher:
-    """`fast` runs a tagger as `tag --fast` does. `stored` has what it has labelled so far, by `text_key`."""
+    """A trained model with its store of labels. `fast` runs a tagger as `tag --fast` does."""
 
     def __init__(self, model: Any, store: Path, *, fast: bool = False) -> None:
         self.model: DiscourseModel = model.eval()
+        self.kind = kind_of_model(model.config.model_type)
         heads = [(task["name"], task["labels"], task.get("temperature")) for task in model.config.tasks]
         identity = repr((weights_digest(model.state_dict().items()), heads, fast))
         self.folder = store / hashlib.sha256(identity.encode()).hexdigest()[:16]
@@ -81,7 +84,7 @@ class Teacher:
 
     @torch.no_grad()
     def probabilities(self, rows: dict[str, Row], shared: dict[str, Tensor]) -> dict[str, Any]:
-        """`shared` keeps the output of frozen layers, for the next teacher that has the same ones."""
+        """Label the rows. `shared` keeps the output of frozen layers, for the next teacher that has the same ones."""
         model, config = self.model, self.model.config
         encoded = model.encode(list(rows.values()))
         inputs: dict[str, Any] = {**model.stack(encoded), "tasks": config.task_names}
@@ -93,12 +96,12 @@ class Teacher:
             inputs |= {"states": shared[key], "start_layer": self.frozen_depth}
         logits = model.infer(inputs, task=None, dtype=self.dtype).task_logits
         joined = torch.cat([OBJECTIVES[task["type"]].probabilities(logits[task["name"]]) for task in config.tasks], 1)
-        counts = [len(row["sentences"]) if "sentences" in row else 1 for row in rows.values()]
+        counts = [len(self.kind.unit_texts(row)) for row in rows.values()]
         # Rounded as they are stored, so that a resumed run learns from the same numbers.
         return {key: part.numpy() for key, part in zip(rows, joined.half().cpu().split(counts), strict=True)}
 
     def _frozen_states(self, encoded: Sequence[Any]) -> Tensor:
-        if self.cache and (states := self.cache.load(encoded)) is not None:
+        if self.cache and (states := self.cache.entries.load(encoded)) is not None:
             return states.to(self.model.device)
         return frozen_states(self.model, encoded, self.frozen_depth, self.dtype)
 
@@ -108,12 +111,17 @@ class Teacher:
 
 
 def label(teachers: Sequence[Teacher], rows: Sequence[Row], *, progress: bool = True) -> list[list[dict[str, Tensor]]]:
-    """For each teacher, each row's probabilities by head. Every process must call this with the same rows; they share
-    out those that are not stored yet, and each machine keeps all of the results."""
-    state, by_key = PartialState(), {text_key(row): row for row in rows}
+    """Return, for each teacher, each row's probabilities by head.
+
+    Every process must call this with the same rows. They share out those that are not stored yet, and each machine
+    keeps all of the results.
+    """
+    state, kind = PartialState(), teachers[0].kind
+    keys_of_rows = [text_key(kind, row) for row in rows]
+    by_key = dict(zip(keys_of_rows, rows, strict=True))
     lacking = [set(gather_object([key for key in by_key if key not in teacher.stored])) for teacher in teachers]
     missing = {key: row for key, row in by_key.items() if any(key in keys for keys in lacking)}
-    groups, show = _groups(missing), progress and state.is_local_main_process
+    groups, show = _groups(kind, missing), progress and state.is_local_main_process
     with tqdm(
         desc="Labelling", total=len(by_key), initial=len(by_key) - len(missing), delay=2, disable=not show
     ) as bar:
@@ -129,13 +137,13 @@ def label(teachers: Sequence[Teacher], rows: Sequence[Row], *, progress: bool = 
                 if state.is_local_main_process:
                     write_labels(teachers[number].folder, labels)
             bar.update(sum(map(len, turn)))
-    return [[teacher.by_head(key) for key in map(text_key, rows)] for teacher in teachers]
+    return [[teacher.by_head(key) for key in keys_of_rows] for teacher in teachers]
 
 
-def _groups(rows: dict[str, Row]) -> Iterator[dict[str, Row]]:
+def _groups(kind: ModelKind, rows: dict[str, Row]) -> Iterator[dict[str, Row]]:
     group, size = {}, 0
     for key, row in rows.items():
-        group[key], size = row, size + sum(map(len, texts_in(row)))
+        group[key], size = row, size + sum(map(len, kind.texts(row)))
         if size >= _CHARACTERS_AT_ONCE:
             yield group
             group, size = {}, 0

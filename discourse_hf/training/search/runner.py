@@ -56,7 +56,7 @@ def parse_values(text: str, option: str) -> list[Any]:
 
 
 def _number(value: Any) -> Any:
-    """To YAML, 1e-4 is text."""
+    """Return a value as a number if it is one. To YAML, 1e-4 is text."""
     try:
         return float(value) if isinstance(value, str) and math.isfinite(float(value)) else value
     except ValueError:
@@ -65,8 +65,11 @@ def _number(value: Any) -> Any:
 
 @dataclass(frozen=True, kw_only=True)
 class Space:
-    """`values` gives each varied key its values. `tasks` is empty unless those keys are the auxiliary tasks' weights,
-    which are relative to the primary task's and then scaled to a sum of 1."""
+    """The recipes that a search can try.
+
+    `values` gives each varied key its values. `tasks` is empty unless those keys are the auxiliary tasks' weights,
+    which are relative to the primary task's and then scaled to a sum of 1.
+    """
 
     path: Path
     raw: dict[str, Any]
@@ -104,7 +107,7 @@ class Space:
         return (dict(zip(self.values, values, strict=True)) for values in product(*self.values.values()))
 
     def references(self) -> list[Point]:
-        """The primary task alone, and with each other task by itself at the middle weight above 0."""
+        """Return the primary task alone, and with each other task by itself at the middle weight above 0."""
         if not self.tasks:
             return []
         alone = dict.fromkeys(self.values, 0)
@@ -139,7 +142,7 @@ def require_optuna() -> Any:
 
 
 def propose(space: Space, trials: Sequence[dict[str, Any]]) -> tuple[Point, ShouldStop]:
-    """A point that no trial has had. There must be one."""
+    """Return a point that no trial has had, with its rule for pruning. There must be such a point."""
     optuna = require_optuna()
     study = optuna.create_study(
         direction="maximize",
@@ -180,7 +183,7 @@ def propose(space: Space, trials: Sequence[dict[str, Any]]) -> tuple[Point, Shou
 
 
 def regression(alphas: Sequence[dict[str, float]], scores: Sequence[float]) -> dict[str, dict[str, float]] | None:
-    """Least squares of a score on the auxiliary tasks' weights; None until the trials decide it.
+    """Regress a score on the auxiliary tasks' weights by least squares. Return None until the trials decide it.
 
     The weights sum to 1, so the primary task's is left out. The intercept is then that task's score alone, and a
     coefficient the effect of moving weight from it to another task.
@@ -199,7 +202,7 @@ def regression(alphas: Sequence[dict[str, float]], scores: Sequence[float]) -> d
 
 
 def findings(trials: Sequence[dict[str, Any]]) -> dict[str, Any]:
-    """A trial is named by its `number`. Pruned ones do not count, since they did not train to the end."""
+    """Return the numbers of the best trials, and the regression. Pruned trials do not count."""
     whole = [trial for trial in trials if not trial["pruned"]]
     labels = dict.fromkeys(label for trial in whole for label in trial["per_class"])
     found: dict[str, Any] = {
@@ -216,7 +219,7 @@ def findings(trials: Sequence[dict[str, Any]]) -> dict[str, Any]:
 
 @reusing_tokens()
 def run_search(space: Space, folder: Path, *, seeds: Sequence[int], count: int | None) -> dict[str, Any]:
-    """The whole grid, or with `count` that many trials of Optuna's choice. Gives what search.json holds."""
+    """Run the whole grid, or `count` trials of Optuna's choice, and return what search.json holds."""
     _check(space, seeds[0], count)
     with sole_writer(folder, is_folder=True):
         return _search(space, folder, seeds, count)
@@ -224,12 +227,14 @@ def run_search(space: Space, folder: Path, *, seeds: Sequence[int], count: int |
 
 def _search(space: Space, folder: Path, seeds: Sequence[int], count: int | None) -> dict[str, Any]:
     settings = {"recipe": _identity(space.raw, folder), "values": space.values, "seeds": list(seeds)}
-    search = json.loads(json.dumps({**settings, "trials": []}, default=str))
+    search = json.loads(json.dumps({**settings, "trials": [], "follows_plans": True}, default=str))
     if (folder / SEARCH_FILE).exists():
         check_same_run(folder, search := read_as_written(folder / SEARCH_FILE), settings, otherwise=_ANEW)
     trials, digests = search["trials"], search.setdefault("data", {})
     _check_data(space, [trial["point"] for trial in trials], seeds[0], digests, folder)
     for point, should_stop in _points(space, trials, count):
+        if "follows_plans" not in search:
+            _check_defaults_are_unchanged(space.recipe_at(point, seeds[0]), folder)
         _check_data(space, [point], seeds[0], digests, folder)
         trials.append({"number": len(trials) + 1, **_measured(space, point, seeds, should_stop)})
         scores = " / ".join(f"{100 * trials[-1][key]:.1f}" for key in MEASURES)
@@ -244,7 +249,7 @@ def _search(space: Space, folder: Path, seeds: Sequence[int], count: int | None)
 
 
 def _check(space: Space, seed: int, count: int | None) -> None:
-    """A bad value is refused now, not hours later."""
+    """Refuse a bad value now, and not hours later."""
     if count is not None:
         require_optuna()
     elif space.size > _LARGEST_GRID:
@@ -255,21 +260,34 @@ def _check(space: Space, seed: int, count: int | None) -> None:
         MultitaskArguments(**{**space.recipe_at(point, seed).training, "push_to_hub": False})
 
 
+def _check_defaults_are_unchanged(recipe: Recipe, folder: Path) -> None:
+    """Refuse to add a trial to an earlier release's search, unless it would be trained as the others were."""
+    primary = recipe.tasks[0]
+    has_validation = "validation" in load_corpus(primary.corpus, primary.data_dir, **primary.options)
+    if not (recipe.kind.has_documents and (recipe.encoder or recipe.start_from) and has_validation):
+        raise UserError(
+            f"an earlier release began the search in {folder}, under other defaults, so new trials could not be "
+            f"compared with its own. Finish it with that release, or {_ANEW}."
+        )
+
+
 def _check_data(space: Space, points: Sequence[Point], seed: int, digests: dict[str, str], folder: Path) -> None:
-    """Trials on different data cannot be compared. `digests` has one for each corpus that a trial has read."""
+    """Refuse data that has changed since the first trial. `digests` has one for each corpus that a trial has read."""
     tasks = (task for point in points for task in space.recipe_at(point, seed).tasks)
     for task in {repr((task.name, task.data_dir, task.options)): task for task in tasks}.values():
         place = task.data_dir and os.path.relpath(task.data_dir, folder)
         source = hashlib.sha256(repr((place, task.options)).encode()).hexdigest()[:8]
         splits = load_corpus(task.corpus, task.data_dir, **task.options)
-        digest = hashlib.sha256(repr({name: named_rows(rows) for name, rows in splits.items()}).encode()).hexdigest()
+        digest = hashlib.sha256(
+            repr({name: named_rows(rows.sort("id")) for name, rows in splits.items()}).encode()
+        ).hexdigest()
         found = {f"the digest of the data of task {task.name!r} (source {source})": digest[:16]}
         check_same_run(folder, digests, found, otherwise=_ANEW)
         digests |= found
 
 
 def _points(space: Space, trials: list[dict[str, Any]], count: int | None) -> Iterator[tuple[Point, ShouldStop | None]]:
-    """`trials` grows while this runs."""
+    """Yield the points that are still to be tried. `trials` grows while this runs."""
     for point in [*islice(space.references(), count), *(space.grid() if count is None else ())]:
         if all(point != trial["point"] for trial in trials):
             yield point, None
@@ -278,7 +296,7 @@ def _points(space: Space, trials: list[dict[str, Any]], count: int | None) -> It
 
 
 def _measured(space: Space, point: Point, seeds: Sequence[int], should_stop: ShouldStop | None) -> dict[str, Any]:
-    """Scores are means over the seeds. Only the first seed can be pruned, and the others are then not run."""
+    """Train a point, and return its mean scores over the seeds. If the first seed is pruned, no other is run."""
     runs: list[dict[str, Any]] = []
     curves, objectives = [], []
     for seed in seeds:
@@ -301,7 +319,7 @@ def _measured(space: Space, point: Point, seeds: Sequence[int], should_stop: Sho
 
 
 def _relocated(raw: dict[str, Any], folder: Path) -> dict[str, Any]:
-    """The recipe as it must stand in `folder`, since its files are found relative to it."""
+    """Return the recipe as it must stand in `folder`, since its files are found relative to it."""
 
     def moved(section: dict[str, Any]) -> dict[str, Any]:
         files = {key: Path(section[key]).resolve() for key in FILE_KEYS if section.get(key)}

@@ -1,0 +1,226 @@
+"""What training does differently for each kind of model. Everything else in `training/` asks one of these objects."""
+
+import logging
+from abc import ABC, abstractmethod
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import pairwise
+from typing import TYPE_CHECKING, ClassVar
+
+from ..corpora.in_memory import Row, Rows, input_order, rows_in_schema
+from ..models.errors import UserError
+from ..models.task import Task
+from .defaults import Schedule, Size, epochs_for_steps, falling_class_balance, labels_in_a_step
+
+if TYPE_CHECKING:
+    from torch import Tensor
+
+logger = logging.getLogger(__name__)
+
+# The labels of one sentence or pair; None if it is not annotated.
+UnitLabels = Sequence[str] | None
+
+
+class ModelKind(ABC):
+    """A kind of model: the rows that it learns from, and the defaults that suit them.
+
+    A row is what a batch is made of, such as a document. A unit is what gets a label, such as a sentence.
+    """
+
+    # The schema of the corpora, which is also the model's key in `MODELS`.
+    schema: ClassVar[str]
+    model_type: ClassVar[str]
+    row_name: ClassVar[str]
+    unit_name: ClassVar[str]
+    # The column that names a row's document, and the columns that a teacher needs.
+    document_column: ClassVar[str]
+    text_columns: ClassVar[tuple[str, ...]]
+    # Whether a row is a whole document, which can be cut, shortened or paraphrased.
+    has_documents: ClassVar[bool]
+    # Weights lose their hold on examples that a model has learnt by heart, so labels lean towards rare classes too.
+    rare_boost: ClassVar[float]
+
+    def read_rows(self, data: Rows, task: Task) -> list[Row]:
+        """Return a user's frame, dataset or list as rows in this kind's schema, with the task's label names."""
+        return rows_in_schema(data, task)
+
+    def prediction_order(self, rows: Sequence[Row]) -> list[int]:
+        """Return the indices that put the predictions for these rows into the order in which the user gave them."""
+        return input_order(rows)
+
+    @abstractmethod
+    def unit_labels(self, row: Row) -> Sequence[UnitLabels]:
+        """Return the labels of each unit of a row."""
+
+    @abstractmethod
+    def unit_texts(self, row: Row) -> Sequence[tuple[str, ...]]:
+        """Return each unit's text, in as many parts as the TF-IDF baseline should keep apart."""
+
+    @abstractmethod
+    def texts(self, row: Row) -> list[str]:
+        """Return all the text that the model reads of a row."""
+
+    @abstractmethod
+    def schedule(self, size: Size, *, on_gpu: bool) -> Schedule:
+        """Return the default batch size, epochs and learning rates for a primary task of this size."""
+
+    def class_balance(self, size: Size) -> float | None:
+        """Return the default exponent of the class weights for a task of this size, or None for no weights."""
+        return falling_class_balance(size) if size.is_small else None
+
+    def architecture(self, size: Size, *, encoder_is_costly: bool) -> dict[str, object]:
+        """Return the settings in which a new model for a corpus of this size differs from the default one."""
+        return {}
+
+    def head_outputs(self, name: str, rows: Sequence[Row], settings: Mapping[str, object], *, transfer: bool) -> Row:
+        """Return what a new head predicts beside its label, as entries of its `Task`."""
+        return {}
+
+    def facts_for_head(self, rows: Sequence[Row]) -> Row:
+        """Return what a head should remember about the rows that trained it, as entries of its `Task`."""
+        return {}
+
+    def labels_for_own_loss(self, labels: "Tensor") -> "Tensor":
+        """Return a batch's labels in the form that a user's `compute_loss_func` expects."""
+        return labels
+
+    def unlabelled_rows(self, rows: list[Row], schema: str) -> list[Row]:
+        """Return the rows that teachers label, from those of a corpus with this `schema`."""
+        return rows
+
+    def check_unlabelled_schema(self, corpus: str, schema: str) -> None:
+        """Refuse a corpus whose rows `unlabelled_rows` cannot use."""
+        if schema != self.schema:
+            raise UserError(f"{corpus} holds {schema}, and this model learns from {self.schema}. Name another corpus.")
+
+    def size(self, rows: Iterable[Row]) -> Size:
+        return Size.of_counts([sum(labels is not None for labels in self.unit_labels(row)) for row in rows])
+
+    def label_counts(self, rows: Iterable[Row]) -> Counter[str]:
+        return Counter(label for row in rows for labels in self.unit_labels(row) for label in labels or ())
+
+    def document_of(self, row: Row) -> str:
+        return str(row[self.document_column] or row["id"])
+
+    def described_units(self, row: Row) -> Iterator[Row]:
+        """Yield each unit of a row as predictions.json describes it."""
+        for parts, gold in zip(self.unit_texts(row), self.unit_labels(row), strict=True):
+            yield {"document": self.document_of(row), "text": " | ".join(parts), "gold": gold}
+
+
+class Tagging(ModelKind):
+    """The sentence tagger, which learns from documents."""
+
+    schema = "documents"
+    model_type = "discourse-tagger"
+    row_name, unit_name = "document", "sentence"
+    document_column = "id"
+    text_columns = ("id", "headline", "sentences")
+    has_documents = True
+    rare_boost = 0.35
+
+    _LEARNED_POSITIONS = 40
+    _NEARLY_ALL = 0.9
+
+    def unit_labels(self, row: Row) -> Sequence[UnitLabels]:
+        return row.get("labels") or [None] * len(row["sentences"])
+
+    def unit_texts(self, row: Row) -> Sequence[tuple[str, ...]]:
+        return [(sentence,) for sentence in row["sentences"]]
+
+    def texts(self, row: Row) -> list[str]:
+        return [row.get("headline") or "", *row["sentences"]]
+
+    def schedule(self, size: Size, *, on_gpu: bool) -> Schedule:
+        if size.is_small:
+            batch_size = max(1, size.documents_with(25))
+            epochs = epochs_for_steps(size, batch_size, steps=80, fewest=4, most=6)
+            return Schedule(per_device_train_batch_size=batch_size, num_train_epochs=epochs)
+        sentences = labels_in_a_step(size, 16, on_gpu=on_gpu)
+        return Schedule(per_device_train_batch_size=max(2, size.documents_with(sentences)))
+
+    def architecture(self, size: Size, *, encoder_is_costly: bool) -> dict[str, object]:
+        """Give a large corpus on a costly encoder the windowed architecture, which docs/results.md compares."""
+        if size.is_small or not encoder_is_costly:
+            return {}
+        for_long_documents = ["relative_position"] if size.median_length > self._LEARNED_POSITIONS else []
+        return {
+            "context": "window",
+            "window_tokens": 512,
+            "trainable_layers": 2,
+            "middle_layer": 0,
+            "standardise": False,
+            "augmentations": ["learned_position", "lead", *for_long_documents],
+            "lstm_size": 256,
+            "dropout": 0.2,
+        }
+
+    def facts_for_head(self, rows: Sequence[Row]) -> Row:
+        single = sum(len(row["sentences"]) == 1 for row in rows)
+        return {"single_sentences": True} if single >= self._NEARLY_ALL * len(rows) else {}
+
+
+class Relating(ModelKind):
+    """The relation classifier, which learns from pairs of arguments."""
+
+    schema = "pairs"
+    model_type = "discourse-relation"
+    row_name = unit_name = "pair"
+    document_column = "doc_id"
+    text_columns = ("id", "arg1", "arg2")
+    has_documents = False
+    rare_boost = 0.0
+
+    def unit_labels(self, row: Row) -> Sequence[UnitLabels]:
+        return [row.get("labels") or None]
+
+    def unit_texts(self, row: Row) -> Sequence[tuple[str, ...]]:
+        return [(row["arg1"], row["arg2"])]
+
+    def texts(self, row: Row) -> list[str]:
+        return [row["arg1"], row["arg2"]]
+
+    def schedule(self, size: Size, *, on_gpu: bool) -> Schedule:
+        return Schedule(per_device_train_batch_size=labels_in_a_step(size, 16, on_gpu=on_gpu), num_train_epochs=4)
+
+    def head_outputs(self, name: str, rows: Sequence[Row], settings: Mapping[str, object], *, transfer: bool) -> Row:
+        """List the connectives and the second-level senses. A transfer task always predicts the removed connective."""
+        outputs: Row = {}
+        if transfer or settings.get("connective_weight"):
+            counts = Counter(row["connective"].lower() for row in rows if row["connective"])
+            outputs["connectives"] = sorted(connective for connective, count in counts.items() if count > 1)
+        if transfer:
+            outputs["connective_weight"] = 1.0
+        if settings.get("hierarchy_weight"):
+            senses = {sense.strip().lower() for row in rows for sense in row["senses"] if "." in sense}
+            outputs["subsenses"] = sorted({".".join(sense.split(".")[:2]) for sense in senses})
+        if outputs and not (outputs.get("connectives") or outputs.get("subsenses")):
+            logger.warning("%s has no connectives or second-level senses to predict on the side", name)
+        return outputs
+
+    def labels_for_own_loss(self, labels: "Tensor") -> "Tensor":
+        """Return each pair's first sense, since a usual loss takes one label a row."""
+        return labels[:, 0]
+
+    def unlabelled_rows(self, rows: list[Row], schema: str) -> list[Row]:
+        """Return pairs as they are, and of documents every two neighbouring sentences."""
+        if schema == self.schema:
+            return rows
+        return [
+            {"id": f"{row['id']}:{number}", "arg1": first, "arg2": second}
+            for row in rows
+            for number, (first, second) in enumerate(pairwise(filter(str.strip, row["sentences"])), 1)
+        ]
+
+    def check_unlabelled_schema(self, corpus: str, schema: str) -> None:
+        if schema != Tagging.schema:
+            super().check_unlabelled_schema(corpus, schema)
+
+
+# By the schema of the corpora that they learn from.
+KINDS: dict[str, ModelKind] = {kind.schema: kind for kind in (Tagging(), Relating())}
+
+
+def kind_of_model(model_type: str) -> ModelKind:
+    """Return the kind of a model whose config has this `model_type`."""
+    return next(kind for kind in KINDS.values() if kind.model_type == model_type)

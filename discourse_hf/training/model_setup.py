@@ -1,0 +1,102 @@
+"""What a trainer does to its model before the first step, and after the last."""
+
+import logging
+from collections.abc import Collection, Mapping, Sequence
+
+import torch
+from accelerate.utils import extract_model_from_parallel
+from torch import nn
+
+from ..corpora.in_memory import Row
+from ..models.errors import UserError
+from ..models.language_id import ANY_LANGUAGE, OPENING_CHARACTERS
+from ..pretrained.loading import PackagedModel
+from ..reading.languages import main_language
+from .arguments import MultitaskArguments
+from .kinds import ModelKind
+from .low_rank import adopt_new_layers, is_wrapped, unwrapped
+from .plan import Plan
+
+logger = logging.getLogger(__name__)
+
+_LANGUAGE_SAMPLES = 50
+
+
+def make_trainable(given: nn.Module, args: MultitaskArguments, tasks: Collection[str]) -> None:
+    """Decide which weights train, and refuse a new head that could not learn. `given` may be wrapped by peft."""
+    if hasattr(given, "_original_forward") != (args.number_format != torch.float32):
+        # Accelerate prepares a model only once, so it would keep the precision of an earlier trainer.
+        vars(extract_model_from_parallel(given, keep_fp32_wrapper=False)).pop("_is_accelerate_prepared", None)
+    model = unwrapped(given)
+    trained = [task for task in model.config.tasks if task["name"] in tasks]
+    model.config.return_dict = True
+    model.config.label_smoothing = args.label_smoothing_factor or model.config.label_smoothing
+    if is_wrapped(given):
+        adopt_new_layers(given)
+    if args.heads_only:
+        model.requires_grad_(False)
+        for task in trained:
+            model.head(task["name"]).requires_grad_(True)
+        model.freeze()
+    for name in {task["name"] for task in trained if not task.get("frozen_head")} & model.new_heads:
+        if not any(weight.requires_grad for weight in model.head(name).parameters()):
+            raise UserError(f"the head {name!r} is untrained, and frozen. Call model.heads.requires_grad_(True).")
+
+
+def apply_plan_to_heads(model: PackagedModel, plan: Plan, train: Mapping[str, Sequence[Row]]) -> None:
+    """Give each trained head its class weights, and what it should remember of its rows."""
+    for head in model.config.tasks:
+        if (rows := train.get(head["name"])) is None:
+            continue
+        task_plan, counts = plan.tasks[head["name"]], plan.kind.label_counts(rows)
+        weights = task_plan.class_weights([counts[label] for label in head["labels"]], plan.kind.size(rows).labels)
+        if weights is not None:
+            head["class_weights"] = weights
+        if task_plan.rare_boost:
+            head["rare_boost"] = task_plan.rare_boost
+        head.update(plan.kind.facts_for_head(rows))  # type: ignore[typeddict-item]
+
+
+def record_data(
+    model: PackagedModel, kind: ModelKind, train: Mapping[str, Sequence[Row]], validation: Mapping[str, Sequence[Row]]
+) -> None:
+    """Note in the model which texts it learns from, and their language."""
+
+    def labelled(datasets: Mapping[str, Sequence[Row]]) -> list[Row]:
+        with_heads = (rows for name, rows in datasets.items() if name in model.config.task_names)
+        return [row for rows in with_heads for row in rows if kind.size([row]).labels]
+
+    model.training_record.add(labelled(train))
+    model.training_record.add_validation(labelled(validation))
+    if model.config.language != ANY_LANGUAGE:
+        model.config.language = language_of_rows(kind, train.values()) or model.config.language
+
+
+def language_of_rows(kind: ModelKind, datasets: Collection[Sequence[Row]]) -> str | None:
+    """Return the language of nearly all the text, or `any`, or None if there is too little text to tell."""
+    texts = [
+        " ".join(kind.texts(row)[:20])[:OPENING_CHARACTERS]
+        for rows in datasets
+        for row in rows[:: len(rows) // _LANGUAGE_SAMPLES + 1]
+    ]
+    # Where every row is too short to tell, they may be long enough together.
+    return main_language(texts) or main_language([" ".join(texts)])
+
+
+def remove_stale_heads(given: nn.Module, kept: Collection[str]) -> dict[str, list[str]]:
+    """Remove the trained heads that had no data, if the layers below them have moved. Return what became of them."""
+    model = unwrapped(given)
+    idle = [name for name in model.config.task_names if name not in {*kept, *model.new_heads}]
+    moved = any(weight.requires_grad for name, weight in model.named_parameters() if not name.startswith("heads."))
+    if idle and moved:
+        logger.warning(
+            "Left out of the model, since the layers below them have changed: the heads %s. To keep one, add its "
+            "corpus as a task, or set heads_only.",
+            ", ".join(idle),
+        )
+        # An adapter must go on fitting its base model, so under peft only the merged model loses them.
+        if not is_wrapped(given):
+            model.remove_tasks(idle)
+    elif idle:
+        logger.warning("Not trained, and unchanged: the heads %s.", ", ".join(idle))
+    return {"heads_left_out" if moved else "heads_unchanged": idle}

@@ -1,0 +1,52 @@
+"""The scores of a trained run on one split, as metrics.json and predictions.json give them."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from ..corpora.in_memory import Row
+from .baselines import baseline_scores
+from .preparation import PreparedRun
+from .scorer import Predicted, Scores
+
+
+@dataclass(frozen=True, kw_only=True)
+class SplitScores:
+    """A split's scores.
+
+    Attributes:
+        by_task: Each task's scores, with their per-class detail and intervals.
+        baselines: Each baseline's scores on the primary task.
+        units: Each sentence or pair of the primary task, with every head's probabilities.
+    """
+
+    by_task: dict[str, Scores] = field(default_factory=dict)
+    baselines: dict[str, dict[str, float]] = field(default_factory=dict)
+    units: list[dict[str, Any]] = field(default_factory=list)
+
+
+def score_split(run: PreparedRun, rows: Mapping[str, list[Row]]) -> SplitScores:
+    """Score a trained run on rows by task."""
+    trainer = run.trainer
+    results = trainer.predict_tasks(rows, every_head=True) if rows else {}
+    by_task = {name: found.scores_with_intervals() for name, found in results.items()}
+    if not (primary := rows.get(trainer.primary_task)):
+        return SplitScores(by_task=by_task)
+    return SplitScores(
+        by_task=by_task,
+        baselines=baseline_scores(trainer.bare_model, run.main[0].originals, primary),
+        units=_scored_units(run, results[trainer.primary_task], primary),
+    )
+
+
+def starting_scores(run: PreparedRun, rows: Mapping[str, list[Row]]) -> dict[str, Scores]:
+    """Score the heads that a run continues. Call this before the run trains."""
+    continued = {name: part for name, part in rows.items() if name in run.continued}
+    return run.trainer.score(continued) if continued and not run.start_is_gone else {}
+
+
+def _scored_units(run: PreparedRun, found: Predicted, rows: list[Row]) -> list[dict[str, Any]]:
+    heads, kind = run.trainer.bare_model.config.tasks, run.trainer.kind
+    by_head = {head["name"]: found.probabilities_of(head).double().round(decimals=6).tolist() for head in heads}
+    units = (unit for row in rows for unit in kind.described_units(row))
+    return [{**unit, "scores": {name: rows[at] for name, rows in by_head.items()}} for at, unit in enumerate(units)]
