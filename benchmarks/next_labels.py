@@ -22,7 +22,7 @@ from few_label_peers import FROZEN_STRENGTH, frozen_features, regression
 from few_labels import CORPORA, SCORED, first_sentences, opened
 from results_file import save_results
 
-from discourse_hf.analysis.for_training import in_turns, leads, worth_labelling
+from discourse_hf.analysis.drawing.for_training import in_turns, leads, worth_labelling
 from discourse_hf.evaluation.bootstrap import document_counts, f1_scores
 from discourse_hf.evaluation.scoring import label_sides
 from discourse_hf.models.collator import label_tensor

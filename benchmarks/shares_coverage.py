@@ -25,8 +25,8 @@ import pandas as pd
 from results_file import kept, save_results, saved_results
 
 from discourse_hf import load_corpus, sample, shares
-from discourse_hf.analysis import drawing
-from discourse_hf.analysis.cells import Cells
+from discourse_hf.analysis import random_draw
+from discourse_hf.analysis.drawing.forecast import forecasts
 from discourse_hf.analysis.estimators import (
     Corrected,
     Estimate,
@@ -37,7 +37,7 @@ from discourse_hf.analysis.estimators import (
     ratio,
     regression_outcomes,
 )
-from discourse_hf.analysis.forecast import forecasts
+from discourse_hf.analysis.group_sums import Cells
 from discourse_hf.analysis.outcomes import Outcomes
 from discourse_hf.corpora.schema import named_rows
 from discourse_hf.results.frames import article_key
@@ -135,18 +135,20 @@ class Drawn:
 
 
 def draw(archive: Archive, keys: np.ndarray, starts: np.ndarray, *, articles: int = 0, sentences: int = 0) -> Drawn:
-    lengths, each = archive.lengths[archive.source], drawing.SENTENCES_PER_ARTICLE if sentences else 0
-    sizes = drawing.sampling_sizes(lengths, each)
-    order = drawing.draw_order(keys, archive.strata, sizes)[0]
-    counts = drawing.sentence_counts(lengths[order], each, sentences) if sentences else lengths[order[:articles]]
+    lengths, each = archive.lengths[archive.source], random_draw.SENTENCES_PER_ARTICLE if sentences else 0
+    sizes = random_draw.sampling_sizes(lengths, each)
+    order = random_draw.draw_order(keys, archive.strata, sizes)[0]
+    counts = random_draw.sentence_counts(lengths[order], each, sentences) if sentences else lengths[order[:articles]]
     order = order[: len(counts)]
     taken = np.bincount(archive.strata[order])
-    factors = np.array([drawing.inclusion_rate(sizes[archive.strata == at], count) for at, count in enumerate(taken)])
+    factors = np.array(
+        [random_draw.inclusion_rate(sizes[archive.strata == at], count) for at, count in enumerate(taken)]
+    )
     places = [
-        drawing.spaced_sentences(lengths[one], each or count, starts[one])[:count]
+        random_draw.spaced_sentences(lengths[one], each or count, starts[one])[:count]
         for one, count in zip(order, counts, strict=True)
     ]
-    weights = drawing.sentence_weight(factors[archive.strata[order]], lengths[order], each, counts)
+    weights = random_draw.sentence_weight(factors[archive.strata[order]], lengths[order], each, counts)
     rows = archive.starts[archive.source[order]].repeat(counts) + np.concatenate(places)
     return Drawn(order.repeat(counts), rows, weights.repeat(counts), not sentences)
 
@@ -170,9 +172,9 @@ def check_against_the_package(frame: pd.DataFrame) -> None:
     for design in designs:
         checked = sample(frame, **design).merge(frame[["id", "sentence", "gold_0"]], how="left")
         table = shares(frame, checked=checked.assign(checked_label=checked["gold_0"].where(checked["drawn"])))
-        own = draw(archive, drawing.random_keys(keys, 0), drawing.random_keys(keys, "0 start"), **design).estimate(
-            archive
-        )
+        own = draw(
+            archive, random_draw.random_keys(keys, 0), random_draw.random_keys(keys, "0 start"), **design
+        ).estimate(archive)
         np.testing.assert_allclose(table[["share", "low", "high"]].T, [own.share, own.low, own.high], atol=1e-6)
 
 
@@ -287,7 +289,7 @@ def settings(count: int = 500) -> Measurements:
 def noisy_archive(corpus: str, kept_part: float) -> Archive:
     """Simulate a labeller without probabilities. It keeps a part of the gold labels, and guesses the others."""
     rows = named_rows(load_corpus(corpus)["train"])
-    documents = [labels for row in rows if (labels := [given[0] for given in row["labels"] if given])]
+    documents = [own for row in rows if (own := [given[0] for given in row["labels"] if given])]
     labels, gold = np.unique(np.concatenate(documents), return_inverse=True)
     random, lengths = np.random.default_rng(0), np.array(list(map(len, documents)))
     guesses = np.where(random.random(len(gold)) < kept_part, gold, random.permutation(gold))

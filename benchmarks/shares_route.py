@@ -28,9 +28,9 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
 
 from discourse_hf import sample, shares
-from discourse_hf.analysis.drawing import random_keys
+from discourse_hf.analysis.drawing.for_training import worth_labelling
 from discourse_hf.analysis.estimators import Estimate, Sample, corrected_share, efficiency, ratio
-from discourse_hf.analysis.for_training import worth_labelling
+from discourse_hf.analysis.random_draw import random_keys
 from discourse_hf.results.checked import read_checked
 from discourse_hf.results.frames import article_key
 

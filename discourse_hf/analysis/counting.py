@@ -15,15 +15,15 @@ from ..results.frames import names_in
 from ..results.tagged import unit_of
 from ..results.tagged_files import Source, read_pieces
 from ..results.workbook import add_sheet, new_workbook
-from .disagreements import disagreements_of
-from .findings import Findings, Rows, find
+from .drawing.sample_files import codebooks_for, write_sample
+from .estimating.disagreements import disagreements_of
+from .estimating.findings import Findings, Rows, find
+from .estimating.opening import open_study
+from .estimating.regression_tables import INCLUSION_PROBABILITY
+from .estimating.study import Study
 from .groups import find_groups
-from .opening import open_study
 from .outcomes import Merges
 from .outputs import check_output, is_page, rows_of, write_csv, write_text
-from .regression_tables import INCLUSION_PROBABILITY
-from .sample_files import codebooks_for, write_sample
-from .study import Study
 
 logger = logging.getLogger(__name__)
 
@@ -158,7 +158,7 @@ def files_for(path: Path, compare: object) -> list[Path]:
 
 def _write(findings: Findings, path: Path) -> None:
     if is_page(path):
-        from .shares_page import report_page
+        from .estimating.shares_page import report_page
 
         write_text(path, report_page(findings))
     elif path.suffix.lower() == ".csv":

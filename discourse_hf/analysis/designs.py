@@ -13,8 +13,8 @@ from ..reading.columns import plain
 from ..results.checked_labels import CheckedFile, Design
 from ..results.frames import names_in
 from ..results.tagged import Tagged
-from .drawing import digest_of, random_keys
 from .groups import Groups, find_groups
+from .random_draw import digest_of, random_keys
 
 UNKNOWN_SEED = -1
 _SEEDS_TRIED, _NO_CHANCE = 2500, 3e-7

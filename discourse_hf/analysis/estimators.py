@@ -9,6 +9,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import stdtrit
 
+# A group needs so many checked articles to be corrected, and its estimate is thin below so many in effect.
+FEWEST_CHECKED, FEWEST_EFFECTIVE = 10, 5
 _MOST_WIDENING, _MOST_LEVERAGE = 4, 0.9
 _FEWEST_FOR_EFFICIENCY, _MOST_EFFICIENCY = 50, 10
 
@@ -110,7 +112,7 @@ def efficiency(checked: np.ndarray, predicted: np.ndarray) -> float:
     checked, predicted = checked - checked.mean(0), predicted - predicted.mean(0)
     power = _divided((checked * predicted).sum(), (predicted**2).sum()).clip(0, 1)
     remaining = _divided(((checked - power * predicted) ** 2).sum(), (checked**2).sum())
-    return float(1 / max(remaining, 1 / _MOST_EFFICIENCY)) if checked.any() else 1.0
+    return 1 / max(float(remaining), 1 / _MOST_EFFICIENCY) if checked.any() else 1.0
 
 
 def regression_outcomes(overall: Corrected, predicted: np.ndarray, sample: Sample) -> np.ndarray:

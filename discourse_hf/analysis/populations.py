@@ -10,8 +10,8 @@ from ..results.checked_labels import CheckedFile, Design
 from ..results.tagged import Tagged
 from .coders import places_in
 from .designs import designs_of
-from .drawing import digest_of, sum_of_digests
 from .groups import Groups
+from .random_draw import digest_of, sum_of_digests
 
 
 class Population(NamedTuple):

@@ -30,16 +30,15 @@ from .designs import (
     with_design,
     with_undetermined_as_english,
 )
-from .drawing import draw_articles
-from .for_training import worth_labelling
-from .forecast import forecast_for
+from .drawing.for_training import worth_labelling
+from .drawing.forecast import forecast_for
+from .drawing.sample_files import GUESS, codebooks_for, sample_frame, write_sample
+from .drawing.untagged import Untagged, is_labelled_table
 from .groups import Groups, columns_for, find_groups
-from .labeller import Labeller, labeller_of
-from .opening import check_labels, with_codebook
+from .label_source import Labeller, check_labels, labeller_of, with_codebook
 from .outputs import check_output
 from .populations import later_articles
-from .sample_files import GUESS, codebooks_for, sample_frame, write_sample
-from .untagged import Untagged, is_labelled_table
+from .random_draw import draw_articles
 
 logger = logging.getLogger(__name__)
 

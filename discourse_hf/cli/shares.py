@@ -13,7 +13,7 @@ from .options import Cross, DateFormat, Overwrite, TaggedTask, column_list
 from .tables import counted, percent, print_table
 
 if TYPE_CHECKING:
-    from ..analysis.reliability import Agreement
+    from ..analysis.estimating.reliability import Agreement
 
 
 def shares(

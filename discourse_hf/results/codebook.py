@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
 import yaml
 
@@ -18,7 +17,10 @@ NONE_APPLIES = ("none", "no_label")
 
 @dataclass(frozen=True, kw_only=True)
 class Codebook:
-    """`name` is the head's, and empty for the first one of a sample. `rules` say what to do when two labels fit."""
+    """One head's labels, with what a coder is told about them.
+
+    `name` is the head's, and is empty for the first head of a sample. `rules` say what to do when two labels fit.
+    """
 
     labels: tuple[str, ...]
     name: str = ""
@@ -37,11 +39,11 @@ class Codebook:
 
 
 class _TextLoader(UniqueKeys, yaml.BaseLoader):
-    """Every value stays text, so that the labels `yes`, `no` and `1` are those words."""
+    """A loader that keeps every value as text, so that the labels `yes`, `no` and `1` are those words."""
 
 
 def read_codebook(path: Path) -> Codebook:
-    """Labels are spelt as training spells them, so that a model trained on the sample has the sample's labels."""
+    """Read a YAML codebook. Labels are spelt as training spells them, so that a model has its sample's labels."""
     if not path.is_file():
         raise UserError(f"the codebook {path} does not exist. Name a YAML file that lists the labels.")
     with naming(path):
@@ -68,14 +70,14 @@ def read_codebook(path: Path) -> Codebook:
         )
 
 
-def _entry(label: str, entry: Any) -> tuple[str, tuple[str, ...]]:
-    """A label's meaning and its examples."""
+def _entry(label: str, entry: object) -> tuple[str, tuple[str, ...]]:
+    """Return a label's meaning and its examples."""
     parts = _mapping(entry, "meaning", "examples") if isinstance(entry, dict) else {"meaning": entry}
     meaning = " ".join(_texts(parts.get("meaning"), f"the meaning of {label}"))
     return meaning, _texts(parts.get("examples"), f"the examples of {label}")
 
 
-def _mapping(raw: Any, *keys: str) -> dict[str, Any]:
+def _mapping(raw: object, *keys: str) -> dict[str, object]:
     if not isinstance(raw, dict):
         raise UserError(f"a codebook is a mapping with the keys {', '.join(keys)}.")
     for key in raw:
@@ -83,7 +85,7 @@ def _mapping(raw: Any, *keys: str) -> dict[str, Any]:
     return raw
 
 
-def _texts(raw: Any, what: str) -> tuple[str, ...]:
+def _texts(raw: object, what: str) -> tuple[str, ...]:
     texts = raw if isinstance(raw, list) else [raw or ""]
     if not all(isinstance(text, str) for text in texts):
         raise UserError(f"{what} must be text, or a list of texts. Put quotes around one that holds a colon.")

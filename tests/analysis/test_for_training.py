@@ -2,7 +2,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from discourse_hf.analysis.for_training import worth_labelling
+from discourse_hf.analysis.drawing.for_training import worth_labelling
 
 
 @given(st.integers(0, 12), st.integers(2, 4), st.integers(0, 15), st.booleans(), st.integers(0, 99))

@@ -8,7 +8,7 @@ from openpyxl.utils.escape import unescape
 from scipy import stats
 
 from discourse_hf import sample, shares, to_frame
-from discourse_hf.analysis.drawing import (
+from discourse_hf.analysis.random_draw import (
     draw_order,
     inclusion_rate,
     random_keys,

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from ..models.errors import UserError
-from ..results.checked_labels import Design
-from ..results.codebook import Codebook
-from .sample_files import CODERS_LABEL, sample_frame
+from ...models.errors import UserError
+from ...results.checked_labels import Design
+from ...results.codebook import Codebook
+from ..drawing.sample_files import CODERS_LABEL, sample_frame
 from .study import Study
 
 

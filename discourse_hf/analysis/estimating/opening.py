@@ -4,23 +4,19 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
-from ..models.errors import UserError
-from ..reading.cells import label_name
-from ..results.checked import encoding_for
-from ..results.checked_labels import CheckedFile
-from ..results.codebook import Codebook
-from ..results.tagged import Tagged, choose_heads, read_tagged
-from ..results.tagged_files import Source, name_of, read_pieces
-from ..results.tags import Tags
-from .coders import book_for
-from .designs import random_samples, strata_columns, strata_of, with_design
-from .groups import columns_for
-from .labeller import labeller_of
-from .outcomes import Merges, Outcomes
+from ...reading.cells import label_name
+from ...results.checked import encoding_for
+from ...results.checked_labels import CheckedFile
+from ...results.codebook import Codebook
+from ...results.tagged import choose_heads, read_tagged
+from ...results.tagged_files import Source, name_of, read_pieces
+from ...results.tags import Tags
+from ..coders import book_for
+from ..designs import random_samples, strata_columns, strata_of, with_design
+from ..groups import columns_for
+from ..label_source import check_labels, labeller_of, with_codebook
+from ..outcomes import Merges, Outcomes
 from .study import Study
-
-# With more unknown labels than this, the table and the codebook are taken to have different schemes.
-_MOST_UNKNOWN = 0.5
 
 
 def open_study(
@@ -67,26 +63,6 @@ def open_study(
         return study
     drawn_singly = (design or "").startswith("sentences")
     return study.with_samples(files, strata_of(tagged, samples, date_format), drawn_singly=drawn_singly)
-
-
-def with_codebook(tags: Tags, codebook: Codebook, source: str) -> Tags:
-    """Give a labeller without scores the codebook's labels. One with scores must have them already."""
-    if tags.scores is not None and {*map(label_name, tags.head.labels)} != {*codebook.labels}:
-        raise UserError(f"{source} has other labels than the codebook. Leave out --labels, or name another --task.")
-    return tags.with_labels(codebook.labels)
-
-
-def check_labels(tagged: Tagged) -> None:
-    """Refuse an archive that has no labels at all, or mostly those of another scheme."""
-    for tags in tagged.tags:
-        count, place, cell = tags.unknown()
-        if count > _MOST_UNKNOWN * len(tagged.article):
-            raise UserError(
-                f"{place}: {cell!r:.60} is not among the labels {', '.join(tags.head.labels)}, and neither are those "
-                f"of {count - 1:,} more rows. Give the sample or the codebook that has this table's labels."
-            )
-        if not tags.head.labels:
-            raise UserError(f"{tagged.name} has no label in its column {tags.head.label_column}. Label it first.")
 
 
 def _with_coders_labels(tags: Tags, files: Sequence[CheckedFile], *, is_first: bool) -> Tags:

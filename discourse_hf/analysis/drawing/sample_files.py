@@ -12,16 +12,16 @@ from xlsxwriter.format import Format
 from xlsxwriter.utility import xl_col_to_name
 from xlsxwriter.worksheet import Worksheet
 
-from ..reports.coding_page import coding_page
-from ..results.checked import CHECKED_LABEL, DESIGN_COLUMNS
-from ..results.checked_labels import Design
-from ..results.codebook import Codebook
-from ..results.meanings import codebook
-from ..results.tagged import Tagged
-from ..results.workbook import add_sheet, new_workbook
-from .drawing import is_drawn
-from .groups import Groups
-from .outputs import is_page, rows_of, write_csv, write_text
+from ...reports.coding_page import coding_page
+from ...results.checked import CHECKED_LABEL, DESIGN_COLUMNS
+from ...results.checked_labels import Design
+from ...results.codebook import Codebook
+from ...results.meanings import codebook
+from ...results.tagged import Tagged
+from ...results.workbook import add_sheet, new_workbook
+from ..groups import Groups
+from ..outputs import is_page, rows_of, write_csv, write_text
+from ..random_draw import is_drawn
 
 GUESS, CODERS_LABEL = "model_label", "label of"
 _WIDTHS = {"id": 16, "sentence": 11, "text": 90, CHECKED_LABEL: 22, GUESS: 22, "coder": 14, "headline": 50}

@@ -3,8 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from ..models.errors import UserError
-from .groups import Groups
+from ...models.errors import UserError
+from ..groups import Groups
 from .study import GroupShares, Study
 
 INCLUSION_PROBABILITY = "inclusion_probability"

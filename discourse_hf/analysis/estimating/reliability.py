@@ -8,12 +8,12 @@ from typing import TypedDict
 import numpy as np
 import pandas as pd
 
-from .cells import Cells
-from .coders import Coding
-from .estimators import Sample, corrected_share
-from .groups import Groups
-from .outcomes import Outcomes
-from .study import FEWEST_CHECKED, Checking, Study
+from ..coders import Coding
+from ..estimators import FEWEST_CHECKED, Sample, corrected_share
+from ..group_sums import Cells
+from ..groups import Groups
+from ..outcomes import Outcomes
+from .study import Checking, Study
 
 TAGGER, ADJUDICATED = "the tagger", "the adjudicated labels"
 
@@ -79,7 +79,7 @@ def _tagger(study: Study, checking: Checking, outcomes: Outcomes) -> tuple[np.nd
 
 
 def _agreements(study: Study, checking: Checking, outcomes: Outcomes) -> Iterator[Agreement]:
-    from ..evaluation.agreement import compare_labellings  # scikit-learn takes a second to import
+    from ...evaluation.agreement import compare_labellings  # scikit-learn takes a second to import
 
     codings, tagger = checking.codings, (TAGGER, _tagger(study, checking, outcomes))
     coders = [(name, _outcomes(coding, outcomes)) for name, coding in codings.coders.items()]
@@ -96,7 +96,7 @@ def _agreements(study: Study, checking: Checking, outcomes: Outcomes) -> Iterato
 
 def _alpha(codings: Sequence[Coding], outcomes: Outcomes) -> tuple[float | None, int]:
     """Return Krippendorff's alpha and the number of rows that it rests on. Several labels agree only if all do."""
-    from ..evaluation.agreement import krippendorff_alpha
+    from ...evaluation.agreement import krippendorff_alpha
 
     coded = [_outcomes(coding, outcomes) for coding in codings]
     shared = np.flatnonzero(np.sum([is_labelled for _, is_labelled in coded], axis=0) > 1)
@@ -111,7 +111,7 @@ def _by_group(study: Study, checking: Checking, groups: Groups) -> pd.DataFrame 
 
     The accuracy is weighted and has an interval, as a share has. F1 and kappa are unweighted.
     """
-    from ..evaluation.agreement import compare_labellings
+    from ...evaluation.agreement import compare_labellings
 
     tagged, (guesses, is_scored) = study.tagged, _tagger(study, checking, study.outcomes)
     rows = np.flatnonzero(is_scored & (checking.weights.of_row > 0))

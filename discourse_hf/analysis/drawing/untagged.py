@@ -10,21 +10,21 @@ from pathlib import Path
 
 import pandas as pd
 
-from ..models.errors import UserError
-from ..models.language_id import language_of
-from ..models.splitting import Splitter
-from ..reading.articles import ReadOptions, frame_entries, read_entries
-from ..reading.entries import Entry
-from ..reading.errors import CorpusError
-from ..reading.inputs import find_inputs
-from ..reading.tables.records import BadRecord
-from ..results.codebook import Codebook
-from ..results.frames import text_of
-from ..results.own_files import is_own_file
-from ..results.parts import check_not_cut_off
-from ..results.tagged_files import Head, Source, read_pieces
-from ..results.tags import label_columns, labels_in_cell
-from .designs import is_language_column
+from ...models.errors import UserError
+from ...models.language_id import language_of
+from ...models.splitting import Splitter
+from ...reading.articles import ReadOptions, frame_entries, read_entries
+from ...reading.entries import Entry
+from ...reading.errors import CorpusError
+from ...reading.inputs import find_inputs
+from ...reading.tables.records import BadRecord
+from ...results.codebook import Codebook
+from ...results.frames import text_of
+from ...results.own_files import is_own_file
+from ...results.parts import check_not_cut_off
+from ...results.tagged_files import Head, Source, read_pieces
+from ...results.tags import label_columns, labels_in_cell
+from ..designs import is_language_column
 
 _ARTICLES = 500
 # As many as the tagger reads to tell an article's language.

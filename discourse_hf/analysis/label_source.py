@@ -1,4 +1,4 @@
-"""Who labelled an archive, and whether that labeller can have learnt from a sample of it."""
+"""Who labelled an archive, with which labels, and whether that labeller can have learnt from a sample of it."""
 
 import hashlib
 from collections.abc import Mapping, Sequence
@@ -6,10 +6,16 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from ..models.errors import UserError
+from ..reading.cells import label_name
 from ..results.codebook import Codebook
 from ..results.run_record import RunRecord
 from ..results.tagged import Tagged
 from ..results.tagged_files import Source, run_of, unfinished_remark
+from ..results.tags import Tags
+
+# With more unknown labels than this, the table and the codebook are taken to have different schemes.
+_MOST_UNKNOWN = 0.5
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -54,6 +60,26 @@ def labeller_of(source: Source, archive: Tagged) -> Labeller:
         codebook=_codebook_in(record, archive),
         remarks=remarks,
     )
+
+
+def with_codebook(tags: Tags, codebook: Codebook, source: str) -> Tags:
+    """Give a labeller without scores the codebook's labels. One with scores must have them already."""
+    if tags.scores is not None and {*map(label_name, tags.head.labels)} != {*codebook.labels}:
+        raise UserError(f"{source} has other labels than the codebook. Leave out --labels, or name another --task.")
+    return tags.with_labels(codebook.labels)
+
+
+def check_labels(tagged: Tagged) -> None:
+    """Refuse an archive that has no labels at all, or mostly those of another scheme."""
+    for tags in tagged.tags:
+        count, place, cell = tags.unknown()
+        if count > _MOST_UNKNOWN * len(tagged.article):
+            raise UserError(
+                f"{place}: {cell!r:.60} is not among the labels {', '.join(tags.head.labels)}, and neither are those "
+                f"of {count - 1:,} more rows. Give the sample or the codebook that has this table's labels."
+            )
+        if not tags.head.labels:
+            raise UserError(f"{tagged.name} has no label in its column {tags.head.label_column}. Label it first.")
 
 
 def _codebook_in(record: RunRecord, archive: Tagged) -> Codebook | None:

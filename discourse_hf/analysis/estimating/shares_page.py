@@ -7,12 +7,12 @@ from math import isnan
 import numpy as np
 import pandas as pd
 
-from ..reports import charts
-from ..reports.pages import render
-from ..results.meanings import built_in_meanings
+from ...reports import charts
+from ...reports.pages import render
+from ...results.meanings import built_in_meanings
+from ..groups import MISSING, Groups, column_in_words, find_groups, split_period
+from ..outputs import rows_of
 from .findings import Findings, shares_table
-from .groups import MISSING, Groups, column_in_words, find_groups, split_period
-from .outputs import rows_of
 from .study import GroupShares, Study
 from .wording import cautions_for
 
@@ -107,7 +107,7 @@ class _Page:
         """Return the first rows of a table, under headings in words."""
         header, *rows = rows_of(table.head(_MOST_ROWS))
         words = {name: column_in_words(name) for name in self.findings.groups.values} | {"sentences": self.units}
-        return _Listing(header=[words.get(name, name) for name in header], rows=rows, total=len(table))
+        return _Listing(header=[words.get(name, name) for name in map(str, header)], rows=rows, total=len(table))
 
     def differences(self, table: pd.DataFrame) -> _Differences:
         """Return the differences, beginning with those whose interval excludes 0."""

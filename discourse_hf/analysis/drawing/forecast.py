@@ -6,19 +6,18 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import ndtri
 
-from ..results.checked_labels import Design
-from ..results.codebook import Codebook
-from ..results.tagged import Tagged
-from ..results.tagged_files import Head
-from .cells import Cells
-from .drawing import is_drawn, sentence_weight
-from .estimators import critical_value, effective_count, enlargement, ratio
-from .groups import Groups
-from .outcomes import Outcomes
-from .study import FEWEST_CHECKED
-from .wording import FEWEST_EFFECTIVE, MOST_NAMED
+from ...results.checked_labels import Design
+from ...results.codebook import Codebook
+from ...results.tagged import Tagged
+from ...results.tagged_files import Head
+from ..estimators import FEWEST_CHECKED, FEWEST_EFFECTIVE, critical_value, effective_count, enlargement, ratio
+from ..group_sums import Cells
+from ..groups import Groups
+from ..outcomes import Outcomes
+from ..random_draw import is_drawn, sentence_weight
 
 _LEVEL, _POWER, _COMMON = 0.95, 0.8, 0.05
+_MOST_NAMED = 10
 # The correlation of the errors on two sentences of one article. It fits the corpora of `shares_coverage.py settings`.
 _CORRELATION = 0.1
 # By this factor a weak labeller's errors lower that correlation. `shares_coverage.py labels_alone` tries it.
@@ -142,7 +141,7 @@ def _describe(
     strata: Groups, by_stratum: dict[int, Forecast], overall: Forecast, labels: Sequence[str], detect: float, unit: str
 ) -> Iterator[str]:
     named = {strata.name(group): one for group, one in by_stratum.items() if one.is_corrected and len(by_stratum) > 1}
-    shown = list(named.items())[:MOST_NAMED] + ([("all articles", overall)] if overall.is_corrected else [])
+    shown = list(named.items())[:_MOST_NAMED] + ([("all articles", overall)] if overall.is_corrected else [])
     for name, one in shown:
         widest = labels[one.labels[one.widths.argmax()]]
         size = f"{one.sentences:,} {unit}s" + ("" if unit == "document" else f" in {one.articles:,} articles")
@@ -150,7 +149,7 @@ def _describe(
             f"For {name} ({size}), 95% intervals will be about "
             f"{100 * one.widths.mean():.1f} points wide, and {100 * one.widths.max():.1f} for {widest}."
         )
-    if others := [100 * one.widths.mean() for one in list(named.values())[MOST_NAMED:]]:
+    if others := [100 * one.widths.mean() for one in list(named.values())[_MOST_NAMED:]]:
         yield f"For {len(others):,} more groups they will be {min(others):.1f} to {max(others):.1f} points wide."
     if few := sum(not one.is_corrected for one in by_stratum.values()):
         yield (

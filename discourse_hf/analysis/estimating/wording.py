@@ -2,19 +2,19 @@
 
 from collections.abc import Iterator, Sequence
 
-from .estimators import enlargement
-from .groups import Groups
-from .study import FEWEST_CHECKED, Checking, GroupShares, Study
+from ..estimators import FEWEST_CHECKED, FEWEST_EFFECTIVE, enlargement
+from ..groups import Groups
+from .study import Checking, GroupShares, Study
 
-MOST_NAMED, FEWEST_EFFECTIVE = 10, 5
+_MOST_NAMED = 10
 
 
 def cautions_for(study: Study, groups: Groups, results: Sequence[GroupShares]) -> Iterator[str]:
     """Say which shares are not corrected, or are less certain than their sample's size suggests."""
 
     def named(chosen: list[GroupShares], detail: str) -> str:
-        names = [f"{groups.name(one.group)} ({detail.format(one)})" for one in chosen[:MOST_NAMED]]
-        return "; ".join(names) + (f"; and {len(chosen) - MOST_NAMED:,} more" if len(chosen) > MOST_NAMED else "")
+        names = [f"{groups.name(one.group)} ({detail.format(one)})" for one in chosen[:_MOST_NAMED]]
+        return "; ".join(names) + (f"; and {len(chosen) - _MOST_NAMED:,} more" if len(chosen) > _MOST_NAMED else "")
 
     bias = "count the model's labels, and have no interval, since the model's bias can be many points"
     if study.checking is None:

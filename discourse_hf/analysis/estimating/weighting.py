@@ -13,12 +13,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..results.checked_labels import CheckedFile, Design
-from ..results.tagged import Tagged
-from .drawing import inclusion_rate, sampling_sizes, sentence_weight
-from .groups import Groups
-from .labeller import Labeller
-from .populations import SampledArticle, check_populations, covering_sets, find_populations, members_of, names_of
+from ...results.checked_labels import CheckedFile, Design
+from ...results.tagged import Tagged
+from ..groups import Groups
+from ..label_source import Labeller
+from ..populations import SampledArticle, check_populations, covering_sets, find_populations, members_of, names_of
+from ..random_draw import inclusion_rate, sampling_sizes, sentence_weight
 from .progress import Progress, check_order, progress_cautions, progress_of
 
 
@@ -127,7 +127,7 @@ def weigh(
         assisted=(assisted * parts[:, owners]).sum(0),
         # Where nothing is checked, the model's predictions are all that there is.
         assisted_part=np.where(densities.any(0), (assisted_part * parts).sum(0), assisted.any())[tagged.article],
-        uncovered=1.0 - densities.any(0),
+        uncovered=np.where(densities.any(0), 0.0, 1.0),
         passed_over=(passed_over * parts).sum(0),
         independent=independent,
         inclusion=inclusion[tagged.article],

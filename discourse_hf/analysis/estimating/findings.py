@@ -9,11 +9,11 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from ..models.errors import UserError
-from ..models.suggestions import unknown_name
-from ..reading.cells import cell_text
-from .estimators import Estimate, correlation, difference
-from .groups import Groups
+from ...models.errors import UserError
+from ...models.suggestions import unknown_name
+from ...reading.cells import cell_text
+from ..estimators import Estimate, correlation, difference
+from ..groups import Groups
 from .method import method_paragraph
 from .regression_tables import article_table, sentence_table
 from .reliability import Reliability, reliability_of

@@ -6,9 +6,9 @@ from itertools import groupby
 
 import numpy as np
 
-from ..models.errors import UserError
-from .designs import UNKNOWN_SEED
-from .populations import SampledArticle
+from ...models.errors import UserError
+from ..designs import UNKNOWN_SEED
+from ..populations import SampledArticle
 
 _MOST_NAMED = 5
 # So many articles may be out of order in any sample, and one more for every so many finished ones.

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from .. import __version__
-from .groups import column_in_words
+from ... import __version__
+from ..groups import column_in_words
 from .reliability import ADJUDICATED, TAGGER, Agreement, Reliability
 from .study import Checking, GroupShares, Study
 

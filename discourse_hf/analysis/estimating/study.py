@@ -6,18 +6,26 @@ from functools import cached_property
 
 import numpy as np
 
-from ..results.checked_labels import CheckedFile
-from ..results.tagged import Tagged
-from .cells import Cells
-from .coders import Codings, join_coders
-from .designs import random_samples
-from .estimators import Corrected, Estimate, Sample, corrected_share, counted_share, efficiency, regression_outcomes
-from .groups import Groups
-from .labeller import Labeller
-from .outcomes import Outcomes
+from ...results.checked_labels import CheckedFile
+from ...results.tagged import Tagged
+from ..coders import Codings, join_coders
+from ..designs import random_samples
+from ..estimators import (
+    FEWEST_CHECKED,
+    Corrected,
+    Estimate,
+    Sample,
+    corrected_share,
+    counted_share,
+    efficiency,
+    regression_outcomes,
+)
+from ..group_sums import Cells
+from ..groups import Groups
+from ..label_source import Labeller
+from ..outcomes import Outcomes
 from .weighting import Weights, weigh, weigh_sentences
 
-FEWEST_CHECKED = 10
 # The part of a group's sentences that may lie in strata with no checked article.
 _MOST_UNCOVERED = 0.05
 

@@ -1,0 +1,1 @@
+"""From an archive and its checked samples to the findings of `shares`."""
