@@ -53,8 +53,8 @@ def test_from_a_codebook_to_corrected_shares(run, encoder, tmp_path, monkeypatch
         pd.read_csv(tmp_path / name) for name in ("labels/first.csv", "labels/second.csv", "check.csv")
     )
     assert [sample["checked_label"].count() for sample in (first, second, check)] == [40, 8, 120]
-    assert not {*check["id"]} & {*first["id"], *second["id"]}
-    assert all(words in printed for words in ("120 sentences", "Shares were corrected"))
+    assert all(words in printed for words in ("Shares were corrected", "entered the estimate without its predictions"))
+    assert check.groupby("stratum")["stratum_articles"].first().tolist() == [25, 25]
     assert all((tmp_path / name).stat().st_size for name in ("shares.png", "shares.html", "check.html"))
 
 

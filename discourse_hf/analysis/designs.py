@@ -52,15 +52,15 @@ def random_samples(files: Sequence[CheckedFile]) -> list[CheckedFile]:
 
 def strata_of(tagged: Tagged, files: Sequence[CheckedFile], date_format: str | None) -> Groups:
     """Group the archive by the strata of all the files at once."""
-    if detect_language(files):
+    if join_undetermined(files):
         tagged = with_undetermined_as_english(tagged)
     return find_groups(tagged, strata_columns(files), date_format)
 
 
-def detect_language(files: Sequence[CheckedFile]) -> bool:
-    """Say whether any of the files was drawn by the language that was detected in untagged articles."""
+def join_undetermined(files: Sequence[CheckedFile]) -> bool:
+    """Say whether a file was drawn by language, with the undetermined articles among the English ones."""
     designs = (file.articles[0].design for file in files)
-    return any(design and design.detects_language for design in designs)
+    return any(design and design.joins_undetermined for design in designs)
 
 
 def strata_columns(files: Sequence[CheckedFile]) -> list[str]:

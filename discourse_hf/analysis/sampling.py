@@ -23,7 +23,8 @@ from ..results.tagged import Tagged, all_heads, choose_heads, read_tagged
 from ..results.tagged_files import Head, Source, name_of, read_pieces
 from .coders import check_source
 from .designs import (
-    detect_language,
+    is_language_column,
+    join_undetermined,
     random_samples,
     strata_columns,
     strata_of,
@@ -128,15 +129,15 @@ def sample(
     if earlier:
         check_source(archive, earlier)
         population = later_articles(archive, earlier, strata_of(archive, earlier, date_format))
-    detects_language = bool(untagged and untagged.detected_columns) or detect_language(earlier)
-    strata = _strata(with_undetermined_as_english(archive) if detects_language else archive, names, date_format)
+    joins_undetermined = join_undetermined(earlier) if earlier else any(map(is_language_column, names))
+    strata = _strata(with_undetermined_as_english(archive) if joins_undetermined else archive, names, date_format)
     if for_training and sentences:
         designs = _pick(archive, population, sentences)
     else:
         size = {"articles": articles, "sentences": sentences}
         designs = draw_articles(archive, strata, population, seed=seed, model=labeller.identity, **size)
     designs = {
-        article: replace(design, shows_guess=show_guess, detects_language=detects_language)
+        article: replace(design, shows_guess=show_guess, joins_undetermined=joins_undetermined)
         for article, design in designs.items()
     }
 

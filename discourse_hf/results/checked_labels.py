@@ -30,7 +30,7 @@ class Design:
         length: The article's number of sentences.
         drawn: The numbers of the sentences to check; empty for all.
         skips_trained: Whether the articles that trained the model were passed over, as an earlier release did.
-        detects_language: Whether the strata's `language` was detected in untagged articles.
+        joins_undetermined: Whether articles of undetermined `language` were drawn with the English ones.
         shows_guess: Whether the coder was shown the model's labels.
         for_training: Whether the sentences were picked, and not drawn at random.
         adjudicates: Whether the sentences are those on which coders disagreed, and the labels decide between them.
@@ -47,7 +47,7 @@ class Design:
     length: int = 0
     drawn: list[int] = field(default_factory=list)
     skips_trained: bool = False
-    detects_language: bool = False
+    joins_undetermined: bool = False
     shows_guess: bool = False
     for_training: bool = False
     adjudicates: bool = False

@@ -114,6 +114,7 @@ def test_spellings_of_one_name_in_a_file_are_one_coder():
 
 
 def test_the_accuracy_of_each_group_is_reported(tmp_path):
+    pytest.importorskip("matplotlib")
     frame = FRAME.assign(label=FRAME["label"].mask(FRAME["outlet"] == "Post", "main_event"))
     checked = ARCHIVE.coded(sample(frame, 30, by="outlet"))
     found = shares(frame, by="outlet", checked=checked, output=tmp_path / "shares.xlsx").attrs
@@ -123,6 +124,9 @@ def test_the_accuracy_of_each_group_is_reported(tmp_path):
     np.testing.assert_allclose(accuracy[["accuracy", "micro_f1", "sentences"]], expected[["mean", "mean", "size"]])
     assert accuracy.loc["Post", "high"] < accuracy.loc["Herald", "low"]
     assert f"{expected['mean'].min():.1%} to {expected['mean'].max():.1%}, depending on the group" in found["method"]
+    shares(frame, by="outlet", checked=checked, output=tmp_path / "shares.html")
+    section = (tmp_path / "shares.html").read_text(encoding="utf-8").partition("accuracy in each group")[2]
+    assert f">{100 * expected.loc['Post', 'mean']:.1f}<" in section.partition("</table>")[0]
     written = list(openpyxl.load_workbook(tmp_path / "shares.xlsx")["agreement"].values)
     assert written[-1][:3] == ("Post", expected.loc["Post", "size"], round(expected.loc["Post", "mean"], 6))
 

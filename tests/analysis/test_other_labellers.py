@@ -130,7 +130,11 @@ def test_untagged_articles_are_drawn_by_their_detected_language(book):
     # A multilingual model cannot tell the language of the short text, and an English one calls it English.
     for last in ("und", "en"):
         tagged = articles.assign(sentence=1, label=LABELS[0], language=[*languages[:-1], last])
-        table = shares(tagged, by="language", checked=drawn.assign(checked_label=LABELS[0]))
+        files = [
+            one.assign(checked_label=LABELS[0])
+            for one in (drawn, sample(tagged, 9, by="language", labels=book, seed=1))
+        ]
+        table = shares(tagged, by="language", checked=files)
         assert {*table.loc[table["language"] != "und", "method"]} == {"corrected"}
     own = sample(articles.assign(language=["x", "y"] * 30 + ["x"]), 4, by="language", labels=book)
     assert {*own["stratum"]} == {"x", "y"}

@@ -119,6 +119,17 @@ def test_a_model_whose_training_is_unknown_helps_only_a_sample_of_its_own_output
     assert ("prediction-powered" in assisted["method"], assisted["agreement"][0]["micro_f1"]) == (True, 1)
 
 
+def test_both_commands_say_that_shards_are_adding_to_the_file(cli, saved_tagger, tmp_path, monkeypatch):
+    monkeypatch.setattr("discourse_hf.results.survey._MOST_PER_BLOCK", 5)
+    articles, roles = tmp_path / "articles.jsonl", tmp_path / "roles.csv"
+    lines = list(map(json.dumps, make_documents(30, task="role")))
+    for count, options in ((10, []), (30, ["--resume", "--shard", "1/2"])):
+        articles.write_text("\n".join(lines[:count]))
+        assert cli("tag", articles, "--model", saved_tagger, "--precision", "fp32", "-o", roles, *options)[0] == 0
+    assert any("is unfinished" in caution for caution in shares(roles).attrs["cautions"])
+    assert "is unfinished" in cli("sample", roles, "--articles", 3, "-o", tmp_path / "check.csv")[2]
+
+
 def test_no_escape_byte_reaches_the_terminal(cli, tmp_path):
     path = tmp_path / "roles.csv"
     to_frame(make_archive(4).articles).replace({"Post": "\x1b[2J"}).assign(**{"\x1b[1m": 1}).to_csv(path, index=False)
