@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 
 _NO_INPUT = {
     "article": "name the articles to tag: discourse-hf tag articles.csv --output roles.csv",
+    "text": "name the texts to parse: discourse-hf parse essays/ --output relations.csv",
     "pair": "name the pairs or the articles: discourse-hf relate pairs.csv",
 }
 

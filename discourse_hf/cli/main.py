@@ -19,6 +19,7 @@ from ..models.errors import UserError
 from .augment import augment
 from .corpus import corpus
 from .evaluate import evaluate
+from .parse import parse
 from .push import push
 from .relate import relate
 from .report import report
@@ -29,7 +30,7 @@ from .tag import tag
 from .train import distil, train
 
 _SECTIONS: dict[str, tuple[Callable[..., None], ...]] = {
-    "Tag and count": (tag, relate, sample, shares),
+    "Tag and count": (tag, relate, parse, sample, shares),
     "Train your own model": (train, evaluate, push),
     "Experiments": (distil, search, augment, report, corpus),
 }

@@ -15,6 +15,7 @@ from .._runtime.files import naming_a_full_disk, sole_writer
 from .._runtime.processes import process_count, process_rank
 from ..models.errors import UserError
 from ..models.suggestions import unknown_name
+from ..reports.parsed_page import ParsedPage
 from ..reports.tagged_page import PageExport
 from ..results.exports import (
     CsvExport,
@@ -26,6 +27,7 @@ from ..results.exports import (
     WorkbookExport,
 )
 from ..results.guard import check_output
+from ..results.parse_table import RELATIONS, RelationLines
 from ..results.parts import check_not_cut_off, cut_off_mark, is_unfinished
 from ..results.survey import Survey
 from ..results.table import Layout, encode
@@ -39,6 +41,8 @@ EXPORTS: dict[str, type[Export]] = {
     "html": PageExport,
     "text": TerminalExport,
 }
+# By the kind of result, the formats that it shows in its own way.
+_OWN_EXPORTS: dict[str, dict[str, type[Export]]] = {RELATIONS.name: {"html": ParsedPage, "text": RelationLines}}
 _SUFFIXES = {".ndjson": "jsonl", ".htm": "html", ".txt": "text", **{f".{name}": name for name in EXPORTS}}
 _CONTINUE = "Continue it with --resume, replace it with --overwrite, or choose another name."
 
@@ -147,7 +151,8 @@ class Destination:
 
         A file is written when the block ends, if no other worker's share is missing.
         """
-        export = EXPORTS[self.kind](layout, terminal=self.terminal and not os.environ.get("NO_COLOR"))
+        exports = EXPORTS | _OWN_EXPORTS.get(layout.kind.name, {})
+        export = exports[self.kind](layout, terminal=self.terminal and not os.environ.get("NO_COLOR"))
         if self.is_stream and isinstance(export, TextExport):
             return self._to_stream(export, survey.blocks(characters))
         assert self.path is not None, "check() refuses every other format for a stream"

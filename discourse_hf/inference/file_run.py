@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from .._runtime.files import check_same_run, remove_partial_writes
 from ..models.errors import UserError
-from ..results import earlier_runs
+from ..results import earlier_outputs
 from ..results.exports import Export, TextExport
 from ..results.guard import check_output
 from ..results.parts import Parts, RunPlan, cut_off_mark, edited_input, parts_folder, stored_plan
@@ -135,7 +135,7 @@ class FileRun:
             raise self._lost_parts()
         if not missing:
             self._write(parts, needed, start.plan.base_record(self.path) if start.held else None)
-            earlier_runs.remove_cut_off_run(self.path)
+            earlier_outputs.remove_cut_off_run(self.path)
             parts.remove()
         return sum(map(len, missing))
 
@@ -180,7 +180,7 @@ class FileRun:
     def _plan_for_existing_file(self, plan: RunPlan) -> RunPlan:
         """Return the plan of a new run that may not overwrite: it adds to the output if there is one."""
         if cut_off_mark(self.path).exists():
-            earlier_runs.check_cut_off_run(self.path, self.survey, self.settings, self.layout.unit)
+            earlier_outputs.check_cut_off_run(self.path, self.survey, self.settings, self.layout.unit)
             return self._relabelling(plan)
         if not has_content(self.path):
             return plan
@@ -205,24 +205,24 @@ class FileRun:
 
     def _record_from_earlier_note(self) -> RunRecord | None:
         """Return a record for an output that has none, or None if that output must be labelled again."""
-        if (note := earlier_runs.filed_note(self.path)) is None:
+        if (note := earlier_outputs.filed_note(self.path)) is None:
             beside = record_file(self.path).name
             advice = f"Put {beside} beside it" if self.settings["format"] in ("csv", "jsonl") else "Restore it"
             raise self._refusal(f"it has no record of its run, so it is not known to come from this input. {advice}")
-        earlier_runs.check_earlier_settings(self.path, note, self.settings)
+        earlier_outputs.check_earlier_settings(self.path, note, self.settings)
         splitter = find_splitter(self.settings.get("splitter"))
-        if (rows := earlier_runs.check_finished_output(self.path, note, self.survey, self.layout, splitter)) is None:
+        if (rows := earlier_outputs.check_finished_output(self.path, note, self.survey, self.layout, splitter)) is None:
             return None
         record = self._record(self.settings, len(note["checksums"]), rows, 0)
         return replace(record, size=note["bytes"], sha256=content_digest(self.path, note["bytes"]))
 
     def _convert_earlier_run(self, stored: dict[str, Any]) -> RunPlan:
         """Take over the unfinished run of an earlier release, with its finished parts."""
-        earlier_runs.check_earlier_settings(self.path, stored, self.settings)
+        earlier_outputs.check_earlier_settings(self.path, stored, self.settings)
         plan = RunPlan(settings=self.settings, characters=stored["characters"], replaces=not stored["adds"])
         if stored["adds"]:
             plan = self._plan_for_existing_file(plan)
-        earlier_runs.convert_parts(self.parts(plan), stored, find_splitter(self.settings.get("splitter")))
+        earlier_outputs.convert_parts(self.parts(plan), stored, find_splitter(self.settings.get("splitter")))
         return plan
 
     def _check_settings(self, stored: dict[str, Any]) -> None:

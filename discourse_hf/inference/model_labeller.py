@@ -88,7 +88,7 @@ class SentenceLabeller(ModelLabeller):
         tagger = load_for_tagging(model, fast=fast, precision=precision, device=device, language=language)
         # Before the weights are converted for this machine's processor.
         record = replace(
-            _model_record(tagger, model),
+            model_record(tagger, model),
             marks_training_documents=bool(tagger.training_record),
             knows_training_documents=tagger.training_record.is_known,
         )
@@ -106,7 +106,7 @@ class PairLabeller(ModelLabeller):
     def __init__(
         self, classifier: RelationClassifier, name: str | None, *, task: str | None, keep: Sequence[str], precision: str
     ) -> None:
-        layout = Layout([classifier.config.task(task)], keep, _model_record(classifier, name))
+        layout = Layout([classifier.config.task(task)], keep, model_record(classifier, name))
         super().__init__(classifier.predictor_class(classifier, precision=precision), layout, {"precision": precision})
         self._were_cut = Counter[bool]()
 
@@ -120,10 +120,13 @@ class PairLabeller(ModelLabeller):
         return batches
 
 
-def _model_record(model: PackagedModel, name: str | None) -> ModelRecord:
+def model_record(model: PackagedModel, name: str | None) -> ModelRecord:
     """Return what an output records of a model that the user called `name`."""
-    origin = "bundled" if model.is_bundled else "user"
-    return ModelRecord(name=public_name(name or "default"), digest=model.weights_digest()[:16], origin=origin)
+    return ModelRecord(
+        name=public_name(name or "default"),
+        digest=model.weights_digest()[:16],
+        origin="bundled" if model.is_bundled else "user",
+    )
 
 
 def _model_settings(model: PackagedModel, layout: Layout) -> dict[str, object]:

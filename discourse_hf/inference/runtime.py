@@ -6,7 +6,7 @@ from torch import nn
 from transformers import PreTrainedConfig
 
 from .._runtime.processes import process_count, use_all_cores
-from ..models import modeling_tagger
+from ..models.base import DiscourseModel
 from ..models.encoders import BertLayers
 from ..models.errors import UserError
 from ..models.precision import best_device, has_amx, number_format
@@ -77,7 +77,7 @@ def tagging_predictor(tagger: DiscourseTagger, *, fast: bool, precision: str, sp
     return Predictor(tagger, splitter=splitter, precision="fp32" if int8 else precision, lower_layers=int8)
 
 
-def speed_up(tagger: modeling_tagger.DiscourseTagger, dtype: torch.dtype, *, fast: bool) -> LowerLayers | None:
+def speed_up(tagger: DiscourseModel, dtype: torch.dtype, *, fast: bool) -> LowerLayers | None:
     """Convert the encoder to predict in `dtype`. After this it can be neither trained nor saved.
 
     Where `fast` means int8, the encoder stays as it is, and the result runs its lower layers. The rest runs in fp32.

@@ -1,6 +1,6 @@
 """What differs between the kinds of result: their columns, their rows, and their lines of JSON.
 
-A new kind of model adds a subclass of `Kind`, a line in `KINDS`, and a page under the kind's name in `reports/`.
+A new kind of model adds a subclass of `Kind`, as parse_table.py does, and a page under its name in `reports/`.
 """
 
 from abc import ABC, abstractmethod

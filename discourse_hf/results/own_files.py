@@ -18,6 +18,7 @@ from ..reading.tables.formats import TABLE_FORMATS, read_records
 from ..reading.tables.records import BadRecord, NoHeaderError, Record
 from .kinds import KINDS
 from .label_columns import UNLABELLED
+from .parse_table import RATES, RELATIONS
 from .run_record import read_run_record, record_file
 
 _START_BYTES = 2**16
@@ -137,7 +138,9 @@ def _is_own_header(names: Sequence[str]) -> bool:
 
 
 def _is_result_header(names: Sequence[str]) -> bool:
-    """Return whether the columns are the first ones of a kind of result, a label, and then a score."""
+    """Return whether the columns are the first ones of a kind of result, followed by a label and its scores."""
+    if any(list(names[: len(kind.first_columns)]) == list(kind.first_columns) for kind in (RELATIONS, RATES)):
+        return True
     for kind in KINDS.values():
         count = len(kind.first_columns)
         if list(names[:count]) == list(kind.first_columns) and len(names) > count + 1:
@@ -148,15 +151,21 @@ def _is_result_header(names: Sequence[str]) -> bool:
 
 
 def _is_own_line(record: Record) -> bool:
-    """Return whether an object is a labelled article or pair, as our JSON Lines have them."""
+    """Return whether an object is a labelled article, a pair or a parsed text, as our JSON Lines have them."""
     values = record.values
     if {"id", "arg1", "arg2", "label", "score"} <= values.keys():
         return isinstance(values.get("scores"), dict)
-    sentences = values.get("sentences")
-    if list(values)[:2] != ["id", "headline"] or not isinstance(sentences, list) or not sentences:
+    if list(values)[:2] != ["id", "headline"]:
         return False
-    has_language = not {("language", "sentences"), ("detected_language", "sentences")}.isdisjoint(pairwise(values))
-    return isinstance(sentences[0], dict) and _is_own_sentence(sentences[0].keys(), has_language=has_language)
+    after_language = {second for first, second in pairwise(values) if first in ("language", "detected_language")}
+    if "relations" in after_language and isinstance(relations := values["relations"], list):
+        return all(isinstance(one, dict) and {"sense", "connective", "arg1"} <= one.keys() for one in relations)
+    if {"explicit", "implicit", "per_100_relations"} <= values.keys():
+        return True
+    sentences = values.get("sentences")
+    if not isinstance(sentences, list) or not sentences or not isinstance(sentences[0], dict):
+        return False
+    return _is_own_sentence(sentences[0].keys(), has_language="sentences" in after_language)
 
 
 def _is_own_sentence(keys: Collection[str], *, has_language: bool) -> bool:
