@@ -104,6 +104,8 @@ def test_work_is_kept_when_the_sample_is_drawn_again(visit, tmp_path):
     assert checked(page) == 0
     page.click("text=Use those labels here")
     assert checked(page) == 3
+    press(page, "Backspace Backspace Backspace")
+    assert checked(page) == 0
     page.goto(draw(tmp_path / "tone.html", stories(coder="Ana"), Codebook(labels=("warm", "cold", "other"))).as_uri())
     assert (checked(page), page.is_visible("#earlier")) == (0, False)
 
