@@ -1,9 +1,8 @@
-"""What `few_labels.py` holds the tagger against: TF-IDF, a regression on the frozen encoder, and SetFit's method.
+"""What `few_labels.py` holds the tagger against: TF-IDF, and a regression on the frozen encoder.
 
 Each function is given the training rows, their targets as (sentences, labels) of 0 and 1, and all rows to label.
 """
 
-import random
 from collections.abc import Sequence
 from typing import Any
 
@@ -12,12 +11,11 @@ import torch
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
 from sklearn.preprocessing import StandardScaler
-from transformers import AutoModel, AutoTokenizer, get_linear_schedule_with_warmup
+from transformers import AutoModel, AutoTokenizer
 
 from discourse_hf.models.document_context import neighbours, relative_positions
+from discourse_hf.training.starts import ENGLISH_SMALL
 
-ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
-_STEPS, _PAIRS, _RATE = 60, 16, 2e-5
 _AT_ONCE = 8
 FROZEN_STRENGTH = 3
 Rows = Sequence[dict[str, Any]]
@@ -41,8 +39,8 @@ def regression(seen: Any, targets: np.ndarray, unseen: Any, *, multilabel: bool,
 
 
 class Encoder:
-    def __init__(self) -> None:
-        self.model, self.tokenizer = AutoModel.from_pretrained(ENCODER), AutoTokenizer.from_pretrained(ENCODER)
+    def __init__(self, name: str) -> None:
+        self.model, self.tokenizer = AutoModel.from_pretrained(name), AutoTokenizer.from_pretrained(name)
 
     def means(self, texts: list[str]) -> torch.Tensor:
         """(texts, layers, hidden): each text's mean token in each layer. Texts of like length share a batch."""
@@ -56,7 +54,7 @@ class Encoder:
         return torch.cat(parts)[np.argsort(order)]
 
 
-def tfidf(train: Rows, targets: np.ndarray, scored: Rows, *, multilabel: bool) -> np.ndarray:
+def tfidf(train: Rows, targets: np.ndarray, scored: Rows, *, multilabel: bool, encoder: str) -> np.ndarray:
     words = TfidfVectorizer(ngram_range=(1, 2), token_pattern=r"\w+|[^\w\s]", sublinear_tf=True)
     seen = words.fit_transform(sentences_of(train))
     return regression(seen, targets, words.transform(sentences_of(scored)), multilabel=multilabel, strength=10)
@@ -66,12 +64,12 @@ _FROZEN: dict[tuple[str, ...], np.ndarray] = {}
 
 
 @torch.no_grad()
-def frozen_features(train: Rows, scored: Rows) -> list[np.ndarray]:
-    """All six layers' means, standardised; the neighbours' mean of those; and the sentence's place in its document."""
+def frozen_features(train: Rows, scored: Rows, encoder: str = ENGLISH_SMALL) -> list[np.ndarray]:
+    """Return every layer's mean, standardised, with the neighbours' mean of those and the sentence's place."""
     texts = [tuple(sentences_of(rows)) for rows in (train, scored)]
     for key in texts:
         if key not in _FROZEN:
-            _FROZEN[key] = Encoder().means(list(key)).flatten(1).numpy()
+            _FROZEN[key] = Encoder(encoder).means(list(key)).flatten(1).numpy()
     scaler, sides = StandardScaler().fit(_FROZEN[texts[0]]), []
     for rows, key in zip((train, scored), texts, strict=True):
         vectors = torch.from_numpy(scaler.transform(_FROZEN[key])) / scaler.n_features_in_**0.5
@@ -81,32 +79,9 @@ def frozen_features(train: Rows, scored: Rows) -> list[np.ndarray]:
     return sides
 
 
-def frozen(train: Rows, targets: np.ndarray, scored: Rows, *, multilabel: bool) -> np.ndarray:
-    seen, unseen = frozen_features(train, scored)
+def frozen(train: Rows, targets: np.ndarray, scored: Rows, *, multilabel: bool, encoder: str) -> np.ndarray:
+    seen, unseen = frozen_features(train, scored, encoder)
     return regression(seen, targets, unseen, multilabel=multilabel, strength=FROZEN_STRENGTH)
 
 
-def setfit(train: Rows, targets: np.ndarray, scored: Rows, *, multilabel: bool) -> np.ndarray:
-    """The cosine of two sentences is drawn to 1 if they share a label, else to 0; a regression then reads each alone.
-    Each batch has half of each kind of pair."""
-    encoder, sentences = Encoder(), sentences_of(train)
-    shares, others = targets @ targets.T > 0, np.outer(*[targets[:, 0] >= 0] * 2) & ~np.eye(len(targets), dtype=bool)
-    kinds = [np.argwhere(shares & others), np.argwhere(~shares & others)]
-    wanted = torch.tensor([1.0, 0.0]).repeat_interleave(_PAIRS // 2)
-    optimizer = torch.optim.AdamW(encoder.model.parameters(), _RATE, fused=True)
-    schedule = get_linear_schedule_with_warmup(optimizer, _STEPS // 10, _STEPS)
-    for _ in range(_STEPS):
-        pairs = [random.choice(kind) for kind in kinds for _ in range(_PAIRS // 2)]
-        vectors = encoder.means([sentences[index] for pair in pairs for index in pair])[:, -1]
-        cosines = torch.cosine_similarity(vectors[::2], vectors[1::2])
-        torch.nn.functional.mse_loss(cosines, wanted).backward()
-        optimizer.step()
-        schedule.step()
-        optimizer.zero_grad()
-    with torch.no_grad():
-        sides = [encoder.means(sentences_of(rows))[:, -1] for rows in (train, scored)]
-    seen, unseen = (torch.nn.functional.normalize(side).numpy() for side in sides)
-    return regression(seen, targets, unseen, multilabel=multilabel, strength=10)
-
-
-PEERS = {"tfidf": tfidf, "frozen": frozen, "setfit": setfit}
+PEERS = {"tfidf": tfidf, "frozen": frozen}

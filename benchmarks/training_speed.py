@@ -12,11 +12,11 @@ import torch
 from news_text import news_articles
 from results_file import save_results
 from straightforward import ENCODER, StraightforwardTagger
-from transformers import AutoConfig
 
 from discourse_hf import DiscourseTagger, MultitaskArguments, MultitaskTrainer
 from discourse_hf.corpora.published.news_discourse import ROLES
-from discourse_hf.training.defaults import large_corpus_form
+from discourse_hf.training.defaults import FEW_LABELS, Size
+from discourse_hf.training.kinds import Tagging
 
 LABELS = list(ROLES.values())
 
@@ -36,7 +36,7 @@ def straightforward_epoch(rows: list[dict[str, Any]]) -> float:
 
 def package_epoch(rows: list[dict[str, Any]], window: int, epochs: int = 2) -> tuple[float, float]:
     """The seconds of an epoch, and of filling the cache, which happens once. The model is a large corpus's."""
-    form = large_corpus_form(AutoConfig.from_pretrained(ENCODER), [1]) | {"window_tokens": window}
+    form = Tagging().architecture(Size(1, FEW_LABELS), encoder_is_costly=True) | {"window_tokens": window}
     model = DiscourseTagger.from_encoder(ENCODER, tasks=[{"name": "role", "labels": LABELS}], **form)
     with tempfile.TemporaryDirectory() as scratch:
         args = MultitaskArguments(

@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from .corpora.catalogue import load_corpus
     from .evaluation.metric import DiscourseF1
     from .inference.batch_tagger import BatchTagger
+    from .inference.language_model.language_model_tagger import LanguageModelTagger
     from .models.collator import DocumentCollator
     from .models.configuration_relation import RelationClassifierConfig
     from .models.configuration_tagger import DiscourseTaggerConfig
@@ -28,6 +29,7 @@ __all__ = [
     "DiscourseTagger",
     "DiscourseTaggerConfig",
     "DocumentCollator",
+    "LanguageModelTagger",
     "MultitaskArguments",
     "MultitaskTrainer",
     "PairCollator",
@@ -47,6 +49,7 @@ _MODULES = {
     "DiscourseTagger": "pretrained.loading",
     "DiscourseTaggerConfig": "models.configuration_tagger",
     "DocumentCollator": "models.collator",
+    "LanguageModelTagger": "inference.language_model.language_model_tagger",
     "MultitaskArguments": "training.arguments",
     "MultitaskTrainer": "training.trainer",
     "PairCollator": "models.pairs",

@@ -33,7 +33,8 @@ def augment(
     """Paraphrase a corpus's training documents by back-translation, for a recipe's `augmented` key."""
     from ..corpora.catalogue import BUILDERS, check_corpus, load_corpus
     from ..inference.runtime import choose_device
-    from ..training.augment.copies import fixed_sample
+    from ..results.guard import check_output
+    from ..training.augment.augmented_rows import fixed_sample
     from ..training.augment.paraphrases import BackTranslation, Paraphrases, back_translate
 
     if process_count() > 1:
@@ -43,6 +44,8 @@ def augment(
     if BUILDERS[corpus].schema != "documents":
         raise UserError(f"{corpus} holds pairs, and augment paraphrases documents. Name another corpus.")
     settings = BackTranslation(model=model, language=language, through=languages, temperature=temperature, seed=seed)
+    # The command continues its own file, so that may exist.
+    check_output(output, overwrite=True, inputs=[data_dir] if data_dir else [])
     with sole_writer(output):
         paraphrases, target = Paraphrases.open(output, vars(settings)), choose_device(device)
         splits = load_corpus(corpus, data_dir, **options)

@@ -11,9 +11,7 @@ import torch
 from ..corpora.in_memory import Row
 from ..evaluation.bootstrap import decided
 from ..evaluation.scoring import score_with_intervals
-from ..models.copies import copies_among
 from .baselines import MEASURES, baseline_probabilities, plain_head, plain_score
-from .data import TaskCorpus
 from .planning import PlannedRun
 from .scorer import Scores
 from .split_scores import SplitScores, score_split, starting_scores
@@ -89,16 +87,9 @@ def _for_fold(planned: PlannedRun, fold: Fold) -> PlannedRun:
     is chosen on what it scores.
     """
     (rest, held_out), (primary, *others), plan = fold, planned.corpora, planned.plan
-    corpora = [primary.with_splits(train=rest), *(_without(held_out, corpus) for corpus in others)]
+    corpora = [primary.with_splits(train=rest, test=held_out), *others]
     for_fold = replace(planned, corpora=corpora, plan=plan.with_task(primary.name, held_out=()))
     chooses = (
         plan.chooses_epoch or plan.tasks[primary.name].tunes_thresholds or planned.recipe.training.get("calibrate")
     )
     return with_validation(for_fold) if chooses else for_fold
-
-
-def _without(scored: Sequence[Row], corpus: TaskCorpus) -> TaskCorpus:
-    """Take the scored documents out of an auxiliary task, which may hold the same texts with related labels."""
-    train = corpus.splits["train"]
-    kept = [row for row, is_scored in zip(train, copies_among(train, scored), strict=True) if not is_scored]
-    return replace(corpus, splits={**corpus.splits, "train": kept}) if kept else corpus

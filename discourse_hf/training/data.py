@@ -18,7 +18,7 @@ from ..models.suggestions import check_choice
 from ..models.task import Task
 from ..models.training_record import TrainingRecord
 from ..reading.cells import label_name
-from .augment.copies import labelled_copies, unlabelled_copies
+from .augment.augmented_rows import labelled_copies, unlabelled_copies
 from .kinds import ModelKind
 from .plan import Plan, Spare, TaskFacts, has_own_loss
 from .recipe import TaskRecipe
@@ -156,6 +156,8 @@ def planned_data(corpora: Sequence[TaskCorpus], plan: Plan) -> list[TaskData]:
         task_plan = plan.tasks.get(recipe.name)
         if task_plan and task_plan.held_out:
             splits["train"], splits["validation"] = split_by_documents(plan.kind, splits["train"], task_plan.held_out)
+        if tasks and task_plan and task_plan.avoids_scored_documents:
+            splits["train"] = _without_scored(splits["train"], corpus.name, tasks[0])
         originals = train = splits["train"]
         primary = tasks[0].originals if tasks else originals
         rule = task_plan.lengths if task_plan else "keep"
@@ -170,6 +172,19 @@ def planned_data(corpora: Sequence[TaskCorpus], plan: Plan) -> list[TaskData]:
         splits = {name: rows for name, rows in {**splits, "train": train}.items() if rows}
         tasks.append(TaskData(corpus=corpus, splits=splits, originals=originals))
     return tasks
+
+
+def _without_scored(rows: list[Row], task: str, primary: TaskData) -> list[Row]:
+    """Take the primary task's scored rows out of an auxiliary task, which may have them with related labels."""
+    scored = [row for split in SCORED_SPLITS for row in primary.splits.get(split, ())]
+    kept = [row for row, is_scored in zip(rows, copies_among(rows, scored), strict=True) if not is_scored]
+    if not kept:
+        raise UserError(
+            f"task {task!r} holds only texts that {primary.recipe.name!r} is scored on. Add others, or remove it."
+        )
+    if len(kept) < len(rows):
+        logger.warning("%s: left out %d rows that %s is scored on", task, len(rows) - len(kept), primary.recipe.name)
+    return kept
 
 
 def _with_lengths_of(primary: Sequence[Row], corpus: TaskCorpus, rows: list[Row], rule: str) -> list[Row]:

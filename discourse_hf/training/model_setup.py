@@ -4,7 +4,6 @@ import logging
 from collections.abc import Collection, Mapping, Sequence
 
 import torch
-from accelerate.utils import extract_model_from_parallel
 from torch import nn
 
 from ..corpora.in_memory import Row
@@ -26,7 +25,8 @@ def make_trainable(given: nn.Module, args: MultitaskArguments, tasks: Collection
     """Decide which weights train, and refuse a new head that could not learn. `given` may be wrapped by peft."""
     if hasattr(given, "_original_forward") != (args.number_format != torch.float32):
         # Accelerate prepares a model only once, so it would keep the precision of an earlier trainer.
-        vars(extract_model_from_parallel(given, keep_fp32_wrapper=False)).pop("_is_accelerate_prepared", None)
+        for name in ("forward", "_original_forward", "_is_accelerate_prepared"):
+            vars(given).pop(name, None)
     model = unwrapped(given)
     trained = [task for task in model.config.tasks if task["name"] in tasks]
     model.config.return_dict = True

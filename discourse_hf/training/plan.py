@@ -76,6 +76,7 @@ class TaskPlan:
         weighs_against_absence: Whether a label is weighed against the units that lack it, and not the other labels.
         fixed_class_weights: The weights that an earlier release chose for a run that is being resumed.
         rare_boost: How far the chosen labels lean towards rare classes.
+        avoids_scored_documents: Whether an auxiliary task leaves out the documents that the primary one is scored on.
     """
 
     train: Size
@@ -87,6 +88,7 @@ class TaskPlan:
     fixed_class_weights: tuple[float, ...] | None = None
     rare_boost: float = 0.0
     tunes_thresholds: bool = False
+    avoids_scored_documents: bool = True
 
     def class_weights(self, counts: Sequence[int], total: int) -> list[float] | None:
         """Return the weights for `total` labelled units with these counts of each class.

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from .._runtime.files import atomic_write
+from .._runtime.files import atomic_write, remove_partial_writes
 from ..models.errors import UserError
 from ..pretrained.cards import CARD_FILE, is_edited
 from ..results.run_files import PREDICTIONS_FILE
@@ -48,6 +48,7 @@ def checkpoints_to_replace(folder: Path, *, overwrite: bool, resume: str | bool 
 @contextmanager
 def replacing(folder: Path) -> Iterator[Path]:
     """Give a new folder for a model, with the old one's card if someone has edited that."""
+    remove_partial_writes(folder)
     with atomic_write(folder) as new:
         new.mkdir()
         if is_edited(folder / CARD_FILE):

@@ -25,7 +25,7 @@ from ..evaluation.scoring import (
 )
 from ..models.collator import Batch
 from ..models.losses import IGNORE, OBJECTIVES
-from ..models.task import Task
+from ..models.task import Task, label_lean
 from .batches import TaskBatches
 from .reporting import flat_metrics
 
@@ -125,10 +125,14 @@ class Scorer:
         return scores, metrics
 
     def _eval_prediction(self, found: Predicted) -> EvalPrediction:
-        """Return the annotated rows as in text classification. Of a double sense, the predicted one is the label."""
+        """Return the annotated rows as in text classification, where the largest logit is the chosen label.
+
+        Of a double sense, the one that was predicted counts as the gold label.
+        """
         logits, labels = annotated(found.logits[found.task["name"]], found.labels)
         if found.task["type"] != "multilabel":
             labels = torch.from_numpy(label_sides(logits.softmax(-1), labels, found.task)[0].argmax(1))
+            logits = logits + torch.tensor(label_lean(found.task)).log()
         if self.trainer.preprocess_logits_for_metrics:
             logits = self.trainer.preprocess_logits_for_metrics(logits, labels)
         return EvalPrediction(logits.numpy(), labels.numpy())

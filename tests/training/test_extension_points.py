@@ -52,7 +52,10 @@ def test_the_loss_and_the_usual_scores(encoder, tmp_path):
     metrics, model, history = trainer.evaluate(), trainer.model.eval(), trainer.state.log_history
     batch = DocumentCollator(model.tokenizer, model.config)(OTHERS)
     output = model(**batch)
-    gold, chosen = batch["labels"], output.logits.argmax(1)
+    gold = batch["labels"]
+    chosen = [
+        ROLE["labels"].index(sentence["label"]) for row in model.predict(OTHERS, precision="fp32") for sentence in row
+    ]
     assert metrics["eval_loss"] == pytest.approx(output.loss.item(), abs=1e-5)
     assert metrics["eval_loss"] == pytest.approx(min(entry["eval_loss"] for entry in history if "eval_loss" in entry))
     assert metrics["eval_accuracy"] == pytest.approx(accuracy_score(gold, chosen))
