@@ -58,7 +58,7 @@ class ModelLabeller(ABC):
         number_format = str(self.predictor.dtype).removeprefix("torch.")
         return _model_settings(self.predictor.model, self.layout) | self._options | {"number_format": number_format}
 
-    def job(self, items: Sequence[Any]) -> Callable[[], list[Results]]:
+    def job(self, items: Sequence[Any]) -> Callable[[], Sequence[Results]]:
         """Tokenise the items here, since threads cannot share a tokenizer, and return the job that labels them."""
         batches, tasks = self._batches(items), [head["name"] for head in self.layout.heads]
         return lambda: [result for batch in batches for result in self.predictor.tag(batch, tasks)]

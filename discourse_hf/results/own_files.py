@@ -1,6 +1,7 @@
 """The one test of whether a command wrote a file, and of whether a coder has written in it since.
 
-It goes by the file's content, so that it also knows a file without its record, and one from an earlier release.
+Beside the record of a run it goes by the file's content, so that it also knows a sample, a file that has been saved
+again, and one from an earlier release.
 """
 
 import re
@@ -10,7 +11,7 @@ from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path, PurePosixPath
 
-from ..reading.cells import cell_text
+from ..reading.cells import cell_text, label_name
 from ..reading.columns import plain
 from ..reading.file_types import format_of, named_format
 from ..reading.sources import SourceFile
@@ -50,6 +51,8 @@ def is_own_file(file: SourceFile) -> bool:
     # Our files are named after their format, whatever format the user has given for the inputs.
     file = replace(file, format=named_format(replace(file, format=None)) or file.format)
     with suppress(ValueError, OSError):  # if it is an input, its reader will say what is wrong with it
+        if not file.member and record_file(file.container).is_file() and _is_as_written(file.container):
+            return True
         if file.format in TABLE_FORMATS.values():
             return _is_own_table(file, str(file.format))
         with file.open() as stream:
@@ -58,7 +61,7 @@ def is_own_file(file: SourceFile) -> bool:
             return bool(_PAGE.match(start))
         # Excel saves a table as text with tabs.
         is_table = b"\t" in start.partition(b"\n")[0] and _is_own_table(file, "csv")
-        return is_table or bool(_TEXT.match(start)) or (not file.member and record_file(file.container).is_file())
+        return is_table or bool(_TEXT.match(start))
     return False
 
 
@@ -116,7 +119,8 @@ def _has_checked_label(record: Record | BadRecord) -> bool:
 def _is_own_table(file: SourceFile, kind: str) -> bool:
     """Return whether a table's header, or the first object of a JSON file, is one that a command writes."""
 
-    def score(names: Sequence[str]) -> int:
+    def score(written: Sequence[str]) -> int:
+        names = list(map(label_name, written))  # for a header that someone has retyped, as `Checked Label`
         return len(names) if _is_own_header(names) or (kind != "xlsx" and set(names) >= _DIFFERENCE_COLUMNS) else 0
 
     try:

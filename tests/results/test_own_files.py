@@ -57,6 +57,14 @@ def test_an_output_without_scores_is_ours(tmp_path, suffix):
     assert is_own(output)
 
 
+@pytest.mark.parametrize("suffix", ["jsonl", "csv", "txt"])
+def test_a_record_vouches_only_for_the_file_that_its_run_wrote(tmp_path, suffix):
+    run([], output := tmp_path / f"out.{suffix}")
+    assert is_own(output)
+    output.write_text('{"text": "An article."}')
+    assert not is_own(output)
+
+
 @pytest.mark.parametrize("name", USERS_FILES)
 def test_a_users_file_that_resembles_ours_is_not(tmp_path, name):
     (tmp_path / name).write_text(USERS_FILES[name])
@@ -71,7 +79,8 @@ def test_all_our_files_in_an_archive_are_passed_over_with_a_remark(tmp_path, cap
         sample(tagged, 20, output=tmp_path / f"check.{suffix}")
         shares(tagged, by="outlet", compare="outlet", checked=checked, output=tmp_path / f"shares.{suffix}")
     shares(tagged, checked=checked, per_article=True, output=tmp_path / "per_article.csv")
-    checked.to_csv(tmp_path / "saved_again.csv", sep=";", index=False)
+    shares(tagged, checked=checked, per_sentence=True, output=tmp_path / "per_sentence.csv")
+    checked.rename(columns=str.title).to_csv(tmp_path / "saved_again.csv", sep=";", index=False)
     checked.to_csv(tmp_path / "unicode.txt", sep="\t", index=False, encoding="utf-16")
     (tmp_path / "roles.csv.gz").write_bytes(gzip.compress(tagged.read_bytes()))
     with zipfile.ZipFile(tmp_path / "old.zip", "w") as packed:
@@ -82,7 +91,15 @@ def test_all_our_files_in_an_archive_are_passed_over_with_a_remark(tmp_path, cap
     files = find_inputs([str(tmp_path)], scratch=tmp_path, is_own=is_own_file)
     assert [file.path.name for file in files] == ["articles.jsonl"]
     assert ["passed over files that discourse-hf wrote" in message for message in caplog.messages] == [True]
-    for name in ("check.csv", "check.xlsx", "shares.csv", "shares.xlsx", "shares.html", "per_article.csv"):
+    for name in (
+        "check.csv",
+        "check.xlsx",
+        "shares.csv",
+        "shares.xlsx",
+        "shares.html",
+        "per_article.csv",
+        "per_sentence.csv",
+    ):
         check_output(tmp_path / name, overwrite=True)
 
 

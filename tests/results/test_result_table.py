@@ -75,13 +75,14 @@ def test_unlabelled_stays_apart_from_none_applies(
 
 
 def test_json_lines_text_and_frames_show_a_missing_label(tmp_path):
-    for name in ("out.jsonl", "out.txt"):
+    for name in ("out.jsonl", "out.txt", "out.html"):
         run(make_entries(1, MIXED), tmp_path / name, WordLabeller("multilabel"))
     line = json.loads((tmp_path / "out.jsonl").read_text())
     assert [sentence["labels"] for sentence in line["sentences"]] == [["storm", "vote"], None, []]
     assert to_frame([line])["unlabelled"].tolist() == [0, 1, 0]
     shown = [row.split()[0] for row in (tmp_path / "out.txt").read_text().splitlines()[1:4]]
     assert shown == ["storm+vote", "(unlabelled)", "-"]
+    assert "It is unclear." in (tmp_path / "out.html").read_text()
 
 
 def test_the_runner_needs_no_torch():

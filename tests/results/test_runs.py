@@ -10,6 +10,7 @@ import openpyxl
 import pandas as pd
 import pytest
 
+from discourse_hf import shares
 from discourse_hf.models.errors import UserError
 from discourse_hf.results import exports
 from discourse_hf.results.parts import Parts, parts_folder
@@ -166,7 +167,7 @@ def test_a_finished_file_to_which_shards_add_gets_a_remark(tmp_path):
     run(make_entries(2), output := tmp_path / "out.csv")
     assert unfinished_remark(output) is None
     run(make_entries(6), output, shard="1/2")
-    assert "only the file's earlier articles are used" in unfinished_remark(output)
+    assert unfinished_remark(output) in shares(output).attrs["cautions"]
     run(make_entries(6), output, shard="2/2")
     assert unfinished_remark(output) is None
 
