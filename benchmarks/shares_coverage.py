@@ -319,6 +319,7 @@ def report(count: int = 2000) -> Measurements:
     yield "1000 sentences of 300 articles", partial(with_forecast, Archive.of(frame, 0), count, sentences=1000)
     yield "100 articles of 50 outlets", partial(trial, one_dominant(archive), count, articles=100)
     yield "no model", partial(trial, archive, count, without_model, sentences=1000)
+    yield "no model, 40 articles", partial(trial, archive, count, without_model, articles=40)
     yield "no probabilities", partial(with_forecast, unscored, count, sentences=1000)
     merged = Archive.of(frame, ARCHIVE, merge=BACKGROUND, without=["error"])
     yield "merged, without error", partial(trial, merged, count, sentences=1000)

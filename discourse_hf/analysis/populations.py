@@ -67,6 +67,8 @@ def covering_sets(tagged: Tagged, files: Sequence[CheckedFile], groups: Groups) 
     Usually they are one set. Independent draws with different strata are several, and are averaged. Files that
     cannot be sorted so are left together, for `check_populations` to say what is wrong with them.
     """
+    if len(files) == 1:
+        return [list(files)]
     populations: dict[str, set[Population]] = {}
     salts: dict[str, set[tuple[int, str]]] = {}
     whole: dict[frozenset[str], list[CheckedFile]] = {}
