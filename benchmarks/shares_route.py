@@ -35,7 +35,7 @@ from discourse_hf.results.checked import read_checked
 from discourse_hf.results.frames import article_key
 
 TO_CHECK, DRAWS, WHOLE_ROUTES = 1000, 2000, 1000
-WITH_TAGGER = ("news_discourse", "csabstruct")
+WITH_TAGGER, WITH_LINEAR_MODEL = ("news_discourse", "csabstruct"), ("csabstruct", "nicta_piboso")
 
 
 def archive_of(route: Route, probabilities: np.ndarray | None = None) -> Archive:
@@ -159,8 +159,8 @@ def with_linear_model(route: Route) -> dict[str, object]:
 
 
 def main() -> None:
-    measurements = [("linear", with_linear_model, route) for route in ROUTES.values()]
-    measurements += [("tagger", with_tagger, ROUTES[corpus]) for corpus in WITH_TAGGER]
+    measurements = [("tagger", with_tagger, ROUTES[corpus]) for corpus in WITH_TAGGER]
+    measurements += [("linear", with_linear_model, ROUTES[corpus]) for corpus in WITH_LINEAR_MODEL]
     FOLDER.mkdir(parents=True, exist_ok=True)
     figures = {}
     for model, measure, route in measurements:

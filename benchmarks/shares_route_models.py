@@ -15,7 +15,8 @@ from pathlib import Path
 
 import pandas as pd
 
-from discourse_hf import sample
+from discourse_hf import load_corpus, sample
+from discourse_hf.corpora.schema import named_rows
 
 FOLDER = Path("runs/shares_route")
 ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
@@ -48,15 +49,13 @@ class Route:
     @cached_property
     def gold(self) -> pd.DataFrame:
         """The archive, with a row for each sentence and its gold label. Sentences without one are left out."""
-        path = self.folder / "gold.parquet"
-        if not path.exists():
-            self._write_archive(path)
-        return pd.read_parquet(path)
+        self._write_archive()
+        return pd.read_parquet(self.folder / "gold.parquet")
 
-    def _write_archive(self, path: Path) -> None:
-        from discourse_hf import load_corpus
-        from discourse_hf.corpora.schema import named_rows
-
+    def _write_archive(self) -> None:
+        """Write the articles, their gold labels, the codebook and the recipe, unless they are there."""
+        if (path := self.folder / "gold.parquet").exists():
+            return
         documents = [row for split in load_corpus(self.corpus).values() for row in named_rows(split)]
         renamed = TUTORIAL_LABELS if self.corpus == "news_discourse" else {}
         rows, lines = [], []
@@ -81,7 +80,7 @@ class Route:
 
     def tagged(self) -> Path:
         """Run the steps that are not done yet, and return the second model's output."""
-        self.gold  # noqa: B018 (it writes the archive)
+        self._write_archive()
         first = self._round("first", self.folder / "archive.jsonl", self.first_round, for_training=False)
         return self._round("second", first, self.second_round, for_training=True)
 
@@ -91,7 +90,8 @@ class Route:
             drawn = sample(source, sentences=sentences, labels=self.folder / "codebook.yaml", for_training=for_training)
             self.coded(drawn).to_csv(labels, index=False)
         if not (self.folder / name / "model").exists():
-            self._run("train", "scheme.yaml", "--output_dir", name, "--overwrite")
+            # The hold-out run would only score the model, and would double the time.
+            self._run("train", "scheme.yaml", "--output_dir", name, "--overwrite", "--hold_out_run", "false")
         if not output.exists():
             self._run("tag", "archive.jsonl", "--model", f"{name}/model", "--output", output.name, "--resume")
         return output
@@ -110,5 +110,5 @@ ROUTES = {
 }
 
 if __name__ == "__main__":
-    for corpus in sys.argv[1:] or ROUTES:
+    for corpus in sys.argv[1:]:
         print(ROUTES[corpus].tagged())
