@@ -19,8 +19,9 @@ from ..results.checked import encoding_for, read_all_checked, sources_in
 from ..results.checked_labels import Design
 from ..results.codebook import Codebook, read_codebook
 from ..results.frames import names_in
-from ..results.tagged import Tagged, all_heads, choose_heads, read_tagged
+from ..results.tagged import Tagged, all_heads, choose_heads
 from ..results.tagged_files import Head, Source, name_of, read_pieces
+from ..results.tagged_reading import read_tagged
 from .coders import check_source
 from .designs import (
     is_language_column,

@@ -8,8 +8,9 @@ from ...reading.cells import label_name
 from ...results.checked import encoding_for
 from ...results.checked_labels import CheckedFile
 from ...results.codebook import Codebook
-from ...results.tagged import choose_heads, read_tagged
+from ...results.tagged import choose_heads
 from ...results.tagged_files import Source, name_of, read_pieces
+from ...results.tagged_reading import read_tagged
 from ...results.tags import Tags
 from ..coders import book_for
 from ..designs import random_samples, strata_columns, strata_of, with_design
