@@ -20,8 +20,10 @@ from .collator import Batch, EncodedWindows
 from .configuration import LABEL_KEYS, DiscourseConfig
 from .encoders import LAYERS, EncoderLayers, StockLayers, build_options, stock_states
 from .errors import UserError
+from .losses import task_loss
 from .prediction import Predictor
-from .sentence_encoder import TokenDropout, Windows, run_layers
+from .sentence_encoder import OPENING_TOKENS, TokenDropout, Windows, run_layers
+from .standardiser import Standardiser
 from .stored_files import damaged_weights, hub_options, load_tokenizer, refuse_missing, stored_file, stored_shapes
 from .task import Task
 from .training_record import TrainingRecord
@@ -68,6 +70,8 @@ class DiscourseModel(PreTrainedModel):
 
     collator_name: ClassVar[str]
     predictor_class: ClassVar[type[Predictor]]
+    # How far into a piece its opening reaches, in the middle layer. 0 is its first token alone.
+    opening_tokens: ClassVar[int] = OPENING_TOKENS
     tokenizer: Any = None
     # The names of the heads that have been added and not yet trained.
     new_heads: frozenset[str] = frozenset()
@@ -104,6 +108,31 @@ class DiscourseModel(PreTrainedModel):
 
     def start_head(self, head: Any, task: Task) -> None:
         """Give a new head better first weights than random ones, where there are any."""
+
+    def standardisers(self) -> list[Standardiser]:
+        return [module for module in self.modules() if isinstance(module, Standardiser)]
+
+    def starts_from_regression(self, *, is_new: bool, has_few_labels: bool) -> bool:
+        """Say whether a new head is fitted to the features below it before the first step of training."""
+        return False
+
+    def head_features(self, inputs: Mapping[str, Any], *, task: str, dtype: torch.dtype) -> Tensor:
+        """Return what a head's linear map reads for a batch, as (rows, width)."""
+        features: list[Tensor] = []
+        hook = self.linear_map(task).register_forward_pre_hook(lambda _, arguments: features.append(arguments[0]))
+        try:
+            self.infer(inputs, task=task, dtype=dtype)
+        finally:
+            hook.remove()
+        return features[0]
+
+    def linear_map(self, task: str) -> nn.Linear:
+        """Return the layer of a task's head that scores the labels."""
+        raise NotImplementedError
+
+    def head_loss(self, outputs: Tensor, labels: Tensor, counts: list[int], task: str) -> Tensor:
+        """Return a task's loss for the outputs of its linear map. `counts` is each document's number of rows."""
+        return task_loss(self.config.task(task), outputs, labels, self.config.label_smoothing)
 
     def encode(self, rows: Sequence[Any]) -> Sequence[EncodedWindows]:
         raise NotImplementedError
@@ -202,6 +231,7 @@ class DiscourseModel(PreTrainedModel):
             start=start,
             stop=stop,
             middle=self.middle_layer,
+            opening_tokens=self.opening_tokens,
             recompute=self.activation_checkpointing and self.training,
             dropout=self.token_dropout if self.training else None,
         )
@@ -223,11 +253,11 @@ class DiscourseModel(PreTrainedModel):
     @torch.no_grad()
     def infer(self, inputs: Mapping[str, Any], *, task: str | None, dtype: torch.dtype) -> Any:
         """`forward` without dropout or gradients, on the model's device. An fp32 model computes in `dtype`."""
-        moved = Batch(inputs, return_dict=True, output_hidden_states=False).to(self.device)
+        moved = Batch(inputs, task=task, return_dict=True, output_hidden_states=False).to(self.device)
         was_training = self.training
         try:
             with torch.autocast(self.device.type, dtype, enabled=self.dtype == torch.float32 != dtype):
-                return self.eval()(**moved, task=task)
+                return self.eval()(**moved)
         finally:
             self.train(was_training)
 

@@ -20,6 +20,7 @@ _PROBLEM_TYPES = ("single_label_classification", "multi_label_classification")
 # These run layer by layer without padding, and any other through its stock forward.
 UNPADDED_TYPES = ("roberta", "bert", "camembert", "xlm-roberta", "modernbert")
 _POSITIONS_AFTER_PADDING = ("roberta", "camembert", "mpnet", "longformer", "data2vec-text", "xmod")
+_TRAINED_BASE_LAYERS, _BASE_WIDTH = 4, 768
 # The keys of a task that say how its head trains, not what it is.
 _TRAINING_KEYS = ("class_weights", "rare_boost", "loss", "frozen_head")
 _TASK_NUMBERS: dict[str, tuple[str, Callable[[float], bool]]] = {
@@ -34,6 +35,12 @@ def first_position(encoder_config: Any) -> int:
     """RoBERTa's family counts positions from just after the padding token's id."""
     in_family = any(name in encoder_config.model_type for name in _POSITIONS_AFTER_PADDING)
     return int(encoder_config.pad_token_id) + 1 if in_family else 0
+
+
+def affordable_layers(encoder_config: PreTrainedConfig) -> int:
+    """Return how many of the encoder's layers cost no more to train than four of BERT-base's, and at least two."""
+    depth, width = getattr(encoder_config, "num_hidden_layers", 0), getattr(encoder_config, "hidden_size", 1)
+    return min(depth, max(2, int(_TRAINED_BASE_LAYERS * (_BASE_WIDTH / width) ** 2)))
 
 
 def _in_order(id2label: Mapping[Any, str]) -> list[str]:
@@ -295,6 +302,8 @@ class DiscourseConfig(PreTrainedConfig):
                 f"trainable_layers is {self.trainable_layers}; this encoder allows 0 to "
                 f"{encoder.num_hidden_layers}, or 'all'."
             )
+        if (middle := getattr(self, "middle_layer", 0)) >= encoder.num_hidden_layers:
+            raise UserError(f"middle_layer is {middle}; this encoder allows 0 to {encoder.num_hidden_layers - 1}.")
         if encoder.model_type not in UNPADDED_TYPES and (setting := self.needs_single_layers()):
             raise UserError(f"{setting} needs an encoder of the types {', '.join(UNPADDED_TYPES)}. Remove it.")
         setting, length = self.longest_window()

@@ -1,11 +1,18 @@
 """The settings of a `RelationClassifier`."""
 
 import math
+from collections.abc import Mapping
 from typing import Any
 
-from .configuration import DiscourseConfig
+from transformers import PreTrainedConfig
+
+from .configuration import DiscourseConfig, affordable_layers
 from .errors import UserError
 from .suggestions import check_choice
+
+READOUTS = ("arguments", "mask", "first")
+# Whoever sets one of these is building the paper's model, which reads the first token.
+_PAPER_SETTINGS = ("vae", "reanchoring", "interactive_attention")
 
 
 class RelationClassifierConfig(DiscourseConfig):
@@ -15,8 +22,8 @@ class RelationClassifierConfig(DiscourseConfig):
     config = RelationClassifierConfig(vae="tokens", reanchoring=True)
     ```
 
-    The defaults are the paper's baseline, with its sizes. Those of the risk are the mildest under which the encoder
-    learns from it.
+    The defaults here are the paper's baseline, with its sizes. Those of the risk are the mildest under which the
+    encoder learns from it. `from_encoder` starts from `starting_settings` instead.
 
     A task may also list the `connectives` and the second-level `subsenses` that it predicts on the side, and a
     calibrated one the `temperature` that divides its logits.
@@ -31,6 +38,7 @@ class RelationClassifierConfig(DiscourseConfig):
         *,
         argument_tokens: int = 126,
         readout: str = "first",
+        middle_layer: int = 0,
         vae: str = "none",
         reanchoring: bool = False,
         interactive_attention: bool = False,
@@ -50,6 +58,7 @@ class RelationClassifierConfig(DiscourseConfig):
     ) -> None:
         self.argument_tokens = argument_tokens
         self.readout = readout
+        self.middle_layer = middle_layer
         self.vae = vae
         self.reanchoring = reanchoring
         self.interactive_attention = interactive_attention
@@ -67,6 +76,22 @@ class RelationClassifierConfig(DiscourseConfig):
         self.hierarchy_weight = hierarchy_weight
         super().__init__(**kwargs)
 
+    @classmethod
+    def starting_settings(cls, encoder_config: PreTrainedConfig, given: Mapping[str, Any]) -> dict[str, Any]:
+        """Return the settings of the architecture that learns from few pairs, unless `given` asks for another."""
+        is_the_papers = any(name in given for name in _PAPER_SETTINGS)
+        if given.get("readout", "first" if is_the_papers else "arguments") != "arguments":
+            return dict(given)
+        defaults = {
+            "readout": "arguments",
+            # Layer 3 of 6, and 7 of 12. The top layers of a sentence encoder keep little but the topic.
+            "middle_layer": 7 * getattr(encoder_config, "num_hidden_layers", 0) // 12,
+            "mlp_size": 0,
+            "dropout": 0.4,
+            "trainable_layers": affordable_layers(encoder_config),
+        }
+        return defaults | dict(given)
+
     @property
     def reads_tokens(self) -> bool:
         """Whether anything above the encoder needs more than the readout token's state."""
@@ -77,14 +102,18 @@ class RelationClassifierConfig(DiscourseConfig):
 
     def check_settings(self) -> None:
         super().check_settings()
-        check_choice("readout", self.readout, ("first", "mask"))
+        check_choice("readout", self.readout, READOUTS)
         check_choice("vae", self.vae, ("none", "readout", "tokens"))
         self.check_rates("vae_dropout")
-        self.check_counts(argument_tokens=1, latent_size=1, lstm_size=1, filters=1, mlp_size=1)
+        self.check_counts(argument_tokens=1, latent_size=1, lstm_size=1, filters=1, mlp_size=0, middle_layer=0)
         weights = ("alpha", "beta", "kl_weight", "connective_weight", "hierarchy_weight")
         for name in (*weights, "free_bits", "anchor_scale"):
             if not 0 <= getattr(self, name) < math.inf:
                 raise UserError(f"{name} is {getattr(self, name)!r}; it must be 0 or more.")
+        if self.readout == "arguments" and (self.vae != "none" or self.interactive_attention):
+            raise UserError("the VAE and interactive_attention need readout: first or readout: mask.")
+        if self.readout != "arguments" and self.middle_layer:
+            raise UserError("only readout: arguments reads a middle layer. Set middle_layer: 0.")
         if self.reanchoring and self.vae == "none":
             raise UserError("reanchoring works through the VAE. Set vae to 'tokens' or 'readout'.")
         if self.interactive_attention and self.vae == "readout":

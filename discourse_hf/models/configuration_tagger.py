@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from .configuration import DiscourseConfig
+from .configuration import DiscourseConfig, affordable_layers
 from .errors import UserError
 from .heads import HEADS, HierarchyHead
 from .losses import DICE_LOSSES
@@ -22,8 +22,6 @@ AUGMENTATIONS = (
     "neighbours",
 )
 _WITH_OWN_LOSS = ("crf", "flat_hierarchy")
-# As many layers train as cost no more than this many of BERT-base's.
-_TRAINED_BASE_LAYERS, _BASE_WIDTH = 4, 768
 
 
 class DiscourseTaggerConfig(DiscourseConfig):
@@ -71,9 +69,12 @@ class DiscourseTaggerConfig(DiscourseConfig):
 
     @classmethod
     def starting_settings(cls, encoder_config: Any, given: Mapping[str, Any]) -> dict[str, Any]:
-        """The form that learns from few labels. An encoder's last layers serve what it was trained for, such as the
-        similarity of topics, and a sentence's role shows more clearly below them."""
-        depth, width = getattr(encoder_config, "num_hidden_layers", 0), getattr(encoder_config, "hidden_size", 1)
+        """Return the settings of the architecture that learns from few labels, under those that are given.
+
+        An encoder's last layers serve what it was trained for, such as the similarity of topics, and a sentence's role
+        shows more clearly below them.
+        """
+        depth = getattr(encoder_config, "num_hidden_layers", 0)
         defaults = {
             "context": "window" if "window_tokens" in given else "sentence",
             "window_tokens": 256,
@@ -82,7 +83,7 @@ class DiscourseTaggerConfig(DiscourseConfig):
             "dropout": 0.4,
             "standardise": True,
             "middle_layer": 0 if given.get("pooling") == "sbert_wk" else 2 * depth // 3,
-            "trainable_layers": min(depth, max(2, int(_TRAINED_BASE_LAYERS * (_BASE_WIDTH / width) ** 2))),
+            "trainable_layers": affordable_layers(encoder_config),
         }
         return defaults | dict(given)
 
@@ -117,11 +118,6 @@ class DiscourseTaggerConfig(DiscourseConfig):
         self.check_counts(window_tokens=8, learned_positions=2, lstm_size=1, middle_layer=0)
         if self.middle_layer and self.pooling == "sbert_wk":
             raise UserError("pooling: sbert_wk reads the layers in its own way. Set middle_layer: 0.")
-
-    def check_encoder(self) -> None:
-        super().check_encoder()
-        if self.middle_layer >= (depth := self.encoder_config.num_hidden_layers):
-            raise UserError(f"middle_layer is {self.middle_layer}; this encoder allows 0 to {depth - 1}.")
 
     @staticmethod
     def lacks_class_weights(task: Task) -> bool:

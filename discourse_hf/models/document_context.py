@@ -6,6 +6,7 @@ from torch.nn.functional import normalize, pad
 
 from .configuration_tagger import DiscourseTaggerConfig
 from .recurrence import recur_each
+from .standardiser import Standardiser
 
 SINUSOID_WIDTH = 64
 _LEAD_LIMIT = 3.0
@@ -52,27 +53,6 @@ def lead_product(units: Tensor, has_headline: bool) -> Tensor:
     return (units * lead).clamp(-_LEAD_LIMIT, _LEAD_LIMIT)
 
 
-class Standardiser(nn.Module):
-    """Gives every dimension of the sentences' vectors the same spread around 0, as measured before training."""
-
-    mean: Tensor
-    deviation: Tensor
-
-    def __init__(self, width: int) -> None:
-        super().__init__()
-        self.register_buffer("mean", torch.zeros(width))
-        self.register_buffer("deviation", torch.ones(width))
-
-    def fit(self, vectors: Tensor) -> None:
-        deviation = vectors.std(0, correction=0)
-        self.mean.copy_(vectors.mean(0))
-        # Some encoders have dimensions that never vary, whose gradients would otherwise drown all others.
-        self.deviation.copy_(deviation.clamp(min=max(0.2 * deviation.median().item(), 1e-3)))
-
-    def forward(self, vectors: Tensor) -> Tensor:
-        return (vectors - self.mean) / self.deviation * (_VECTOR_NORM / len(self.mean) ** 0.5)
-
-
 class DocumentContext(nn.Module):
     """Gives each sentence a vector that knows the rest of its document."""
 
@@ -81,7 +61,7 @@ class DocumentContext(nn.Module):
         hidden = config.vector_size
         self.augmentations = frozenset(config.augmentations)
         self.skip_connection = config.skip_connection
-        self.standardiser = Standardiser(hidden) if config.standardise else None
+        self.standardiser = Standardiser(hidden, norm=_VECTOR_NORM) if config.standardise else None
         self.positions = None
         self.attention = None
         if "learned_position" in self.augmentations:
@@ -107,6 +87,9 @@ class DocumentContext(nn.Module):
     def forward(self, units: Tensor, sentence_counts: list[int], has_headline: list[bool]) -> Tensor:
         """From (units, hidden), each document's headline before its sentences, to (sentences, output_size)."""
         if self.standardiser is not None:
+            if self.standardiser.is_measuring:
+                # Each document's first unit is its headline, which may be empty.
+                self.standardiser.observe(torch.cat([own[1:] for own in units.split([n + 1 for n in sentence_counts])]))
             units = self.standardiser(units)
         documents = [self._positioned(document) for document in units.split([n + 1 for n in sentence_counts])]
         inputs = [self.dropout(self._augmented(*pair)) for pair in zip(documents, has_headline, strict=True)]

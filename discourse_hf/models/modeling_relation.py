@@ -17,8 +17,35 @@ from .losses import IGNORE, any_sense_cross_entropy, task_loss
 from .pairs import ARG1, ARG2, READOUT, EncodedPair, PairPredictor, encode_pairs, pair_targets, report_cuts, stack_pairs
 from .precision import full_precision
 from .sentence_encoder import Windows
+from .standardiser import Standardiser
 from .task import Task
 from .vae import Vae, masked_mean, on_sphere, sampling_risk
+
+# How much each vector counts in a head's first fit, and how fast it is learnt afterwards: for the first argument, the
+# mask and the second argument, their mean and their first token in the middle layer, and their state in the last.
+_SHARES = ((0.5, 0.5, 0.3), (0.5, 0.0, 0.3), (1.0, 3.0, 0.3))
+_FEATURE_NORM = 8.0
+
+
+class ArgumentFeatures(nn.Module):
+    """Joins the standardised vectors of the two arguments and of the mask between them."""
+
+    def __init__(self, config: RelationClassifierConfig) -> None:
+        super().__init__()
+        shares = [share for piece in _SHARES for share in (piece if config.middle_layer else piece[-1:])]
+        self.vector_count = len(shares)
+        # The mask is one token, so its mean is its first token too.
+        self.kept = [at for at, share in enumerate(shares) if share]
+        self.sizes = [(shares[at] * len(self.kept) / sum(shares)) ** 0.5 for at in self.kept]
+        self.output_size = len(self.kept) * config.encoder_config.hidden_size
+        self.standardiser = Standardiser(self.output_size, norm=_FEATURE_NORM)
+
+    def forward(self, pieces: Tensor) -> Tensor:
+        """Map (pairs, 3, width) to (pairs, output_size)."""
+        vectors = pieces.reshape(len(pieces), self.vector_count, -1)[:, self.kept].flatten(1)
+        self.standardiser.observe(vectors)
+        standardised = self.standardiser(vectors).unflatten(1, (len(self.kept), -1))
+        return (standardised * vectors.new_tensor(self.sizes)[:, None]).flatten(1)
 
 
 class InteractiveAttention(nn.Module):
@@ -29,7 +56,7 @@ class InteractiveAttention(nn.Module):
         self.query, self.key, self.value = (nn.Linear(width, width) for _ in range(3))
 
     def forward(self, tokens: Tensor, first: Tensor, second: Tensor) -> Tensor:
-        """From (pairs, tokens, width) and each argument's mask to (pairs, 2 * width)."""
+        """Map (pairs, tokens, width) and each argument's mask to (pairs, 2 * width)."""
         query, key, value = self.query(tokens), self.key(tokens), self.value(tokens)
         pooled = [
             masked_mean(tokens + nn.functional.scaled_dot_product_attention(query, key, value, other[:, None]), own)
@@ -43,16 +70,16 @@ class RelationHead(nn.Module):
 
     anchors: Tensor
 
-    def __init__(self, config: RelationClassifierConfig, task: Task) -> None:
+    def __init__(self, config: RelationClassifierConfig, task: Task, width: int) -> None:
         super().__init__()
         hidden, connectives, subsenses = (
             config.encoder_config.hidden_size,
             task.get("connectives"),
             task.get("subsenses"),
         )
-        self.labels = nn.Linear(config.mlp_size, len(task["labels"]))
+        self.labels = nn.Linear(width, len(task["labels"]))
         self.connectives = nn.Linear(hidden, len(connectives)) if connectives else None
-        self.subsenses = nn.Linear(config.mlp_size, len(subsenses)) if subsenses else None
+        self.subsenses = nn.Linear(width, len(subsenses)) if subsenses else None
         if config.reanchoring:
             self.register_buffer("anchors", on_sphere(torch.randn(len(task["labels"]), hidden)))
 
@@ -78,33 +105,36 @@ class RelationOutput(ModelOutput):
 
 
 class RelationClassifier(DiscourseModel):
-    """An encoder, optionally a VAE with re-anchoring and interactive attention, an MLP, and a head for each task.
+    """An encoder, a readout, and a head for each task. By default the heads read both arguments' vectors directly.
 
-    Dou, Hong, Sun and Zhou (2021), "CVAE-based Re-anchoring for Implicit Discourse Relation Classification".
+    The first token's readout with an MLP, the VAE, re-anchoring and interactive attention are those of Dou, Hong, Sun
+    and Zhou (2021), "CVAE-based Re-anchoring for Implicit Discourse Relation Classification".
     """
 
     config_class = RelationClassifierConfig
     config: RelationClassifierConfig
     collator_name = "PairCollator"
     predictor_class = PairPredictor
+    # An argument's first word is often a connective, a question word or a pronoun, which gives the relation away.
+    opening_tokens = 0
 
     def build_layers(self) -> None:
         config = self.config
         width = config.encoder_config.hidden_size if config.vae == "none" else config.latent_size
         self.vae = None if config.vae == "none" else Vae(config)
         self.attention = InteractiveAttention(width) if config.interactive_attention else None
-        self.mlp = nn.Sequential(
-            nn.Dropout(config.dropout),
-            nn.Linear(width * (3 if config.reads_tokens else 1), config.mlp_size),
-            nn.GELU(),
-            nn.Dropout(config.dropout),
-        )
+        self.arguments = ArgumentFeatures(config) if config.readout == "arguments" else None
+        width = self.arguments.output_size if self.arguments else width * (3 if config.reads_tokens else 1)
+        self.mlp = nn.Sequential(nn.Dropout(config.dropout))
+        if config.mlp_size:
+            self.mlp.extend([nn.Linear(width, config.mlp_size), nn.GELU(), nn.Dropout(config.dropout)])
+        self.feature_size = config.mlp_size or width
 
     def build_head(self, task: Task) -> nn.Module:
-        return RelationHead(self.config, task)
+        return RelationHead(self.config, task, self.feature_size)
 
-    def start_head(self, head: Any, task: Task) -> None:
-        """Each connective's output starts from its words' embeddings."""
+    def start_head(self, head: RelationHead, task: Task) -> None:
+        """Start each connective's output from its words' embeddings."""
         nn.init.xavier_normal_(head.labels.weight)
         if head.connectives is not None:
             words = self.encoder.get_input_embeddings().weight.detach()
@@ -113,9 +143,18 @@ class RelationClassifier(DiscourseModel):
 
     def start_layers(self) -> None:
         # Through the encoder's small initial weights, the classification's gradient would be no match for the risk's.
-        nn.init.xavier_normal_(self.mlp[1].get_parameter("weight"))
+        if self.config.mlp_size:
+            nn.init.xavier_normal_(self.mlp[1].get_parameter("weight"))
         if self.vae is not None:
             self.vae.initialise()
+
+    def starts_from_regression(self, *, is_new: bool, has_few_labels: bool) -> bool:
+        # The paper's model, while it is new, has only random layers between the encoder and the head.
+        return self.config.readout == "arguments" or (has_few_labels and not is_new)
+
+    def linear_map(self, task: str) -> nn.Linear:
+        labels: nn.Linear = self.head(task).labels
+        return labels
 
     def train(self, mode: bool = True) -> Self:
         super().train(mode)
@@ -160,9 +199,9 @@ class RelationClassifier(DiscourseModel):
         with full_precision(pieces.device):
             tokens = pad_sequence(list(pieces.to(head.labels.weight.dtype).split(counts)), batch_first=True)
             roles = pad_sequence(list(piece_roles.split(counts)), batch_first=True, padding_value=-1)
-            readout = tokens[roles == READOUT]
+            readout = tokens[roles == READOUT][:, -self.config.encoder_config.hidden_size :]
             if self.vae is not None:
-                tokens = self.vae.standardise(tokens, roles >= 0)
+                tokens = self.vae.standardise.standardise_batch(tokens, roles >= 0)
             hidden = self.mlp(self._features(tokens, roles))
             logits = self._logits(hidden, task)
             senses = None if head.subsenses is None else head.subsenses(hidden).float()
@@ -187,6 +226,9 @@ class RelationClassifier(DiscourseModel):
         return self.head(task).labels(hidden).float() / self.config.task(task).get("temperature", 1)
 
     def _features(self, tokens: Tensor, roles: Tensor) -> Tensor:
+        if self.arguments is not None:
+            features: Tensor = self.arguments(tokens)
+            return features
         # Never the conditioned latent, from which the classifier could read the label.
         values = tokens if self.vae is None else self.vae.latent(tokens, roles >= 0)
         parts = [values[roles == READOUT]]

@@ -57,6 +57,19 @@ class DiscourseTagger(DiscourseModel):
     def build_head(self, task: Task) -> nn.Module:
         return HEADS[task.get("head", "linear")](self.context.output_size, task)
 
+    def starts_from_regression(self, *, is_new: bool, has_few_labels: bool) -> bool:
+        return self.config.standardise or has_few_labels
+
+    def linear_map(self, task: str) -> nn.Linear:
+        head: nn.Linear = self.head(task)
+        return head
+
+    def head_loss(self, outputs: Tensor, labels: Tensor, counts: list[int], task: str) -> Tensor:
+        loss: Tensor = self.head(task).loss(
+            outputs, labels, counts, self.config.task(task), self.config.label_smoothing
+        )
+        return loss
+
     @property
     def reads_lower_layers(self) -> bool:
         return self.config.pooling == "sbert_wk"

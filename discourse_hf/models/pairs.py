@@ -27,7 +27,7 @@ _ARGUMENTS = {"arg1": "text", "arg2": "text_pair"}
 
 @dataclass(kw_only=True)
 class EncodedPair(EncodedWindows):
-    """One window. Each token whose last state is needed is a piece, and `piece_roles` says what it belongs to."""
+    """One window. A piece is a token or an argument whose last state is needed; `piece_roles` says what each is."""
 
     piece_roles: list[int] = field(default_factory=list)
     was_cut: bool = False
@@ -39,7 +39,7 @@ def encode_pairs(rows: Sequence[Any], tokenizer: Any, config: RelationClassifier
             raise UserError(f"a pair is a mapping with the strings 'arg1' and 'arg2'; got {row!r:.80}.")
     firsts = tokenise([row["arg1"] for row in rows], tokenizer)
     # After a mask, the second argument goes on like running text.
-    seconds = tokenise([row["arg2"] for row in rows], tokenizer, prefix=" " if config.readout == "mask" else "")
+    seconds = tokenise([row["arg2"] for row in rows], tokenizer, prefix="" if config.readout == "first" else " ")
     pairs = []
     for row, first, second in zip(rows, firsts, seconds, strict=True):
         if not (first and second and normalise(row["arg2"])):
@@ -52,18 +52,23 @@ def _encode(first: list[int], second: list[int], tokenizer: Any, config: Relatio
     limit, start, end = config.argument_tokens, tokenizer.cls_token_id, tokenizer.sep_token_id
     # A relation shows where the arguments meet, so they lose their far ends.
     left, right = [(token, ARG1) for token in first[-limit:]], [(token, ARG2) for token in second[:limit]]
-    if config.readout == "mask":
-        tokens = [(start, SEPARATOR), *left, (tokenizer.mask_token_id, READOUT), *right, (end, SEPARATOR)]
-    else:
+    if config.readout == "first":
         tokens = [(start, READOUT), *left, (end, SEPARATOR), (end, SEPARATOR), *right, (end, SEPARATOR)]
+    else:
+        mask = end if tokenizer.mask_token_id is None else tokenizer.mask_token_id
+        tokens = [(start, SEPARATOR), *left, (mask, READOUT), *right, (end, SEPARATOR)]
     roles = [role for _, role in tokens]
-    pieces = list(range(len(roles))) if config.reads_tokens else [0 if role == READOUT else -1 for role in roles]
+    if config.reads_tokens:
+        piece_roles, pieces = roles, list(range(len(roles)))
+    else:
+        piece_roles = [ARG1, READOUT, ARG2] if config.readout == "arguments" else [READOUT]
+        pieces = [piece_roles.index(role) if role in piece_roles else -1 for role in roles]
     return EncodedPair(
         input_ids=[token for token, _ in tokens],
         token_pieces=pieces,
         window_lengths=[len(tokens)],
-        window_pieces=[max(pieces) + 1],
-        piece_roles=roles if config.reads_tokens else [READOUT],
+        window_pieces=[len(piece_roles)],
+        piece_roles=piece_roles,
         was_cut=max(len(first), len(second)) > limit,
     )
 
@@ -79,13 +84,13 @@ def stack_pairs(pairs: Sequence[EncodedPair]) -> dict[str, Tensor]:
 
 
 def subsense(sense: str) -> str | None:
-    """A sense's first two levels, in lower case."""
+    """Return a sense's first two levels, in lower case."""
     levels = sense.strip().lower().split(".")
     return ".".join(levels[:2]) if len(levels) > 1 else None
 
 
 def pair_targets(row: Mapping[str, Any], task: Task) -> dict[str, Tensor]:
-    """One pair's `labels` (1, 4), `connectives` (1, 1) and `subsenses` (1, 4), filled up with -100."""
+    """Return one pair's `labels` (1, 4), `connectives` (1, 1) and `subsenses` (1, 4), filled up with -100."""
     given, place = listed_labels(gold_of(row)) or [], f"task {task['name']!r}, pair {row.get('id', '(no id)')!r}"
     if len(given) > MOST_SENSES:
         raise UserError(f"{place}: {len(given)} labels; a relation has at most {MOST_SENSES}.")
@@ -126,7 +131,7 @@ class PairCollator:
 
 
 def best_sense(label: str, senses: Sequence[str], logits: Sequence[float]) -> str | None:
-    """The likeliest second-level sense under `label`. A label such as `entity` has none."""
+    """Return the likeliest second-level sense under `label`. A label such as `entity` has none."""
     under = [at for at, sense in enumerate(senses) if label in (sense.split(".")[0], re.sub(r"\W+", "_", sense))]
     return senses[max(under, key=logits.__getitem__)] if under else None
 

@@ -13,7 +13,7 @@ from .attention import Rows, pads_windows
 from .encoders import EncoderLayers, StockLayers, stock_states
 
 # Over this many tokens, the weight of a token in a sentence's opening falls by a factor of e.
-_OPENING_TOKENS = 4
+OPENING_TOKENS = 4
 _NEIGHBOURS = 2
 _TINY = 1e-6
 # Where attention pads its windows, a chunk's padded size may be this many times its budget of tokens.
@@ -97,6 +97,7 @@ def run_layers(
     start: int = 0,
     stop: int | None = None,
     middle: int = 0,
+    opening_tokens: int = OPENING_TOKENS,
     recompute: bool = False,
     dropout: TokenDropout | None = None,
 ) -> Tensor:
@@ -121,7 +122,7 @@ def run_layers(
             *below, hidden = (
                 checkpoint(stock_states, *inputs, use_reentrant=False) if recompute else stock_states(*inputs)
             )
-            pooled = [mean_and_opening(lower, tokens, pieces, count) for lower in below]
+            pooled = [mean_and_opening(lower, tokens, pieces, count, opening_tokens) for lower in below]
             outputs.append(torch.cat([*pooled, weighted_mean(hidden, pieces, count)], 1).to(hidden.dtype))
             continue
         hidden = encoder.embed(chunk.input_ids, tokens) if states is None else states[token_range]
@@ -142,20 +143,24 @@ def run_layers(
             hidden = checkpoint(run, *arguments, use_reentrant=False) if recompute else run(*arguments)
             tokens = queries
         if seen is not None:
-            hidden = torch.cat([mean_and_opening(*seen, count) if stop in (None, depth) else seen[0], hidden], 1)
+            lower = mean_and_opening(*seen, count, opening_tokens) if stop in (None, depth) else seen[0]
+            hidden = torch.cat([lower, hidden], 1)
         outputs.append(hidden)
     return torch.cat(outputs)
 
 
-def mean_and_opening(hidden: Tensor, tokens: Rows, pieces: Tensor, count: int) -> Tensor:
+def mean_and_opening(hidden: Tensor, tokens: Rows, pieces: Tensor, count: int, opening_tokens: int) -> Tensor:
     """Return (count, 2 * hidden): each piece's mean, and its mean under weights that fall from its first token on.
 
-    A sentence's first words often give its role away, as in "We propose" or "Please add".
+    A sentence's first words often give its role away, as in "We propose" or "Please add". With
+    `opening_tokens` at 0, the opening is the first token alone.
     """
     positions = tokens.positions.float()
     is_first = (pieces != pad(pieces, (1, 0), value=-1)[:-1]) & (pieces >= 0)
-    firsts = _group_sums(positions * is_first, pieces + 1, count + 1)
-    weights = ((firsts[pieces + 1] - positions) / _OPENING_TOKENS).exp()
+    weights = is_first.float()
+    if opening_tokens:
+        firsts = _group_sums(positions * is_first, pieces + 1, count + 1)
+        weights = ((firsts[pieces + 1] - positions) / opening_tokens).exp()
     return torch.cat([weighted_mean(hidden, pieces, count), weighted_mean(hidden, pieces, count, weights)], 1)
 
 

@@ -7,36 +7,39 @@ from torch.nn import functional
 
 from .configuration_relation import RelationClassifierConfig
 from .recurrence import recur
+from .standardiser import Standardiser
 
 _FILTER_WIDTHS = (2, 4)
 _ACTIVE_VARIANCE = 0.01
-_FEWEST_ROWS, _MOMENTUM = 4, 0.1
+_FEWEST_ROWS, _MOMENTUM, _MOMENTUM_OF_A_ROW = 4, 0.1, 0.02
+_TINY = 1e-6
 # From a variance of 1, the noise would drown mu, and the VAE would start out collapsed.
 _FIRST_LOG_VARIANCE = -4.0
 
 
-class Standardiser(nn.Module):
+class BatchStandardiser(Standardiser):
     """Batch normalisation of the VAE's input, with running statistics outside training and in tiny batches.
 
     Pairs differ by a small part of the encoder's state, which the VAE would otherwise ignore; and the risk would be
     lowest if the encoder gave every pair the same state.
     """
 
-    mean: Tensor
-    deviation: Tensor
-
-    def __init__(self, width: int) -> None:
-        super().__init__()
-        self.register_buffer("mean", torch.zeros(width))
-        self.register_buffer("deviation", torch.ones(width))
-
-    def forward(self, states: Tensor, mask: Tensor) -> Tensor:
-        mean, deviation, rows = self.mean, self.deviation, states[mask]
-        if self.training and len(rows) >= _FEWEST_ROWS:
-            mean, deviation = rows.mean(0), (rows.var(0) + 1e-6).sqrt()
+    def standardise_batch(self, states: Tensor, mask: Tensor) -> Tensor:
+        """Standardise (pairs, tokens, hidden), of which only the tokens in `mask` are real."""
+        rows = states[mask]
+        self.observe(rows)
+        if not self.training:
+            return self.forward(states)
+        if len(rows) >= _FEWEST_ROWS:
+            mean, deviation = rows.mean(0), (rows.var(0) + _TINY).sqrt()
             self.mean.lerp_(mean.detach(), _MOMENTUM)
             self.deviation.lerp_(deviation.detach(), _MOMENTUM)
-        return (states - mean) / deviation
+            return (states - mean) / deviation
+        # A few rows have no spread of their own to speak of, so theirs is measured from the running mean.
+        momentum, offsets = _MOMENTUM_OF_A_ROW * len(rows), rows.detach() - self.mean
+        self.mean.add_(offsets.mean(0), alpha=momentum)
+        self.deviation.copy_(self.deviation.square().lerp(offsets.square().mean(0) + _TINY, momentum).sqrt())
+        return self.forward(states)
 
 
 class VaeEncoder(nn.Module):
@@ -48,7 +51,7 @@ class VaeEncoder(nn.Module):
         self.output = nn.Linear(len(_FILTER_WIDTHS) * config.filters, 2 * config.latent_size)
 
     def forward(self, states: Tensor, mask: Tensor) -> tuple[Tensor, Tensor]:
-        """From (pairs, tokens, hidden) to mu and log-variance, each (pairs, tokens, latent)."""
+        """Map (pairs, tokens, hidden) to mu and the log-variance, each (pairs, tokens, latent)."""
         hidden = recur(self.lstm, states, mask).transpose(1, 2)
         # The filters look ahead into zeros, which are the same whether or not they are padding.
         maps = [
@@ -74,7 +77,7 @@ def sample(mean: Tensor, log_variance: Tensor) -> Tensor:
 
 
 def kl_divergence(mean: Tensor, log_variance: Tensor) -> Tensor:
-    """KL(N(mu, sigma^2) || N(0, 1)), for each unit."""
+    """Return KL(N(mu, sigma^2) || N(0, 1)), for each unit."""
     return (mean.square() + log_variance.exp() - 1 - log_variance) / 2
 
 
@@ -83,12 +86,12 @@ def masked_mean(values: Tensor, mask: Tensor) -> Tensor:
 
 
 def on_sphere(vectors: Tensor) -> Tensor:
-    """Scaled to a mean square of 1."""
+    """Scale each vector to a mean square of 1."""
     return functional.normalize(vectors, dim=-1) * vectors.shape[-1] ** 0.5
 
 
 def sampling_risk(variants: Tensor, anchors: Tensor, gold: Tensor, alpha: float, beta: float) -> Tensor:
-    """L_B (equation 1): alpha f(V, B) - beta f(V, B-bar), with f the mean squared deviation, averaged over pairs.
+    """Return L_B (equation 1): the mean of alpha f(V, B) - beta f(V, B-bar), with f the mean squared deviation.
 
     With alpha = beta the squares cancel and the risk falls without bound, so V is put on the embeddings' sphere.
     """
@@ -104,7 +107,7 @@ class Vae(nn.Module):
 
     def __init__(self, config: RelationClassifierConfig) -> None:
         super().__init__()
-        self.standardise = Standardiser(config.encoder_config.hidden_size)
+        self.standardise = BatchStandardiser(config.encoder_config.hidden_size)
         self.encoder = VaeEncoder(config)
         self.decoder = VaeDecoder(config)
         self.kl_weight, self.free_bits = config.kl_weight, config.free_bits
@@ -118,16 +121,16 @@ class Vae(nn.Module):
         self.encoder.output.weight[self.encoder.output.out_features // 2 :] = 0
 
     def latent(self, states: Tensor, mask: Tensor) -> Tensor:
-        """Z: a sample in training, and mu otherwise."""
+        """Return Z: a sample in training, and mu otherwise."""
         mean, log_variance = _without_learning(self.encoder, states, mask)
         return sample(mean, log_variance) if self.training else mean
 
     def variant(self, states: Tensor, mask: Tensor) -> Tensor:
-        """V: the decoded sample, averaged over the tokens; (pairs, hidden)."""
+        """Return V: the decoded sample, averaged over the tokens; (pairs, hidden)."""
         return masked_mean(_without_learning(self.decoder, self.latent(states, mask), mask), mask)
 
     def self_supervised_loss(self, states: Tensor, mask: Tensor) -> tuple[Tensor, dict[str, Tensor]]:
-        """Squared error plus weighted KL, summed over a token's dimensions and divided by the encoder's width.
+        """Return a token's squared error plus its weighted KL, divided by the encoder's width.
 
         A unit's KL below `free_bits` costs nothing, which keeps the posterior from collapsing onto the prior.
         """

@@ -159,6 +159,8 @@ class PackagedModel(DiscourseModel):
         for task in config.tasks:
             model.start_head(model.head(task["name"]), task)
         model.start_layers()
+        for standardiser in model.standardisers():
+            standardiser.fit_in_training()
         model.new_heads, model.is_new = frozenset(config.task_names), True
         model.training_record = TrainingRecord()
         return model

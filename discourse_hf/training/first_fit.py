@@ -1,88 +1,117 @@
-"""What a tagger learns before its first step: the spread of its sentence vectors, and a regression for each new head.
+"""What a model learns before its first step: the spread of its encoder's vectors, and a regression for each new head.
 
 A few hundred labels give too few steps to learn a head from random weights, and its first gradients would disturb the
 encoder.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
-from ..models.task import Task
-from ..pretrained.loading import DiscourseTagger
+from ..models.collator import Batch
+from ..models.losses import IGNORE
+from ..models.sentence_encoder import Windows, chunk_tokens
+from ..pretrained.loading import PackagedModel
 from .batches import TaskBatches
 
-_MOST_SENTENCES = 1500
+_MOST_LABELS = 1500
 _PENALTY = 0.5
 _ITERATIONS = 60
 
 
 @torch.no_grad()
-def fit_new_heads(model: DiscourseTagger, batches: TaskBatches, dtype: torch.dtype) -> None:
-    """The plain form on a large corpus is left alone: it has steps enough."""
-    if not isinstance(model, DiscourseTagger):
-        return
+def fit_new_heads(model: PackagedModel, batches: TaskBatches, dtype: torch.dtype) -> None:
+    """Measure a new model's standardisers on the training data, and fit each new head that starts from a regression."""
     new = [name for name in batches.targets if name in model.new_heads]
-    names = [name for name in new if model.config.standardise or batches.sizes[name].is_small]
-    samples = {name: _sample(batches, name) for name in names}
-    seen: list[tuple[Any, ...]] = []
-    hook = model.context.register_forward_pre_hook(lambda _, arguments: seen.append(arguments))
-    try:
-        for name, indices in samples.items():
-            for index in indices:
-                model.infer(batches.inputs([batches.documents[name][index]]), task=name, dtype=dtype)
-    finally:
-        hook.remove()
-    was_training = model.training
-    model.eval()
-    if seen and model.context.standardiser is not None and model.is_new:
-        # Each document's first unit is its headline, which may be empty.
-        model.context.standardiser.fit(torch.cat([units[1:] for units, *_ in seen]))
-    documents = iter(seen)
-    for name, indices in samples.items():
-        features = [model.context(*next(documents)) for _ in indices]
-        labels = torch.cat([batches.targets[name][index]["labels"] for index in indices]).to(model.device)
-        if not (task := model.config.task(name)).get("frozen_head"):
-            fit_head(model.head(name), features, labels, task, model.config.label_smoothing)
-    model.train(was_training)
+    fitted = [
+        name
+        for name in new
+        if model.starts_from_regression(is_new=model.is_new, has_few_labels=batches.sizes[name].is_small)
+    ]
+    standardisers = model.standardisers() if model.is_new else []
+    samples = {name: _sample(batches, name) for name in (new if standardisers else fitted)}
+    encoded = {name: _run_encoder(model, batches, name, indices, dtype) for name, indices in samples.items()}
+
+    if standardisers and encoded:
+        for standardiser in standardisers:
+            standardiser.start_measuring()
+        for name, parts in encoded.items():
+            for inputs in parts:
+                model.infer(inputs, task=name, dtype=dtype)
+        for standardiser in standardisers:
+            standardiser.finish_measuring()
+
+    for name in fitted:
+        if not model.config.task(name).get("frozen_head"):
+            features = torch.cat([model.head_features(inputs, task=name, dtype=dtype) for inputs in encoded[name]])
+            targets = [batches.targets[name][index]["labels"] for index in samples[name]]
+            labels = torch.cat(targets).to(model.device)
+            loss = partial(model.head_loss, labels=labels, counts=list(map(len, targets)), task=name)
+            # A multilabel loss is a mean over the labels too.
+            terms = labels.ne(IGNORE).sum() if model.config.task(name)["type"] == "multilabel" else _labelled(labels)
+            fit_linear_map(model.linear_map(name), features, loss, penalty=_PENALTY / int(terms))
 
 
 def _labelled(labels: Tensor) -> int:
-    return int(labels.reshape(len(labels), -1)[:, :1].ne(-100).sum())
+    return int(labels.reshape(len(labels), -1)[:, :1].ne(IGNORE).sum()) if len(labels) else 0
 
 
-def _sample(batches: TaskBatches, name: str) -> Sequence[int]:
-    """Documents that have labels, evenly spaced where they are many."""
+def _sample(batches: TaskBatches, name: str) -> list[int]:
+    """Return the indices of the rows that have labels, evenly spaced where they are many."""
     counts = [_labelled(targets["labels"]) for targets in batches.targets[name]]
-    return [index for index, count in enumerate(counts) if count][:: max(1, sum(counts) // _MOST_SENTENCES)]
+    return [index for index, count in enumerate(counts) if count][:: max(1, sum(counts) // _MOST_LABELS)]
 
 
-def fit_head(head: Any, documents: Sequence[Tensor], labels: Tensor, task: Task, smoothing: float) -> None:
-    """Minimise the head's own loss on fixed features, a tensor for each document, under a ridge penalty.
+def _run_encoder(
+    model: PackagedModel, batches: TaskBatches, name: str, indices: Sequence[int], dtype: torch.dtype
+) -> list[dict[str, Any]]:
+    """Return batches of these rows that hold the encoder's output, so that it runs only once."""
+    groups: list[list[Any]] = []
+    room = 0
+    for index in indices:
+        if room <= 0:
+            groups.append([])
+            room = chunk_tokens(model.device)
+        groups[-1].append(batches.documents[name][index])
+        room -= len(groups[-1][-1].input_ids)
 
-    For a linear head that is logistic regression. The penalty follows the features' variance, so their scale is
+    encoded, was_training = [], model.training
+    model.eval()
+    for group in groups:
+        inputs = Batch(batches.inputs(group)).to(model.device)
+        lengths, pieces = inputs["window_lengths"].tolist(), inputs["window_pieces"].tolist()
+        windows = Windows(inputs["input_ids"], inputs["token_pieces"], lengths, pieces)
+        with torch.autocast(model.device.type, dtype, enabled=model.dtype == torch.float32 != dtype):
+            states = model.run_encoder(windows, inputs.get("states"), inputs.get("start_layer", 0))
+        encoded.append({**inputs, "states": states, "start_layer": model.config.encoder_config.num_hidden_layers})
+    model.train(was_training)
+    return encoded
+
+
+def fit_linear_map(layer: nn.Linear, features: Tensor, loss_of: Callable[[Tensor], Tensor], *, penalty: float) -> None:
+    """Minimise the loss of the layer's outputs for fixed features, under a ridge penalty.
+
+    For cross-entropy that is logistic regression. The penalty follows the features' variance, so their scale is
     immaterial.
     """
-    features, counts = torch.cat(list(documents)).float(), list(map(len, documents))
+    features = features.float()
     centre = features.mean(0)
     spread = (features - centre).square().sum(1).mean().sqrt().clamp(min=1e-6)
     features = (features - centre) / spread
-    # A multilabel loss is a mean over the labels too.
-    cells = _labelled(labels) * (labels.shape[1] if labels.dim() > 1 else 1)
     weight, bias = (
-        torch.zeros_like(part, dtype=torch.float32, requires_grad=True) for part in (head.weight, head.bias)
+        torch.zeros_like(part, dtype=torch.float32, requires_grad=True) for part in (layer.weight, layer.bias)
     )
     optimizer = torch.optim.LBFGS([weight, bias], max_iter=_ITERATIONS, line_search_fn="strong_wolfe")
 
     def objective() -> Tensor:
-        loss = head.loss(features @ weight.T + bias, labels, counts, task, smoothing)
-        loss = loss + _PENALTY / 2 * weight.square().sum() / cells
+        loss = loss_of(features @ weight.T + bias) + penalty / 2 * weight.square().sum()
         weight.grad, bias.grad = torch.autograd.grad(loss, [weight, bias])
         return loss
 
     optimizer.step(objective)
     with torch.no_grad():
-        head.weight.copy_(weight / spread)
-        head.bias.copy_(bias - weight @ centre / spread)
+        layer.weight.copy_(weight / spread)
+        layer.bias.copy_(bias - weight @ centre / spread)

@@ -7,8 +7,9 @@ import torch
 
 from discourse_hf import DocumentCollator
 from discourse_hf.inference.int8 import Int8Layers
-from discourse_hf.models.document_context import Standardiser, neighbours, relative_positions
+from discourse_hf.models.document_context import neighbours, relative_positions
 from discourse_hf.models.sentence_encoder import Windows
+from discourse_hf.models.standardiser import Standardiser
 
 from ..tiny import make_documents, make_encoder, make_tagger
 

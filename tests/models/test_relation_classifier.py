@@ -17,6 +17,7 @@ from ..tiny import EVERYTHING, RELATION, RELATION_SIZES, make_classifier, make_p
 
 FORMS = [
     {},
+    {"readout": "first"},
     {"readout": "mask"},
     {"interactive_attention": True},
     {"vae": "tokens"},
