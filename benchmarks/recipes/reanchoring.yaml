@@ -2,6 +2,7 @@
 encoder: sentence-transformers/all-MiniLM-L6-v2
 model:
   trainable_layers: 6
+  readout: first
   vae: tokens
   reanchoring: true
   interactive_attention: true
@@ -9,8 +10,8 @@ model:
   lstm_size: 64
   filters: 32
 tasks:
-  - corpus: gdtb
-  - {corpus: gdtb, name: explicit, transfer: true, options: {types: explicit}}
+  - {corpus: gdtb, class_balance: 0}
+  - {corpus: gdtb, name: explicit, transfer: true, class_balance: 0, options: {types: explicit}}
 training:
   per_device_train_batch_size: 32
   per_device_eval_batch_size: 64

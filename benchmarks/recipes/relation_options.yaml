@@ -4,9 +4,9 @@ model:
   trainable_layers: 1
   readout: mask
 tasks:
-  - corpus: gdtb
-  - {corpus: discogem, weight: 0}
-  - {corpus: gdtb, name: explicit, weight: 0, options: {types: explicit}}
+  - {corpus: gdtb, class_balance: 0}
+  - {corpus: discogem, weight: 0, class_balance: 0}
+  - {corpus: gdtb, name: explicit, weight: 0, class_balance: 0, options: {types: explicit}}
 training:
   per_device_train_batch_size: 32
   per_device_eval_batch_size: 64

@@ -119,11 +119,6 @@ class DiscourseTaggerConfig(DiscourseConfig):
         if self.middle_layer and self.pooling == "sbert_wk":
             raise UserError("pooling: sbert_wk reads the layers in its own way. Set middle_layer: 0.")
 
-    @staticmethod
-    def lacks_class_weights(task: Task) -> bool:
-        """Whether the task could have them, and leaves them open."""
-        return not ("class_weights" in task or "loss" in task or task.get("head") in _WITH_OWN_LOSS)
-
     def check_head(self, task: Task) -> None:
         head, place = task.get("head", "linear"), f"the task {task['name']!r}"
         check_choice("head", head, HEADS)

@@ -1,5 +1,7 @@
 """Gives every dimension of an encoder's vectors the same spread around 0."""
 
+from typing import Any
+
 import torch
 from torch import Tensor, nn
 
@@ -62,6 +64,12 @@ class Standardiser(nn.Module):
         smallest = max(_SHARE_OF_THE_MEDIAN * deviation.median().item(), _SMALLEST_DEVIATION)
         self.mean.copy_(vectors.mean(0))
         self.deviation.copy_(deviation.clamp(min=smallest))
+
+    def _load_from_state_dict(self, state_dict: dict[str, Tensor], prefix: str, *args: Any, **kwargs: Any) -> None:
+        # Statistics from a checkpoint or an adapter belong to its weights, and must not be measured anew.
+        if f"{prefix}mean" in state_dict:
+            self._observed = None
+        super()._load_from_state_dict(state_dict, prefix, *args, **kwargs)
 
     def forward(self, vectors: Tensor) -> Tensor:
         # A copy, since a second pass may fit the buffer again before the first one's gradients are computed.

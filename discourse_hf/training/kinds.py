@@ -183,6 +183,10 @@ class Relating(ModelKind):
     def schedule(self, size: Size, *, on_gpu: bool) -> Schedule:
         return Schedule(per_device_train_batch_size=labels_in_a_step(size, 16, on_gpu=on_gpu), num_train_epochs=4)
 
+    def class_balance(self, size: Size) -> float:
+        """Return the same exponent for any size. A higher one costs accuracy, and gains no macro F1."""
+        return 0.5
+
     def head_outputs(self, name: str, rows: Sequence[Row], settings: Mapping[str, object], *, transfer: bool) -> Row:
         """List the connectives and the second-level senses. A transfer task always predicts the removed connective."""
         outputs: Row = {}

@@ -3,6 +3,7 @@
 encoder: FacebookAI/roberta-base
 model:
   trainable_layers: 1
+  readout: first
   vae: tokens
   reanchoring: true
   interactive_attention: true
@@ -10,8 +11,8 @@ model:
   lstm_size: 64
   filters: 32
 tasks:
-  - corpus: gdtb
-  - {corpus: gdtb, name: explicit, transfer: true, options: {types: explicit}}
+  - {corpus: gdtb, class_balance: 0}
+  - {corpus: gdtb, name: explicit, transfer: true, class_balance: 0, options: {types: explicit}}
 training:
   seed: 0
   per_device_train_batch_size: 32

@@ -4,14 +4,15 @@
 encoder: FacebookAI/roberta-base
 model:
   trainable_layers: all
+  readout: first
   vae: tokens
   reanchoring: true
   interactive_attention: true
   vae_dropout: 0.2
   label_smoothing: 0
 tasks:
-  - corpus: pdtb2
-  - {corpus: pdtb2, name: explicit, transfer: true, options: {types: explicit}}
+  - {corpus: pdtb2, class_balance: 0}
+  - {corpus: pdtb2, name: explicit, transfer: true, class_balance: 0, options: {types: explicit}}
 training:
   seed: 0
   per_device_train_batch_size: 8

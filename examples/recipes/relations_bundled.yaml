@@ -7,7 +7,7 @@ low_rank: {rank: 24, alpha: 48}
 tasks:
   - {corpus: gdtb, class_balance: 0.5}
   - {corpus: gum_neighbours, weight: 0.2, class_balance: 0.3}
-  - {corpus: gdtb, name: explicit, weight: 0.15, options: {types: explicit, keep_connective: true}}
+  - {corpus: gdtb, name: explicit, weight: 0.15, class_balance: 0, options: {types: explicit, keep_connective: true}}
   - {corpus: discogem, weight: 0.15, class_balance: 0.5}
 distil:
   teachers: [runs/gdtb/delta, runs/relations_multitask/delta]

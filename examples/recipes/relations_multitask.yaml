@@ -9,7 +9,7 @@ low_rank: {rank: 32, alpha: 64}
 tasks:
   - {corpus: gdtb, class_balance: 0.5}
   - {corpus: gum_neighbours, weight: 1.4, class_balance: 0.3}
-  - {corpus: gdtb, name: explicit, weight: 0.7, options: {types: explicit, keep_connective: true}}
+  - {corpus: gdtb, name: explicit, weight: 0.7, class_balance: 0, options: {types: explicit, keep_connective: true}}
   - {corpus: discogem, weight: 0.4, class_balance: 0.5}
 training:
   seed: 0

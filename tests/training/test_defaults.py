@@ -52,7 +52,10 @@ def test_the_first_fit_is_a_logistic_regression():
     features, labels = torch.randn(60, 5, generator=generator) * 7 + 3, torch.randint(3, (60,), generator=generator)
     labels[:4] = -100
     task = {**ROLE, "type": "multiclass", "class_weights": [0.5, 1.0, 3.0]}
-    first_fit.fit_head(head := LinearHead(5, task), features.split(20), labels, task, 0)
+    head = LinearHead(5, task)
+    first_fit.fit_linear_map(
+        head, features, lambda outputs: head.loss(outputs, labels, [20] * 3, task, 0), penalty=first_fit._PENALTY / 56
+    )
     strength = 1 / first_fit._PENALTY / features.var(0, correction=0).sum().item()
     reference = LogisticRegression(C=strength, class_weight=dict(enumerate(task["class_weights"])), tol=1e-8)
     expected = reference.fit(features[4:].double(), labels[4:]).predict_proba(features.double())
