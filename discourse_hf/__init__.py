@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from .reports.notebook import show
     from .results.frames import to_frame
     from .training.arguments import MultitaskArguments
+    from .training.own_loop import prepare_for_training
     from .training.trainer import MultitaskTrainer
 
 __version__ = "0.1.0"
@@ -37,6 +38,7 @@ __all__ = [
     "RelationClassifierConfig",
     "load_corpus",
     "load_tagger",
+    "prepare_for_training",
     "sample",
     "shares",
     "show",
@@ -57,6 +59,7 @@ _MODULES = {
     "RelationClassifierConfig": "models.configuration_relation",
     "load_corpus": "corpora.catalogue",
     "load_tagger": "pretrained.loading",
+    "prepare_for_training": "training.own_loop",
     "sample": "analysis.sampling",
     "shares": "analysis.counting",
     "show": "reports.notebook",

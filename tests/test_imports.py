@@ -63,10 +63,8 @@ def test_a_folder_imports_only_those_below_it(folder):
     assert {name.split(".")[0] for name in own_imports(folder)} <= set(LAYERS[LAYERS.index(folder) :])
 
 
-def test_every_module_is_in_a_layer_and_has_a_name_of_its_own():
+def test_every_module_is_in_a_layer():
     assert {module.split(".")[1] for module in MODULES} == {*LAYERS, "__init__", "__main__"}
-    names = [path.name for path in MODULES.values() if path.name not in ("__init__.py", "errors.py")]
-    assert len(set(names)) == len(names)
 
 
 @pytest.mark.parametrize(

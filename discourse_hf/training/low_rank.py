@@ -13,7 +13,7 @@ from ..pretrained.loading import PackagedModel
 from .recipe import LowRank, Recipe
 
 # What lies above the encoder. peft matches the ends of names, and an encoder may have an `mlp` of its own.
-_UPPER_MODULES = ("context", "token_scores", "vae", "mlp.1")
+_UPPER_MODULES = ("context", "token_scores", "vae", "arguments", "mlp.1")
 
 
 def require_peft() -> Any:

@@ -81,8 +81,11 @@ def test_sampling_is_batched_cached_and_resumed_exactly(cli, encoder, tmp_path):
 
 def test_another_file_is_never_written_to(cli, encoder, tmp_path):
     write_recipe(encoder, tmp_path)
-    status, _, errors = cli("augment", "table", "--data-dir", tmp_path / "role.jsonl", "-o", tmp_path / "role.jsonl")
-    assert (status, "was not written by discourse-hf augment" in errors) == (2, True)
+    for name, message in [("role", "both an input and the output"), ("topics", "not written by discourse-hf augment")]:
+        status, _, errors = cli(
+            "augment", "table", "--data-dir", tmp_path / "role.jsonl", "-o", tmp_path / f"{name}.jsonl"
+        )
+        assert (status, message in errors) == (2, True)
 
 
 def test_long_texts_are_split_and_endless_output_is_a_failure(encoder):
