@@ -1,4 +1,4 @@
-# The default form: sentences encoded together in windows, with three auxiliary corpora.
+# The defaults for a large corpus: sentences are encoded together in windows, with three auxiliary corpora.
 encoder: FacebookAI/roberta-base
 tasks:
   - {corpus: news_discourse, weight: 0.76, class_balance: 0.3}
