@@ -10,8 +10,10 @@ discourse-hf tag examples/data/article.txt --model small --format text
 
 printf '\nNow a new head learns from twelve model-labelled articles, which are too few for a real model.\n\n'
 mkdir -p runs
+# The recipe alone would download an encoder, so this starts from a bundled model.
 accelerate launch examples/run_mt.py examples/recipes/own_corpus.yaml \
-    --output_dir runs/quickstart --overwrite 2> runs/quickstart.log || { tail -n 20 runs/quickstart.log >&2; exit 1; }
+    --start_from general --output_dir runs/quickstart --overwrite 2> runs/quickstart.log \
+    || { tail -n 20 runs/quickstart.log >&2; exit 1; }
 
 cat << 'END'
 
