@@ -11,6 +11,7 @@ from ...reading.sources import SourceFile
 from ...results.frames import text_of
 from ...results.label_columns import UNLABELLED
 from ...results.tagged_files import Head, read_pieces, run_of
+from ...results.tags import label_columns, labels_in_cell
 from ..base.builder import CorpusBuilder, own_source
 from ..schema import Document
 
@@ -72,13 +73,14 @@ class TaggedOutput(CorpusBuilder):
             for place, row in zip(piece.index, piece.to_dict("records"), strict=True):
                 cells = {str(name): text_of(cell) for name, cell in row.items()}
                 # An article without sentences has one row, without a number.
-                if cells.get("sentence") == "":
+                if cells.get("sentence") == cells.get("text") == "":
                     articles.setdefault(cells.get("id", ""), {})
                     continue
                 where = place if isinstance(place, str) else f"{self.location}, row {place}"
-                if not all(name in cells for name in needed) or not cells["sentence"].isdecimal():
-                    raise CorpusError(f"{where}: expected the columns {', '.join(needed)} as tag wrote them.")
-                number = int(cells["sentence"])
+                if missing := [name for name in needed if name not in cells]:
+                    raise CorpusError(f"{where}: there is no column {missing[0]!r}. Restore it, or tag again.")
+                if (number := _whole_number(cells["sentence"])) is None:
+                    raise CorpusError(f"{where}: {cells['sentence']!r:.40} is not a sentence's number. Restore it.")
                 # `tag` accepts several articles with one id, and a corpus does not.
                 occurrences[cells["id"], number] += 1
                 repeat = occurrences[cells["id"], number]
@@ -98,10 +100,19 @@ class TaggedOutput(CorpusBuilder):
     def _labels_of(self, cells: dict[str, str], where: str) -> list[str] | None:
         """Return a row's labels. An empty cell of a multilabel head means that none applies, unless it is marked."""
         head, cell = self._head, cells[self._head.label_column]
-        if not cell:
-            return [] if head.multilabel and cells.get(UNLABELLED) != "1" else None
-        labels = cell.split("|") if head.multilabel else [cell]
-        for label in labels:
-            if label not in head.labels:
-                raise CorpusError(f"{where}: {unknown_name('label', label, head.labels)}")
-        return labels
+        # A label that someone has filled in counts, whatever the mark says.
+        if not cell and _whole_number(cells.get(UNLABELLED, "")) == 1:
+            return None
+        written = labels_in_cell(cell, head)
+        if written is None:
+            return None
+        columns = label_columns(written, head)
+        if columns is None:
+            raise CorpusError(f"{where}: {unknown_name('label', cell, head.labels)}")
+        return [head.labels[column] for column in sorted(set(columns))]
+
+
+def _whole_number(cell: str) -> int | None:
+    """Return a cell's whole number. pandas writes `1.0` in a column that has an empty cell."""
+    digits = cell.removesuffix(".0")
+    return int(digits) if digits.isdecimal() else None
