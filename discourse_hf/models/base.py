@@ -134,6 +134,10 @@ class DiscourseModel(PreTrainedModel):
         """Return a task's loss for the outputs of its linear map. `counts` is each document's number of rows."""
         return task_loss(self.config.task(task), outputs, labels, self.config.label_smoothing)
 
+    def calibrated(self, logits: Tensor, task: str | None) -> Tensor:
+        """Turn the logits that a head's loss sees into those of its probabilities."""
+        return logits / self.config.task(task).get("temperature", 1)
+
     def encode(self, rows: Sequence[Any]) -> Sequence[EncodedWindows]:
         raise NotImplementedError
 

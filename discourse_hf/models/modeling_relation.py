@@ -203,15 +203,16 @@ class RelationClassifier(DiscourseModel):
             if self.vae is not None:
                 tokens = self.vae.standardise.standardise_batch(tokens, roles >= 0)
             hidden = self.mlp(self._features(tokens, roles))
-            logits = self._logits(hidden, task)
+            outputs = head.labels(hidden).float()
             senses = None if head.subsenses is None else head.subsenses(hidden).float()
-            by_task = {name: self._logits(hidden, name) for name in tasks} or None
+            by_task = {name: self.calibrated(self.head(name).labels(hidden).float(), name) for name in tasks} or None
+            logits = self.calibrated(outputs, task)
             output = partial(RelationOutput, logits=logits, pair_embeddings=readout, task_logits=by_task)
             if labels is None:
                 return output(sense_logits=senses)
 
             config = self.config
-            losses = {"classification": task_loss(config.task(task), logits, labels, config.label_smoothing)}
+            losses = {"classification": task_loss(config.task(task), outputs, labels, config.label_smoothing)}
             if head.connectives is not None and connectives is not None:
                 weight = config.task(task).get("connective_weight", config.connective_weight)
                 losses["connective"] = weight * any_sense_cross_entropy(head.connectives(readout), connectives, 0)
@@ -221,9 +222,6 @@ class RelationClassifier(DiscourseModel):
         losses |= vae_losses
         loss = torch.stack(list(losses.values())).sum()
         return output(loss=loss, losses=losses, statistics=statistics, sense_logits=senses)
-
-    def _logits(self, hidden: Tensor, task: str | None) -> Tensor:
-        return self.head(task).labels(hidden).float() / self.config.task(task).get("temperature", 1)
 
     def _features(self, tokens: Tensor, roles: Tensor) -> Tensor:
         if self.arguments is not None:

@@ -132,10 +132,10 @@ class DiscourseTagger(DiscourseModel):
             if labels is not None:
                 kept = labels if tsa_threshold is None else without_confident(logits, labels, tsa_threshold)
                 loss = head.loss(outputs, kept, counts, self.config.task(task), self.config.label_smoothing)
-            by_task = {name: self._calibrated(self._logits(embeddings, counts, name), name) for name in tasks}
+            by_task = {name: self.calibrated(self._logits(embeddings, counts, name), name) for name in tasks}
         return TaggerOutput(
             loss=loss,
-            logits=self._calibrated(logits, task),
+            logits=self.calibrated(logits, task),
             sentence_embeddings=embeddings,
             task_logits=by_task or None,
         )
@@ -143,9 +143,6 @@ class DiscourseTagger(DiscourseModel):
     def _logits(self, embeddings: Tensor, counts: list[int], task: str) -> Tensor:
         head = self.head(task)
         return head.logits(head(embeddings).float(), counts)
-
-    def _calibrated(self, logits: Tensor, task: str | None) -> Tensor:
-        return logits / self.config.task(task).get("temperature", 1)
 
     @staticmethod
     def _token_weights(tokens: Tensor, scorer: nn.Linear) -> Tensor:

@@ -181,7 +181,7 @@ class Relating(ModelKind):
         return [row["arg1"], row["arg2"]]
 
     def schedule(self, size: Size, *, on_gpu: bool) -> Schedule:
-        return Schedule(per_device_train_batch_size=labels_in_a_step(size, 16, on_gpu=on_gpu), num_train_epochs=4)
+        return Schedule(per_device_train_batch_size=labels_in_a_step(size, 16, on_gpu=on_gpu), num_train_epochs=3)
 
     def class_balance(self, size: Size) -> float:
         """Return the same exponent for any size. A higher one costs accuracy, and gains no macro F1."""
