@@ -22,7 +22,7 @@ from .plan import Plan, TaskPlan
 
 logger = logging.getLogger(__name__)
 
-_TIMED_TOKENS = 1000
+_TIMED_TOKENS, _LONG_PASS_SECONDS = 1000, 3
 # A layer that trains also computes two gradients, each about as costly as its forward pass.
 _COST_OF_GRADIENTS = 2.3
 # What AdamW takes on one core of a CPU for each weight, and what any step takes beside its arithmetic.
@@ -105,14 +105,16 @@ def estimate_seconds(
 
 
 def _seconds_for_a_token(model: DiscourseModel, batches: TaskBatches, args: MultitaskArguments) -> float:
+    """Time the whole model on a few of the primary task's rows, from those of median length downwards."""
+    by_length = sorted(next(iter(batches.documents.values())), key=lambda document: len(document.input_ids))
     sample, tokens = [], 0
-    for document in next(iter(batches.documents.values())):
+    for document in by_length[len(by_length) // 2 :: -1]:
         if tokens < _TIMED_TOKENS:
             sample.append(document)
             tokens += len(document.input_ids)
-    durations = []
-    # The first pass also compiles kernels.
-    for _ in range(2):
+    durations: list[float] = []
+    # The first pass also compiles kernels, which matters only if it is short.
+    while len(durations) < 2 and sum(durations) < _LONG_PASS_SECONDS:
         started = time.perf_counter()
         model.infer(batches.stack(sample), task=None, dtype=args.number_format)
         if not args.use_cpu:

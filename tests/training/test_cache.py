@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 import torch
 
+from discourse_hf import MultitaskTrainer
 from discourse_hf.models.collator import encode_documents, stack_documents
 from discourse_hf.training.cache import FrozenLayerCache, cache_depth
 
@@ -43,7 +44,8 @@ def test_a_higher_cut_goes_on_from_a_lower_one(encoder, tmp_path):
     assert calls == [3, 4]
 
 
-def test_frozen_layers_run_once_for_each_document(encoder, tmp_path):
+def test_frozen_layers_run_once_for_each_document(encoder, tmp_path, monkeypatch):
+    monkeypatch.setattr(MultitaskTrainer, "estimate_seconds", lambda self: 0)  # which times a few documents
     counts = []
     for _ in range(2):
         trainer, calls = make_trainer(encoder, tmp_path), []
@@ -58,7 +60,7 @@ def test_frozen_layers_run_once_for_each_document(encoder, tmp_path):
 
 def test_the_key_covers_weights_format_windows_and_text(encoder, tmp_path):
     def path(model, seed=0, **options):
-        return cache_for(model, tmp_path, **options).path(encoded(model, 1, seed)[0])
+        return cache_for(model, tmp_path, **options).entries.path(encoded(model, 1, seed)[0])
 
     model = make_tagger(encoder)
     paths = [path(model), path(model, seed=1), path(model, dtype=torch.bfloat16)]
@@ -121,6 +123,7 @@ def test_training_is_the_same_without_room(encoder, tmp_path, monkeypatch, caplo
         tmp_path / "b",
         optim="sgd",
         num_train_epochs=1,
+        save_strategy="no",
         frozen_cache_gb=2e-5 if problem == "small limit" else 1,
     )
     trainer.train()

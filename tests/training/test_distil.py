@@ -216,7 +216,7 @@ def test_a_long_shared_run_is_found_however_it_is_split(start, length, cut):
     words = [f"word{number}" for number in range(40)]
     shared = ["New", *(word.upper() + "," for word in words[start : start + length]), "end."]
     row = {"sentences": [" ".join(shared[:cut]), " ".join(shared[cut:])]}
-    held_out = [{"arg1": " ".join(words[:9]), "arg2": " ".join(words[9:])}]
+    held_out = [{"sentences": [" ".join(words[:9]), " ".join(words[9:])]}]
     assert without_overlap(TAGGING, [row], held_out) == ([] if length >= OVERLAP_WORDS else [row])
 
 
@@ -235,14 +235,15 @@ def test_a_brief_is_made_around_the_lead(head):
         for at in range(900)
     ]
     rows = [row | {"soft_labels": {"role": torch.eye(2)[torch.tensor(row["labels"])[:, 0]]}} for row in rows]
+    rows = [row | {"labels": [["main" if is_lead else "other"] for (is_lead,) in row["labels"]]} for row in rows]
     briefs = Excerpts(openings=1, lead="main").with_excerpts(rows, ["other", "main"], head)[900:]
     assert len(briefs) == 800
-    assert {row["labels"].index([1]) for row in briefs} == {0, 1}
+    assert {row["labels"].index(["main"]) for row in briefs} == {0, 1}
     shortened = 0
     for row in briefs:
-        lead, at = int(row["id"].removesuffix("~opening")) % 9, row["labels"].index([1])
+        lead, at = int(row["id"].removesuffix("~opening")) % 9, row["labels"].index(["main"])
         assert at == 0 or lead == 1
-        assert row["soft_labels"]["role"].argmax(1, keepdim=True).tolist() == row["labels"]
+        assert row["soft_labels"]["role"].argmax(1).tolist() == [labels == ["main"] for labels in row["labels"]]
         assert all(map(str.startswith, sentences[lead - at :], (one.removesuffix(".") for one in row["sentences"])))
         assert len({one.endswith(".") for one in row["sentences"][at:]}) == 1
         shortened += row["sentences"][at].endswith(".")

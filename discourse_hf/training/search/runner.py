@@ -13,6 +13,7 @@ import random
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice, product
+from operator import itemgetter
 from pathlib import Path
 from statistics import fmean
 from typing import Any
@@ -279,7 +280,7 @@ def _check_data(space: Space, points: Sequence[Point], seed: int, digests: dict[
         source = hashlib.sha256(repr((place, task.options)).encode()).hexdigest()[:8]
         splits = load_corpus(task.corpus, task.data_dir, **task.options)
         digest = hashlib.sha256(
-            repr({name: named_rows(rows.sort("id")) for name, rows in splits.items()}).encode()
+            repr({name: sorted(named_rows(rows), key=itemgetter("id")) for name, rows in splits.items()}).encode()
         ).hexdigest()
         found = {f"the digest of the data of task {task.name!r} (source {source})": digest[:16]}
         check_same_run(folder, digests, found, otherwise=_ANEW)
