@@ -44,7 +44,7 @@ def corpus(
         print(json.dumps({"corpus": name, **counts}))
         return
     imbalance = "n/a" if counts["class_imbalance"] is None else f"{counts['class_imbalance']:.2f}"
-    unit = "pairs" if "pairs" in counts else "sentences"
+    unit = next(name for name in ("pairs", "relations", "sentences") if name in counts)
     columns = ("documents", unit, "labels", "type")
     print_table([("corpus", *columns, "class imbalance"), (name, *(counts[key] for key in columns), imbalance)])
     print()

@@ -34,6 +34,7 @@ from .published.legal_roles import LegalRoles
 from .published.lex_rosetta import LexRosetta
 from .published.news_discourse import NewsDiscourse, NewsDiscourseSpeech
 from .published.pdtb import Conll16, Pdtb2, Pdtb3, PdtbTemporal
+from .published.pdtb_parses import GdtbParses, Pdtb3Parses
 from .published.polnear import Polnear
 from .published.rst import Rst, RstDt
 from .published.unlabelled import AllTheNews, Articles, Wikinews
@@ -82,6 +83,8 @@ BUILDERS: dict[str, type[CorpusBuilder]] = {
     "pdtb2": Pdtb2,
     "pdtb3": Pdtb3,
     "pair_table": PairTable,
+    "gdtb_parses": GdtbParses,
+    "pdtb3_parses": Pdtb3Parses,
 }
 
 
@@ -174,7 +177,7 @@ def _count(dataset: Dataset) -> dict[str, Any]:
     annotated = [labels for labels in items if labels is not None]
     counts = Counter(label for labels in annotated for label in labels)
     support = {name: counts[index] for index, name in enumerate(label_names(dataset))}
-    unit = "pair" if is_pairs else "sentence"
+    unit = "pair" if is_pairs else "relation" if "relations" in dataset.features else "sentence"
     return {
         "documents": len(set(dataset["doc_id"])) if is_pairs else len(dataset),
         f"{unit}s": len(items),

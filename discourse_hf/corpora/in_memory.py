@@ -39,7 +39,7 @@ def rows_in_schema(data: Rows, task: Task) -> list[Row]:
     `input_order` leads back to the table's rows. Labels become the task's names. A missing label becomes None, which
     means "not annotated", and a label that the task lacks is an error.
     """
-    rows = _plain_rows(data)
+    rows = plain_rows(data)
     if not rows:
         return []
     is_flat = task["type"] != "relation" and not any("sentences" in row for row in rows)
@@ -74,7 +74,8 @@ def frame_with_index(frame: pd.DataFrame) -> pd.DataFrame:
     return frame.reset_index([level for level in frame.index.names if level is not None and level not in frame])
 
 
-def _plain_rows(data: Rows) -> list[Row]:
+def plain_rows(data: Rows) -> list[Row]:
+    """Return the rows as dictionaries of Python's own types, with a `ClassLabel`'s indices as names."""
     rows = frame_with_index(data).to_dict("records") if isinstance(data, pd.DataFrame) else named_rows(data)
     for number, row in enumerate(rows):
         if not isinstance(row, Mapping):
