@@ -24,6 +24,7 @@ from .own.checked_sample import Checked
 from .own.hub_dataset import HubDataset
 from .own.pair_table import PairTable
 from .own.sentence_table import Table
+from .own.tagged_output import TaggedOutput
 from .published.abstracts import Biorc800, CsAbstruct, NictaPiboso
 from .published.disapere import Disapere
 from .published.discogem import DiscoGem
@@ -68,6 +69,7 @@ BUILDERS: dict[str, type[CorpusBuilder]] = {
     "vd3": Vd3,
     "table": Table,
     "checked": Checked,
+    "tagged": TaggedOutput,
     "hub_dataset": HubDataset,
     "brat": Brat,
     "doccano": Doccano,

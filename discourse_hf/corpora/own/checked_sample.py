@@ -8,7 +8,8 @@ from functools import cached_property
 from ...models.suggestions import unknown_name
 from ...reading.errors import CorpusError
 from ...reading.sources import SourceFile
-from ...results.checked import CheckedFile, documents_in, in_order_of_time, read_checked
+from ...results.checked import read_checked
+from ...results.checked_labels import CheckedFile, documents_in, in_order_of_time
 from ...results.codebook import Codebook
 from ..base.builder import CorpusBuilder, own_source
 from ..base.rows import is_table
