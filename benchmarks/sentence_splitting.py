@@ -11,7 +11,6 @@ import argparse
 import importlib
 import re
 import sys
-import time
 from bisect import bisect_left
 from collections import Counter
 from collections.abc import Callable, Iterator
@@ -82,11 +81,8 @@ def gold_corpora() -> Iterator[GoldCorpus]:
 
 def score(split: Split, corpus: GoldCorpus) -> dict[str, float]:
     right = found = wanted = 0
-    seconds = 0.0
     for document in corpus.test:
-        started = time.process_time()
         guessed, gold = [end for _, end in split(document.text)[:-1]], document.ends
-        seconds += time.process_time() - started
         if corpus.by_words:
             words = [word.start() for word in LONG_WORD.finditer(document.text)]
             guessed, gold = ([bisect_left(words, end) for end in ends] for ends in (guessed, gold))
@@ -96,7 +92,6 @@ def score(split: Split, corpus: GoldCorpus) -> dict[str, float]:
         "precision": round(100 * right / max(found, 1), 2),
         "recall": round(100 * right / wanted, 2),
         "boundaries": wanted,
-        "cpu_seconds": round(seconds, 3),
     }
 
 
@@ -143,8 +138,6 @@ def main() -> None:
     ours: dict[str, Split] = {"discourse_hf": split_by_language}
     if checkout:
         ours["other checkout"] = splitter_in(checkout)
-    for split in ours.values():
-        split("This sentence loads the models, so that their loading is not timed.")
     figures = {
         corpus.name: {name: score(split, corpus) for name, split in (ours | libraries(corpus)).items()}
         for corpus in gold_corpora()
