@@ -48,8 +48,8 @@ def test_it_labels_plain_cases_in_each_field(general, task):
     assert [sentence["label"] for sentence in found] == list(TEXTS[task].values())
 
 
-def test_the_example_recipe_starts_from_it(cli, tmp_path):
-    options = ["--output_dir", tmp_path, "--frozen_cache_gb", 0, "--max_steps", 2]
+def test_the_example_recipe_can_start_from_it(cli, tmp_path):
+    options = ["--start_from", "general", "--output_dir", tmp_path, "--frozen_cache_gb", 0, "--max_steps", 2]
     assert cli("train", ROOT / "examples/recipes/own_corpus.yaml", *options)[0] == 0
     assert "started from the model `general`" in load_tagger(tmp_path / "model").card
 
