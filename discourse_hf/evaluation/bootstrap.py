@@ -26,13 +26,12 @@ def decided(scores: np.ndarray, head: Task) -> np.ndarray:
 
 
 def credited(predicted: Label, senses: Sequence[Label]) -> Label:
-    """The CoNLL scorer's rule for double senses: a prediction that is any gold sense counts as the gold label, and a
-    wrong one is charged to the first."""
+    """Return the gold label of a double sense by the CoNLL scorer's rule: the predicted sense, or else the first."""
     return predicted if predicted in senses else senses[0]
 
 
 def document_counts(documents: Any, gold: np.ndarray, predicted: np.ndarray) -> np.ndarray:
-    """From each row's document to (documents, 2, labels): the true positives, and the sizes of both sides together."""
+    """Return (documents, 2, labels): each document's true positives, and the sizes of both sides together."""
     names, owner = np.unique(documents, return_inverse=True)
     counts = np.zeros((len(names), 2, gold.shape[1]), dtype=int)
     np.add.at(counts, owner, np.stack([gold & predicted, gold.astype(int) + predicted], axis=1))
@@ -40,7 +39,7 @@ def document_counts(documents: Any, gold: np.ndarray, predicted: np.ndarray) -> 
 
 
 def f1_scores(counts: np.ndarray) -> np.ndarray:
-    """From (..., 2, labels) to micro F1, macro F1 over the labels that occur, and each label's F1."""
+    """Map counts of (..., 2, labels) to micro F1, macro F1 over the labels that occur, and each label's F1."""
     right, sizes = counts[..., 0, :], counts[..., 1, :]
     each = 2 * right / sizes.clip(1)
     micro, macro = 2 * right.sum(-1) / sizes.sum(-1).clip(1), each.sum(-1) / (sizes > 0).sum(-1).clip(1)
@@ -48,8 +47,10 @@ def f1_scores(counts: np.ndarray) -> np.ndarray:
 
 
 def _resampled_sums(items: np.ndarray, generator: np.random.Generator) -> np.ndarray:
-    """Along the first axis, for the sample itself and then for each resample. Equal items are drawn as one kind, so
-    that any number of pairs takes little memory."""
+    """Sum along the first axis, for the sample itself and then for each resample.
+
+    Equal items are drawn as one kind, so that any number of pairs takes little memory.
+    """
     kinds, sizes = np.unique(items, axis=0, return_counts=True)
     draws = np.vstack([sizes, generator.multinomial(len(items), sizes / len(items), _RESAMPLES)])
     return np.tensordot(draws.astype(float), kinds, 1)
@@ -60,7 +61,7 @@ def _middle(values: np.ndarray) -> list[float]:
 
 
 def intervals(counts: np.ndarray, labels: Sequence[str]) -> dict[str, Any]:
-    """95% percentile intervals from `document_counts`. Too few documents give none, for a label or for all."""
+    """Return 95% percentile intervals from `document_counts`. Too few documents give none, for a label or for all."""
     if len(counts) < _FEWEST_DOCUMENTS:
         return {}
     sums = _resampled_sums(counts, np.random.default_rng(0))[1:]
@@ -73,7 +74,7 @@ def intervals(counts: np.ndarray, labels: Sequence[str]) -> dict[str, Any]:
 
 
 def paired_bootstrap(runs: Sequence[Any], baselines: Sequence[Any], labels: Sequence[str]) -> dict[str, Any]:
-    """The mean of `runs` minus that of `baselines`, with a 95% interval and a two-sided p-value.
+    """Return the mean of `runs` minus that of `baselines`, with a 95% interval and a two-sided p-value.
 
     Each side has the `document_counts` of one or more seeds, which are resampled too (Sellam et al. 2022). Both get
     the same resampled documents.

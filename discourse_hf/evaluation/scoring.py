@@ -26,7 +26,7 @@ def annotated(probabilities: Tensor, targets: Tensor) -> tuple[Tensor, Tensor]:
 
 
 def label_sides(probabilities: Tensor, targets: Tensor, task: Task) -> tuple[np.ndarray, np.ndarray]:
-    """The gold and the predicted labels as (rows, labels) of true and false. A row that is not annotated has none."""
+    """Return the gold and the predicted labels as (rows, labels) of true and false. An unannotated row has none."""
     predicted, entries = decided(probabilities.double().numpy(), task), targets.numpy().reshape(len(targets), -1)
     known = entries[:, :1] != IGNORE
     if task["type"] == "multilabel":
@@ -36,7 +36,7 @@ def label_sides(probabilities: Tensor, targets: Tensor, task: Task) -> tuple[np.
 
 
 def score(probabilities: Tensor, targets: Tensor, task: Task) -> dict[str, Any]:
-    """`targets` are as the collator makes them. Sentences that are not annotated do not count."""
+    """Score probabilities against `targets` as the collator makes them. Unannotated rows do not count."""
     known = annotated(probabilities, targets)
     sides: Any = label_sides(*known, task) if len(known[0]) else ([], [])
     gold, predicted = ([row.nonzero()[0].tolist() for row in side] for side in sides)
@@ -44,7 +44,7 @@ def score(probabilities: Tensor, targets: Tensor, task: Task) -> dict[str, Any]:
 
 
 def score_with_intervals(probabilities: Tensor, targets: Tensor, task: Task, lengths: Sequence[int]) -> dict[str, Any]:
-    """`lengths` gives each document's number of rows. A pair is a document by itself."""
+    """Score with 95% intervals. `lengths` gives each document's number of rows; a pair is a document by itself."""
     owners, _ = annotated(torch.arange(len(lengths)).repeat_interleave(torch.tensor(lengths)), targets)
     scores = score(probabilities, targets, task)
     counts = document_counts(owners.numpy(), *label_sides(*annotated(probabilities, targets), task))
@@ -57,7 +57,7 @@ def score_with_intervals(probabilities: Tensor, targets: Tensor, task: Task, len
 
 
 def best_thresholds(probabilities: Tensor, targets: Tensor) -> list[float]:
-    """For each label, the threshold with the best F1 among those at which it is mostly right.
+    """Return for each label the threshold with the best F1 among those at which it is mostly right.
 
     A label that is mostly wrong at any threshold gets 1, and so is never given; one with no positive example gets 0.5.
     """
@@ -76,7 +76,7 @@ def best_thresholds(probabilities: Tensor, targets: Tensor) -> list[float]:
 
 
 def best_temperature(probabilities: Tensor, targets: Tensor, task_type: str) -> float:
-    """Temperature scaling (Guo et al. 2017): the divisor of the logits under which the gold labels are likeliest."""
+    """Return the divisor of the logits under which the gold labels are likeliest (Guo et al. 2017)."""
     probabilities, targets = annotated(probabilities, targets)
     exact, loss = probabilities.double(), OBJECTIVES[task_type].loss
     logits = exact.logit(1e-7) if task_type == "multilabel" else exact.clamp(min=1e-38).log()
@@ -84,5 +84,5 @@ def best_temperature(probabilities: Tensor, targets: Tensor, task_type: str) -> 
 
 
 def tempered_thresholds(thresholds: Sequence[float], temperature: float) -> list[float]:
-    """The thresholds that choose the same labels once the logits are divided by `temperature`."""
+    """Return the thresholds that choose the same labels once the logits are divided by `temperature`."""
     return [float(expit(logit(threshold) / temperature)) for threshold in thresholds]

@@ -32,7 +32,7 @@ logger = logging.getLogger(__name__)
 
 
 def transformers_forward(forward: Callable[..., Any]) -> Callable[..., Any]:
-    """Gives a `forward` the arguments `output_hidden_states` and `return_dict`, which every transformers model has."""
+    """Give a `forward` the arguments `output_hidden_states` and `return_dict`, as every transformers model has."""
 
     names = list(inspect.signature(forward).parameters)[1:]
 
@@ -147,7 +147,7 @@ class DiscourseModel(PreTrainedModel):
         raise NotImplementedError
 
     def targets(self, row: Mapping[str, Any], task: str | None) -> dict[str, Tensor]:
-        """One row's share of the targets of `forward`, `labels` among them."""
+        """Return one row's share of the targets of `forward`, `labels` among them."""
         raise NotImplementedError
 
     def head(self, task: str | None) -> Any:
@@ -167,7 +167,7 @@ class DiscourseModel(PreTrainedModel):
         self._set_tasks([task for task in self.config.tasks if task["name"] not in names])
 
     def _set_tasks(self, tasks: Sequence[Task]) -> None:
-        """A task keeps its head if the model has one of the same name and outputs."""
+        """Replace the tasks. A task keeps its head if the model has one of the same name and outputs."""
         known, heads = {task["name"]: task for task in self.config.tasks}, []
         for task in tasks:
             if all(task.get(key) == known.get(task["name"], {}).get(key) for key in ("labels", "type", "head")):
@@ -187,7 +187,7 @@ class DiscourseModel(PreTrainedModel):
         self.encoder.set_input_embeddings(value)
 
     def resize_token_embeddings(self, *args: Any, **kwargs: Any) -> nn.Embedding:
-        """After `model.tokenizer.add_tokens`. New tokens all start alike, so the embeddings then train."""
+        """Add embeddings for the tokens of `model.tokenizer.add_tokens`. They all start alike, so embeddings train."""
         before = self.config.encoder_config.vocab_size
         if special := [
             t.content for at, t in self.tokenizer.added_tokens_decoder.items() if at >= before and t.special
@@ -215,7 +215,7 @@ class DiscourseModel(PreTrainedModel):
         return [stage for stage in stages if stage not in training]
 
     def freeze(self) -> None:
-        """Loading turns every gradient on again, so it calls this too."""
+        """Turn off the gradients of the frozen layers and heads. Loading turns them all on, and so calls this too."""
         heads = [self.head(task["name"]) for task in self.config.tasks if task.get("frozen_head")]
         for module in (*self.frozen_modules(), *heads):
             module.requires_grad_(False)
@@ -256,7 +256,7 @@ class DiscourseModel(PreTrainedModel):
 
     @torch.no_grad()
     def infer(self, inputs: Mapping[str, Any], *, task: str | None, dtype: torch.dtype) -> Any:
-        """`forward` without dropout or gradients, on the model's device. An fp32 model computes in `dtype`."""
+        """Run `forward` without dropout or gradients, on the model's device. An fp32 model computes in `dtype`."""
         moved = Batch(inputs, task=task, return_dict=True, output_hidden_states=False).to(self.device)
         was_training = self.training
         try:
@@ -285,7 +285,7 @@ class DiscourseModel(PreTrainedModel):
 
     @classmethod
     def from_pretrained(cls, pretrained_model_name_or_path: Any, *args: Any, **kwargs: Any) -> Self | Any:
-        """A trained model with its tokenizer. Missing or odd weights are refused; other labels get a new head."""
+        """Load a trained model and its tokenizer. Missing or odd weights are refused; other labels get a new head."""
         if "state_dict" in kwargs:
             return super().from_pretrained(pretrained_model_name_or_path, *args, **kwargs)
         source, hub, config = pretrained_model_name_or_path, hub_options(kwargs), kwargs.pop("config", None)
@@ -329,13 +329,13 @@ class DiscourseModel(PreTrainedModel):
 
     @classmethod
     def stored_parts(cls, source: Any, config: DiscourseConfig, hub: dict[str, Any]) -> tuple[Any, Any]:
-        """The weights, or None where transformers reads them itself; and the tokenizer."""
+        """Return the weights, or None where transformers reads them itself, and the tokenizer."""
         # The encoder's config names the tokenizer's class, and spares the question about trusting remote code.
         return None, load_tokenizer(source, config.encoder_config, **hub)
 
     @classmethod
     def check_shapes(cls, config: DiscourseConfig, shapes: Mapping[str, Sequence[int]], source: Any) -> None:
-        """Before any memory is taken, which an edited config.json could ask for without bounds."""
+        """Refuse weights that do not fit the config, before an edited config.json can take any amount of memory."""
         with torch.device("meta"):
             wanted = cls(config).state_dict()
         if odd := sorted(
@@ -344,7 +344,7 @@ class DiscourseModel(PreTrainedModel):
             raise _misfit(source, odd[0])
 
     def report_new_weights(self, source: Any, *, every_layer: bool = False) -> set[str]:
-        """The names of the new heads' weights, or of all above the encoder, in the words that transformers uses."""
+        """Warn of the untrained weights as transformers does, and return their names."""
         heads = tuple(f"heads.{self.config.task_index(name)}." for name in self.new_heads)
         names = [n for n in self.state_dict() if n.startswith(heads) or (every_layer and not n.startswith("encoder."))]
         if names:
@@ -364,7 +364,7 @@ class DiscourseModel(PreTrainedModel):
 
 
 def _without_history(task: Task, stored: Sequence[Task]) -> Any:
-    """A stored head's entry is whole whatever `task` leaves out. A new head inherits nothing from its namesake."""
+    """Return a wanted task's entry. A stored head's stays whole, and a new head inherits nothing from its namesake."""
     outputs = ("name", "labels", "type")
     known: Any = next((other for other in stored if other["name"] == task["name"]), {})
     if all(task.get(key) == known.get(key) for key in outputs):

@@ -32,7 +32,7 @@ _TASK_NUMBERS: dict[str, tuple[str, Callable[[float], bool]]] = {
 
 
 def first_position(encoder_config: Any) -> int:
-    """RoBERTa's family counts positions from just after the padding token's id."""
+    """Return the position id of a window's first token. RoBERTa's family counts from just after the padding id."""
     in_family = any(name in encoder_config.model_type for name in _POSITIONS_AFTER_PADDING)
     return int(encoder_config.pad_token_id) + 1 if in_family else 0
 
@@ -113,7 +113,7 @@ class DiscourseConfig(PreTrainedConfig):
 
     @classmethod
     def from_dict(cls, config_dict: dict[str, Any], **kwargs: Any) -> Any:
-        """transformers would set the changes in `kwargs` on the finished config, past its checks."""
+        """Build a config from stored settings. The changes in `kwargs` are checked, which transformers would not do."""
         changes = {key: kwargs.pop(key) for key in (*cls.settings(), *LABEL_KEYS) if key in kwargs}
         return super().from_dict(cls.earlier_settings | config_dict | changes, **kwargs)
 
@@ -129,7 +129,7 @@ class DiscourseConfig(PreTrainedConfig):
 
     @id2label.setter
     def id2label(self, names: Mapping[Any, str] | None) -> None:
-        """As many names as there are labels rename them. Another number makes another task."""
+        """Rename the first task's labels. With another number of names, a new task takes its place."""
         if not names or (labels := _in_order(names)) == list(self.id2label.values()):
             return
         if len(labels) != self.num_labels:
@@ -156,7 +156,7 @@ class DiscourseConfig(PreTrainedConfig):
         num_labels: int | None = None,
         problem_type: str | None = None,
     ) -> None:
-        """Labels in transformers' own words. If they are not the first task's, a new task takes its place."""
+        """Take labels in transformers' own terms. If they are not the first task's, a new task takes its place."""
         first = self.tasks[0] if self.tasks else Task(name="", labels=[], type=self.task_types[0])
         labels, kind = first["labels"], first["type"]
         if named := id2label or {index: label for label, index in (label2id or {}).items()}:
@@ -175,7 +175,7 @@ class DiscourseConfig(PreTrainedConfig):
 
     @classmethod
     def settings(cls) -> dict[str, Any]:
-        """The type of each setting that a user chooses."""
+        """Return the type of each setting that a user chooses."""
         parameters = {
             **inspect.signature(cls.__init__).parameters,
             **inspect.signature(DiscourseConfig.__init__).parameters,
@@ -185,13 +185,13 @@ class DiscourseConfig(PreTrainedConfig):
 
     @classmethod
     def check_keys(cls, keys: Iterable[str]) -> None:
-        """A config keeps any keyword that it is given, so a misspelt setting would be ignored in silence."""
+        """Refuse unknown settings. A config keeps any keyword, so a misspelt one would be ignored in silence."""
         for key in keys:
             check_choice("model setting", key, list(cls.settings()))
 
     @classmethod
     def starting_settings(cls, encoder_config: Any, given: Mapping[str, Any]) -> dict[str, Any]:
-        """A new model's settings: those given, and defaults that suit its encoder."""
+        """Return a new model's settings: those given, and defaults that suit its encoder."""
         return dict(given)
 
     @property
@@ -213,7 +213,7 @@ class DiscourseConfig(PreTrainedConfig):
         return lowest - 1 if lowest else None
 
     def task_index(self, name: str | None) -> int:
-        """The position of a task's head. None means the primary task."""
+        """Return the position of a task's head. None means the primary task."""
         if name is None:
             return 0
         check_choice("task", name, self.task_names)
@@ -223,7 +223,7 @@ class DiscourseConfig(PreTrainedConfig):
         return self.tasks[self.task_index(name)]
 
     def chosen_tasks(self, choice: str | Sequence[str] | None) -> list[Task]:
-        """From a task's name, several (as a list, or with commas) or `all`. A task that is named so wins."""
+        """Return the tasks for a name, several (as a list, or with commas) or `all`. A task of that name wins."""
         names: Sequence[str | None]
         if not choice or choice in self.task_names:
             names = [str(choice) if choice else None]
@@ -235,7 +235,7 @@ class DiscourseConfig(PreTrainedConfig):
 
     @staticmethod
     def continued_task(known: Task, task: Task) -> Task:
-        """A trained head's entry, for training it on `task`: its outputs stay as they are."""
+        """Return a trained head's entry for training it on `task`. Its outputs stay as they are."""
         if task["type"] != known["type"] or not set(task["labels"]) <= set(known["labels"]):
             raise UserError(
                 f"the model's task {task['name']!r} is {known['type']} with the labels {', '.join(known['labels'])}; "
@@ -251,11 +251,11 @@ class DiscourseConfig(PreTrainedConfig):
         return entry
 
     def longest_window(self) -> tuple[str, int]:
-        """The setting that decides it, and its length in tokens."""
+        """Return the setting that decides the longest window, and that window's length in tokens."""
         raise NotImplementedError
 
     def needs_single_layers(self) -> str | None:
-        """A chosen setting that reads or changes what passes between the encoder's layers."""
+        """Return a chosen setting that reads or changes what passes between the encoder's layers, if there is one."""
         return None
 
     def check_settings(self) -> None:

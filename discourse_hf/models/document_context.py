@@ -17,21 +17,21 @@ _NEIGHBOUR_REACH = 8
 
 
 def sinusoidal_positions(count: int, width: int, device: torch.device) -> Tensor:
-    """P^(s) of Vaswani et al., (count, width): sines in the even columns, cosines in the odd ones."""
+    """Return P^(s) of Vaswani et al., (count, width): sines in the even columns, and cosines in the odd ones."""
     rates = 10000 ** (-torch.arange(0, width, 2, device=device) / width)
     angles = torch.arange(count, device=device)[:, None] * rates
     return torch.stack([angles.sin(), angles.cos()], dim=-1).flatten(1)
 
 
 def relative_positions(count: int, device: torch.device) -> Tensor:
-    """(count, 8): bell curves spread evenly from a document's first sentence to its last, and a flag for each end."""
+    """Return (count, 8): bell curves spread evenly over a document's sentences, and a flag for each end."""
     numbers = torch.arange(count, device=device)[:, None]
     distances = numbers / max(count - 1, 1) * (_BUMPS - 1) - torch.arange(_BUMPS, device=device)
     return torch.cat([(-distances.square() / 2).exp(), numbers == 0, numbers == count - 1], dim=1)
 
 
 def neighbours(sentences: Tensor) -> Tensor:
-    """The mean of the nearby sentences' vectors, under weights that fall with their distance."""
+    """Return the mean of the nearby sentences' vectors, under weights that fall with their distance."""
     offsets = torch.arange(-_NEIGHBOUR_REACH, _NEIGHBOUR_REACH + 1, device=sentences.device)
     at = torch.arange(len(sentences), device=sentences.device)[:, None] + offsets
     weights = normalize((-offsets.abs() / 2).exp() * ((at >= 0) & (at < len(sentences)) & (offsets != 0)), p=1)
@@ -42,13 +42,12 @@ def neighbours(sentences: Tensor) -> Tensor:
 
 
 def document_arithmetic(document: Tensor, units: Tensor) -> Tensor:
-    """A = D * S joined with D - S."""
+    """Return A, which is D * S joined with D - S."""
     return torch.cat([document * units, document - units], dim=-1)
 
 
 def lead_product(units: Tensor, has_headline: bool) -> Tensor:
-    """Each vector times the mean of the headline's and the first sentence's; clamped, for the encoders' few huge
-    dimensions."""
+    """Multiply each vector by the mean of the headline's and the first sentence's, and clamp the huge dimensions."""
     lead = units[:2].mean(0) if has_headline else units[:2][-1]
     return (units * lead).clamp(-_LEAD_LIMIT, _LEAD_LIMIT)
 
@@ -85,7 +84,7 @@ class DocumentContext(nn.Module):
         )
 
     def forward(self, units: Tensor, sentence_counts: list[int], has_headline: list[bool]) -> Tensor:
-        """From (units, hidden), each document's headline before its sentences, to (sentences, output_size)."""
+        """Map (units, hidden), with each document's headline before its sentences, to (sentences, output_size)."""
         if self.standardiser is not None:
             if self.standardiser.is_measuring:
                 # Each document's first unit is its headline, which may be empty.

@@ -65,7 +65,7 @@ class Predictor:
         return self.through(inputs, self.prepare, partial(self.run, task=task), partial(self.describe, **form))
 
     def through(self, inputs: Any, prepare: Stage, run: Stage, describe: Stage) -> Any:
-        """One input gives its result; a list gives a list of those, and any other iterable an iterator."""
+        """Run the three stages. One input gives its result, a list gives a list, and any other iterable an iterator."""
         if hasattr(inputs, "to_dict") and hasattr(inputs, "iloc") and inputs.ndim == 2:
             inputs = inputs.to_dict("records")
         if isinstance(inputs, Mapping) and (rows := self.rows_in(inputs)) is not None:
@@ -80,7 +80,7 @@ class Predictor:
         return list(results) if isinstance(inputs, list | tuple) else results
 
     def rows_in(self, columns: Mapping[str, Any]) -> list[dict[str, Any]] | None:
-        """The rows of a batch from `Dataset.map(batched=True)`; None for a mapping that is one input."""
+        """Return the rows of a batch from `Dataset.map(batched=True)`, or None for a mapping that is one input."""
         text, sentences = columns.get("text"), columns.get("sentences")
         if isinstance(text, list) or (isinstance(sentences, list) and sentences and isinstance(sentences[0], list)):
             keys = (*HEADLINE_KEYS, "text", "sentences")
@@ -109,7 +109,7 @@ class Predictor:
             yield from map(describe, run(batch))
 
     def tag(self, batch: list[Prepared], task: TaskChoice) -> list[Any]:
-        """Several threads may call this at once."""
+        """Run a batch and describe its results. Several threads may call this at once."""
         return list(map(self.describe, self.run(batch, task)))
 
     def prepare(self, item: Any) -> Prepared:
@@ -120,7 +120,7 @@ class Predictor:
         return int(item.encoded.sentence_count)
 
     def run(self, batch: list[Prepared], task: TaskChoice = None) -> list[dict[str, Any]]:
-        """For each input its `source`, the chosen `heads`, a tensor of `logits` for each, and `embeddings`."""
+        """Return for each input its `source`, the chosen `heads`, a tensor of `logits` for each, and `embeddings`."""
         heads, inputs = self.model.config.chosen_tasks(task), self.model.stack([item.encoded for item in batch])
         lower = self.lower_layers(inputs) if self.lower_layers else {}
         first, *others = (head["name"] for head in heads)
@@ -158,8 +158,10 @@ class Predictor:
         top_k: int | None = 0,
         function_to_apply: str | None = None,
     ) -> list[Any]:
-        """The first head's result is the row's own, and any others' stand under `tasks`. With `top_k`, a row is a
-        list with an entry for each of its best labels."""
+        """Describe each row by the first head's result, with any other heads' results under `tasks`.
+
+        With `top_k`, a row is a list with an entry for each of its best labels.
+        """
         heads, by_head = output["heads"], []
         if top_k != 0 and len(heads) > 1:
             raise UserError("top_k ranks the labels of one head. Name one task, or leave top_k out.")

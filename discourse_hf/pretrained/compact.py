@@ -33,12 +33,12 @@ _FEWEST_ROUNDED = 20_000
 
 
 def weights_digest(weights: Iterable[tuple[str, Tensor]]) -> str:
-    """The SHA-256 of the tensors' shapes and bytes, in the given order. Names are left out: libraries rename them."""
+    """Return the SHA-256 of the tensors' shapes and bytes, in order. Names are left out: libraries rename them."""
     return next(running_digests([(tensor for _, tensor in weights)]))
 
 
 def running_digests(groups: Iterable[Iterable[Tensor]]) -> Iterator[str]:
-    """After each group, the digest of all the tensors so far."""
+    """Yield, after each group, the digest of all the tensors so far."""
     digest = hashlib.sha256()
     for group in groups:
         for tensor in group:
@@ -60,7 +60,7 @@ def save_description(model: Any, folder: Path) -> None:
 
 @contextmanager
 def writing_weights(folder: Path) -> Iterator[None]:
-    """safetensors has an error of its own for a full disk, and makes files that only their owner can read."""
+    """Report a full disk as an OSError, and make the weights as readable as the config. safetensors does neither."""
     try:
         yield
     except SafetensorError as error:
@@ -75,7 +75,7 @@ def save_tensors(tensors: dict[str, Tensor], path: Path, metadata: dict[str, str
 
 
 def read_tensors(path: Path | str) -> tuple[dict[str, Tensor], dict[str, str]]:
-    """A safetensors file's tensors and its metadata."""
+    """Return a safetensors file's tensors and its metadata."""
     try:
         with safe_open(path, "pt") as file:
             names = file.keys()
@@ -107,8 +107,10 @@ class Delta:
         return {f"encoder.{name}": weight for name, weight in weights.items()} | above
 
     def with_base(self, config: Any) -> tuple[dict[str, Tensor], Any]:
-        """The whole model's weights, and its tokenizer. The encoder comes from the local copy that the user has named,
-        if that is this delta's; else by its own name."""
+        """Return the whole model's weights, and its tokenizer.
+
+        The encoder comes from the local copy that the user has named, if that is this delta's, and else by its name.
+        """
         problems = []
         for source in filter(None, (os.environ.get(ENCODER_VARIABLE), self.encoder)):
             try:
@@ -128,7 +130,7 @@ class Delta:
         )
 
     def on_top_of(self, earlier: "Delta") -> "Delta":
-        """This delta was trained on the encoder with `earlier` merged in. The result holds both, so their ranks add."""
+        """Combine this delta with the `earlier` one that it was trained on top of. Their ranks add up."""
         updates = earlier.updates | self.updates
         for name in earlier.updates.keys() & self.updates.keys():
             (first_up, first_down), (up, down) = earlier.updates[name], self.updates[name]

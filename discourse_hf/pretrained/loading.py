@@ -79,7 +79,7 @@ class PackagedModel(DiscourseModel):
 
     @classmethod
     def from_pretrained(cls, pretrained_model_name_or_path: Any = None, *args: Any, **kwargs: Any) -> Self | Any:
-        """A bundled model by its name, a trained one from a folder or the Hub, or a new one on a bare encoder.
+        """Load a bundled model by its name, a trained one from a folder or the Hub, or a new one on a bare encoder.
 
         A folder may be a run's `model/`, `delta/` or `eight_bit/`. `id2label`, `num_labels` or `tasks` give a bare
         encoder its labels, and a trained model a new head where they are not its own. Settings of the config class,
@@ -129,7 +129,7 @@ class PackagedModel(DiscourseModel):
 
     @classmethod
     def from_encoder(cls, encoder: Any, *, tasks: Sequence[Task], tokenizer: Any = None, **settings: Any) -> Self:
-        """An untrained model on a pretrained encoder: its name, or the loaded encoder with its `tokenizer`.
+        """Build an untrained model on a pretrained encoder: its name, or the loaded encoder with its `tokenizer`.
 
         `settings` are the config's. `revision`, `dtype` and the like go to the encoder's `from_pretrained`.
         """
@@ -298,14 +298,14 @@ for _model in MODELS.values():
 
 
 def load_any_model(folder: Path) -> PackagedModel:
-    """The model in a folder, whichever its kind."""
+    """Load the model in a folder, whichever its kind."""
     found = (PreTrainedConfig.get_config_dict(folder)[0] or {}).get("model_type")
     kinds = {model.config_class.model_type: model for model in MODELS.values()}
     return kinds.get(found, DiscourseTagger).from_pretrained(folder)
 
 
 def load_tagger(model: str | os.PathLike[str] | None = None, **kwargs: Any) -> DiscourseTagger:
-    """Opens a tagger by its bundled name, its folder or its name on the Hub; without one, the default.
+    """Open a tagger by its bundled name, its folder or its name on the Hub; without one, the default.
 
         load_tagger("small").predict("The bridge closed on Monday. Repairs may take a year.")
 
