@@ -13,10 +13,12 @@ if TYPE_CHECKING:
     from .inference.batch_tagger import BatchTagger
     from .inference.language_model.language_model_tagger import LanguageModelTagger
     from .models.collator import DocumentCollator
+    from .models.configuration_parser import DiscourseParserConfig
     from .models.configuration_relation import RelationClassifierConfig
     from .models.configuration_tagger import DiscourseTaggerConfig
     from .models.pairs import PairCollator
-    from .pretrained.loading import DiscourseTagger, RelationClassifier, load_tagger
+    from .models.parser_inputs import TextCollator
+    from .pretrained.loading import DiscourseParser, DiscourseTagger, RelationClassifier, load_tagger
     from .reports.notebook import show
     from .results.frames import to_frame
     from .training.arguments import MultitaskArguments
@@ -27,6 +29,8 @@ __version__ = "0.1.0"
 __all__ = [
     "BatchTagger",
     "DiscourseF1",
+    "DiscourseParser",
+    "DiscourseParserConfig",
     "DiscourseTagger",
     "DiscourseTaggerConfig",
     "DocumentCollator",
@@ -36,6 +40,7 @@ __all__ = [
     "PairCollator",
     "RelationClassifier",
     "RelationClassifierConfig",
+    "TextCollator",
     "load_corpus",
     "load_tagger",
     "prepare_for_training",
@@ -48,6 +53,8 @@ __all__ = [
 _MODULES = {
     "BatchTagger": "inference.batch_tagger",
     "DiscourseF1": "evaluation.metric",
+    "DiscourseParser": "pretrained.loading",
+    "DiscourseParserConfig": "models.configuration_parser",
     "DiscourseTagger": "pretrained.loading",
     "DiscourseTaggerConfig": "models.configuration_tagger",
     "DocumentCollator": "models.collator",
@@ -57,6 +64,7 @@ _MODULES = {
     "PairCollator": "models.pairs",
     "RelationClassifier": "pretrained.loading",
     "RelationClassifierConfig": "models.configuration_relation",
+    "TextCollator": "models.parser_inputs",
     "load_corpus": "corpora.catalogue",
     "load_tagger": "pretrained.loading",
     "prepare_for_training": "training.own_loop",

@@ -130,7 +130,7 @@ def _score_rows(metrics: dict[str, Any], primary: str) -> Iterator[tuple[str, ..
             if split == "validation" and task in metrics.get("before", {}):
                 yield row("  the starting model", split, metrics["before"][task])
             if task == primary:
-                yield from baselines(split, metrics["baselines"][split])
+                yield from baselines(split, metrics["baselines"].get(split, {}))
     if folds := metrics.get("cross_validation"):
         spreads = (f"{percent(folds['mean'][key])} ± {percent(folds['sd'][key])}" for key in ("micro_f1", "macro_f1"))
         yield primary, f"mean of {len(folds['folds'])} folds", *spreads

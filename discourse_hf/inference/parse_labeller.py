@@ -43,7 +43,9 @@ class ParseLabeller(ModelLabeller):
         splitter: Splitter,
     ) -> None:
         record, classifier = model_record(parser, name), parser.classifier
-        layout = ParseLayout([parser.config.task(task)], keep, record, parser.config.language, per_text=per_text)
+        layout = ParseLayout(
+            [parser.config.task(task)], keep, record, parser.config.language or "en", per_text=per_text
+        )
         options: dict[str, object] = {"precision": precision, "language": layout.language, "per_document": per_text}
         options["classifier_digest"] = classifier and classifier.weights_digest()[:16]
         for model in filter(None, (parser, classifier)):

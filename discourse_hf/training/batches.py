@@ -157,6 +157,7 @@ class TaskBatches(Dataset[dict[str, Any]]):
     ) -> None:
         self.cache: CacheEntries | None = None
         self.stack = model.stack
+        self.rows = datasets
         self.documents: dict[str, Sequence[EncodedWindows]] = {}
         self.targets: dict[str, list[dict[str, torch.Tensor]]] = {}
         self.copies: dict[str, list[Sequence[EncodedWindows]]] = {}

@@ -7,7 +7,9 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import pairwise
 from typing import TYPE_CHECKING, ClassVar
 
-from ..corpora.in_memory import Row, Rows, input_order, rows_in_schema
+from ..corpora.in_memory import Row, Rows, input_order, plain_rows, rows_in_schema
+from ..corpora.parses import passages, whole_parse
+from ..models.annotated_relations import learn_lexicon
 from ..models.errors import UserError
 from ..models.task import Task
 from .defaults import Schedule, Size, epochs_for_steps, falling_class_balance, labels_in_a_step
@@ -39,10 +41,22 @@ class ModelKind(ABC):
     has_documents: ClassVar[bool]
     # Weights lose their hold on examples that a model has learnt by heart, so labels lean towards rare classes too.
     rare_boost: ClassVar[float]
+    # Whether the model must find its units in the text. Its predictions then do not line up with the gold labels,
+    # which baselines, folds, calibration, teachers and a user's loss or metrics all need.
+    finds_units: ClassVar[bool] = False
 
     def read_rows(self, data: Rows, task: Task) -> list[Row]:
         """Return a user's frame, dataset or list as rows in this kind's schema, with the task's label names."""
         return rows_in_schema(data, task)
+
+    def training_rows(self, rows: Sequence[Row]) -> Sequence[Row]:
+        """Return the rows that training batches are made of."""
+        return rows
+
+    def check_aligned(self, **options: object) -> None:
+        """Refuse the first of these options that is set, if the model's predictions do not line up with its labels."""
+        if self.finds_units and (given := [name for name, value in options.items() if value]):
+            raise UserError(f"{given[0]} is for the tagger and the relation classifier, not for the parser. Remove it.")
 
     def prediction_order(self, rows: Sequence[Row]) -> list[int]:
         """Return the indices that put the predictions for these rows into the order in which the user gave them."""
@@ -76,7 +90,7 @@ class ModelKind(ABC):
         """Return what a new head predicts beside its label, as entries of its `Task`."""
         return {}
 
-    def facts_for_head(self, rows: Sequence[Row]) -> Row:
+    def facts_for_head(self, head: Task, rows: Sequence[Row]) -> Row:
         """Return what a head should remember about the rows that trained it, as entries of its `Task`."""
         return {}
 
@@ -155,7 +169,7 @@ class Tagging(ModelKind):
             "dropout": 0.2,
         }
 
-    def facts_for_head(self, rows: Sequence[Row]) -> Row:
+    def facts_for_head(self, head: Task, rows: Sequence[Row]) -> Row:
         single = sum(len(row["sentences"]) == 1 for row in rows)
         return {"single_sentences": True} if single >= self._NEARLY_ALL * len(rows) else {}
 
@@ -221,8 +235,56 @@ class Relating(ModelKind):
             super().check_unlabelled_schema(corpus, schema)
 
 
+class Parsing(ModelKind):
+    """The shallow discourse parser, which learns from whole texts with their relations."""
+
+    schema = "parses"
+    model_type = "discourse-parser"
+    row_name, unit_name = "text", "relation"
+    document_column = "id"
+    text_columns = ("id", "text")
+    has_documents = False
+    rare_boost = 0.0
+    finds_units = True
+
+    # A passage of this many characters about fills one window of the encoder.
+    _PASSAGE = 900
+    _RELATIONS_IN_A_PASSAGE = 10
+
+    def read_rows(self, data: Rows, task: Task) -> list[Row]:
+        return [whole_parse(row, number) for number, row in enumerate(plain_rows(data))]
+
+    def training_rows(self, rows: Sequence[Row]) -> list[Row]:
+        """Cut the texts into passages, so that each step sees several genres."""
+        return [passage for row in rows for passage in passages(row, self._PASSAGE)]
+
+    def unit_labels(self, row: Row) -> Sequence[UnitLabels]:
+        return row["labels"]
+
+    def unit_texts(self, row: Row) -> Sequence[tuple[str, ...]]:
+        return [
+            tuple(" ".join(row["text"][start:end] for start, end in relation[part]) for part in ("arg1", "arg2"))
+            for relation in row["relations"]
+        ]
+
+    def texts(self, row: Row) -> list[str]:
+        return [row["text"]]
+
+    def schedule(self, size: Size, *, on_gpu: bool) -> Schedule:
+        batch_size = 2 if size.is_small else 4
+        passage_count = Size(size.labels // self._RELATIONS_IN_A_PASSAGE, size.labels)
+        epochs = epochs_for_steps(passage_count, batch_size, steps=1000, fewest=4, most=20)
+        return Schedule(per_device_train_batch_size=batch_size, num_train_epochs=epochs, head_learning_rate=1.5e-3)
+
+    def class_balance(self, size: Size) -> None:
+        return None
+
+    def facts_for_head(self, head: Task, rows: Sequence[Row]) -> Row:
+        return {"lexicon": learn_lexicon(rows, head)}
+
+
 # By the schema of the corpora that they learn from.
-KINDS: dict[str, ModelKind] = {kind.schema: kind for kind in (Tagging(), Relating())}
+KINDS: dict[str, ModelKind] = {kind.schema: kind for kind in (Tagging(), Relating(), Parsing())}
 
 
 def kind_of_model(model_type: str) -> ModelKind:

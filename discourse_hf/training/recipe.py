@@ -82,6 +82,7 @@ class TaskRecipe(Excerpts):
                 f"without_headline and openings are for labelled documents. Remove them from {self.name!r}."
             )
         self._check_augmentation()
+        self.kind.check_aligned(class_balance=self.class_balance)
         check_choice("loss", self.loss, ("cross_entropy", *DICE_LOSSES))
         if self.lengths not in (None, *_LENGTH_RULES):
             raise UserError(unknown_name("value of lengths", self.lengths, _LENGTH_RULES))
@@ -185,6 +186,7 @@ def parse_recipe(raw: object, *, name: str) -> Recipe:
     if len(corpora := {task.kind.unit_name: task.corpus for task in tasks}) > 1:
         mixed = " and ".join(f"{corpus} labels {unit}s" for unit, corpus in corpora.items())
         raise UserError(f"{mixed}. Use one kind.")
+    tasks[0].kind.check_aligned(folds=sections.get("folds"), distil=sections.get("distil"))
     model_class = MODELS[tasks[0].kind.schema]
     model = checked(sections.get("model") or {}, model_class.config_class.settings(), "model")
     config = model_class.config_class(tasks=list(map(_provisional_head, tasks)), **model)

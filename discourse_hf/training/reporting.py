@@ -37,7 +37,9 @@ def flat_metrics(scores: Mapping[str, Mapping[str, Any]], primary: str, prefix: 
     means = {task: (values["micro_f1"] + values["macro_f1"]) / 2 for task, values in scores.items()}
     metrics = {}
     if primary in scores:
-        metrics = {"primary_f1": means[primary]} | {key: scores[primary][key] for key in _LOGGED}
+        metrics = {"primary_f1": means[primary]} | {
+            key: scores[primary][key] for key in _LOGGED if key in scores[primary]
+        }
     for task, values in scores.items():
         metrics |= {f"{task}_{key}": value for key, value in values.items() if key in (*_LOGGED, _WITHOUT_ERROR)}
     return {f"{prefix}_{key}": value for key, value in (metrics | {MEAN_F1: fmean(means.values())}).items()}

@@ -3,7 +3,7 @@
 This replaces `Trainer`'s evaluation loop, which can take neither unpadded batches nor a mean over tasks.
 """
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -82,15 +82,22 @@ class Scorer:
             for task in batches.documents
         }
 
-    @torch.no_grad()
-    def _predict_task(self, batches: TaskBatches, task: str, heads: list[str]) -> Predicted:
+    def own_batches(self, batches: TaskBatches, task: str) -> Iterator[list[int]]:
+        """Put the model into evaluation mode, and yield the row indices of each batch that is this process's."""
         trainer, args = self.trainer, self.trainer.args
         trainer.model.eval()
         size, indices = args.per_device_eval_batch_size, range(len(batches.documents[task]))
         # The batches are dealt out whole, so no document counts twice.
-        own_starts, own_results = indices[::size][args.process_index :: args.world_size], []
+        own_starts = indices[::size][args.process_index :: args.world_size]
         for start in tqdm(own_starts, desc=f"Scoring {task}", delay=2, leave=False, disable=not trainer.shows_progress):
-            inputs = Batch(batches[task, list(indices[start : start + size])], tasks=heads).to(args.device)
+            yield list(indices[start : start + size])
+            trainer.control = trainer.callback_handler.on_prediction_step(args, trainer.state, trainer.control)
+
+    @torch.no_grad()
+    def _predict_task(self, batches: TaskBatches, task: str, heads: list[str]) -> Predicted:
+        trainer, own_results = self.trainer, []
+        for indices in self.own_batches(batches, task):
+            inputs = Batch(batches[task, indices], tasks=heads).to(trainer.args.device)
             labelled = len(annotated(inputs["labels"], inputs["labels"])[0])
             with trainer.accelerator.autocast():
                 if labelled:
@@ -99,8 +106,7 @@ class Scorer:
                 else:
                     loss, outputs = 0.0, trainer.model(**inputs)
             logits = {head: outputs.task_logits[head].cpu().numpy() for head in heads}
-            own_results.append((start, logits, labelled, labelled * float(loss)))
-            trainer.control = trainer.callback_handler.on_prediction_step(args, trainer.state, trainer.control)
+            own_results.append((indices[0], logits, labelled, labelled * float(loss)))
         _, parts, counts, losses = zip(*sorted(gather_object(own_results), key=lambda result: result[0]), strict=True)
         return Predicted(
             task=trainer.model.config.task(task),

@@ -30,7 +30,7 @@ def score_split(run: PreparedRun, rows: Mapping[str, list[Row]]) -> SplitScores:
     trainer = run.trainer
     results = trainer.predict_tasks(rows, every_head=True) if rows else {}
     by_task = {name: found.scores_with_intervals() for name, found in results.items()}
-    if not (primary := rows.get(trainer.primary_task)):
+    if trainer.kind.finds_units or not (primary := rows.get(trainer.primary_task)):
         return SplitScores(by_task=by_task)
     return SplitScores(
         by_task=by_task,

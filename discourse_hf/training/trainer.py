@@ -31,6 +31,7 @@ from .kinds import kind_of_model
 from .low_rank import unwrapped
 from .model_setup import apply_plan_to_heads, make_trainable, record_data, remove_stale_heads
 from .objectives import objectives_by_task
+from .parse_scorer import ParseScorer
 from .plan import Plan
 from .planning import plan_for_model
 from .progress import ProgressLines, announce_plan, estimate_seconds, rough_duration
@@ -99,7 +100,7 @@ class MultitaskTrainer(Trainer):
         self.origins: dict[str, Any] = {}
         # Each task's scores in the latest evaluation, with their per-class detail.
         self.latest_scores: dict[str, Scores] = {}
-        self.scorer, self.publisher = Scorer(self), Publisher(self)
+        self.scorer, self.publisher = (ParseScorer if self.kind.finds_units else Scorer)(self), Publisher(self)
         self._statistics: dict[str, list[Tensor]] = defaultdict(list)
 
         self._adopt(model)
@@ -131,7 +132,8 @@ class MultitaskTrainer(Trainer):
         self.model = self.model_wrapped = given
         model = self.bare_model
         make_trainable(given, self.args, self._train)
-        self.train_batches = TaskBatches(model, self._train, progress=self.shows_progress)
+        train = {name: self.kind.training_rows(rows) for name, rows in self._train.items()}
+        self.train_batches = TaskBatches(model, train, progress=self.shows_progress)
         self.eval_batches = TaskBatches(model, self._validation, progress=self.shows_progress)
         self._objectives = objectives_by_task(model, self.primary_task, self.train_batches, self.args)
         self._follow_plan(None)
@@ -155,6 +157,8 @@ class MultitaskTrainer(Trainer):
         evaluated = [self.bare_model.config.task(name) for name in self._validation]
         if self.task_weights:
             check_weights(self.task_weights)
+        own_functions = {"compute_metrics": self.compute_metrics, "compute_loss_func": self.compute_loss_func}
+        self.kind.check_aligned(calibrate=self.args.calibrate, **own_functions)
         if self.args.calibrate and not evaluated:
             raise UserError("calibrate needs validation data. Add some, or remove it.")
         if evaluated and self.args.eval_strategy != "no" and not self.compute_metrics:
@@ -253,7 +257,7 @@ class MultitaskTrainer(Trainer):
 
     def _sampler(self) -> TaskSampler:
         return TaskSampler(
-            sizes={name: len(rows) for name, rows in self._train.items()},
+            sizes={name: len(rows) for name, rows in self.train_batches.rows.items()},
             weights=self.task_weights,
             batch_size=self.args.train_batch_size,
             sampling=self.args.task_sampling,
@@ -358,15 +362,17 @@ class MultitaskTrainer(Trainer):
     ) -> PredictionOutput:
         """Return probabilities and gold labels by task, and the scores where there are labels.
 
-        There is a row for each sentence or pair, in the order of the input.
+        There is a row for each sentence or pair, in the order of the input. A parser gives each text's relations.
         """
         datasets = by_task(test_dataset, self.bare_model.config)
         results = self.scorer.predict(self._batches_of(datasets, needs_labels=False))
+        metrics = self.scorer.metrics(results, metric_key_prefix)[1]
+        self.control = self.callback_handler.on_predict(self.args, self.state, self.control, metrics)
+        if self.kind.finds_units:
+            return PredictionOutput({name: found.relations for name, found in results.items()}, None, metrics)
         orders = {name: self.kind.prediction_order(rows) for name, rows in datasets.items()}
         probabilities = {name: found.probabilities[orders[name]].numpy() for name, found in results.items()}
         labels = {name: found.labels[orders[name]].numpy() for name, found in results.items()}
-        metrics = self.scorer.metrics(results, metric_key_prefix)[1]
-        self.control = self.callback_handler.on_predict(self.args, self.state, self.control, metrics)
         return PredictionOutput(probabilities, labels, metrics)
 
     def score(self, dataset: Datasets | None = None) -> dict[str, Scores]:
