@@ -44,6 +44,21 @@ class PairOptions:
         return [str(name).strip().lower() for name in names]
 
 
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class StandoffOptions(PairOptions):
+    """The options of a corpus that says where in the text each argument stands.
+
+    `text_order` gives the earlier argument as `arg1`, and leaves an explicit connective where it was written.
+    """
+
+    text_order: bool = False
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.text_order and self.keep_connective:
+            raise CorpusError("text_order leaves each connective where it stands. Leave out keep_connective.")
+
+
 class PairBuilder(CorpusBuilder):
     """A builder that selects and labels the relations that a subclass yields with their senses as written."""
 

@@ -1,9 +1,11 @@
-"""The PDTB sense hierarchies, down to their second level."""
+"""The PDTB sense hierarchies down to their second level, and the direction of a sense."""
 
 import re
 from dataclasses import dataclass
 
 TOP_LEVEL = ("comparison", "contingency", "expansion", "temporal")
+_DIRECTIONS = {"reason": "result", "precedence": "succession", "arg1": "arg2"}
+_OPPOSITES = _DIRECTIONS | {second: first for first, second in _DIRECTIONS.items()}
 
 
 def snake_case(name: str) -> str:
@@ -21,9 +23,22 @@ class Hierarchy:
 
 
 def sense_at(sense: str, level: int) -> str | None:
-    """`Contingency.Cause.Reason` is `contingency` at level 1 and `contingency_cause` at level 2."""
+    """Return a sense's label at a level: `contingency` or `contingency_cause` for `Contingency.Cause.Reason`."""
     parts = [snake_case(part) for part in sense.split(".")]
     return "_".join(parts[:level]) if parts[0] in TOP_LEVEL and len(parts) >= level else None
+
+
+def reversed_sense(sense: str) -> str:
+    """Return the PDTB 3 sense that holds when the two arguments change places, such as a result for a reason.
+
+    A direction that has no opposite, such as NegResult, is left out.
+    """
+    levels = sense.split(".")
+    if len(levels) < 3:
+        return sense
+    direction, *rest = re.split(r"(?=\W)", levels[2], maxsplit=1)
+    opposite = _OPPOSITES.get(direction.lower())
+    return ".".join([*levels[:2], *([opposite.capitalize() + "".join(rest)] if opposite else [])])
 
 
 def _hierarchy(**children: str) -> Hierarchy:

@@ -20,7 +20,7 @@ from ...reading.errors import CorpusError
 from ...reading.sources import SourceFile
 from ..base.builder import CorpusBuilder, Provenance
 from ..base.download import Download
-from ..base.pair_builder import PairBuilder
+from ..base.pair_builder import PairBuilder, StandoffOptions
 from ..formats.pdtb_files import PdtbRelation, parse_pdtb3
 from ..formats.rst_trees import parse_rs3
 from ..labelling.projection import TEMPORAL_LABELS, LabelledSpan, ProjectionOptions, project, squeeze, temporal_spans
@@ -114,6 +114,10 @@ class GumFiles(CorpusBuilder):
 
 
 class Gdtb(GumFiles, PairBuilder):
+    """GUM's relations in the style of the PDTB 3."""
+
+    options_class = StandoffOptions
+
     def relations(self) -> Iterator[tuple[str, Pair]]:
         for split, name in self.document_names():
             gold, raw = self.standoff_files(name)

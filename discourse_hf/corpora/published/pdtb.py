@@ -8,12 +8,13 @@ from dataclasses import replace
 from ...reading.errors import CorpusError
 from ...reading.sources import SourceFile
 from ..base.builder import CorpusBuilder, Provenance, from_ldc, split_of
-from ..base.pair_builder import PairBuilder
+from ..base.pair_builder import PairBuilder, StandoffOptions
 from ..base.sentences import split_text
 from ..formats import pdtb_files
 from ..formats.pdtb_files import Pdtb2Relation, PdtbRelation, check_spans, parse_conll16, parse_pdtb3
 from ..labelling.projection import TEMPORAL_LABELS, ProjectionOptions, Relation, project, squeeze, temporal_spans
 from ..labelling.senses import PDTB2
+from ..labelling.text_order import in_text_order
 from ..schema import Document, Pair
 
 _SECTIONS = {"validation": range(0, 2), "train": range(2, 21), "test": range(21, 23)}
@@ -98,6 +99,7 @@ class Pdtb2(WsjBuilder):
 
 class Pdtb3(WsjBuilder):
     provenance = from_ldc("Penn Discourse Treebank 3", CREDIT, "LDC2019T05", "pdtb3")
+    options_class = StandoffOptions
     layout = "gold/SECTION/NAME (or ann/SECTION/NAME), each with its raw/SECTION/NAME"
 
     def wants(self, file: SourceFile) -> bool:
@@ -123,6 +125,8 @@ def standoff_pairs(
             continue
         if relation.overruns:
             builder.note(f"{gold}, line {relation.line}: a span runs past the end of the text, and ends with it now")
+        if builder.options.text_order:
+            relation = in_text_order(relation, raw)
         pair = Pair(
             id=f"{name}/{relation.line:04}",
             doc_id=name,
