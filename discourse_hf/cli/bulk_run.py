@@ -2,7 +2,7 @@
 
 import sys
 import tempfile
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from ..inference.destination import Destination, Work
     from ..reading.sources import SourceFile
     from ..reading.tables.records import BadRecord
+    from ..results.exports import Export
     from ..results.survey import Survey
     from ..results.table import Item
 
@@ -36,13 +37,21 @@ def say(message: object) -> None:
 
 
 def checked_destination(
-    output: Path | None, format: str | None, *, resume: bool, overwrite: bool, shard: str | None
+    output: Path | None,
+    format: str | None,
+    *,
+    resume: bool,
+    overwrite: bool,
+    shard: str | None,
+    further_exports: Mapping[str, type["Export"]] | None = None,
 ) -> "Destination":
     """Return where the results go, or refuse the place before any input is read. `-` is standard output."""
     from ..inference.destination import Destination
 
     path = None if str(output) == "-" else output
-    destination = Destination(path=path, format=format, resume=resume, overwrite=overwrite, shard=shard)
+    destination = Destination(
+        path=path, format=format, resume=resume, overwrite=overwrite, shard=shard, further_exports=further_exports or {}
+    )
     if process_rank() == 0:
         destination.check()
     return destination

@@ -72,9 +72,10 @@ def evaluate(
     if left_out := scores["left_out"]:
         unit = "document" if BUILDERS[corpus].schema == "documents" else "pair"
         print(f"left out: {counted(left_out, unit)} that the model has learnt, or that the training split has too")
-    if senses := scores.get("senses"):
-        figures = f"accuracy {percent(senses['accuracy'])}, macro F1 {percent(senses['macro_f1'])}"
-        print(f"second-level senses of {counted(senses['pairs'], 'pair')}: {figures}")
+    for key, name in (("senses", "second-level senses"), ("directed_senses", "senses with their direction")):
+        if senses := scores.get(key):
+            figures = f"accuracy {percent(senses['accuracy'])}, macro F1 {percent(senses['macro_f1'])}"
+            print(f"{name} of {counted(senses['pairs'], 'pair')}: {figures}")
     if shared := scores.get("shared_task"):
         rows_counted = f"{counted(shared['rows'], 'row')}, {shared['without_prediction']:,} of them without text"
         print(f"shared task: accuracy {100 * shared['accuracy']:.2f} over {rows_counted}")

@@ -23,7 +23,8 @@ def relate(
     model: options.RelationModel = None,
     output: options.Output = None,
     output_format: Annotated[
-        str | None, typer.Option("--format", help="jsonl, csv, parquet, xlsx or html. Default: by the output's name.")
+        str | None,
+        typer.Option("--format", help="jsonl, csv, parquet, xlsx, html or rels. Default: by the output's name."),
     ] = None,
     task: Annotated[
         str | None,
@@ -46,26 +47,33 @@ def relate(
     precision: options.Precision = "auto",
     device: options.Device = None,
 ) -> None:
-    """Classify the relation in each pair of a table, or between each two neighbouring sentences of your articles."""
+    """Classify the relation in each pair of a table or a DISRPT file, or between neighbouring sentences of articles."""
     from ..inference.splitters import find_splitter
     from ..reading.articles import ReadOptions
     from ..reading.columns import ColumnChoice
-    from ..reading.pair_entries import PairEntry, read_pairs
+    from ..reading.pair_entries import PairEntry, is_rels, read_pairs
     from ..reading.sources import SourceFile
     from ..reading.tables.records import BadRecord
     from ..results.exports import check_fits_a_sheet
     from ..results.kinds import PAIRS
+    from ..results.rels_export import RelsExport
 
     output_format = output_format or ("jsonl" if str(output or "-") == "-" else None)
-    destination = checked_destination(output, output_format, resume=resume, overwrite=overwrite, shard=shard)
+    destination = checked_destination(
+        output, output_format, resume=resume, overwrite=overwrite, shard=shard, further_exports={"rels": RelsExport}
+    )
     if destination.kind == "text":
         raise UserError("relate writes no plain text. End the output's name in .jsonl, .csv, .parquet, .xlsx or .html.")
     columns = ColumnChoice(id=id_column, text=options.joined_columns(text_column), keep=options.column_list(keep))
     reading = ReadOptions(columns=columns, encoding=encoding, sheet=sheet, header=not no_header)
     arguments, split = (arg1_column, arg2_column), find_splitter(splitter)
     pairs_per_article = Counter[int]()
+    other_than_rels: list[SourceFile] = []
 
     def read(files: list[SourceFile]) -> Iterator[PairEntry | BadRecord]:
+        if destination.kind == "rels" and not (len(files) == 1 and is_rels(files[0])):
+            raise UserError("a .rels output has the rows of one .rels input. Give that file alone, or another format.")
+        other_than_rels[:] = [file for file in files if not is_rels(file)]
         pairs_per_article.clear()
         return read_pairs(files, arguments, reading, split, pairs_per_article)
 
@@ -82,6 +90,11 @@ def relate(
 
         survey.languages.check(language or stored_language(RelationClassifier, model), "pair")
         classifier = open_relation_classifier(model, device=device)
+        if other_than_rels and (classifier.config.reads_direction or classifier.config.context_tokens):
+            say(
+                "This model has learnt to read the directions or the sentences that a .rels file gives. "
+                f"{other_than_rels[0]} has neither, so its labels will be less accurate."
+            )
         if task is None and pairs_per_article and _NEIGHBOURS in classifier.config.task_names:
             task = _NEIGHBOURS
             if sum(pairs_per_article.elements()) < len(survey) and classifier.config.task_names[0] != task:

@@ -5,7 +5,7 @@ import logging
 import os
 import tempfile
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path, PurePosixPath
 from statistics import fmean
@@ -25,6 +25,7 @@ from .own.hub_dataset import HubDataset
 from .own.pair_table import PairTable
 from .own.sentence_table import Table
 from .own.tagged_output import TaggedOutput
+from .pooling import pooled_splits
 from .published.abstracts import Biorc800, CsAbstruct, NictaPiboso
 from .published.disapere import Disapere
 from .published.discogem import DiscoGem
@@ -47,6 +48,7 @@ from .settings import checked, field_types
 logger = logging.getLogger(__name__)
 
 Data: TypeAlias = str | os.PathLike[str] | pd.DataFrame | None
+Places: TypeAlias = Data | Sequence[Data]
 BUILDERS: dict[str, type[CorpusBuilder]] = {
     "news_discourse": NewsDiscourse,
     "news_discourse_speech": NewsDiscourseSpeech,
@@ -127,9 +129,11 @@ def _located(name: str, data: Data, options: Any) -> Iterator[Any]:
         yield SourceFile("the frame", PurePosixPath("frame"), path, format="json")
 
 
-def open_corpus(name: str, data_dir: Data = None, /, **options: Any) -> Corpus:
+def open_corpus(name: str, data_dir: Places = None, /, **options: Any) -> Corpus:
     """Build a corpus or take it from the cache, and log what its reader left out."""
     parsed = check_corpus(name, options)
+    if isinstance(data_dir, list | tuple):
+        return _pooled(name, data_dir, options)
     with _located(name, data_dir, parsed) as location:
         builder = BUILDERS[name](name, location, parsed)
         builder.download_and_prepare()
@@ -145,18 +149,36 @@ def open_corpus(name: str, data_dir: Data = None, /, **options: Any) -> Corpus:
     )
 
 
+def _pooled(name: str, places: Sequence[Data], options: dict[str, Any]) -> Corpus:
+    """Read the corpus at each of several places, and return them as one."""
+    if not places or not all(isinstance(place, str | os.PathLike | pd.DataFrame) for place in places):
+        raise CorpusError(f"data_dir is {places!r:.80}. Give a path, or a list of one or more paths.")
+    corpora = [open_corpus(name, place, **options) for place in places]
+    if len(task_types := {corpus.task_type for corpus in corpora}) > 1:
+        raise CorpusError(f"data_dir lists {' and '.join(sorted(task_types))} corpora. Give each kind its own task.")
+    return dataclasses.replace(
+        corpora[0],
+        splits=pooled_splits([corpus.splits for corpus in corpora]),
+        skipped=dict(sum((Counter(corpus.skipped) for corpus in corpora), Counter[str]())),
+        files=[file for corpus in corpora for file in corpus.files],
+    )
+
+
 @overload
-def load_corpus(name: str, data_dir: Data = None, *, split: None = None, **options: Any) -> DatasetDict: ...
+def load_corpus(name: str, data_dir: Places = None, *, split: None = None, **options: Any) -> DatasetDict: ...
 @overload
-def load_corpus(name: str, data_dir: Data = None, *, split: str, **options: Any) -> Dataset: ...
-def load_corpus(name: str, data_dir: Data = None, *, split: str | None = None, **options: Any) -> DatasetDict | Dataset:
+def load_corpus(name: str, data_dir: Places = None, *, split: str, **options: Any) -> Dataset: ...
+def load_corpus(
+    name: str, data_dir: Places = None, *, split: str | None = None, **options: Any
+) -> DatasetDict | Dataset:
     """Load a corpus into the documents schema or the pairs schema: all of its splits, or the one named.
 
         train = load_corpus("gum_rst", split="train")
         mine = load_corpus("table", frame, label_column="role")
 
     `data_dir` is a file, a folder or a zip archive; for `table` and `pair_table` also a pandas DataFrame. Without it
-    the corpus is looked for under `$DISCOURSE_HF_DATA`, and then downloaded from its publisher.
+    the corpus is looked for under `$DISCOURSE_HF_DATA`, and then downloaded from its publisher. A list of such
+    places gives one corpus with the rows and the labels of all.
     """
     splits = open_corpus(name, data_dir, **options).splits
     if split is None:

@@ -60,6 +60,14 @@ class Pair:
     metadata: dict[str, str] = field(default_factory=lambda: {"domain": "", "direction": ""})
 
 
+@dataclass(frozen=True, kw_only=True)
+class PairInSentences(Pair):
+    """A relation with the sentences in which its arguments lie."""
+
+    arg1_sentence: str
+    arg2_sentence: str
+
+
 def pair_features(labels: Sequence[str]) -> Features:
     return Features(
         **dict.fromkeys(("id", "doc_id", "arg1", "arg2", "type", "connective"), Value("string")),

@@ -1,6 +1,7 @@
 """Scores a saved model on one split of a corpus, also as the DISRPT shared task does."""
 
 import logging
+from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from itertools import compress
 from pathlib import Path
@@ -13,7 +14,6 @@ from tqdm.auto import tqdm
 
 from .._runtime.files import atomic_write
 from ..corpora.catalogue import BUILDERS, check_corpus, open_corpus
-from ..corpora.published.disrpt import rels_rows
 from ..corpora.schema import label_names, named_rows
 from ..corpora.stored_options import options_of_head
 from ..models.base import DiscourseModel
@@ -21,17 +21,19 @@ from ..models.configuration import DiscourseConfig
 from ..models.copies import copies_among
 from ..models.errors import UserError
 from ..models.losses import IGNORE
-from ..models.pairs import subsense
+from ..models.pairs import pair_targets
+from ..models.sense_hierarchy import lies_under
+from ..models.subsenses import subsense
 from ..models.suggestions import unknown_name
 from ..models.task import Task
 from ..models.training_record import TrainingRecord
+from ..reading.rels_files import BLANK, read_rels, rels_lines
 from ..reading.sources import SourceFile
 from .bootstrap import credited
 from .scoring import score_with_intervals
 
 logger = logging.getLogger(__name__)
 
-_NO_LABEL = "_"
 CHECKED = "checked"
 
 
@@ -42,14 +44,14 @@ def score_shared_task(files: Sequence[SourceFile], predicted: Mapping[str, str],
     `output` gets the same rows with the predicted labels.
     """
     stems = {identifier.rpartition("/")[0] for identifier in predicted}
-    rows = dict(row for file in files if file.path.stem in stems for row in rels_rows(file))
-    answers = [{**row, "label": predicted.get(identifier, _NO_LABEL)} for identifier, row in rows.items()]
+    rows = [row for file in files if file.path.stem in stems for row in read_rels(file)]
     if output:
         output.parent.mkdir(parents=True, exist_ok=True)
-        lines = ["\t".join(cells) + "\n" for cells in ([*answers[0]], *([*row.values()] for row in answers))]
+        answers = (row.with_label(predicted.get(row.id, BLANK)) for row in rows)
+        lines = [rels_lines(cells, with_header=number == 0) for number, cells in enumerate(answers)]
         with atomic_write(output) as partial:
             partial.write_text("".join(lines), encoding="utf-8", newline="")
-    right = sum(predicted.get(identifier) == row["label"] for identifier, row in rows.items())
+    right = sum(predicted.get(row.id) == row.label for row in rows)
     return {"accuracy": right / len(rows), "rows": len(rows), "without_prediction": len(rows) - len(predicted)}
 
 
@@ -83,7 +85,11 @@ def score_corpus(
     if split not in splits:
         raise UserError(unknown_name(f"split of {corpus}", split, splits))
     rows, is_pairs = named_rows(splits[split]), head["type"] == "relation"
-    targets = [model.targets(row, head["name"])["labels"] for row in rows]
+    unknown = _unknown_labels(rows, head, may_be_all=is_shared_task) if is_pairs else {}
+    scored_head = _with_labels(head, list(unknown))
+    targets = [
+        (pair_targets(row, scored_head) if is_pairs else model.targets(row, head["name"]))["labels"] for row in rows
+    ]
     if options.get("keep_copies") and split != "train":
         # That option asks for the split as it was published, to compare with published scores.
         is_learnt = [False] * len(rows)
@@ -102,15 +108,41 @@ def score_corpus(
     results = list(predict(tqdm(asked, desc="Scoring", delay=2), task=head["name"]))
     scored = list(compress(results, is_scored)) if is_shared_task else results
     items = scored if is_pairs else [sentence for result in scored for sentence in result]
-    probabilities = torch.tensor([list(item["scores"].values()) for item in items])
+    probabilities = torch.tensor([[*item["scores"].values(), *(0.0 for _ in unknown)] for item in items])
     targets = list(compress(targets, is_scored))
-    scores = score_with_intervals(probabilities, torch.cat(targets), head, list(map(len, targets)))
+    scores = score_with_intervals(probabilities, torch.cat(targets), scored_head, list(map(len, targets)))
+    if unknown:
+        scores["unknown_labels"] = unknown
     if is_shared_task:
         predicted = {row["id"]: result["label"] for row, result in zip(rows, results, strict=True)}
         scores["shared_task"] = score_shared_task(opened.files, predicted, predictions)
     elif head.get("subsenses"):
         scores |= sense_scores(asked, items)
     return {"corpus": corpus, "split": split, "task": head["name"], "left_out": left_out, **scores}
+
+
+def _unknown_labels(rows: Sequence[Mapping[str, Any]], head: Task, *, may_be_all: bool) -> dict[str, int]:
+    """Count the pairs' gold labels that the head lacks, and warn of them."""
+    counts = Counter(label for row in rows for label in row["labels"])
+    unknown = {label: count for label, count in counts.most_common() if label not in head["labels"]}
+    if unknown and len(unknown) == len(counts) and not may_be_all:
+        raise UserError(
+            f"the head {head['name']!r} knows none of this corpus's labels ({', '.join(unknown)}). It has "
+            f"{', '.join(head['labels'])}. Choose another model or task."
+        )
+    if unknown:
+        listed = ", ".join(f"{label} ({count:,})" for label, count in unknown.items())
+        logger.warning("The head %r does not know these gold labels, so they count as wrong: %s", head["name"], listed)
+    return unknown
+
+
+def _with_labels(head: Task, labels: Sequence[str]) -> Task:
+    """Return the head's entry with further labels, for scoring gold labels that it can never predict."""
+    widened = head.copy()
+    widened["labels"] = [*head["labels"], *labels]
+    if head.get("class_weights"):
+        widened["class_weights"] = [*head["class_weights"], *(1.0 for _ in labels)]
+    return widened
 
 
 def _learnt_rows(record: TrainingRecord, head: Task, corpus: str, splits: DatasetDict, split: str) -> list[bool]:
@@ -127,19 +159,30 @@ def _learnt_rows(record: TrainingRecord, head: Task, corpus: str, splits: Datase
 
 
 def sense_scores(rows: Sequence[Mapping[str, Any]], results: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
-    """Score the second-level senses of the pairs that have one.
+    """Score the second-level senses, and also the senses with their direction if any prediction has one."""
+    predicted = [result["sense"] or "" for result in results]
+    scores = {"senses": _sense_scores_at(2, rows, predicted)}
+    if any(sense.count(".") > 1 for sense in predicted):
+        scores["directed_senses"] = _sense_scores_at(3, rows, predicted)
+    return {key: found for key, found in scores.items() if found}
 
-    Either sense of a double one is right. Macro F1 is the mean over the senses that these pairs have.
+
+def _sense_scores_at(levels: int, rows: Sequence[Mapping[str, Any]], senses: Sequence[str]) -> dict[str, float]:
+    """Score the predicted senses of the pairs that have a gold one, down to so many levels.
+
+    Either sense of a double one is right, and so is either direction where the gold sense gives none. Macro F1 is the
+    mean over the senses that these pairs have.
     """
     gold, predicted = [], []
-    for row, result in zip(rows, results, strict=True):
-        if senses := [name for name in map(subsense, row["senses"]) if name]:
-            gold.append(credited(result["sense"], senses))
-            predicted.append(result["sense"] or "")
+    for row, sense in zip(rows, senses, strict=True):
+        if names := [name for written in row["senses"] if (name := subsense(written, levels))]:
+            guess = subsense(sense, levels) or ""
+            predicted.append(next((name for name in names if lies_under(guess, name)), guess))
+            gold.append(credited(predicted[-1], names))
     if not gold:
         return {}
     macro = float(f1_score(gold, predicted, labels=sorted(set(gold)), average="macro"))
-    return {"senses": {"pairs": len(gold), "accuracy": float(accuracy_score(gold, predicted)), "macro_f1": macro}}
+    return {"pairs": len(gold), "accuracy": float(accuracy_score(gold, predicted)), "macro_f1": macro}
 
 
 def _head_with(labels: list[str], kind: str, config: DiscourseConfig, task: str | None) -> Task:

@@ -3,9 +3,9 @@
 import os
 import re
 import sys
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -76,13 +76,22 @@ class Work:
 
 @dataclass(frozen=True, kw_only=True)
 class Destination:
-    """A file, or standard output when `path` is None. A `shard` such as `3/16` does a share of the file's blocks."""
+    """A file, or standard output when `path` is None. A `shard` such as `3/16` does a share of the file's blocks.
+
+    `further_exports` are the formats that only the running command has, each under the name of its extension.
+    """
 
     path: Path | None
     format: str | None = None
     resume: bool = False
     overwrite: bool = False
     shard: str | None = None
+    further_exports: Mapping[str, type[Export]] = field(default_factory=dict)
+
+    @property
+    def exports(self) -> dict[str, type[Export]]:
+        """The formats by their names."""
+        return {**EXPORTS, **self.further_exports}
 
     @property
     def terminal(self) -> bool:
@@ -96,17 +105,18 @@ class Destination:
 
     @property
     def kind(self) -> str:
-        """The format's name in `EXPORTS`."""
+        """The format's name in `exports`."""
+        suffixes = _SUFFIXES | {f".{name}": name for name in self.further_exports}
         name = self.format or (
-            _SUFFIXES.get(self.path.suffix.lower()) if self.path else "text" if self.terminal else "jsonl"
+            suffixes.get(self.path.suffix.lower()) if self.path else "text" if self.terminal else "jsonl"
         )
         if name is None:
             raise UserError(
                 f"cannot tell the format of {self.path}. End it in .jsonl, .csv, .parquet, .xlsx, .html or .txt, or "
                 "give --format."
             )
-        if name not in EXPORTS:
-            raise UserError(unknown_name("format", name, EXPORTS))
+        if name not in self.exports:
+            raise UserError(unknown_name("format", name, self.exports))
         return name
 
     def share(self) -> slice:
@@ -126,7 +136,7 @@ class Destination:
         self.share()
         if goes_on and (self.is_stream or self.overwrite):
             raise UserError("--resume and --shard work towards a file named by --output, without --overwrite.")
-        if self.is_stream and (process_count() > 1 or not issubclass(EXPORTS[kind], TextExport)):
+        if self.is_stream and (process_count() > 1 or not issubclass(self.exports[kind], TextExport)):
             what = "the results of several processes" if process_count() > 1 else kind
             raise UserError(f"{what} cannot go to standard output. Name a file with --output.")
         if path is None or self.is_stream:
@@ -151,7 +161,7 @@ class Destination:
 
         A file is written when the block ends, if no other worker's share is missing.
         """
-        exports = EXPORTS | _OWN_EXPORTS.get(layout.kind.name, {})
+        exports = self.exports | _OWN_EXPORTS.get(layout.kind.name, {})
         export = exports[self.kind](layout, terminal=self.terminal and not os.environ.get("NO_COLOR"))
         if self.is_stream and isinstance(export, TextExport):
             return self._to_stream(export, survey.blocks(characters))

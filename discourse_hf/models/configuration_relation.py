@@ -8,9 +8,12 @@ from transformers import PreTrainedConfig
 
 from .configuration import DiscourseConfig, affordable_layers
 from .errors import UserError
+from .subsenses import SENSE_LEVELS
 from .suggestions import check_choice
 
 READOUTS = ("arguments", "mask", "first")
+# Each of the four stretches of context has a separator, and one more stands between two sentences.
+_CONTEXT_STRETCHES, _CONTEXT_SEPARATORS = 4, 5
 # Whoever sets one of these is building the paper's model, which reads the first token.
 _PAPER_SETTINGS = ("vae", "reanchoring", "interactive_attention")
 
@@ -25,18 +28,20 @@ class RelationClassifierConfig(DiscourseConfig):
     The defaults here are the paper's baseline, with its sizes. Those of the risk are the mildest under which the
     encoder learns from it. `from_encoder` starts from `starting_settings` instead.
 
-    A task may also list the `connectives` and the second-level `subsenses` that it predicts on the side, and a
-    calibrated one the `temperature` that divides its logits.
+    A task may also list the `connectives` and the `subsenses` that it predicts on the side, and a calibrated one the
+    `temperature` that divides its logits.
     """
 
     model_type = "discourse-relation"
     task_types = ("relation",)
-    earlier_settings = {"anchor_scale": 1.0}  # noqa: RUF012
+    earlier_settings = {"anchor_scale": 1.0, "sense_levels": 2}  # noqa: RUF012
 
     def __init__(
         self,
         *,
         argument_tokens: int = 126,
+        context_tokens: int = 0,
+        reads_direction: bool = False,
         readout: str = "first",
         middle_layer: int = 0,
         vae: str = "none",
@@ -54,9 +59,12 @@ class RelationClassifierConfig(DiscourseConfig):
         vae_dropout: float = 0.0,
         connective_weight: float = 0.0,
         hierarchy_weight: float = 0.0,
+        sense_levels: int = SENSE_LEVELS,
         **kwargs: Any,
     ) -> None:
         self.argument_tokens = argument_tokens
+        self.context_tokens = context_tokens
+        self.reads_direction = reads_direction
         self.readout = readout
         self.middle_layer = middle_layer
         self.vae = vae
@@ -74,6 +82,7 @@ class RelationClassifierConfig(DiscourseConfig):
         self.vae_dropout = vae_dropout
         self.connective_weight = connective_weight
         self.hierarchy_weight = hierarchy_weight
+        self.sense_levels = sense_levels
         super().__init__(**kwargs)
 
     @classmethod
@@ -98,7 +107,11 @@ class RelationClassifierConfig(DiscourseConfig):
         return self.vae == "tokens" or self.interactive_attention
 
     def longest_window(self) -> tuple[str, int]:
-        return "argument_tokens", 2 * self.argument_tokens + 4
+        length = 2 * self.argument_tokens + 4 + int(self.reads_direction)
+        if not self.context_tokens:
+            return "argument_tokens", length
+        context = _CONTEXT_STRETCHES * self.context_tokens + _CONTEXT_SEPARATORS
+        return "argument_tokens with context_tokens", length + context
 
     def check_settings(self) -> None:
         super().check_settings()
@@ -106,6 +119,9 @@ class RelationClassifierConfig(DiscourseConfig):
         check_choice("vae", self.vae, ("none", "readout", "tokens"))
         self.check_rates("vae_dropout")
         self.check_counts(argument_tokens=1, latent_size=1, lstm_size=1, filters=1, mlp_size=0, middle_layer=0)
+        self.check_counts(context_tokens=0)
+        if self.sense_levels not in (2, SENSE_LEVELS):
+            raise UserError(f"sense_levels is {self.sense_levels!r}; it must be 2 or {SENSE_LEVELS}.")
         weights = ("alpha", "beta", "kl_weight", "connective_weight", "hierarchy_weight")
         for name in (*weights, "free_bits", "anchor_scale"):
             if not 0 <= getattr(self, name) < math.inf:

@@ -90,7 +90,7 @@ class RelationOutput(ModelOutput):
 
     `loss` is the sum of `losses`. `statistics` holds the VAE's reconstruction error, KL, mean sigma and active units,
     and the re-anchoring risk with the encoder's states and with zeros in their place. `task_logits` has the logits of
-    each head that `tasks` names, and `sense_logits` those of the head's second-level senses, if it has any.
+    each head that `tasks` names, and `sense_logits` those of the head's finer senses, if it has any.
     `hidden_states` is as the tagger's.
     """
 

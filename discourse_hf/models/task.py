@@ -26,7 +26,7 @@ class Task(TypedDict, total=False):
         clusters: The groups of labels of a hierarchical head.
         connectives: The connectives that a relation head predicts on the side.
         connective_weight: The weight of that loss, in place of the model's.
-        subsenses: The second-level senses that a relation head predicts on the side.
+        subsenses: The senses below its labels that a relation head predicts on the side, to their last known level.
     """
 
     name: Required[str]

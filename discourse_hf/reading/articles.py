@@ -288,6 +288,8 @@ def _read_file(
     kind = format_of(file, score, options.encoding)
     if kind == "text" and not options.header:
         kind = "csv"
+    if kind == "rels":
+        raise UnreadableError(file.name, "a DISRPT file holds pairs, and no articles. Give it to discourse-hf relate.")
     if kind == "references":
         return from_table(Table(read_references(file, options.encoding), file.name))
     if kind in TABLE_FORMATS.values():

@@ -24,6 +24,7 @@ FORMATS = {
     ".docx": "docx",
     ".rtf": "rtf",
     ".pdf": "pdf",
+    ".rels": "rels",
     **TABLE_FORMATS,
     **REFERENCE_FORMATS,
 }

@@ -1,10 +1,11 @@
-"""The pairs in a table, or each two neighbouring sentences of an article."""
+"""The pairs in a table or a DISRPT file, or each two neighbouring sentences of an article."""
 
+import logging
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import pairwise
-from typing import Any
+from itertools import groupby, pairwise
+from typing import Any, TypedDict
 
 from ..models.errors import UserError
 from ..models.splitting import Span, Splitter, split_paragraphs
@@ -12,18 +13,35 @@ from .articles import ReadOptions, header_score, identifier_of, kept_of, read_fi
 from .cells import as_text, cell_text
 from .columns import ColumnChoice, find_named, require_named
 from .entries import Entry
+from .file_types import named_format
+from .rels_files import BLANK, read_rels
 from .sources import SourceFile
 from .tables.records import BadRecord, Record, Table
+
+logger = logging.getLogger(__name__)
 
 USUAL_ARGUMENTS = ("arg1", "arg2")
 _OWN_CSV = {"id", *USUAL_ARGUMENTS, "start", "end", "label", "score"}
 
 
+class RelsSource(TypedDict):
+    """The row of a `.rels` file that a pair comes from, and whether it is the file's first."""
+
+    cells: dict[str, str]
+    is_first: bool
+
+
 @dataclass(frozen=True, kw_only=True)
 class PairEntry:
-    """`span` reaches from the first sentence's start to the second's end, where the pair comes from an article,
-    and `numbers` are theirs in it, from 1. The article's first pair `opens` it and its last `closes` it; a pair
-    from a table does both."""
+    """One pair of the input.
+
+    Attributes:
+        span: For a pair from an article, the offsets of the first sentence's start and of the second's end.
+        numbers: For a pair from an article, the numbers of its sentences, from 1.
+        opens: Whether it is its article's first pair. A pair from a table is both the first and the last.
+        closes: Whether it is its article's last pair.
+        direction: The `dir` column of a `.rels` file. Only such a file gives this and the fields after it.
+    """
 
     id: Any
     arg1: str
@@ -35,6 +53,10 @@ class PairEntry:
     opens: bool = True
     closes: bool = True
     crosses_paragraphs: bool = False
+    direction: str = ""
+    arg1_sentence: str = ""
+    arg2_sentence: str = ""
+    rels: RelsSource | None = None
 
     @property
     def texts(self) -> list[str]:
@@ -55,7 +77,7 @@ def read_pairs(
     splitter: Splitter,
     pairs_per_article: Counter[int] | None = None,
 ) -> Iterator[PairEntry | BadRecord]:
-    """Yield the pairs of each table of pairs, and each two neighbouring sentences of every article.
+    """Yield the pairs of each table of pairs or `.rels` file, and each two neighbouring sentences of every article.
 
     `arguments` names the two columns that make a file a table of pairs. `pairs_per_article` is filled with how many
     articles gave each number of pairs.
@@ -66,14 +88,45 @@ def read_pairs(
         found = sum(find_named(name, cells) is not None for name in arguments)
         return 100 if found == len(arguments) else header_score(choice, cells) or found
 
-    for item in read_files(files, options, score, lambda table: _table_items(table, arguments, choice)):
-        if not isinstance(item, Entry):
-            yield item
+    for are_rels, group in groupby(files, is_rels):
+        if are_rels:
+            yield from (pair for file in group for pair in _rels_pairs(file, options))
             continue
-        pairs = _neighbours(item, splitter)
-        if pairs_per_article is not None:
-            pairs_per_article[len(pairs)] += 1
-        yield from pairs
+        for item in read_files(list(group), options, score, lambda table: _table_items(table, arguments, choice)):
+            if not isinstance(item, Entry):
+                yield item
+                continue
+            pairs = _neighbours(item, splitter)
+            if pairs_per_article is not None:
+                pairs_per_article[len(pairs)] += 1
+            yield from pairs
+
+
+def is_rels(file: SourceFile) -> bool:
+    """Return whether the file is in the format of the DISRPT shared tasks."""
+    return named_format(file) == "rels"
+
+
+def _rels_pairs(file: SourceFile, options: ReadOptions) -> Iterator[PairEntry]:
+    """Yield a pair for every row, even one without text, since the task's scorer needs them all."""
+    without_text = 0
+    for number, row in enumerate(read_rels(file, options.encoding)):
+        if number == 0:
+            require_named(options.columns.named(), list(row.cells), file.name)
+        without_text += not row.has_text
+        yield PairEntry(
+            id=row.id,
+            arg1=row.units[0] or BLANK,
+            arg2=row.units[1] or BLANK,
+            kept=kept_of(row.cells, options.columns.keep),
+            direction=row.direction,
+            arg1_sentence=row.sentences[0],
+            arg2_sentence=row.sentences[1],
+            rels=RelsSource(cells=row.cells, is_first=number == 0),
+        )
+    if without_text:
+        message = "%s: %d rows have masked or empty units, so no label can be predicted. A .rels output gives them %s"
+        logger.warning(message, file, without_text, BLANK)
 
 
 def _neighbours(entry: Entry, splitter: Splitter) -> list[PairEntry]:

@@ -144,7 +144,7 @@ _ARGUMENT_ROLES = {
     "cond": "is the condition of the other",
     "negcond": "is the condition under which the other does not hold",
     "goal": "is the goal of the other",
-    "excpt": "is the exception to the other",
+    **dict.fromkeys(("excpt", "except"), "is the exception to the other"),
     "instance": "is an example of the other",
     "detail": "describes the other in more detail",
     "manner": "says how the other is done",

@@ -105,6 +105,6 @@ def _item_digest(item: Item) -> bytes:
     if isinstance(item, Entry):
         places: list[object] = [item.start, item.extracted, item.ready.spans if item.ready else None]
     else:
-        places = [item.span, item.numbers, item.headline]
+        places = [item.span, item.numbers, item.headline, *([item.rels] if item.rels else [])]
     described = json.dumps([item.id, item.kept, item.texts, places])
     return hashlib.blake2b(described.encode(), digest_size=_DIGEST_BYTES).digest()

@@ -11,6 +11,7 @@ from ..corpora.in_memory import Row, Rows, input_order, plain_rows, rows_in_sche
 from ..corpora.parses import passages, whole_parse
 from ..models.annotated_relations import learn_lexicon
 from ..models.errors import UserError
+from ..models.subsenses import SENSE_LEVELS, finest_senses
 from ..models.task import Task
 from .defaults import Schedule, Size, epochs_for_steps, falling_class_balance, labels_in_a_step
 
@@ -202,7 +203,7 @@ class Relating(ModelKind):
         return 0.5
 
     def head_outputs(self, name: str, rows: Sequence[Row], settings: Mapping[str, object], *, transfer: bool) -> Row:
-        """List the connectives and the second-level senses. A transfer task always predicts the removed connective."""
+        """List the connectives and the finer senses. A transfer task always predicts the removed connective."""
         outputs: Row = {}
         if transfer or settings.get("connective_weight"):
             counts = Counter(row["connective"].lower() for row in rows if row["connective"])
@@ -210,8 +211,9 @@ class Relating(ModelKind):
         if transfer:
             outputs["connective_weight"] = 1.0
         if settings.get("hierarchy_weight"):
-            senses = {sense.strip().lower() for row in rows for sense in row["senses"] if "." in sense}
-            outputs["subsenses"] = sorted({".".join(sense.split(".")[:2]) for sense in senses})
+            levels = settings.get("sense_levels", SENSE_LEVELS)
+            assert isinstance(levels, int)
+            outputs["subsenses"] = finest_senses((sense for row in rows for sense in row["senses"]), levels)
         if outputs and not (outputs.get("connectives") or outputs.get("subsenses")):
             logger.warning("%s has no connectives or second-level senses to predict on the side", name)
         return outputs

@@ -60,7 +60,7 @@ class TaskRecipe(Excerpts):
     corpus: str
     name: str
     weight: float = 1.0
-    data_dir: str | None = None
+    data_dir: str | list[str] | None = None
     options: dict[str, Any] = field(default_factory=dict)
     lengths: str | None = None
     class_balance: float | None = None

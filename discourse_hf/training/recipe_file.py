@@ -1,6 +1,7 @@
 """Reads a YAML recipe and applies command-line overrides to it."""
 
-from collections.abc import Iterator, Sequence
+import os
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -42,11 +43,18 @@ def read_raw_recipe(path: Path, overrides: Sequence[str] = ()) -> dict[str, Any]
             raise UserError("a recipe is a mapping with the keys encoder, model, tasks and training.")
         for section in (*_tasks(raw), raw.get("distil")):
             for name in FILE_KEYS:
-                if isinstance(section, dict) and isinstance(section.get(name), str):
-                    section[name] = str(path.parent / Path(section[name]).expanduser())
+                if isinstance(section, dict) and name in section:
+                    section[name] = map_paths(section[name], lambda file: str(path.parent / Path(file).expanduser()))
         for key, value in _pairs(overrides):
             override(raw, key, value)
         return raw
+
+
+def map_paths(value: object, change: Callable[[str], str]) -> object:
+    """Change the path or the list of paths under one of `FILE_KEYS`. Any other value is left for the recipe's check."""
+    if isinstance(value, list):
+        return [map_paths(item, change) for item in value]
+    return change(os.fspath(value)) if isinstance(value, str | os.PathLike) else value
 
 
 def _tasks(raw: dict[str, Any]) -> list[dict[str, Any]]:

@@ -4,19 +4,21 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
+from datasets import Features, Value
+
 from ...reading.errors import CorpusError
+from ...reading.rels_files import BLANK, read_rels
 from ...reading.sources import SourceFile
 from ..base.builder import Provenance
 from ..base.pair_builder import OpenPairBuilder, PairOptions
-from ..schema import Pair
+from ..schema import Pair, PairInSentences
 
-_NEEDED = ("doc", "unit1_txt", "unit2_txt", "label")
 _SPLITS = {"_dev": "validation", "_test": "test"}
 
 
 @dataclass(frozen=True, kw_only=True)
 class DisrptOptions(PairOptions):
-    """`shared_task` gives every row, of whatever type, with its `label` column as it is written."""
+    """The options of `disrpt`. `shared_task` gives every row, of whatever type, with its `label` as it is written."""
 
     shared_task: bool = False
 
@@ -31,6 +33,8 @@ class DisrptOptions(PairOptions):
 
 
 class Disrpt(OpenPairBuilder):
+    """One corpus of the shared tasks. Its pairs have a direction, and the sentences of their units."""
+
     options_class = DisrptOptions
     provenance = Provenance(
         title="DISRPT",
@@ -43,6 +47,9 @@ class Disrpt(OpenPairBuilder):
 
     def wants(self, file: SourceFile) -> bool:
         return file.suffix == ".rels"
+
+    def features(self) -> Features:
+        return Features(**super().features(), arg1_sentence=Value("string"), arg2_sentence=Value("string"))
 
     def is_named_pdtb(self) -> bool:
         return any(".pdtb." in file.path.name for file in self.files)
@@ -57,42 +64,34 @@ class Disrpt(OpenPairBuilder):
         names = sorted({re.sub(r"_(train|dev|test)$", "", file.path.stem) for file in self.files})
         if len(names) > 1:
             raise CorpusError(
-                f"{self.location} holds both {names[0]} and {names[1]}. Give one corpus's folder or file."
+                f"{self.location} holds both {names[0]} and {names[1]}. Give one corpus's folder or file. To "
+                "train one head on several corpora, list their folders under data_dir."
             )
         for file in self.files:
             split = next((name for ending, name in _SPLITS.items() if file.path.stem.endswith(ending)), "train")
             yield from ((split, pair) for pair in _pairs(file, shared_task=self.options.shared_task))
 
 
-def rels_rows(file: SourceFile) -> Iterator[tuple[str, dict[str, str]]]:
-    """Each row's id, and its cells by column. There is no quoting, and the columns differ from year to year."""
-    header, *lines = (line.split("\t") for line in file.read_text().split("\n"))
-    if missing := [name for name in _NEEDED if name not in header]:
-        raise CorpusError(f"{file}, line 1: the column {missing[0]} is missing. Use the file as it was published.")
-    for number, cells in enumerate(lines, 2):
-        if not "".join(cells).strip():
-            continue
-        if len(cells) != len(header):
-            raise CorpusError(f"{file}, line {number}: {len(cells)} cells under {len(header)} columns.")
-        yield f"{file.path.stem}/{number:06}", dict(zip(header, cells, strict=True))
-
-
 def _pairs(file: SourceFile, *, shared_task: bool) -> Iterator[Pair]:
-    """Outside the shared task, rows that differ only in their sense are one relation."""
+    """Yield a file's relations. Outside the shared task, rows that differ only in their sense are one relation."""
     pairs: dict[object, Pair] = {}
-    for identifier, row in rels_rows(file):
+    for row in read_rels(file):
+        cells = row.cells
         # The full PDTB sense survives only in orig_label.
-        sense = row.get("orig_label", row["label"]) if ".pdtb." in file.path.name else row["label"]
-        pair = Pair(
-            id=identifier,
-            doc_id=row["doc"],
-            arg1=" ".join((row.get("u1_raw") or row["unit1_txt"]).replace("<*>", " ").split()),
-            arg2=" ".join((row.get("u2_raw") or row["unit2_txt"]).replace("<*>", " ").split()),
-            type=row.get("rel_type", "").lower().replace("none", "").strip("_"),
-            senses=[row["label"]] if shared_task else [part.strip() for part in sense.split(";")],
-            metadata={"domain": "", "direction": row.get("dir", "")},
+        written = cells.get("orig_label", row.label) if ".pdtb." in file.path.name else row.label
+        senses = [row.label] if shared_task else [part.strip() for part in written.split(";")]
+        pair = PairInSentences(
+            id=row.id,
+            doc_id=cells["doc"],
+            arg1=row.units[0],
+            arg2=row.units[1],
+            arg1_sentence=row.sentences[0],
+            arg2_sentence=row.sentences[1],
+            type=cells.get("rel_type", "").lower().replace("none", "").strip(BLANK),
+            senses=[sense for sense in senses if sense not in ("", BLANK)],
+            metadata={"domain": "", "direction": row.direction},
         )
-        place = (pair.doc_id, pair.type, row.get("unit1_toks", pair.id), row.get("unit2_toks"))
+        place = (pair.doc_id, pair.type, cells.get("unit1_toks", pair.id), cells.get("unit2_toks"))
         key = pair.id if shared_task else place
         first = pairs.setdefault(key, pair)
         pairs[key] = replace(first, senses=list(dict.fromkeys(first.senses + pair.senses)))

@@ -29,7 +29,7 @@ from ...results.run_files import SEARCH_FILE, read_as_written, write_result
 from ..arguments import MultitaskArguments
 from ..batches import reusing_tokens
 from ..recipe import Recipe, parse_recipe
-from ..recipe_file import FILE_KEYS, naming, override
+from ..recipe_file import FILE_KEYS, map_paths, naming, override
 from ..trials import ShouldStop, trial_of
 
 logger = logging.getLogger(__name__)
@@ -276,7 +276,7 @@ def _check_data(space: Space, points: Sequence[Point], seed: int, digests: dict[
     """Refuse data that has changed since the first trial. `digests` has one for each corpus that a trial has read."""
     tasks = (task for point in points for task in space.recipe_at(point, seed).tasks)
     for task in {repr((task.name, task.data_dir, task.options)): task for task in tasks}.values():
-        place = task.data_dir and os.path.relpath(task.data_dir, folder)
+        place = map_paths(task.data_dir, lambda path: os.path.relpath(path, folder))
         source = hashlib.sha256(repr((place, task.options)).encode()).hexdigest()[:8]
         splits = load_corpus(task.corpus, task.data_dir, **task.options)
         digest = hashlib.sha256(
@@ -322,9 +322,11 @@ def _measured(space: Space, point: Point, seeds: Sequence[int], should_stop: Sho
 def _relocated(raw: dict[str, Any], folder: Path) -> dict[str, Any]:
     """Return the recipe as it must stand in `folder`, since its files are found relative to it."""
 
+    def relative(path: str) -> str:
+        return os.path.relpath(Path(path).resolve(), folder.resolve())
+
     def moved(section: dict[str, Any]) -> dict[str, Any]:
-        files = {key: Path(section[key]).resolve() for key in FILE_KEYS if section.get(key)}
-        return section | {key: os.path.relpath(path, folder.resolve()) for key, path in files.items()}
+        return section | {key: map_paths(section[key], relative) for key in FILE_KEYS if section.get(key)}
 
     distil = {"distil": moved(raw["distil"])} if raw.get("distil") else {}
     training = {key: value for key, value in (raw.get("training") or {}).items() if key != "output_dir"}

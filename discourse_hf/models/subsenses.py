@@ -1,0 +1,50 @@
+"""The finer senses that a relation head predicts under its labels, such as `contingency.cause.reason`."""
+
+import math
+import re
+from collections.abc import Iterable, Sequence
+
+from .sense_hierarchy import lies_under
+
+# The PDTB's third and last level is the direction of a sense.
+SENSE_LEVELS = 3
+
+
+def subsense(sense: str, levels: int = 2) -> str | None:
+    """Return at most so many levels of a sense, in lower case. A sense of one level gives None."""
+    parts = sense.strip().lower().split(".")
+    return ".".join(parts[:levels]) if len(parts) > 1 else None
+
+
+def finest_senses(senses: Iterable[str], levels: int) -> list[str]:
+    """Return the senses that a head can learn from those of a corpus: the ones that have no finer one under them."""
+    names = {name for sense in senses if (name := subsense(sense, levels))}
+    return sorted(name for name in names if not any(lies_under(other, name) for other in names - {name}))
+
+
+def sense_indices(senses: Iterable[str], subsenses: Sequence[str]) -> list[int]:
+    """Return where a head has these senses. One that lacks its direction stands for each of the head's directions."""
+    names = [name for sense in senses if (name := subsense(sense, SENSE_LEVELS))]
+    found = (
+        index
+        for name in names
+        for index, known in enumerate(subsenses)
+        if lies_under(name, known) or lies_under(known, name)
+    )
+    return list(dict.fromkeys(found))
+
+
+def best_sense(label: str, senses: Sequence[str], logits: Sequence[float]) -> str | None:
+    """Return the likeliest second-level sense under `label`, with its likeliest direction if the head knows any.
+
+    A second-level sense has the probabilities of its directions together. A label such as `entity` has no sense.
+    """
+    highest, groups = max(logits), dict[str, dict[str, float]]()
+    for sense, logit in zip(senses, logits, strict=True):
+        second_level = subsense(sense) or sense
+        if label in (sense.split(".")[0], re.sub(r"\W+", "_", second_level), re.sub(r"\W+", "_", sense)):
+            groups.setdefault(second_level, {})[sense] = math.exp(logit - highest)
+    if not groups:
+        return None
+    odds = max(groups.values(), key=lambda group: sum(group.values()))
+    return max(odds, key=odds.__getitem__)

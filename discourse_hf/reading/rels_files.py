@@ -1,0 +1,80 @@
+"""The `.rels` files of the DISRPT shared tasks: tab-separated, with a header and without quoting."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from .errors import CorpusError
+from .sources import SourceFile
+
+# What the format writes in an empty cell, and in place of each letter of a licensed text.
+BLANK = "_"
+LABEL_COLUMNS = ("orig_label", "label")
+_NEEDED = ("doc", "unit1_txt", "unit2_txt")
+_GAP = "<*>"
+
+
+@dataclass(frozen=True)
+class RelsRow:
+    """One row of a `.rels` file. `cells` has the file's columns in their order, which differ from year to year."""
+
+    id: str
+    cells: dict[str, str]
+
+    @property
+    def units(self) -> tuple[str, str]:
+        """The two units, untokenised if the file has them so."""
+        first, second = (self._text(f"u{number}_raw") or self._text(f"unit{number}_txt") for number in (1, 2))
+        return first, second
+
+    @property
+    def has_text(self) -> bool:
+        """Whether both units have text, and that text is not masked with underscores."""
+        return all(self.units) and bool("".join(self.units).strip(f"{BLANK} "))
+
+    @property
+    def sentences(self) -> tuple[str, str]:
+        """The sentences in which the units lie, or "" where the file lacks them."""
+        return self._text("unit1_sent"), self._text("unit2_sent")
+
+    @property
+    def direction(self) -> str:
+        """The `dir` column."""
+        return self.cells.get("dir", "").strip()
+
+    @property
+    def label(self) -> str:
+        """The gold label, or "" if the row has none."""
+        label = self.cells.get("label", "").strip()
+        return "" if label == BLANK else label
+
+    def with_label(self, label: str) -> dict[str, str]:
+        """Return the cells with a predicted label. The task's scorer needs both label columns, so they are added."""
+        missing = () if "label" in self.cells else (name for name in LABEL_COLUMNS if name not in self.cells)
+        return self.cells | dict.fromkeys(missing, BLANK) | {"label": label if self.has_text else BLANK}
+
+    def _text(self, column: str) -> str:
+        return " ".join(self.cells.get(column, "").replace(_GAP, " ").split())
+
+
+def read_rels(file: SourceFile, encoding: str | None = None) -> Iterator[RelsRow]:
+    """Yield a file's rows. The label columns may be empty or absent."""
+    header, *lines = (line.split("\t") for line in file.read_text(encoding=encoding).split("\n"))
+    if missing := [name for name in _NEEDED if name not in header]:
+        raise CorpusError(f"{file}, line 1: the column {missing[0]} is missing. Use the file as it was published.")
+    if len(set(header)) < len(header):
+        raise CorpusError(f"{file}, line 1: two columns have the same name. Use the file as it was published.")
+    for number, cells in enumerate(lines, 2):
+        if not "".join(cells).strip():
+            continue
+        # An editor may have removed the tabs before empty labels at the end of a line.
+        absent = header[len(cells) :]
+        if len(cells) > len(header) or not set(absent) <= set(LABEL_COLUMNS):
+            raise CorpusError(f"{file}, line {number}: {len(cells)} cells under {len(header)} columns.")
+        by_column = dict(zip(header, [*cells, *(BLANK for _ in absent)], strict=True))
+        yield RelsRow(f"{file.path.stem}/{number:06}", by_column)
+
+
+def rels_lines(cells: dict[str, str], *, with_header: bool) -> str:
+    """Return a row as a line of the file, after the header line if that is wanted."""
+    header = "\t".join(cells) + "\n" if with_header else ""
+    return header + "\t".join(cells.values()) + "\n"
