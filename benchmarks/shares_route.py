@@ -35,7 +35,7 @@ from discourse_hf.results.checked import read_checked
 from discourse_hf.results.frames import article_key
 
 TO_CHECK, DRAWS, WHOLE_ROUTES = 1000, 2000, 1000
-WITH_TAGGER, WITH_LINEAR_MODEL = ("news_discourse", "csabstruct"), ("csabstruct", "nicta_piboso")
+WITH_TAGGER, WITH_LINEAR_MODEL = ("news_discourse", "csabstruct"), ("nicta_piboso",)
 
 
 def archive_of(route: Route, probabilities: np.ndarray | None = None) -> Archive:

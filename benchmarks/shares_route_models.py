@@ -20,6 +20,8 @@ from discourse_hf.corpora.schema import named_rows
 
 FOLDER = Path("runs/shares_route")
 ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
+# Fewer than the default, to save time: each pick brings its whole article as context.
+SECOND_ROUND_EPOCHS = 3
 TUTORIAL_LABELS = {
     "main_event": "news",
     "consequence": "news",
@@ -90,8 +92,9 @@ class Route:
             drawn = sample(source, sentences=sentences, labels=self.folder / "codebook.yaml", for_training=for_training)
             self.coded(drawn).to_csv(labels, index=False)
         if not (self.folder / name / "model").exists():
+            epochs = ["--num_train_epochs", str(SECOND_ROUND_EPOCHS)] if for_training else []
             # The hold-out run would only score the model, and would double the time.
-            self._run("train", "scheme.yaml", "--output_dir", name, "--overwrite", "--hold_out_run", "false")
+            self._run("train", "scheme.yaml", "--output_dir", name, "--overwrite", "--hold_out_run", "false", *epochs)
         if not output.exists():
             self._run("tag", "archive.jsonl", "--model", f"{name}/model", "--output", output.name, "--resume")
         return output

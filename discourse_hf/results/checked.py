@@ -15,7 +15,7 @@ from ..reading.cells import MISSING_MARKS, cell_text, label_name, labels_in, par
 from ..reading.columns import plain
 from ..reading.tables.formats import read_records
 from ..reading.tables.records import BadRecord, NoHeaderError, Record
-from .checked_labels import CheckedArticle, CheckedFile, CheckedSentence, Design, documents_in, in_order_of_time  # noqa: F401
+from .checked_labels import CheckedArticle, CheckedFile, CheckedSentence, Design, in_order_of_time
 from .codebook import NONE_APPLIES, Codebook
 from .frames import article_key, names_in, text_of
 from .tagged_files import Source, name_of, table_file

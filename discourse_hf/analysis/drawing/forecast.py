@@ -25,7 +25,8 @@ _ATTENUATION, _MOST_ASSUMED = 3, 0.5
 # The difference that a test finds, in its standard errors.
 _DETECTED = ndtri((1 + _LEVEL) / 2) + ndtri(_POWER)
 _WITHOUT_SCORES = (
-    "These labels have no probabilities, so the forecast counts on no help from them. Good ones do better."
+    "These labels have no probabilities, so the forecast counts on no help from them, and is an upper bound. Labels "
+    "that are right five times in six give intervals about half as wide."
 )
 _WITHOUT_LABELS = (
     "Without labels, the forecast takes all to be equally common and well spread over the articles. Where articles "
