@@ -1,1 +1,1 @@
-"""Finds the articles in the files that people have. `tag`, `relate` and the unlabelled corpora share it."""
+"""This package finds the articles in users' files, for `tag`, `relate` and the unlabelled corpora."""

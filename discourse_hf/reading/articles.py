@@ -1,4 +1,4 @@
-"""From files, and from the records of tables, to a stream of articles and bad records."""
+"""This module turns files, and the records of tables, into a stream of articles and bad records."""
 
 import codecs
 import logging
@@ -31,8 +31,8 @@ if TYPE_CHECKING:
 logger = logging.getLogger(__name__)
 
 Item = TypeVar("Item")
-_MOST_NAMED = 3
-_BLOCK_TEXTS = ("text", "content", "value", "html", "body", "paragraph")
+_MAX_EXAMPLES = 3
+_BLOCK_TEXT_KEYS = ("text", "content", "value", "html", "body", "paragraph")
 
 
 def header_score(choice: ColumnChoice, cells: Sequence[str]) -> int:
@@ -41,9 +41,10 @@ def header_score(choice: ColumnChoice, cells: Sequence[str]) -> int:
 
 
 def table_entries(table: Table, choice: ColumnChoice, *, whole_texts: bool = False) -> Iterator[Entry | BadRecord]:
-    """Yield a table's articles. With `whole_texts`, rows are never taken for the sentences of longer articles.
+    """Yield the articles of a table.
 
-    A record without text is a bad record, and a file in which no record has the column is a wrong command.
+    With `whole_texts`, rows are never taken for the sentences of longer articles. A record without text gives a
+    `BadRecord`. If no record has the text column, the command is wrong, and `UserError` is raised.
     """
     stored = table
     table, choice = bibliography.as_abstracts(table, choice) or (table, choice)
@@ -74,6 +75,7 @@ def _plain_text(text: str) -> str:
 
 
 def _entries(table: Table, choice: ColumnChoice, rows: RowColumns | None) -> Iterator[Entry | BadRecord]:
+    """Yield an article for each record, or for each group of records if `rows` names the columns of sentence rows."""
     source, has_text = table.source, rows is not None
     for number, item in enumerate(group_rows(table, rows, source) if rows else table, 1):
         if isinstance(item, BadRecord):
@@ -82,11 +84,11 @@ def _entries(table: Table, choice: ColumnChoice, rows: RowColumns | None) -> Ite
         record = item[0] if isinstance(item, list) else item
         try:
             if isinstance(item, list) and rows:
-                yield _joined(item, rows, choice.keep, f"{source}:{number}")
+                yield _entry_from_rows(item, rows, choice.keep, f"{source}:{number}")
             else:
                 text = choice.find("text", list(record.values), record.place)
                 has_text |= text is not None
-                yield _whole(record, text or "text", choice, f"{source}:{number}")
+                yield _entry_from_record(record, text or "text", choice, f"{source}:{number}")
         except CorpusError:
             raise
         except (ValueError, RecursionError) as error:
@@ -103,11 +105,13 @@ def _entries(table: Table, choice: ColumnChoice, rows: RowColumns | None) -> Ite
 
 
 def identifier_of(record: Record, column: str | None, default: str) -> Any:
+    """Return the id in a record's `column`, or `default` if that cell is missing or empty."""
     identifier = as_json_value(record.values.get(column or ""))
     return default if identifier in (None, "") else identifier
 
 
 def kept_of(values: Mapping[str, Any], keep: Sequence[str]) -> dict[str, Any]:
+    """Return the cells of the columns in `keep`, as values that JSON can hold."""
     return {name: as_json_value(values.get(find_named(name, list(values)) or "")) for name in keep}
 
 
@@ -120,7 +124,8 @@ def _headline(record: Record, column: str | None) -> str:
     return " ".join(fragment_text(headline).split()) if is_html(headline) else headline
 
 
-def _whole(record: Record, column: str, choice: ColumnChoice, default_id: str) -> Entry:
+def _entry_from_record(record: Record, column: str, choice: ColumnChoice, default_id: str) -> Entry:
+    """Build the article of a record that holds a whole text, a list of paragraphs or a list of sentences."""
     values, names = record.values, list(record.values)
     entry = Entry(
         id=identifier_of(record, choice.find("id", names, record.place), default_id),
@@ -133,13 +138,13 @@ def _whole(record: Record, column: str, choice: ColumnChoice, default_id: str) -
     whole = values.get(find_named("text", names) or "") if are_sentences else None
     parts = parse_list(body)
     if not isinstance(parts, list) or (isinstance(body, str) and not are_sentences and not _are_texts(parts)):
-        # Where ready sentences are missing, or the column only counts them, the raw text serves.
+        # If the sentences are missing, or the column only counts them, the raw text is used.
         parts, body = None, whole if isinstance(whole, str) else body
     if parts is not None and ... in parts:
         raise UserError(f"numpy has cut the list under {column!r} short with '...'. Save the table as JSON Lines.")
     has_objects = parts is not None and any(isinstance(part, dict) for part in parts)
     if parts is not None and (are_sentences or not (has_objects or plain(column).endswith("paragraphs"))):
-        return _ready(entry, parts, whole if isinstance(whole, str) else "")
+        return _with_sentences(entry, parts, whole if isinstance(whole, str) else "")
     if parts is not None:
         paragraphs = list(_paragraphs(parts))
         if (parts and not paragraphs) or not all(isinstance(paragraph, str) for paragraph in paragraphs):
@@ -167,7 +172,7 @@ def _paragraphs(part: Any) -> Iterator[Any]:
     elif _has_sections(part):
         yield from _paragraphs([part.get(name) for name in ("summary", "headline", "sections", "paragraphs")])
     elif isinstance(part, dict):
-        yield from [part[name] for name in _BLOCK_TEXTS if isinstance(part.get(name), str)][:1]
+        yield from [part[name] for name in _BLOCK_TEXT_KEYS if isinstance(part.get(name), str)][:1]
     elif part is not None:
         yield part
 
@@ -176,7 +181,8 @@ def _are_texts(parts: list[Any]) -> bool:
     return bool(parts) and all(isinstance(part, str) or part is ... for part in parts)
 
 
-def _joined(rows: list[Record], columns: RowColumns, keep: Sequence[str], default_id: str) -> Entry:
+def _entry_from_rows(rows: list[Record], columns: RowColumns, keep: Sequence[str], default_id: str) -> Entry:
+    """Build one article from the rows that hold its sentences."""
     entry = Entry(
         id=identifier_of(rows[0], columns.id, default_id),
         headline=next(filter(None, (_headline(row, columns.headline) for row in rows)), ""),
@@ -191,13 +197,13 @@ def _joined(rows: list[Record], columns: RowColumns, keep: Sequence[str], defaul
     if not parts and not any(columns.text in row.values for row in rows):
         raise UserError(f"no text: {columns.text!r} is missing.")
     try:
-        return _ready(entry, parts, as_text(rows[0].values.get(columns.whole or "")))
+        return _with_sentences(entry, parts, as_text(rows[0].values.get(columns.whole or "")))
     except ValueError:  # the rows were spaced or sorted otherwise than the whole text
-        return _ready(entry, parts, "")
+        return _with_sentences(entry, parts, "")
 
 
-def _ready(entry: Entry, parts: list[Any], text: str) -> Entry:
-    """Give an entry its ready sentences. Those of this package's own output keep their offsets."""
+def _with_sentences(entry: Entry, parts: list[Any], text: str) -> Entry:
+    """Give an entry sentences that are already split. Those of this package's own output keep their offsets."""
     sentences: list[Any] = [part.get("text") if isinstance(part, dict) else part for part in parts]
     article = Article.from_sentences(sentences, headline=entry.headline, text=text or None)
     offsets = [cell_text(part.get(name)) for part in parts if isinstance(part, dict) for name in ("start", "end")]
@@ -212,7 +218,7 @@ def _ready(entry: Entry, parts: list[Any], text: str) -> Entry:
 
 @dataclass(frozen=True, kw_only=True)
 class ReadOptions:
-    """How the user wants files to be read."""
+    """The user's options for reading files."""
 
     columns: ColumnChoice = field(default_factory=ColumnChoice)
     encoding: str | None = None
@@ -254,7 +260,9 @@ def read_files(
     score: HeaderScore,
     from_table: Callable[[Table], Iterable[Item]],
 ) -> Iterator[Item | Entry | BadRecord]:
-    """Yield what `from_table` finds in each table, and the articles of every other file. Empty articles are counted.
+    """Yield what `from_table` finds in each table, and the articles of every other file.
+
+    One warning counts the empty articles.
 
     Damage to a file or a record gives a `BadRecord`. A choice that the user has to make raises `UserError`.
     """
@@ -267,7 +275,7 @@ def read_files(
                     yield BadRecord(place, TOO_LONG.format(MAX_ARTICLE_CHARACTERS))
                     continue
                 total += isinstance(item, Entry)
-                if isinstance(item, Entry) and item.is_empty and (empty := empty + 1) <= _MOST_NAMED:
+                if isinstance(item, Entry) and item.is_empty and (empty := empty + 1) <= _MAX_EXAMPLES:
                     examples.append(as_text(item.id)[-80:])
                 yield item
         except UnreadableError as error:
@@ -278,7 +286,7 @@ def read_files(
             "column, name that with --text-column.",
             f"{empty:,}",
             f"{total:,}",
-            ", ".join(examples) + (" and others" if empty > _MOST_NAMED else ""),
+            ", ".join(examples) + (" and others" if empty > _MAX_EXAMPLES else ""),
         )
 
 

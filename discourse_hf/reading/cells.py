@@ -1,4 +1,4 @@
-"""What a cell holds, whatever the format of its table, and labels as people type them."""
+"""This module reads the value of a cell, whatever the format of its table, and labels as people type them."""
 
 import ast
 import contextlib
@@ -12,8 +12,8 @@ from typing import Any
 
 from .errors import CorpusError
 
-_DEEPEST_NAME = 6
-# Where an object has several texts, the keys under which APIs put the text itself.
+_MAX_NAME_DEPTH = 6
+# APIs put the main text under these keys when an object has several texts.
 _MAIN_KEYS = ("main", "text", "rendered", "basic", "plain", "value", "content", "html")
 _STRING = r"""'(?:[^'\\]++|\\.)*+'?|"(?:[^"\\]++|\\.)*+"?"""
 _LIST_ITEM = re.compile(rf"""(?:np\.str_\(({_STRING})\)|({_STRING}|[\w.]++|[\]}}]))(\s++(?=['"\w.\[{{-]))?""")
@@ -22,7 +22,7 @@ _NUMBER = re.compile(r"[+-]?(?:[0-9]+(?:[.,][0-9]+)*|\.[0-9]+)(?:[eE][+-]?[0-9]+
 _INVISIBLE = re.compile("[\0\xad\u200b\ufeff]")
 # doccano joins labels with #. One at either end of a label, as in C# or #lede, belongs to it.
 _JOINING_HASH = r"(?<=\S)#(?=[^\s#])"
-# How R, pandas and spreadsheets write an empty cell.
+# R, pandas and spreadsheets write an empty cell in these ways.
 MISSING_MARKS = ("NA", "<NA>", "NaN", "nan", "#N/A", "NULL")
 NO_TEXT_MARKS = (*MISSING_MARKS, "N/A", "None", "null")
 
@@ -43,18 +43,19 @@ def as_json_value(value: Any) -> Any:
 
 
 def as_text(value: Any) -> str:
+    """Return a cell as a string. A missing value is empty, and a value that is not text is written as JSON."""
     value = as_json_value(value)
     return "" if value is None else value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 
 def cell_text(cell: Any) -> str:
-    """Return a cell as a name or a label: a spreadsheet's 1.0 is `1`, and white space is made plain."""
+    """Return a cell as a name or a label. A spreadsheet's 1.0 becomes `1`, and white space is normalised."""
     if isinstance(cell, float) and cell.is_integer():
         cell = int(cell)
     return "" if cell is None or cell != cell else " ".join(str(cell).replace("\ufeff", "").split())
 
 
-def with_dotted_names(values: Mapping[str, Any], depth: int = _DEEPEST_NAME) -> dict[str, Any]:
+def with_dotted_names(values: Mapping[str, Any], depth: int = _MAX_NAME_DEPTH) -> dict[str, Any]:
     """Return the values, and those inside each object under names such as `fields.bodyText`."""
     found = dict(values)
     for name, value in values.items():
@@ -85,14 +86,14 @@ def object_text(value: Any, column: str, place: str) -> Any:
 def parse_list(value: Any) -> Any:
     """Parse a list that is written as JSON, or as Python or numpy prints it. Anything else comes back as it is."""
     if isinstance(value, str) and value.lstrip().startswith(("[", "array([")):
-        for parse in (json.loads, _printed_list):
+        for parse in (json.loads, _parse_printed_list):
             with contextlib.suppress(ValueError, SyntaxError, TypeError, MemoryError, RecursionError):
                 if isinstance(parsed := parse(value.strip()), list):
                     return parsed
     return value
 
 
-def _printed_list(text: str) -> Any:
+def _parse_printed_list(text: str) -> Any:
     """Parse a printed list. numpy puts no commas between the items, and Python would join such strings into one."""
     if text.startswith("array("):
         text = text[len("array(") : text.rindex("]") + 1]
@@ -105,18 +106,25 @@ def guarded(text: str) -> str:
 
 
 def unguarded(cell: Any) -> Any:
+    """Remove the apostrophe that `guarded` put before a formula."""
     return cell[1:] if isinstance(cell, str) and cell.startswith("'") and _FORMULA.match(cell, 1) else cell
 
 
 def label_name(written: object) -> str:
-    """Return a label's name. `Main Event` and `MAIN_EVENT` are one label; `-1` and `1`, or `C` and `C++`, are two."""
+    """Return the normalised name of a label.
+
+    `Main Event` and `MAIN_EVENT` are one label, but `-1` and `1`, or `C` and `C++`, are two.
+    """
     text = _INVISIBLE.sub("", unicodedata.normalize("NFKC", cell_text(written))).casefold()
     text = text.rstrip("._ ").lstrip("_ ") or text.strip("_ ")
     return re.sub(r"(?<=\w)[\s_-]++(?=\w)|\s++", "_", re.sub("_+", " ", text))
 
 
 def labels_in(cell: Any, separators: str | None) -> list[str] | None:
-    """Return the labels of a list, of a list written as text, or between separators; None for an empty cell."""
+    """Return the labels in a cell, or None if the cell is empty.
+
+    The cell holds a list, a list written as text, or labels between separators.
+    """
     if isinstance(value := parse_list(cell), list):
         return [text for item in value if (text := cell_text(item))]
     pattern = f"[;|,]|{_JOINING_HASH}" if separators is None else f"[{re.escape(separators)}]"

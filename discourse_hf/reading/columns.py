@@ -1,4 +1,4 @@
-"""Finds a column by its usual name, or by the one that the user gave."""
+"""This module finds a column by its usual name, or by the name that the user gave."""
 
 import re
 from collections.abc import Sequence
@@ -9,23 +9,23 @@ from ..models.suggestions import unknown_name
 from .errors import CorpusError
 
 
-def _ranks(*groups: str) -> tuple[tuple[str, ...], ...]:
+def _ranked_groups(*groups: str) -> tuple[tuple[str, ...], ...]:
     return tuple(tuple(group.split()) for group in groups)
 
 
 # Within a role, a name of an earlier group wins; two names of one group are ambiguous.
-_USUAL = {
-    "text": _ranks(
+_USUAL_NAMES = {
+    "text": _ranked_groups(
         "sentences",
         "text body content article story fulltext maintext bodytext articletext articlebody contents",
         "paragraphs document sentence",
         "sentencetext",
     ),
-    "headline": _ranks("headline title heading articletitle", "webtitle"),
-    "id": _ranks("id", "articleid docid documentid storyid uid uuid guid", "url"),
+    "headline": _ranked_groups("headline title heading articletitle", "webtitle"),
+    "id": _ranked_groups("id", "articleid docid documentid storyid uid uuid guid", "url"),
 }
-_EVERY_USUAL = {name for groups in _USUAL.values() for group in groups for name in group}
-# Objects that hold a record's own fields. `source.id` or `image.title` is about something else.
+_ALL_USUAL_NAMES = {name for groups in _USUAL_NAMES.values() for group in groups for name in group}
+# These objects hold a record's own fields, whereas `source.id` or `image.title` is about something else.
 _CONTAINERS = {"fields", "_source", "data", "attributes", "properties", "article", "story", "doc", "document"}
 
 
@@ -37,7 +37,7 @@ def plain(name: str) -> str:
 
 @dataclass(frozen=True, kw_only=True)
 class ColumnChoice:
-    """The columns that the user named; None where the usual names are to be tried.
+    """The columns that the user named. None means that the usual names are tried.
 
     `text` may name several columns, separated by commas, whose texts are then joined.
     """
@@ -48,6 +48,7 @@ class ColumnChoice:
     keep: tuple[str, ...] = ()
 
     def find(self, role: str, columns: Sequence[str], place: str) -> str | None:
+        """Return the column for `role` (`id`, `headline` or `text`), or None. Two equally good columns are an error."""
         if (wanted := getattr(self, role)) is not None:
             return find_named(wanted, columns)
         taken = {plain(name) for name in (self.id, self.headline, *self.text_columns(columns)) if name}
@@ -68,15 +69,19 @@ class ColumnChoice:
 
     def named(self) -> dict[str, str]:
         """Return each column that was asked for, with the option that asked."""
-        roles = {getattr(self, role): f"--{role}-column" for role in _USUAL if getattr(self, role) is not None}
+        roles = {getattr(self, role): f"--{role}-column" for role in _USUAL_NAMES if getattr(self, role) is not None}
         return {**dict.fromkeys(self.keep, "--keep"), **roles}
 
     def header_score(self, cells: Sequence[str]) -> int:
-        """Return 0 if a row names no column for the text, and otherwise 1 more than the names in it that we know."""
+        """Score a row as a header.
+
+        The score is 0 if the row names no text column. Otherwise it is 1 plus the number of known column names in the
+        row, and at least 2.
+        """
         names = [cell for cell in cells if len(cell) < 100]
         if not (usual_columns("text", names) if self.text is None else first_named(self.text_columns(cells), cells)):
             return 0
-        return 1 + max(1, len(set(map(plain, names)) & _EVERY_USUAL.union(map(plain, self.named()))))
+        return 1 + max(1, len(set(map(plain, names)) & _ALL_USUAL_NAMES.union(map(plain, self.named()))))
 
 
 def usual_columns(role: str, columns: Sequence[str]) -> list[str]:
@@ -93,19 +98,21 @@ def usual_columns(role: str, columns: Sequence[str]) -> list[str]:
         if parent and _CONTAINERS.issuperset(parent.split(".")):
             contained[name] = plain(leaf)
     for names in (own, contained):
-        for group in _USUAL[role]:
+        for group in _USUAL_NAMES[role]:
             if found := [name for name, known in names.items() if known in group]:
                 return found
     return []
 
 
 def find_named(wanted: str, columns: Sequence[str]) -> str | None:
+    """Return the column named `wanted`, or None. Case and separators are ignored if no name matches exactly."""
     if wanted in columns:
         return wanted
     return next((name for name in columns if plain(name) and plain(name) == plain(wanted)), None)
 
 
 def first_named(wanted: Sequence[str], columns: Sequence[str]) -> str | None:
+    """Return the column that matches the earliest of the `wanted` names, or None."""
     return next(filter(None, (find_named(name, columns) for name in wanted)), None)
 
 
@@ -118,6 +125,7 @@ def require_named(named: dict[str, str], columns: Sequence[str], source: str) ->
 
 
 def ambiguous(role: str, first: str, second: str, place: str) -> CorpusError:
+    """Return the error for two columns that could both have `role`."""
     return CorpusError(
         f"{place}: both {first!r} and {second!r} could be the {role}. Choose one with --{role}-column, or for a "
         f"corpus with {role}_column."

@@ -1,4 +1,4 @@
-"""Dates as archives write them, in any language, and the periods that they fall in."""
+"""This module parses dates as archives write them, in any language, and finds the periods that they fall in."""
 
 import logging
 import re
@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 logger = logging.getLogger(__name__)
 
-# Each period's name sorts in the order of time.
+# The names of the periods sort in chronological order.
 PERIODS: dict[str, Callable[[date], str]] = {
     "year": lambda day: f"{day.year}",
     "quarter": lambda day: f"{day.year}-Q{(day.month + 2) // 3}",
@@ -25,7 +25,7 @@ PERIODS: dict[str, Callable[[date], str]] = {
 # The first and the last day that a text could mean. It is empty if the text is no date.
 Days = tuple[date, ...]
 
-# Without their times, an archive's dates are few enough for dateparser, which takes a millisecond for each.
+# Times are removed, which leaves few enough distinct dates for dateparser. It takes a millisecond for each.
 _TIME = re.compile(
     r"(\sat)?[t\s,]+\d{1,2}:\d\d(:\d\d(\.\d+)?)?\s*([ap]\.?m\.?)?\s*(z|utc|gmt)?([+-]\d\d:?(\d\d)?)?"
     r"|(?<=^\d{8})t?\d{6}z?$"
@@ -35,14 +35,15 @@ _YEAR_LAST = re.compile(r"(\d\d?)[-/.] ?(\d\d?)[-/.] ?([12]\d{3})\.?")
 _ISO_DAY = re.compile(r"\d{4}-\d\d-\d\d|\d{8}|\d{4}-?w\d\d-?\d")
 _WEEK = re.compile(r"(\d{4})[- ]?w(\d\d?)")
 _QUARTER = re.compile(r"(?=.*(\d{4}))(?=.*q([1-4]))(?:\d{4}[-/ ]?q\d|q\d[-/ ]\d{4})")
-# Excel counts days, with the time as a fraction. Five digits reach from 1927 on; fewer would be a year.
+# Excel counts days, with the time as a fraction. Five digits cover the dates from 1927 on. A number with fewer digits
+# would be a year.
 _SERIAL = re.compile(r"([1-6]\d{4})(?:[.,]\d+)?")
 _SERIAL_ZERO = date(1899, 12, 30)
 _WORD = re.compile(r"[^\W\d_]+")
 _MONTH = re.compile("january|february|march|april|may|june|july|august|september|october|november|december")
 # English is tried alone, then the commonest languages, and then the others, whose dictionaries take seconds to load.
 _LANGUAGE_TIERS = (slice(1), slice(1, 50), slice(50, None))
-_LONGEST_DATE = 100
+_MAX_DATE_LENGTH = 100
 _FORMAT_HINT = "Write it as 2024-03-31, or name the format, as in --date-format %d/%m/%Y."
 
 
@@ -52,11 +53,11 @@ def periods_of(cells: Mapping[str, str], period: str, date_format: str | None = 
     `cells` maps each date, as it is written, to a place where it stands. One language has to read them all.
     """
     if date_format:
-        readings = {cell: [_formatted(cell, date_format)] for cell in cells}
+        readings = {cell: [_parse_with_format(cell, date_format)] for cell in cells}
     else:
         texts = {cell: _TIME.sub("", cell.lower()).strip() for cell in cells}
-        orders, language = _orders_of(texts, period), _language_of(texts, cells)
-        readings = {cell: [_days(text, language, order) for order in orders] for cell, text in texts.items()}
+        orders, language = _day_first_options(texts, period), _language_of(texts, cells)
+        readings = {cell: [_parse_date(text, language, order) for order in orders] for cell, text in texts.items()}
     found = {}
     for cell, place in cells.items():
         names = [{PERIODS[period](day) for day in days} for days in readings[cell] if days]
@@ -82,13 +83,13 @@ def first_day(name: str) -> date:
 def day_of(text: str) -> str | None:
     """Return `2021-03-05` for `5 März 2021`, and None if the text could mean several days or none."""
     text = text.lower()
-    languages = _readers([text]) if _has_words(text) else ["en"]
-    days = {day for language in languages for order in (True, False) for day in _days(text, language, order)}
+    languages = _candidate_languages([text]) if _has_words(text) else ["en"]
+    days = {day for language in languages for order in (True, False) for day in _parse_date(text, language, order)}
     return days.pop().isoformat() if len(days) == 1 else None
 
 
-def _orders_of(texts: Mapping[str, str], period: str) -> list[bool]:
-    """Return whether the day may stand first, last, or either. One date such as 25/03/2024 settles a whole column."""
+def _day_first_options(texts: Mapping[str, str], period: str) -> list[bool]:
+    """Return the possible values of `day_first` for a column. One date such as 25/03/2024 decides for all."""
     pairs = {cell: (int(m[1]), int(m[2])) for cell, text in texts.items() if (m := _YEAR_LAST.fullmatch(text))}
     proofs = {first > 12: cell for cell, (first, second) in pairs.items() if (first > 12) != (second > 12)}
     if len(proofs) != 1:
@@ -100,10 +101,13 @@ def _orders_of(texts: Mapping[str, str], period: str) -> list[bool]:
 
 
 def _language_of(texts: Mapping[str, str], places: Mapping[str, str]) -> str:
-    """Return a language that reads all of a column's words. Every other that reads them must give the same months."""
+    """Return a language in which all of a column's dates can be read.
+
+    Every other language in which they can be read must give the same months.
+    """
     cells = {tuple(_WORD.findall(text)): cell for cell, text in texts.items() if _has_words(text)}.values()
-    if not (languages := _readers([texts[cell] for cell in cells])):
-        unknown = next((cell for cell in cells if not _readers([texts[cell]])), None)
+    if not (languages := _candidate_languages([texts[cell] for cell in cells])):
+        unknown = next((cell for cell in cells if not _candidate_languages([texts[cell]])), None)
         if unknown is not None:
             raise UserError(f"{places[unknown]}: {unknown!r:.60} cannot be read as a date. {_FORMAT_HINT}")
         first = min(cells, key=list(places).index)
@@ -111,7 +115,7 @@ def _language_of(texts: Mapping[str, str], places: Mapping[str, str]) -> str:
             f"{places[first]}: no one language reads {first!r} and the other dates. Write them as 2024-03-31."
         )
     for cell in cells:
-        months = {tuple(_MONTH.findall(_in_english(texts[cell], language))): language for language in languages}
+        months = {tuple(_MONTH.findall(_translate_date(texts[cell], language))): language for language in languages}
         if len(named := [f"{month[0].title()} in {language}" for month, language in months.items() if month]) > 1:
             raise UserError(
                 f"{places[cell]}: the month of {cell!r} depends on the language ({', '.join(named)}), and the other "
@@ -121,25 +125,25 @@ def _language_of(texts: Mapping[str, str], places: Mapping[str, str]) -> str:
 
 
 def _has_words(text: str) -> bool:
-    is_short_date = len(text) < _LONGEST_DATE and _YEAR.search(text)
-    return bool(is_short_date and _WORD.search(text) and not _standard_days(text))
+    is_short_date = len(text) < _MAX_DATE_LENGTH and _YEAR.search(text)
+    return bool(is_short_date and _WORD.search(text) and not _parse_standard_date(text))
 
 
-def _readers(texts: Iterable[str]) -> list[str]:
+def _candidate_languages(texts: Iterable[str]) -> list[str]:
     """Return the codes of the languages that can read all of the texts."""
     from dateparser.data import language_order  # slow to import
 
-    # The numbers are made alike, so that an archive has few texts to look up.
+    # The numbers are replaced by constants, so that an archive has few distinct texts to look up.
     forms = [re.sub(r"(?<!\d)\d\d?(?!\d)", "1", _YEAR.sub("2001", text)) for text in texts]
     for tier in _LANGUAGE_TIERS:
-        if found := [code for code in language_order[tier] if all(_in_english(form, code) for form in forms)]:
+        if found := [code for code in language_order[tier] if all(_translate_date(form, code) for form in forms)]:
             return found
     return []
 
 
 @lru_cache(maxsize=2**16)
-def _in_english(text: str, language: str) -> str:
-    """Translate a date. The result is empty unless it names one month, or has the three numbers of a day.
+def _translate_date(text: str, language: str) -> str:
+    """Translate a date into English. The result is empty unless it names one month, or has the three numbers of a day.
 
     dateparser alone would read `5 okt 2021` in a language where `okt` is a weekday, and take 5 for the month.
     """
@@ -154,17 +158,18 @@ def _in_english(text: str, language: str) -> str:
     return english if months == 1 or (not months and len(re.findall(r"\d+", english)) == 3) else ""
 
 
-def _formatted(cell: str, date_format: str) -> Days:
+def _parse_with_format(cell: str, date_format: str) -> Days:
+    """Parse a date in the format that the user gave. The result is empty if it does not fit."""
     try:
         return (datetime.strptime(cell, date_format).date(),)
     except (ValueError, re.error):
         # A workbook's real dates, or their serial numbers, stand beside those that were left as text.
         if re.match(r"\d{4}-\d\d-\d\d(T|$)", cell) and "%Y-" not in date_format:
-            return _standard_days(cell[:10])
-        return _standard_days(cell) if _SERIAL.fullmatch(cell) else ()
+            return _parse_standard_date(cell[:10])
+        return _parse_standard_date(cell) if _SERIAL.fullmatch(cell) else ()
 
 
-def _standard_days(text: str) -> Days:
+def _parse_standard_date(text: str) -> Days:
     """Read the forms that belong to no language: ISO 8601's days and weeks, quarters, and Excel's serial numbers."""
     with suppress(ValueError):
         if _ISO_DAY.fullmatch(text):
@@ -180,11 +185,11 @@ def _standard_days(text: str) -> Days:
 
 
 @lru_cache(maxsize=2**16)
-def _days(text: str, language: str, day_first: bool) -> Days:
+def _parse_date(text: str, language: str, day_first: bool) -> Days:
     """Return the first and the last day that a text could mean. A year must be written in full."""
-    if (days := _standard_days(text)) or _ISO_DAY.fullmatch(text):
+    if (days := _parse_standard_date(text)) or _ISO_DAY.fullmatch(text):
         return days
-    if len(text) < _LONGEST_DATE and (year := _YEAR.search(text)):
+    if len(text) < _MAX_DATE_LENGTH and (year := _YEAR.search(text)):
         order = "YMD" if year.start() == 0 else "DMY" if day_first else "MDY"
         parsers = (_parser(language, order, end) for end in ("first", "last"))
         with suppress(ValueError, OverflowError, AttributeError):

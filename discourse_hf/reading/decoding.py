@@ -1,4 +1,4 @@
-"""From bytes to text."""
+"""This module decodes bytes into text."""
 
 import codecs
 import io
@@ -15,14 +15,14 @@ from .errors import UnreadableError
 logger = logging.getLogger(__name__)
 
 EXAMINED_BYTES = 16 * 2**20
-# chardet is this sure of an encoding that a page declares, and less sure of one that it tells from the letters.
-_DECLARED = 0.95
+# chardet has this confidence in an encoding that a page declares, and less in one that it detects from the bytes.
+_DECLARED_CONFIDENCE = 0.95
 # `open_text` deals with the byte-order mark, and what is called Shift JIS is written in Windows' form of it.
 _READ_AS = {"utf-8-sig": "utf-8", "shift_jis": "cp932", "shift_jis_2004": "cp932"}
 
 
 def encoding_of(stream: IO[bytes], source: str) -> str:
-    """Return the name of a stream's encoding, as chardet tells it, and leave the stream at its start."""
+    """Return the name of a stream's encoding, as chardet detects it, and leave the stream at its start."""
     start = bytearray()
     with suppress(EOFError):  # a gzip file that is cut short is reported when its reader gets there
         while len(start) < EXAMINED_BYTES and (block := stream.read(2**16)):
@@ -41,7 +41,7 @@ def encoding_of(stream: IO[bytes], source: str) -> str:
         raise UnreadableError(source, problem)
     if encoding == "cp1252" and start.isascii():  # accents may follow beyond the examined bytes
         return "utf-8"
-    if not encoding.startswith("utf") and found["confidence"] < _DECLARED:
+    if not encoding.startswith("utf") and found["confidence"] < _DECLARED_CONFIDENCE:
         logger.warning("%s is not UTF-8, and is read as %s. If letters look wrong, give --encoding", source, encoding)
     return _READ_AS.get(encoding, encoding)
 
@@ -57,11 +57,12 @@ def open_text(
 
 
 def decode(data: bytes, source: str) -> str:
+    """Return the bytes as text, in the encoding that is detected."""
     return open_text(io.BytesIO(data), source).read()
 
 
 def bounded_lines(stream: IO[str], limit: int) -> Iterator[str]:
-    """Yield a stream's lines. Of a line that is longer than `limit`, only one character more than that is held."""
+    """Yield the lines of a stream. A line that is longer than `limit` is cut after `limit + 1` characters."""
     while line := stream.readline(limit + 1):
         yield line
         while len(line) > limit and not line.endswith("\n"):

@@ -1,14 +1,17 @@
-"""The errors that every reader raises."""
+"""This module defines the errors that every reader raises."""
 
 from ..models.errors import UserError
 
 
 class CorpusError(UserError):
-    """Input is missing, damaged or not in the expected format."""
+    """The error for input that is missing, damaged or not in the expected format."""
 
 
 class UnreadableError(CorpusError):
-    """A file is damaged or beyond a limit. No option helps, so a command reports it and goes on to the next."""
+    """The error for a file that is damaged or beyond a limit.
+
+    No option helps, so a command reports the file and goes on to the next.
+    """
 
     def __init__(self, place: str, problem: str) -> None:
         super().__init__(place, problem)

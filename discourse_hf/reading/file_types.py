@@ -1,4 +1,4 @@
-"""What a file holds: by its extension, or else by its first bytes."""
+"""This module detects the format of a file from its extension, or else from its first bytes."""
 
 import csv
 import os
@@ -33,15 +33,17 @@ _OFFICE_PARTS = {"word/document.xml": "docx", "xl/workbook.xml": "xlsx"}
 
 
 def suffix_of(path: str) -> str:
+    """Return a path's extension in lower case, ignoring a final `.gz`."""
     return os.path.splitext(path.lower().removesuffix(".gz"))[1]
 
 
 def named_format(file: SourceFile) -> str | None:
+    """Return the format that the user or the extension gives a file, or None if neither does."""
     return file.format or FORMATS.get(suffix_of(file.path.name))
 
 
 def packed_format(stream: IO[bytes]) -> str | None:
-    """Return `docx`, `xlsx` or `zip`; None for what is no zip archive."""
+    """Return `docx`, `xlsx` or `zip` for a zip archive, and None for any other stream."""
     is_zip = stream.read(4) == b"PK\x03\x04"
     stream.seek(0)
     if not is_zip:
@@ -49,7 +51,7 @@ def packed_format(stream: IO[bytes]) -> str | None:
     with suppress(zipfile.BadZipFile):
         names = zipfile.ZipFile(stream).namelist()
         return next((kind for part, kind in _OFFICE_PARTS.items() if part in names), "zip")
-    return "xlsx"  # whose reader says that it is damaged
+    return "xlsx"  # the reader of workbooks then reports the damage
 
 
 def format_of(file: SourceFile, score: HeaderScore, encoding: str | None) -> str:
@@ -73,7 +75,10 @@ def format_of(file: SourceFile, score: HeaderScore, encoding: str | None) -> str
 
 
 def _is_table(start: str, separator: str, score: HeaderScore) -> bool:
-    """Return whether a text is a table. Prose can begin with a column's name, so one name needs a row to match."""
+    """Return whether a text is a table.
+
+    Prose can begin with a column's name, so a header with only one known name needs a matching row below it.
+    """
     with suppress(csv.Error):
         reader = csv.reader(start.splitlines(), delimiter=separator, skipinitialspace=True)
         rows = [column_names(row) for row in islice(filter(any, reader), HEADER_SEARCH_ROWS)]

@@ -1,4 +1,4 @@
-"""The languages of an archive or a corpus, by a sample, and whether a model may label it."""
+"""This module identifies the languages of an archive or a corpus, and checks that a model may label it."""
 
 import logging
 import random
@@ -11,12 +11,12 @@ from ..models.language_id import ANY_LANGUAGE, OPENING_CHARACTERS, UNDETERMINED,
 logger = logging.getLogger(__name__)
 
 _SAMPLE_SIZE = 1000
-# A model that has learnt from less of its commonest language than this counts as multilingual.
-_ONE_LANGUAGE = 0.8
+# A model counts as multilingual if its commonest language has less than this share of its training texts.
+_MONOLINGUAL_SHARE = 0.8
 
 
 class LanguageSample:
-    """A seeded, even sample of the openings of any number of texts."""
+    """A seeded, uniform reservoir sample of the openings of any number of texts."""
 
     def __init__(self) -> None:
         self._total = 0
@@ -24,6 +24,10 @@ class LanguageSample:
         self._random = random.Random(0)
 
     def add(self, identifier: object, opening: Callable[[int], str]) -> None:
+        """Offer a text to the sample.
+
+        `opening(n)` returns its first n characters, and is called only if it is drawn.
+        """
         self._total += 1
         if self._total <= _SAMPLE_SIZE:
             self._sample.append((identifier, opening(OPENING_CHARACTERS)))
@@ -36,7 +40,7 @@ class LanguageSample:
         return [opening for _, opening in self._sample]
 
     def check(self, language: str | None, unit: str) -> None:
-        """Refuse texts of which most are not in the model's `language`, and warn if fewer are not.
+        """Refuse the texts if most are not in the model's `language`, and warn if only some are not.
 
         A model that records no language is probably English, but that is too little reason to stop.
         """
@@ -60,10 +64,13 @@ class LanguageSample:
 
 
 def main_language(texts: Iterable[str]) -> str | None:
-    """Return the language of nearly all of the texts, or else `any`; None if they are too short to tell."""
+    """Return the language of nearly all of the texts, or `any` if they are mixed.
+
+    The result is None if the texts are too short to tell.
+    """
     counts = Counter(map(language_of, texts))
     del counts[UNDETERMINED]
     if not counts:
         return None
     language, count = counts.most_common(1)[0]
-    return language if count >= _ONE_LANGUAGE * counts.total() else ANY_LANGUAGE
+    return language if count >= _MONOLINGUAL_SHARE * counts.total() else ANY_LANGUAGE

@@ -1,4 +1,4 @@
-"""A table with a row for each sentence: how it is recognised, its columns, and the one rule that makes articles."""
+"""This module recognises a table with a row for each sentence, and groups its rows into articles."""
 
 import logging
 import pickle
@@ -19,12 +19,20 @@ from .whole_texts import are_single_sentences
 
 logger = logging.getLogger(__name__)
 
-_SENTENCE = ("sentence_text", "sentence")
-_DOCUMENT = ("doc_id", "document_id", "article_id", "story_id", "doc", "document", "article", "story", "file")
-_NUMBERING = ("sentence_index", "sentence_number", "sent_idx", "sentence", "sentence_no", "sentence_id", "sent_id")
+_SENTENCE_COLUMNS = ("sentence_text", "sentence")
+_DOCUMENT_COLUMNS = ("doc_id", "document_id", "article_id", "story_id", "doc", "document", "article", "story", "file")
+_NUMBERING_COLUMNS = (
+    "sentence_index",
+    "sentence_number",
+    "sent_idx",
+    "sentence",
+    "sentence_no",
+    "sentence_id",
+    "sent_id",
+)
 _NUMBER = re.compile(r"-?\d+(\.\d+)?([eE][+-]?\d+)?")
-_MOST_NAMED = 3
-_WIDEST_SPACE = 12
+_MAX_EXAMPLES = 3
+_MAX_SENTENCE_GAP = 12
 _BY_ARTICLE = """SELECT first, record FROM (SELECT key, MIN(rowid) AS first FROM rows GROUP BY key)
     JOIN rows USING (key) ORDER BY first, rows.rowid"""
 
@@ -49,11 +57,17 @@ class RowColumns:
 def row_columns(
     first: Sequence[Record], choice: ColumnChoice, *, order: str | None = None, assumed: bool = False
 ) -> RowColumns | None:
-    """Return the columns by a table's `first` records; None if each row is an article and rows are not `assumed`."""
+    """Return the columns of a table of sentences, judging by its `first` records.
+
+    The result is None if there is no text column, or if each row is a whole article. With `assumed`, the rows are taken
+    for sentences without that test.
+    """
     table = _Sample(first)
     names = table.names
-    numbering = next((name for name in (find_named(known, names) for known in _NUMBERING) if table.numeric(name)), None)
-    own = _is_own(table)
+    numbering = next(
+        (name for name in (find_named(known, names) for known in _NUMBERING_COLUMNS) if table.numeric(name)), None
+    )
+    own = _is_own_output(table)
     numbering = find_named("sentence", names) if own else numbering
     text, whole = _text_column(table, choice, [name for name in names if name != numbering], own=own, assumed=assumed)
     if text is None and numbering and not choice.text and plain(numbering) == "sentence":
@@ -66,14 +80,15 @@ def row_columns(
     free = [name for name in names if name not in (text, whole)]
     key = find_named(choice.id, names) if choice.id else _document_column(table, choice, free, own=own)
     if not assumed:
-        # A number under `sentence` may be a term in prison. Sorted by their numbers, the first rows repeat no id.
+        # A number under `sentence` may be a term in prison, so more evidence is needed. Labels count as evidence,
+        # because the first rows repeat no id if the table is sorted by sentence number.
         is_labelled = plain(numbering or "") != "sentence" and first_named(("label", "labels"), names)
         is_numbered = own or (numbering and key and (is_labelled or table.repeats(key, anywhere=True)))
         holds_lists = plain(text) == "sentences" or any(isinstance(row.values.get(text), list) for row in first)
         if holds_lists:
             return None
         shares_named_id = choice.id and table.repeats(key, anywhere=True)
-        is_stated = is_numbered or first_named(_SENTENCE, [text])
+        is_stated = is_numbered or first_named(_SENTENCE_COLUMNS, [text])
         if not (is_stated or (shares_named_id and are_single_sentences(table.cells(text), split_by_language))):
             return None
     position = find_named("start" if own else "position", free)
@@ -91,6 +106,8 @@ def row_columns(
 
 
 class _Sample:
+    """The first records of a table, from which the roles of its columns are inferred."""
+
     def __init__(self, records: Sequence[Record]) -> None:
         self.records = records
         self.place = records[0].place
@@ -105,11 +122,12 @@ class _Sample:
         return sum(bool(_NUMBER.fullmatch(cell)) for cell in filled) > len(filled) / 2
 
     def repeats(self, name: str | None, *, anywhere: bool = False) -> bool:
+        """Return whether a value repeats in adjacent rows of a column, or with `anywhere` in any two rows."""
         cells = self.cells(name)
         return any(left and left == right for left, right in pairwise(sorted(cells) if anywhere else cells))
 
 
-def _is_own(table: _Sample) -> bool:
+def _is_own_output(table: _Sample) -> bool:
     """Return whether the rows have the sentence numbers that `tag` writes, or else its offsets."""
     columns = [find_named(name, table.names) for name in ("id", "text", "start", "end")]
     if None in columns:
@@ -125,11 +143,11 @@ def _is_own(table: _Sample) -> bool:
 def _text_column(
     table: _Sample, choice: ColumnChoice, names: list[str], *, own: bool, assumed: bool
 ) -> tuple[str | None, str | None]:
-    """Return the column with a row's own text, and the one with its whole article's."""
+    """Return the column that holds each row's own text, and the column that holds the text of its whole article."""
     if choice.text or own:
         return find_named(choice.text or "text", table.names), None
-    sentence = first_named(_SENTENCE, names)
-    others = [name for name in names if not first_named(_SENTENCE, [name])]
+    sentence = first_named(_SENTENCE_COLUMNS, names)
+    others = [name for name in names if not first_named(_SENTENCE_COLUMNS, [name])]
     rival = first_named(("sentences", "text"), others) if assumed else None
     if assumed and not (rival or sentence):
         rival = find_named("paragraph", others)
@@ -144,7 +162,7 @@ def _text_column(
     if filled and all(one in other and (repeats or other.startswith(one) or one[-1] in ".!?") for one, other in filled):
         return sentence, rival
     is_name = repeats or all(len(other) < len(one) or " " not in other for one, other in filled)
-    if is_name and first_named(_DOCUMENT, [rival]):
+    if is_name and first_named(_DOCUMENT_COLUMNS, [rival]):
         return sentence, None
     if table.repeats(rival) and not assumed:
         raise ambiguous("text", rival, sentence, table.place)
@@ -152,8 +170,8 @@ def _text_column(
 
 
 def _document_column(table: _Sample, choice: ColumnChoice, names: list[str], *, own: bool) -> str | None:
-    """Return the column that names each row's document. Beside such a column, `id` is the row's own."""
-    document, identifier = first_named(_DOCUMENT, names), find_named("id", names)
+    """Return the column that names each row's document. If there is a document column, `id` names only the row."""
+    document, identifier = first_named(_DOCUMENT_COLUMNS, names), find_named("id", names)
     if own or (document and plain(document) == "file" and table.repeats(identifier)):
         return identifier
     return document or identifier or choice.find("id", names, table.place)
@@ -174,14 +192,14 @@ def group_rows(
         with closing(sqlite3.connect("")) as store:
             store.execute("CREATE TABLE rows (key, record)")
             store.execute("CREATE INDEX by_key ON rows (key)")
-            yield from _store(store, records, columns)
+            yield from _store_rows(store, records, columns)
             for _, stored in groupby(store.execute(_BY_ARTICLE), key=itemgetter(0)):
-                for numbers, rows in _in_order([pickle.loads(record) for _, record in stored], columns):
-                    if lack := _lack(numbers, rows, columns, previous):
+                for numbers, rows in _sort_rows([pickle.loads(record) for _, record in stored], columns):
+                    if gap := _describe_gap(numbers, rows, columns, previous):
                         incomplete += 1
                         name = cell_text(rows[0].values.get(columns.id or "")) or rows[0].place
-                        if incomplete <= _MOST_NAMED:
-                            examples.append(f"{name[:60]} {lack}")
+                        if incomplete <= _MAX_EXAMPLES:
+                            examples.append(f"{name[:60]} {gap}")
                     previous = max(numbers, default=0)
                     yield rows
     except sqlite3.Error as error:
@@ -196,9 +214,10 @@ def group_rows(
         )
 
 
-def _store(
+def _store_rows(
     store: sqlite3.Connection, records: Iterable[Record | BadRecord], columns: RowColumns
 ) -> Iterator[BadRecord]:
+    """Insert the records into the database under their article's id, and yield the bad records."""
     key, written, column = "", None, columns.id or columns.whole or columns.headline or ""
     for record in records:
         if isinstance(record, BadRecord):
@@ -214,12 +233,12 @@ def _store(
         store.execute("INSERT INTO rows VALUES (?, ?)", (ascii(key), pickle.dumps(record)))
 
 
-def _in_order(rows: list[Record], columns: RowColumns) -> Iterator[tuple[list[float], list[Record]]]:
+def _sort_rows(rows: list[Record], columns: RowColumns) -> Iterator[tuple[list[float], list[Record]]]:
     """Yield the rows of one id in order, with their numbers. A row without a number follows the row above."""
     numbers = [_number(row, columns.order) for row in rows]
     starts = [0]
     if columns.own and columns.counted:
-        # Where the rows count up from 1 several times over, several articles share the id. An empty one has one row.
+        # If the numbers restart from 1, several articles share the id. An empty article has one row.
         counts = [
             number or int(not cell_text(row.values.get(columns.text)))
             for number, row in zip(numbers, rows, strict=True)
@@ -242,18 +261,21 @@ def _number(row: Record, column: str | None) -> float | None:
         raise CorpusError(f"{row.place}: the sentence's position is {cell!r:.30}. Give a number.") from None
 
 
-def _lack(numbers: list[float], rows: list[Record], columns: RowColumns, previous: float) -> str:
-    """Say what is wrong with an article's rows, if that can be seen. Rows missing from its end leave no trace."""
+def _describe_gap(numbers: list[float], rows: list[Record], columns: RowColumns, previous: float) -> str:
+    """Describe a gap or a repetition in an article's rows, or return an empty string.
+
+    Rows that are missing from the end leave no trace in the numbers.
+    """
     texts = [as_text(row.values.get(columns.text)) for row in rows]
     whole = as_text(rows[0].values.get(columns.whole or ""))
     if len("".join("".join(texts).split())) < len("".join(whole.split())):
         return f"lacks part of its {columns.whole!r}"
     if columns.own and not columns.counted:  # the numbers are offsets
         gaps = (after - before - len(text) for (before, after), text in zip(pairwise(numbers), texts, strict=False))
-        return "lacks text between two rows" if max(gaps, default=0) > _WIDEST_SPACE else ""
+        return "lacks text between two rows" if max(gaps, default=0) > _MAX_SENTENCE_GAP else ""
     if not (columns.counted and numbers):
         return ""
-    # Other programs count from 0, or on through the whole file.
+    # Other programs count from 0, or number the sentences through the whole file.
     if numbers[0] > 1 and (columns.own or numbers[0] != previous + 1):
         return "lacks sentence 1"
     for before, after in pairwise(numbers):

@@ -1,4 +1,4 @@
-"""The one way to list and open files: on disk, in a zip archive or gzipped. Archives are read in place."""
+"""This module lists and opens files, whether on disk, in a zip archive or gzipped. Archives are read in place."""
 
 import copy
 import gzip
@@ -20,14 +20,17 @@ from .decoding import open_text
 from .errors import CorpusError, UnreadableError
 
 MAX_FILE_BYTES = 256 * 2**20
-# An archive may unpack to the larger of these two: a size, and a multiple of its own.
+# An archive may unpack to this many bytes, or to this multiple of its own size if that is more.
 UNPACKED_BYTES, UNPACKED_RATIO = 64 * 2**20, 100
 
 
 @dataclass(frozen=True, slots=True)
 class SourceFile:
-    """A file on disk, or a `member` of the archive `container`. `name` is what messages and ids call it, and `path`
-    its place inside a corpus. `format` is set where the user has overridden the extension."""
+    """A file on disk, or a `member` of the archive `container`.
+
+    `name` is what messages and ids call it, and `path` is its place inside a corpus. `format` is set if the user has
+    overridden the extension.
+    """
 
     name: str
     path: PurePosixPath
@@ -45,7 +48,7 @@ class SourceFile:
     @contextmanager
     def open(self, *, random_access: bool = False) -> Iterator[IO[bytes]]:
         """Open a seekable stream of any size. Damage that is met inside the block becomes `UnreadableError`."""
-        with self._reported(), ExitStack() as stack:
+        with self._translate_errors(), ExitStack() as stack:
             stream: IO[bytes] = stack.enter_context(self.container.open("rb"))
             if self.member:
                 stream = stack.enter_context(self._open_member(stream))
@@ -53,14 +56,15 @@ class SourceFile:
             stream.seek(0)
             if gzipped:
                 stream = cast(IO[bytes], gzip.GzipFile(fileobj=stream))
-            if random_access and (gzipped or self.member):  # each step back would unpack it from its start
+            if random_access and (gzipped or self.member):  # each backward seek would unpack it from its start
                 packed, stream = stream, stack.enter_context(tempfile.TemporaryFile())
                 shutil.copyfileobj(packed, stream)
                 stream.seek(0)
             yield stream
 
     @contextmanager
-    def _reported(self) -> Iterator[None]:
+    def _translate_errors(self) -> Iterator[None]:
+        """Turn errors of decoding, unpacking and reading into `UnreadableError`."""
         try:
             yield
         except UnicodeError as error:
@@ -82,7 +86,7 @@ class SourceFile:
 
     def read_text(self, *, keep_offsets: bool = False, encoding: str | None = None) -> str:
         """Return the text. `keep_offsets` keeps a byte-order mark and carriage returns, which annotations count."""
-        with self._reported():
+        with self._translate_errors():
             return open_text(io.BytesIO(self.read_bytes()), self.name, encoding, as_stored=keep_offsets).read()
 
     def _open_member(self, container: IO[bytes]) -> IO[bytes]:
@@ -126,6 +130,7 @@ def walk(folder: str) -> Iterator[str]:
 
 
 def members(file: SourceFile) -> Iterator[SourceFile]:
+    """Yield the files in a zip archive. An archive that is damaged, too large or has unsafe paths is refused."""
     try:
         archive = _archive(file.container)
     except (zipfile.BadZipFile, NotImplementedError, UnicodeError) as error:
@@ -140,9 +145,9 @@ def members(file: SourceFile) -> Iterator[SourceFile]:
 
 
 def check_unpacked_size(archive: zipfile.ZipFile, source: str, most: float = float("inf")) -> None:
-    """Refuse an archive whose directory promises too many bytes. `zipfile` never unpacks more than that."""
+    """Refuse an archive whose directory declares too many bytes. `zipfile` never unpacks more than is declared."""
     entries = archive.infolist()
-    # Entries may overlap or overstate their packed size, so that is taken from where the directory starts.
+    # Entries may overlap or overstate their packed size, so the packed size is taken from where the directory starts.
     limit = min(most, max(UNPACKED_BYTES, UNPACKED_RATIO * archive.start_dir))
     if (size := sum(entry.file_size for entry in entries)) > limit:
         raise UnreadableError(
@@ -151,17 +156,17 @@ def check_unpacked_size(archive: zipfile.ZipFile, source: str, most: float = flo
 
 
 def is_litter(name: str) -> bool:
-    """Return whether a name is a hidden file's, an Office lock's, a run record's, or what macOS adds to an archive."""
+    """Return whether a name belongs to a hidden file, an Office lock file, a run record or macOS's archive folder."""
     return name.startswith((".", "~$")) or name.endswith(".run-record") or name == "__MACOSX"
 
 
 def _archive(path: Path) -> zipfile.ZipFile:
     status = path.stat()
-    return _directory(path.absolute(), status.st_ino, status.st_mtime_ns, status.st_size)
+    return _read_directory(path.absolute(), status.st_ino, status.st_mtime_ns, status.st_size)
 
 
 @lru_cache(maxsize=8)
-def _directory(path: Path, *version: int) -> zipfile.ZipFile:
+def _read_directory(path: Path, *version: int) -> zipfile.ZipFile:
     """Read an archive's list of members once. Its file is closed, since Windows cannot replace an open one."""
     with path.open("rb") as stream:
         return zipfile.ZipFile(stream)

@@ -1,4 +1,4 @@
-"""Tells a table of single sentences from a table of whole texts."""
+"""This module distinguishes a table of single sentences from a table of whole texts."""
 
 from collections.abc import Sequence
 
@@ -6,7 +6,7 @@ from ..models.errors import UserError
 from ..models.language_id import OPENING_CHARACTERS
 from ..models.splitting import Splitter
 
-_FEWEST_TEXTS = 20
+_MIN_TEXTS = 20
 _NEARLY_ALL = 0.9
 
 
@@ -22,8 +22,8 @@ def are_single_sentences(texts: Sequence[str], splitter: Splitter) -> bool:
 
 
 def refuse_single_sentences(openings: Sequence[str], splitter: Splitter) -> None:
-    """Stop if the openings of many articles show that each is only a sentence, which a tagger would take for a lead."""
-    if sum(bool(opening.strip()) for opening in openings) >= _FEWEST_TEXTS and are_single_sentences(openings, splitter):
+    """Refuse many articles of which nearly all have only one sentence, since a tagger would take each for a lead."""
+    if sum(bool(opening.strip()) for opening in openings) >= _MIN_TEXTS and are_single_sentences(openings, splitter):
         raise UserError(
             "nearly all of the articles have only one sentence, and this head tells a sentence's role from its whole "
             "article. If the rows are the sentences of longer texts, name the column that says which text each "

@@ -1,4 +1,4 @@
-"""YAML as people write it, for recipes and codebooks: no key twice, and errors that name the file and the line."""
+"""This module helps to load recipes and codebooks from YAML, with errors that name the file and the line."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -11,7 +11,10 @@ from ..models.errors import UserError
 
 
 class UniqueKeys:
-    """A first base class for a loader. PyYAML itself keeps the last of two values in silence."""
+    """A mixin for a YAML loader that refuses duplicate keys.
+
+    It must be the first base class. PyYAML itself silently keeps the last of two values.
+    """
 
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
         seen = set()
@@ -24,7 +27,7 @@ class UniqueKeys:
 
 @contextmanager
 def naming(path: Path) -> Iterator[None]:
-    """Errors then begin with the file's name."""
+    """Turn a YAML error or a `ValueError` in the block into a `UserError` that begins with the file's name."""
     try:
         yield
     except yaml.YAMLError as error:

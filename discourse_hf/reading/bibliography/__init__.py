@@ -1,1 +1,1 @@
-"""Bibliographic exports, whose records are articles with the abstract as their text."""
+"""This package reads bibliographic exports. Each record becomes an article, with the abstract as its text."""

@@ -1,4 +1,4 @@
-"""What each database calls a record's abstract, title, year, journal and DOI, and one set of names for them."""
+"""This module maps each database's names for the abstract, title, year, journal and DOI to one set of names."""
 
 import html
 import json
@@ -18,7 +18,7 @@ logger = logging.getLogger(__name__)
 
 _INVERTED_INDEX = "abstract_inverted_index"
 _NO_ABSTRACT = re.compile(r"(?i)[\[(]?(?:no abstract(?: is)?(?: available)?|abstract (?:not |un)available)\.?[\])]?\.?")
-# What publishers and databases add at an abstract's end.
+# Publishers and databases add these notices at the end of an abstract.
 _NOTICE = re.compile(
     r" ?\[ABSTRACT FROM [A-Z]+\]| ?Copyright of .{1,200} is the property of .{1,700}$"
     r"| ?\(Psyc(?:INFO|Info) Database Record .{1,80}$"
@@ -30,7 +30,10 @@ _DOI = re.compile(r"\b10\.\d{4,9}/\S+?(?=;? |$)")
 
 @dataclass(frozen=True, kw_only=True)
 class Database:
-    """The names of an export's fields, each with the best first. An export has all of the columns in `signs`."""
+    """The names that one database's export gives to each field, with the preferred name first.
+
+    An export is recognised by having all of the columns in `signs`.
+    """
 
     signs: tuple[str, ...]
     id: tuple[str, ...] = ()
@@ -44,7 +47,7 @@ class Database:
     doi: tuple[str, ...] = ("doi", "Item DOI", "externalIds.DOI")
 
 
-def _inside(container: str, **fields: tuple[str, ...]) -> Database:
+def _nested_database(container: str, **fields: tuple[str, ...]) -> Database:
     """Declare a database that keeps the usual fields in an object."""
     usual = Database(signs=())
     names = {role: tuple(f"{container}.{name}" for name in getattr(usual, role)) for role in _FIELDS}
@@ -52,7 +55,7 @@ def _inside(container: str, **fields: tuple[str, ...]) -> Database:
 
 
 _FIELDS = ("abstract", "title", "year", "journal", "doi")
-_TAGS = Database(
+_RIS = Database(
     signs=("TY",),
     abstract=("AB", "N2"),
     title=("TI", "T1"),
@@ -60,9 +63,9 @@ _TAGS = Database(
     journal=("JF", "JO", "T2", "JA", "J2", "SO"),
     doi=("DO", "L3", "M3", "UR"),
 )
-# The first whose signs a table has is its database.
+# A table belongs to the first database whose `signs` it has.
 _DATABASES = {
-    "RIS": _TAGS,
+    "RIS": _RIS,
     "PubMed": Database(
         signs=("PMID", "DP"),
         id=("PMID",),
@@ -72,8 +75,8 @@ _DATABASES = {
         journal=("JT", "TA", "SO"),
         doi=("LID", "AID"),
     ),
-    "Web of Science": replace(_TAGS, signs=("TI", "UT"), id=("UT",), year=("PY", "EA"), doi=("DI",)),
-    "Ovid, and other tables of tags": replace(_TAGS, signs=("TI", "AB"), doi=("DO", "DI")),
+    "Web of Science": replace(_RIS, signs=("TI", "UT"), id=("UT",), year=("PY", "EA"), doi=("DI",)),
+    "Ovid, and other tables of tags": replace(_RIS, signs=("TI", "AB"), doi=("DO", "DI")),
     "EndNote": Database(
         signs=("%0",), abstract=("%X",), title=("%T",), year=("%D",), journal=("%J", "%B"), doi=("%R",)
     ),
@@ -83,18 +86,21 @@ _DATABASES = {
     "PubMed's table": Database(signs=("PMID", "Title", "Citation"), id=("PMID",)),
     "Springer": Database(signs=("Item Title", "Item DOI")),
     "Crossref": Database(signs=("DOI", "issued.date-parts")),
-    "one work of Crossref": _inside("message", signs=("message.DOI",), id=("message.URL",)),
-    "OpenReview's papers": _inside("content", signs=("forum", "content.abstract")),
+    "one work of Crossref": _nested_database("message", signs=("message.DOI",), id=("message.URL",)),
+    "OpenReview's papers": _nested_database("content", signs=("forum", "content.abstract")),
 }
 # IEEE, OpenAlex, Dimensions, Zotero and many others need only the usual names.
-_ANY_OTHER = Database(signs=())
+_GENERIC_DATABASE = Database(signs=())
 
 
 def header_score(cells: Sequence[str]) -> int:
-    """Return how many of a row's cells show it to be the header of a bibliographic export, plus one; or else 0."""
+    """Score a row as the header of a bibliographic export.
+
+    The score is 1 plus the number of known names in the row, or 0 if the row is no such header.
+    """
     if (database := _database_of(cells)) is None:
         return 0
-    return 1 + max(len(database.signs), sum(bool(_present(getattr(database, name), cells)) for name in _FIELDS))
+    return 1 + max(len(database.signs), sum(bool(_find_columns(getattr(database, name), cells)) for name in _FIELDS))
 
 
 def as_abstracts(table: Table, choice: ColumnChoice) -> tuple[Table, ColumnChoice] | None:
@@ -104,7 +110,7 @@ def as_abstracts(table: Table, choice: ColumnChoice) -> tuple[Table, ColumnChoic
     """
     if not table.first or (database := _database_of(table.names)) is None:
         return None
-    abstracts = _present(database.abstract, table.names)
+    abstracts = _find_columns(database.abstract, table.names)
     if choice.text is None:
         containers = {name.partition(".")[0] for name in abstracts}
         if set(usual_columns("text", table.names)) - containers:
@@ -118,7 +124,7 @@ def as_abstracts(table: Table, choice: ColumnChoice) -> tuple[Table, ColumnChoic
     is_abstract = choice.text is None or find_named(choice.text, abstracts) is not None
     if not (is_abstract or database.signs):
         return None
-    # In the tagged formats, `ID` is no lasting id: Web of Science keeps its keywords there.
+    # In the tagged formats, `ID` is not a stable id. Web of Science keeps its keywords there.
     is_identified = "AB" in database.abstract or bool(database.id and not usual_columns("id", table.names))
     records = _with_fields(table, database, is_identified=is_identified)
     return Table(records, table.source), replace(
@@ -130,6 +136,7 @@ def as_abstracts(table: Table, choice: ColumnChoice) -> tuple[Table, ColumnChoic
 
 
 def _database_of(names: Sequence[str]) -> Database | None:
+    """Return the database whose export has these column names, or None if the table is not a bibliographic export."""
     # A single sign must be spelt exactly, since a short name such as `ty` means many things.
     known = set(map(plain, names))
     signed = (
@@ -137,17 +144,18 @@ def _database_of(names: Sequence[str]) -> Database | None:
         for database in _DATABASES.values()
         if (known.issuperset(map(plain, database.signs)) if database.signs[1:] else database.signs[0] in names)
     )
-    return next(signed, _ANY_OTHER if _present(_ANY_OTHER.abstract, names) else None)
+    return next(signed, _GENERIC_DATABASE if _find_columns(_GENERIC_DATABASE.abstract, names) else None)
 
 
-def _present(wanted: Iterable[str], names: Sequence[str]) -> list[str]:
-    """Return the columns that have the wanted names, in the order of those."""
+def _find_columns(wanted: Iterable[str], names: Sequence[str]) -> list[str]:
+    """Return the columns that have the wanted names, in the order of `wanted`."""
     by_plain_name = {plain(name): name for name in reversed(names)}
     found = (name if name in names else by_plain_name.get(plain(name)) for name in wanted)
     return [name for name in found if name]
 
 
 def _with_fields(table: Table, database: Database, *, is_identified: bool) -> Iterator[Record | BadRecord]:
+    """Yield the records with the standard fields added, and with copyright notices removed from the abstracts."""
     notices = 0
     for record in table:
         if isinstance(record, BadRecord):
@@ -155,7 +163,7 @@ def _with_fields(table: Table, database: Database, *, is_identified: bool) -> It
             continue
         values = {name: value for name, value in record.values.items() if not name.startswith(f"{_INVERTED_INDEX}.")}
         try:
-            texts = {name: _texts(values, getattr(database, name), record.place) for name in _FIELDS}
+            texts = {name: _field_texts(values, getattr(database, name), record.place) for name in _FIELDS}
         except (ValueError, TypeError) as error:
             yield BadRecord(record.place, str(error))
             continue
@@ -170,8 +178,8 @@ def _with_fields(table: Table, database: Database, *, is_identified: bool) -> It
             "doi": _first_match(_DOI, texts["doi"]),
         }
         if is_identified:
-            fields["id"] = next((cell_text(values[name]) for name in _present(database.id, list(values))), None)
-        # A column of the user's own keeps its values, whatever we would have made of them.
+            fields["id"] = next((cell_text(values[name]) for name in _find_columns(database.id, list(values))), None)
+        # The user's own `year` and `doi` columns keep their values.
         own: dict[str, object] = {name: values[name] for name in ("year", "doi") if name in values}
         yield Record(record.place, {"text": fields["abstract"], **values, **fields, **own})
     if notices:
@@ -182,10 +190,10 @@ def _first_match(pattern: re.Pattern[str], texts: Iterable[str]) -> str | None:
     return next((found[0] for text in texts if (found := pattern.search(text))), None)
 
 
-def _texts(values: Mapping[str, object], wanted: Sequence[str], place: str) -> list[str]:
+def _field_texts(values: Mapping[str, object], wanted: Sequence[str], place: str) -> list[str]:
     """Return the plain text of each of the wanted fields that a record has filled."""
     texts = []
-    for name in _present(wanted, list(values)):
+    for name in _find_columns(wanted, list(values)):
         value = _from_inverted_index(values[name]) if name == _INVERTED_INDEX else values[name]
         if isinstance(value, dict):  # OpenReview wraps each value; a journal may be an object of several names
             value = object_text(value, name, place) if "value" in value else value.get("name") or value.get("title")

@@ -1,4 +1,4 @@
-"""The formats of reference managers, which are no tables: RIS and its relatives, and BibTeX."""
+"""This module reads the formats of reference managers that are not tables: RIS and its relatives, and BibTeX."""
 
 import logging
 import re
@@ -18,12 +18,12 @@ REFERENCE_FORMATS = dict.fromkeys((".ris", ".nbib", ".ciw", ".enw", ".ovd", ".bi
 SNIFFED_CHARACTERS = 2**16
 
 _BIBTEX = re.compile(r"^\s*@[A-Za-z]+ ?\{[^\n,]*,\s*[\w-]+\s*=\s*[{\"\w]", re.MULTILINE)
-# Lists for people to read, in which nothing marks the title or the abstract's end.
+# These lists are meant for people to read. Nothing in them marks the title or the end of the abstract.
 _UNMARKED = {
     r"\AScopus\s+EXPORT DATE:": "Scopus's plain text. Export the records as CSV or RIS",
     r"\A1(?:: |\. .{2,80}\. \d{4}[ ;.])(?s:.*)\bPMID:\s\d+": 'a list from PubMed. Save it in the format "PubMed"',
 }
-# The fields whose lines are the items of a list. In any other field they are one wrapped text.
+# The lines of these fields are the items of a list. In any other field they are one wrapped text.
 _LISTS = {"AU", "A1", "A2", "AF", "FAU", "KW", "K1", "MH", "OT", "CR", "C1", "N1", "UR", "LID", "AID", "%A", "%K"}
 _SILENCE = logging.NullHandler()
 _BIBTEX_PROSE = ("title", "abstract", "journal", "journaltitle", "booktitle", "author")
@@ -57,7 +57,10 @@ _TAGS = [
 
 
 class _TaggedParser(RisParser):
-    """rispy's parser for one record of any tagged format. Every tag is a list, since it drops a repeated one."""
+    """A rispy parser for one record of any tagged format.
+
+    Every tag is declared as a list, since rispy otherwise drops a repeated tag.
+    """
 
     def __init__(self, tagged: TaggedFormat) -> None:
         super().__init__(
@@ -82,13 +85,14 @@ class _TaggedParser(RisParser):
 def holds_references(start: str, *, is_called_text: bool) -> bool:
     """Return whether the start of a file shows a bibliographic export.
 
-    A list that can only be refused is no export if it `is_called_text`, which `--input-format` does.
+    A list without marked fields counts too, so that it can be refused with advice. It does not count if
+    `is_called_text`, which means that the user named the format as text with `--input-format`.
     """
     return bool(_tagged_format(start) or _begins_as_bibtex(start) or (_unmarked_list(start) and not is_called_text))
 
 
 def read_references(file: SourceFile, encoding: str | None) -> Iterator[Record | BadRecord]:
-    """Yield each record's fields under the format's own names. The format is told from the content."""
+    """Yield each record's fields under the format's own names. The format is detected from the content."""
     with file.open() as stream:
         text = open_text(stream, file.name, encoding)
         start = text.read(SNIFFED_CHARACTERS).lstrip()
@@ -117,6 +121,7 @@ def _tagged_format(start: str) -> TaggedFormat | None:
 
 
 def _unmarked_list(start: str) -> str | None:
+    """Return advice for a known list whose fields are not marked, or None for any other text."""
     return next((advice for sign, advice in _UNMARKED.items() if re.search(sign, start, re.MULTILINE)), None)
 
 
@@ -129,30 +134,30 @@ def _begins_as_bibtex(start: str) -> bool:
 
 def _tagged_records(tagged: TaggedFormat, lines: Iterable[str], source: str) -> Iterator[Record | BadRecord]:
     parser, first_line = _TaggedParser(tagged), re.compile(tagged.first_line)
-    held: list[str] = []
+    record_lines: list[str] = []
     place, size = "", 0
 
-    def ended(*, is_whole: bool) -> Record | BadRecord:
+    def finish_record(*, is_whole: bool) -> Record | BadRecord:
         if size > MAX_RECORD_CHARACTERS:
             return BadRecord(place, f"longer than the limit of {MAX_RECORD_CHARACTERS:,} characters. Split it up.")
         if not is_whole:
             return BadRecord(place, "the record is cut short, since no line 'ER' ends it. Export it again.")
-        return Record(place, dict(parser.fields(held)))
+        return Record(place, dict(parser.fields(record_lines)))
 
     for number, written in enumerate(lines, 1):
         line = written.lstrip("\ufeff")  # files that were joined keep their byte-order marks
         if first_line.match(line):
-            if held:
-                yield ended(is_whole=not tagged.closed)
-            held, place, size = [line], f"{source}, line {number}", 0
-        elif held and parser.parse_line(line.rstrip())[0] == parser.END_TAG:
+            if record_lines:
+                yield finish_record(is_whole=not tagged.closed)
+            record_lines, place, size = [line], f"{source}, line {number}", 0
+        elif record_lines and parser.parse_line(line.rstrip())[0] == parser.END_TAG:
             if tagged.closed:
-                yield ended(is_whole=True)
-                held = []
-        elif held and (size := size + len(line)) <= MAX_RECORD_CHARACTERS:
-            held.append(line)
-    if held:
-        yield ended(is_whole=not tagged.closed)
+                yield finish_record(is_whole=True)
+                record_lines = []
+        elif record_lines and (size := size + len(line)) <= MAX_RECORD_CHARACTERS:
+            record_lines.append(line)
+    if record_lines:
+        yield finish_record(is_whole=not tagged.closed)
 
 
 def _bibtex_records(content: str, source: str) -> Iterator[Record | BadRecord]:

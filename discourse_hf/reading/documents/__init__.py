@@ -1,1 +1,1 @@
-"""Readers of files that hold running text."""
+"""This package reads files that hold running text."""

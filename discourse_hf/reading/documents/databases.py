@@ -1,4 +1,7 @@
-"""The one reader of news databases' downloads, which hold many articles in one file. Their layouts are data."""
+"""This module reads the downloads of news databases, which hold many articles in one file.
+
+The layout of each database is declared in `news_layouts.toml`.
+"""
 
 import re
 import tomllib
@@ -14,26 +17,31 @@ from ..entries import TOO_LONG
 from ..tables.records import BadRecord
 from .html import node_text
 
-# Begins a line that goes on with the paragraph above, as after a `<br>`. It is white space to everything else.
+# This character begins a line that continues the paragraph above, as after a `<br>`. All other code treats it as white
+# space.
 SOFT_BREAK = "\v"
-_LONGEST_MARK = 200
+_MAX_MARK_LENGTH = 200
 _PROSE = r"(\S+ ){11}.*|(\S+ ){3}.*[a-z]{2}[.!?][\"”’]?"
 _DATA = tomllib.loads(files(__package__).joinpath("news_layouts.toml").read_text(encoding="utf-8"))
-_USUAL = {spelling: name for name, listed in _DATA["names"].items() for spelling in listed.casefold().split("|")}
+_FIELD_NAMES = {spelling: name for name, listed in _DATA["names"].items() for spelling in listed.casefold().split("|")}
 _NO_BODY = "has no text, or is not laid out as a {} article. Download its full text."
 Fields = dict[str, str]
 
 
 @dataclass(frozen=True, kw_only=True)
 class Layout:
-    """Each text is a regular expression. In a layout with `selectors`, which is HTML, it is a CSS selector."""
+    """The layout of one news database's downloads.
+
+    The patterns are regular expressions. In an HTML layout, which has `selectors`, they are CSS selectors.
+    """
 
     name: str
-    border: str  # each article's first line if `opens`, and otherwise its last; or its element
+    border: str  # each article's first line if `opens`, and otherwise its last; in HTML, its element
     opens: bool = False
-    sign: str  # another line of each article
-    needs_sign: bool = False  # where other texts have the border too
-    # All above the body. The first that fits and leaves a body is used. Groups are fields; `fields` holds named ones.
+    sign: str  # another line that each article has
+    needs_sign: bool = False  # set if other texts can contain the border too
+    # These patterns match everything above the body. The first that matches and leaves a body is used. Each named group
+    # is a field, but the group `fields` holds lines that each give a field's name and value.
     heads: Sequence[str] = ()
     named: str = r"([^\W\d][\w /-]{1,40}?) ?:(?: |$)(.*)"  # a field's name and its value
     wraps: str = "(?!)"  # the start of a line that the rest of its paragraph continues
@@ -49,32 +57,34 @@ class Layout:
 LAYOUTS = [Layout(**entry) for entry in _DATA["layouts"]]
 
 
-def _expanded(part: re.Match[str]) -> str:
-    pattern = re.sub(r"@(\w+)@", _expanded, _DATA["parts"][part[1].lower()])
+def _expand_placeholder(part: re.Match[str]) -> str:
+    """Expand a placeholder such as `@date@` into its pattern. A name in capitals gives the pattern in capitals."""
+    pattern = re.sub(r"@(\w+)@", _expand_placeholder, _DATA["parts"][part[1].lower()])
     return f"(?:{pattern.upper() if part[1].isupper() else pattern})"
 
 
 @cache
-def _compiled(pattern: str) -> re.Pattern[str]:
-    return re.compile(re.sub(r"@(\w+)@", _expanded, pattern))
+def _compile(pattern: str) -> re.Pattern[str]:
+    return re.compile(re.sub(r"@(\w+)@", _expand_placeholder, pattern))
 
 
-def _is(pattern: str, text: str) -> bool:
-    return bool(_compiled(pattern).fullmatch(text))
+def _matches(pattern: str, text: str) -> bool:
+    return bool(_compile(pattern).fullmatch(text))
 
 
 def _tidy(line: str) -> str:
     return " ".join(line.replace("\ufeff", "").split())
 
 
-def _starts(lines: Iterable[str]) -> list[str]:
-    return [text for line in lines if (text := _tidy(line[:_LONGEST_MARK]))]
+def _line_starts(lines: Iterable[str]) -> list[str]:
+    return [text for line in lines if (text := _tidy(line[:_MAX_MARK_LENGTH]))]
 
 
 def layout_of(lines: Sequence[str]) -> Layout | None:
-    starts = _starts(lines)
+    """Return the layout of the database that these lines were downloaded from, or None."""
+    starts = _line_starts(lines)
     for layout in (layout for layout in LAYOUTS if not layout.selectors):
-        patterns = map(_compiled, (layout.border, layout.sign, layout.cover))
+        patterns = map(_compile, (layout.border, layout.sign, layout.cover))
         borders, signs, covers = (sum(map(bool, map(pattern.fullmatch, starts))) for pattern in patterns)
         if (borders and signs) or (borders > 1 and not layout.needs_sign) or covers > 2:
             return layout
@@ -82,22 +92,23 @@ def layout_of(lines: Sequence[str]) -> Layout | None:
 
 
 def count_heads(lines: Iterable[str]) -> int:
-    """How often prose follows lines such as a date and a byline, which head an article in any database."""
+    """Count how often prose follows lines such as a date and a byline, which head an article in any database."""
     heads, marks = 0, set[str]()
-    for text in _starts(lines):
-        if len(text) < 100 and (found := {name for name, mark in _DATA["marks"].items() if _is(mark, text)}):
+    for text in _line_starts(lines):
+        if len(text) < 100 and (found := {name for name, mark in _DATA["marks"].items() if _matches(mark, text)}):
             marks |= found
-        elif marks and _is(_PROSE, text):
+        elif marks and _matches(_PROSE, text):
             heads, marks = heads + (len(marks) > 1 or "counter" in marks), set()
     return heads
 
 
 def date_in(text: str) -> str:
-    """As `2019-05-06` where the text names a day, and otherwise as it is written."""
-    return day_of(found[0] if (found := _compiled("@date@").search(text)) else text) or text
+    """Return the date in a text as `2019-05-06`. If the text names no single day, return it unchanged."""
+    return day_of(found[0] if (found := _compile("@date@").search(text)) else text) or text
 
 
 def selected_articles(layout: Layout, tree: Any, source: str) -> Iterator[Fields | BadRecord]:
+    """Yield the fields of each article of an HTML download, as the layout's CSS selectors find them."""
     for number, article in enumerate(tree.css(layout.border), 1):
         fields = {}
         for name, selectors in layout.selectors.items():
@@ -109,79 +120,87 @@ def selected_articles(layout: Layout, tree: Any, source: str) -> Iterator[Fields
 def marked_articles(
     layout: Layout, lines: Iterable[str], source: str, *, limit: int, wrapped: bool
 ) -> Iterator[Fields | BadRecord]:
-    """Each article's fields, with its body under `text`. `wrapped` lines may be shorter than their paragraphs."""
-    for number, (line, block, problem) in enumerate(_blocks(layout, lines, limit), 1):
-        fields = None if problem else _parse(layout, block, wrapped)
+    """Yield the fields of each article of a text download, with its body under `text`.
+
+    If `wrapped`, a paragraph may run over several lines.
+    """
+    for number, (line, block, problem) in enumerate(_split_articles(layout, lines, limit), 1):
+        fields = None if problem else _parse_article(layout, block, wrapped)
         yield fields or BadRecord(f"{source}, line {line} (article {number})", problem or _NO_BODY.format(layout.name))
 
 
-def _blocks(layout: Layout, lines: Iterable[str], limit: int) -> Iterator[tuple[int, list[str], str]]:
-    """Each article's first line number, its lines with a border last, and what is wrong with it."""
+def _split_articles(layout: Layout, lines: Iterable[str], limit: int) -> Iterator[tuple[int, list[str], str]]:
+    """Split a download at its borders.
+
+    For each article, yield the number of its first line, its lines with a border last, and its problem if it has one.
+    """
     block: list[str] = []
     first, size, inside = 1, 0, not layout.opens
 
-    def ended(border: str, *, needs_sign: bool, problem: str = "") -> Iterator[tuple[int, list[str], str]]:
-        if inside and (not needs_sign or any(_is(layout.sign, text) for text in _starts(block))):
+    def finish_article(border: str, *, needs_sign: bool, problem: str = "") -> Iterator[tuple[int, list[str], str]]:
+        if inside and (not needs_sign or any(_matches(layout.sign, text) for text in _line_starts(block))):
             yield first, [*block, border], TOO_LONG.format(limit) if size > limit else problem
 
     for number, line in enumerate(lines, 1):
-        if len(line) < _LONGEST_MARK and _is(layout.border, _tidy(line)):
-            yield from ended(line, needs_sign=layout.needs_sign and layout.opens and size <= limit)
+        if len(line) < _MAX_MARK_LENGTH and _matches(layout.border, _tidy(line)):
+            yield from finish_article(line, needs_sign=layout.needs_sign and layout.opens and size <= limit)
             block, first, size, inside = [], number + (not layout.opens), 0, True
         elif (size := size + len(line) + 1) <= limit:
             block.append(line.rstrip().replace("\ufeff", ""))
     cut = "" if layout.opens else "the file ends inside this article. Download it again."
-    yield from ended("", needs_sign=layout.needs_sign or not layout.opens, problem=cut)
+    yield from finish_article("", needs_sign=layout.needs_sign or not layout.opens, problem=cut)
 
 
-def _parse(layout: Layout, block: list[str], wrapped: bool) -> Fields | None:
-    rows = _rows(layout, [line for line in block[:-1] if not _is(layout.noise, _tidy(line))], wrapped)
+def _parse_article(layout: Layout, block: list[str], wrapped: bool) -> Fields | None:
+    """Return the fields of one article, or None if no pattern in `heads` matches and leaves a body."""
+    rows = _rows(layout, [line for line in block[:-1] if not _matches(layout.noise, _tidy(line))], wrapped)
     texts = [_tidy(" ".join(row)) for row in rows]
     whole = "\n".join(texts) + "\n"
-    for head in filter(None, (_compiled(rf"\n*+{pattern}").match(whole) for pattern in layout.heads)):
+    for head in filter(None, (_compile(rf"\n*+{pattern}").match(whole) for pattern in layout.heads)):
         start = head[0].count("\n")
-        end = next((index for index in range(start, len(texts)) if _is(layout.closing, texts[index])), len(texts))
-        while end > start and (not texts[end - 1] or _is(layout.below, texts[end - 1])):
+        end = next((index for index in range(start, len(texts)) if _matches(layout.closing, texts[index])), len(texts))
+        while end > start and (not texts[end - 1] or _matches(layout.below, texts[end - 1])):
             end -= 1
         body = [line for row in rows[start:end] for line in row]
         if body and (mark := head[0].rpartition("\n")[2]):  # the body can begin on the line of its mark
             body[0] = _tidy(body[0]).removeprefix(mark)
-        if text := _compiled(layout.inner_mark).sub("\n", joined(body, wrapped), count=1).strip():
-            border = _compiled(layout.border).fullmatch(_tidy(block[-1]))
+        if text := _compile(layout.inner_mark).sub("\n", joined(body, wrapped), count=1).strip():
+            border = _compile(layout.border).fullmatch(_tidy(block[-1]))
             placed = head.groupdict("") | (border.groupdict("") if border else {})
-            named = _named(layout, placed.pop("fields", "").split("\n")) | _named(layout, texts[end:])
+            named = _parse_fields(layout, placed.pop("fields", "").split("\n")) | _parse_fields(layout, texts[end:])
             fields = {"headline": ""} | placed | named
             return {name: _tidy(value) for name, value in fields.items()} | {"text": text}
     return None
 
 
 def joined(lines: Sequence[str], wrapped: bool) -> str:
+    """Join lines into a text. Unless they are `wrapped`, each line becomes a paragraph."""
     if wrapped:
         return "\n".join(line.removeprefix(SOFT_BREAK) for line in lines).strip()
     return "\n\n".join(filter(None, map(str.strip, lines)))
 
 
 def _rows(layout: Layout, lines: list[str], wrapped: bool) -> list[list[str]]:
-    """The lines one by one, but those of a field or a date together where they form one paragraph."""
+    """Group the lines of a field or a date that form one paragraph. Every other line is a group of its own."""
     spaced = wrapped and sum(filled for filled, _ in groupby(lines, key=bool)) > 2
     rows: list[list[str]] = []
     for line in lines:
-        goes_on = rows and line and (spaced or line[0] == SOFT_BREAK) and not re.match(r"\s*[A-ZÀ-Þ -]{2,30}:", line)
-        if goes_on and _compiled(layout.wraps).match(_tidy(rows[-1][0])):
+        continues = rows and line and (spaced or line[0] == SOFT_BREAK) and not re.match(r"\s*[A-ZÀ-Þ -]{2,30}:", line)
+        if continues and _compile(layout.wraps).match(_tidy(rows[-1][0])):
             rows[-1].append(line)
         else:
             rows.append([line])
     return rows
 
 
-def _named(layout: Layout, texts: Iterable[str]) -> Fields:
-    """A line without a name continues the field above."""
+def _parse_fields(layout: Layout, texts: Iterable[str]) -> Fields:
+    """Parse lines that give a field's name and value. A line without a name continues the field above."""
     found: dict[str, list[str]] = {}
     value: list[str] = []
     for text in texts:
-        if match := _compiled(layout.named).match(text):
-            value = found.setdefault(_USUAL.get(match[1].casefold()) or re.sub(r"\W+", "_", match[1].lower()), [])
-        elif _is(r"@rights@|https?://\S+", text):
+        if match := _compile(layout.named).match(text):
+            value = found.setdefault(_FIELD_NAMES.get(match[1].casefold()) or re.sub(r"\W+", "_", match[1].lower()), [])
+        elif _matches(r"@rights@|https?://\S+", text):
             value = []
         value.append(match[2] if match else text)
     return {name: " ".join(parts) for name, parts in found.items() if any(parts)}

@@ -1,4 +1,4 @@
-"""HTML as paragraphs of plain text: a fragment in a table's cell, or a whole page."""
+"""This module turns HTML into paragraphs of plain text, whether it is a fragment in a cell or a whole page."""
 
 import re
 from itertools import accumulate
@@ -17,12 +17,12 @@ _INLINE = "a|b|i|u|em|strong|span|font|small|sup|sub|cite|mark|time|italic|bold|
 _BLOCK = re.compile(_BLOCKS)
 UNSEEN = ["head", "script", "style", "noscript", "template", "svg", "iframe", "select", "button"]
 _ATTRIBUTES = r"(?:\s[^<>]{0,2000}+)?/?>"
-_CERTAIN = re.compile(
+_CERTAIN_MARKUP = re.compile(
     rf"\A\s*+(?:<!doctype html|<!--|<(?:{_BLOCKS}|img|br){_ATTRIBUTES}(?!\s++(?-i:[a-z])))"
     rf"|</(?:{_BLOCKS})>\s*+<(?:{_BLOCKS})\b",
     re.IGNORECASE,
 )
-# A tag at work hugs the text that it marks; one that is talked about stands between spaces.
+# A real tag touches the text that it marks, whereas a tag that prose only mentions stands between spaces.
 _LIKELY = re.compile(
     rf"<({_INLINE}|{_BLOCKS}){_ATTRIBUTES}(?:[^<\s][^<]{{0,5000}}+|(?=<))(?:</\1>|<(?:{_INLINE}|br|img)\b)"
     rf"|[^\s\"'`(“‘]<br ?/?>|[.!?]\s*+<(?:br ?/?|p)>|<(?:a\s++href|img\s++src)=",
@@ -38,7 +38,7 @@ _NESTING = re.compile(
 
 def is_html(text: str) -> bool:
     """Return whether a cell holds markup, and not prose that only mentions a tag."""
-    return "<" in text and bool(_JATS.search(text) or _CERTAIN.search(text) or _LIKELY.search(text))
+    return "<" in text and bool(_JATS.search(text) or _CERTAIN_MARKUP.search(text) or _LIKELY.search(text))
 
 
 def fragment_text(markup: str) -> str:
@@ -64,6 +64,7 @@ def _from_jats(markup: str) -> str:
 
 
 def parse_html(markup: str) -> LexborHTMLParser:
+    """Parse HTML, and refuse markup that is nested more than `MAX_DEPTH` levels deep."""
     steps = (-1 if tag[1] else 1 for tag in _NESTING.finditer(markup))
     if any(depth > MAX_DEPTH for depth in accumulate(steps, lambda depth, step: max(0, depth + step))):
         raise UserError(f"its HTML is nested beyond the limit of {MAX_DEPTH:,} levels. Save it as plain text.")

@@ -1,4 +1,4 @@
-"""The lines of printed pages, and what stands around their text: running heads, page and line numbers, footnotes."""
+"""This module separates the body of printed pages from running heads, page and line numbers, and footnotes."""
 
 import re
 from collections import Counter
@@ -13,13 +13,15 @@ _PAGE_NUMBER = re.compile(
 MARGIN_MARK = re.compile(r"\d{1,3}|[A-H]")
 _LINE_NUMBER = re.compile(r"(\d{1,4})(?:\s+|$)")
 _NOTE_NUMBER = re.compile(r"(\d{1,3}|[*†])(?: *(?=[A-Z“\"‘\[(§])| +(?=\d)|$)")
-# The stamp of the American courts' filing system, which a document of one page shows only once.
+# This is the stamp of the American courts' filing system. It needs a pattern, because a document of one page does not
+# repeat it.
 _FILING_STAMP = re.compile(r"(?:USCA\d* )?Case:? +#?\d\S+ .*\b(?:Document|Doc|ID)\b.*\bPages?\b.{0,40}")
-# A word or a quotation that ends before a footnote's number, unlike the `s.` of `s.12` or the `para.` of `para.12`.
+# This matches a word or a quotation that ends before a footnote's number, but not the `s.` of `s.12` or the `para.` of
+# `para.12`.
 _BEFORE_REFERENCE = r"(?:(?:[a-z]{3}(?<!para)|\d{4}|[”\")\]])[.,;:]|[”\")\]]|[a-z]{2}(?! ))"
 _EDGE_LINES = 8
-_MOST_LINES_ON_A_PAGE = 150
-_FEWEST_NUMBERED_LINES = 5
+_MAX_LINES_PER_PAGE = 150
+_MIN_NUMBERED_LINES = 5
 # Left and right pages may have different heads, so a head is looked for two pages away too.
 _NEIGHBOURS = (-2, -1, 1, 2)
 _SMALLER_TYPE = 0.93
@@ -27,7 +29,10 @@ _SMALLER_TYPE = 0.93
 
 @dataclass(frozen=True, slots=True)
 class Line:
-    """A line of print. `top` grows down the page, and `size` is the type's. In plain text the unit is a character."""
+    """A printed line and its position.
+
+    `top` grows down the page, and `size` is the font size. In plain text the unit is a character.
+    """
 
     text: str
     left: float
@@ -37,20 +42,22 @@ class Line:
 
 
 Page = list[Line]
-# Lines that begin with numbers which count up: each line's index, and its number.
+# A run is a list of lines that begin with consecutive numbers. It holds each line's index and its number.
 _Run = list[tuple[int, re.Match[str]]]
 
 
 def body_and_footnotes(pages: Sequence[Page]) -> tuple[list[Line], list[Line]]:
     """Return the lines of the body and those of the footnotes, without running heads, page numbers and line numbers."""
-    pages = _without_running_heads([_whole_lines(_without_margin_marks(without_line_numbers(page))) for page in pages])
+    pages = _without_running_heads(
+        [_join_line_pieces(_without_margin_marks(without_line_numbers(page))) for page in pages]
+    )
     sizes = Counter[float]()
     for line in (line for page in pages for line in page):
         sizes[line.size] += len(line.text)
     # In a judgment with long footnotes, the body may be the lesser part of the text.
     body_size = max((size for size, count in sizes.items() if count >= sizes.total() / 4), default=0)
     bodies, footnotes = list[Page](), list[Page]()
-    columns = [column for page in pages for column in _columns(page)]
+    columns = [column for page in pages for column in _split_columns(page)]
     for column in columns:
         may_continue = bool(footnotes and footnotes[-1])
         start = _first_footnote(column, body_size, may_continue=may_continue) if len(columns) > 1 else len(column)
@@ -59,7 +66,7 @@ def body_and_footnotes(pages: Sequence[Page]) -> tuple[list[Line], list[Line]]:
     return list(chain(*bodies)), list(chain(*footnotes))
 
 
-def _columns(page: Page) -> list[Page]:
+def _split_columns(page: Page) -> list[Page]:
     """Cut a page wherever its next line is drawn far higher up, since each column has footnotes of its own."""
     starts = [at for at, (above, line) in enumerate(pairwise(page), 1) if line.top < above.top - 5 * above.size]
     return [page[start:end] for start, end in pairwise([0, *starts, len(page)])]
@@ -76,7 +83,7 @@ def without_line_numbers(page: Page) -> Page:
             runs.append(run := [])
         run.append((at, found))
         waiting[int(found[1]) + 1] = run
-    certain = [run for run in runs if _counts_lines(run)]
+    certain = [run for run in runs if _is_line_numbering(run)]
     # Where the page breaks are lost, the count starts again, and the last page may have only a few lines.
     ends = {run[-1][0] for run in certain}
     kept: list[Line | None] = list(page)
@@ -88,9 +95,10 @@ def without_line_numbers(page: Page) -> Page:
     return [line for line in kept if line]
 
 
-def _counts_lines(run: _Run) -> bool:
+def _is_line_numbering(run: _Run) -> bool:
+    """Return whether a run of numbers is a numbering of lines, and not a numbered list."""
     rests = [found.string[found.end() :] for _, found in run]
-    is_dense = len(run) >= max(_FEWEST_NUMBERED_LINES, (run[-1][0] - run[0][0]) / 3)
+    is_dense = len(run) >= max(_MIN_NUMBERED_LINES, (run[-1][0] - run[0][0]) / 3)
     return is_dense and 4 * sum(not rest or rest[0].islower() for rest in rests) >= len(run)
 
 
@@ -104,7 +112,7 @@ def _without_margin_marks(page: Page) -> Page:
     return [line for line in page if (line.right >= left and line.left <= right) or not top <= line.top <= bottom]
 
 
-def _whole_lines(page: Page) -> Page:
+def _join_line_pieces(page: Page) -> Page:
     """Join the pieces of one line, such as a footnote's raised number and the words around it."""
     lines = page[:1]
     for piece in page[1:]:
@@ -126,7 +134,7 @@ def _without_running_heads(pages: Sequence[Page]) -> list[Page]:
     removed: list[set[Line]] = [set() for _ in pages]
     for step in (1, -1):
         edges = [page[::step][:_EDGE_LINES] for page in ordered]
-        counts = Counter(form for edge in edges for form in set(map(_form, edge)))
+        counts = Counter(signature for edge in edges for signature in set(map(_signature, edge)))
         fewest = 2 if len(pages) <= 4 else 3
         for number, edge in enumerate(edges):
             near = [
@@ -134,7 +142,7 @@ def _without_running_heads(pages: Sequence[Page]) -> list[Page]:
             ]
             has_number = False
             for line in edge:
-                is_repeated = counts[_form(line)] >= fewest and any(_repeats(line, *other) for other in near)
+                is_repeated = counts[_signature(line)] >= fewest and any(_repeats(line, *other) for other in near)
                 is_number = not has_number and bool(_PAGE_NUMBER.fullmatch(line.text))
                 if not (is_repeated or is_number or _FILING_STAMP.fullmatch(line.text)):
                     break
@@ -143,14 +151,20 @@ def _without_running_heads(pages: Sequence[Page]) -> list[Page]:
     return [[line for line in page if line not in gone] for page, gone in zip(pages, removed, strict=True)]
 
 
-def _form(line: Line) -> tuple[str, int]:
-    """Return what is the same in a running head on every page. A title is set larger than the head that repeats it."""
+def _signature(line: Line) -> tuple[str, int]:
+    """Return a line's text without digits, and its font size, which a running head keeps on every page.
+
+    The size is included because a title is set larger than the head that repeats it.
+    """
     return re.sub(r"[\d\s]+", "", line.text), round(line.size)
 
 
 def _repeats(line: Line, away: int, other: Line) -> bool:
-    """Return whether `other`, `away` pages on, is the same line. Its numbers must stay, or count the pages."""
-    if _form(line) != _form(other):
+    """Return whether `other`, which is `away` pages further on, repeats the line.
+
+    Each number in it must stay the same or advance with the pages.
+    """
+    if _signature(line) != _signature(other):
         return False
     numbers, others = (sorted(map(int, re.findall(r"\d{1,9}", each.text))) for each in (line, other))
     return len(numbers) == len(others) and all(number in others or number + away in others for number in numbers)
@@ -168,7 +182,7 @@ def _first_footnote(page: Page, body_size: float, *, may_continue: bool) -> int:
     is_lowest = 0 < start < len(page) and page[start].top > median(line.top for line in page[:start])
     if not (is_lowest and (may_continue or any(_NOTE_NUMBER.match(line.text) for line in page[start:]))):
         start = len(page)
-    first = max(0, start - _MOST_LINES_ON_A_PAGE)
+    first = max(0, start - _MAX_LINES_PER_PAGE)
     for at, line in enumerate(page[first:start], first):
         if at and (note := _NOTE_NUMBER.match(line.text)):
             # Extraction may put a space before the reference. That form counts only where the note cuts a sentence.

@@ -1,4 +1,4 @@
-"""From the lines of printed pages to paragraphs, for a PDF and for plain text that was extracted from one."""
+"""This module joins the lines of printed pages into paragraphs, for a PDF or for text that was extracted from one."""
 
 import re
 import unicodedata
@@ -12,21 +12,21 @@ from .page_furniture import Line, Page, body_and_footnotes, without_line_numbers
 _SENTENCE_END = re.compile(r"""[.!?:。！？][”’"')\]]*\d{0,3}$""")
 _ITEM = re.compile(r"[•◦▪●■]|(?:\(?(?:\d{1,3}|[a-z]|[ivx]{2,4})\)|\d{1,3}\.|[a-u]\.|[-–*]|\[\d{1,3}\]) ")
 _WORD = re.compile(r"[^\W\d_]+(?:-[^\W\d_]+)?")
-_GOES_ON_AFTER_A_GAP = re.compile(r"[\w,-] *\n *\n *[a-z]{2}")
+_CONTINUES_AFTER_GAP = re.compile(r"[\w,-] *\n *\n *[a-z]{2}")
 _BEGINS_WITH_A_NUMBER = re.compile(r"^ *\d{1,4}(?: |$)", re.MULTILINE)
 _CENTRED_NUMBER = re.compile(r"\n\n(?: {15,}(?:- ?)?\d{1,3}(?: ?-)?|- ?\d{1,3} ?-) *(?=\n\n)")
 _NARROWEST_WRAP, _WIDEST_WRAP = 35, 130
 # A line is short if it and the next word would fill less than this share of a full line.
-_SHORT = 0.75
+_SHORT_LINE_SHARE = 0.75
 _WIDER_GAP = 1.35
 
 
 def running_text(text: str) -> str | None:
-    """Return the paragraphs of a text that has page breaks, line numbers or double spacing; None for any other text."""
+    """Return the paragraphs of a text that has page breaks, line numbers or double spacing, and otherwise None."""
     if "\n" not in text:
         return None
     has_pages = "\f" in text.strip()
-    if not (has_pages or _GOES_ON_AFTER_A_GAP.search(text) or len(_BEGINS_WITH_A_NUMBER.findall(text)) > 4):
+    if not (has_pages or _CONTINUES_AFTER_GAP.search(text) or len(_BEGINS_WITH_A_NUMBER.findall(text)) > 4):
         return None
     # Where the page breaks are lost, the page numbers still show them.
     pages = [_lines(page) for page in (text if has_pages else _CENTRED_NUMBER.sub("\\g<0>\f", text)).split("\f")]
@@ -42,42 +42,54 @@ def _lines(page: str) -> Page:
     for row, written in enumerate(page.expandtabs().split("\n")):
         if text := written.strip():
             right = len(written.rstrip())
-            lines.append(Line(text, left=right - len(text), right=right, top=2 * row, size=2))  # type is twice as high
+            # A character is twice as high as it is wide.
+            lines.append(Line(text, left=right - len(text), right=right, top=2 * row, size=2))
     return lines
 
 
 def _is_double_spaced(lines: Sequence[Line]) -> bool:
     """Return whether blank lines often stand inside sentences, after lines as long as those of a printed page."""
     gaps = [(above, below) for above, below in pairwise(lines) if below.top - above.top > above.size]
-    inside = sum(_NARROWEST_WRAP <= len(above.text) <= _WIDEST_WRAP and _goes_on(above, below) for above, below in gaps)
+    inside = sum(
+        _NARROWEST_WRAP <= len(above.text) <= _WIDEST_WRAP and _continues_sentence(above, below)
+        for above, below in gaps
+    )
     return inside >= max(2, len(gaps) / 5)
 
 
 def _has_line_numbers(pages: Sequence[Page]) -> bool:
-    """Return whether a third of the lines are numbered. A list of numbers inside an article is no such thing."""
+    """Return whether the text is prose with at least a third of its lines numbered.
+
+    A list of numbers inside an article does not count.
+    """
     unchanged = sum(len(set(page) & set(without_line_numbers(page))) for page in pages)
     lines = [line for page in pages for line in page]
     is_prose = 4 * sum(len(line.text) >= _NARROWEST_WRAP for line in lines) >= len(lines)
     return is_prose and 3 * unchanged <= 2 * len(lines)
 
 
-def _goes_on(above: Line, below: Line) -> bool:
+def _continues_sentence(above: Line, below: Line) -> bool:
     return below.text[0].islower() and not _ITEM.match(below.text) and not _SENTENCE_END.search(above.text)
 
 
 def paragraphs_of(pages: Sequence[Page]) -> str:
-    """Return the pages' text with a blank line between paragraphs. Footnotes follow the body, to cut no sentence."""
+    """Return the text of the pages, with a blank line between paragraphs.
+
+    Footnotes come after the body, so that they interrupt no sentence.
+    """
     words = Counter(word for page in pages for line in page for word in _WORD.findall(line.text.lower()))
     parts = body_and_footnotes([page for page in pages if page])
     hyphenates = _hyphenates(parts[0], words)
-    return "\n\n".join(_joined(paragraph, words, hyphenates) for lines in parts for paragraph in _paragraphs(lines))
+    return "\n\n".join(
+        _join_lines(paragraph, words, hyphenates) for lines in parts for paragraph in _group_paragraphs(lines)
+    )
 
 
-def _paragraphs(lines: Sequence[Line]) -> Iterator[list[str]]:
+def _group_paragraphs(lines: Sequence[Line]) -> Iterator[list[str]]:
     if not lines:
         return
     # The lines that end inside a sentence show how wide the text is, and how far apart its lines are.
-    wrapped = [pair for pair in pairwise(lines) if _goes_on(*pair)] or list(pairwise(lines))
+    wrapped = [pair for pair in pairwise(lines) if _continues_sentence(*pair)] or list(pairwise(lines))
     width = median([above.right - above.left for above, _ in wrapped] or [0])
     gaps = sorted(below.top - above.top for above, below in wrapped if below.top > above.top)
     spacing = gaps[3 * len(gaps) // 4] if gaps else 0
@@ -95,7 +107,9 @@ def _begins_paragraph(above: Line, line: Line, below: Line, width: float, spacin
     if line.text[0].islower() and not is_item:
         return False
     first_word = (line.right - line.left) * len(line.text.split()[0]) / len(line.text)
-    if above.right - above.left + first_word < _SHORT * width and not _wraps_in_a_quotation(above, line, width):
+    if above.right - above.left + first_word < _SHORT_LINE_SHARE * width and not _wraps_in_a_quotation(
+        above, line, width
+    ):
         return True
     is_apart, is_indented = gap > _WIDER_GAP * spacing, gap > 0 and line.left > above.left + 0.7 * line.size
     if _SENTENCE_END.search(above.text) or (is_item and re.search(r"(?:;|; and|; or)$", above.text)):
@@ -114,7 +128,7 @@ def _wraps_in_a_quotation(above: Line, line: Line, width: float) -> bool:
     return is_level and above.right - above.left > width / 2 and not _SENTENCE_END.search(above.text)
 
 
-def _halves(before: str, after: str) -> tuple[str, str] | None:
+def _hyphenated_halves(before: str, after: str) -> tuple[str, str] | None:
     """Return the two halves of a word that is cut by a hyphen at the end of a line."""
     first, second = re.search(r"([^\W\d_]+)-$", before[-40:]), re.match(r"[^\W\d_]+", after)
     return (first[1].lower(), second[0].lower()) if first and second else None
@@ -122,15 +136,15 @@ def _halves(before: str, after: str) -> tuple[str, str] | None:
 
 def _hyphenates(lines: Sequence[Line], words: Counter[str]) -> bool:
     """Return whether the typesetter divides words, or breaks lines only at the hyphens of compounds."""
-    cut = [halves for above, below in pairwise(lines) if (halves := _halves(above.text, below.text))]
+    cut = [halves for above, below in pairwise(lines) if (halves := _hyphenated_halves(above.text, below.text))]
     return sum(bool(words["".join(halves)]) for halves in cut) >= sum(bool(words["-".join(halves)]) for halves in cut)
 
 
-def _joined(lines: Sequence[str], words: Counter[str], hyphenates: bool) -> str:
+def _join_lines(lines: Sequence[str], words: Counter[str], hyphenates: bool) -> str:
     """Join a paragraph's lines. A word that was cut is spelt as it is elsewhere in the document."""
     parts = [lines[0]]
     for before, after in pairwise(lines):
-        if halves := _halves(before, after):
+        if halves := _hyphenated_halves(before, after):
             whole, compound = words["".join(halves)], words["-".join(halves)]
             if after.startswith(("and ", "or ", "und ", "oder ")):
                 parts.append(" ")

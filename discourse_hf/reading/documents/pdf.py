@@ -1,4 +1,4 @@
-"""PDF files with a text layer, which PDFium reads."""
+"""This module reads the text layer of PDF files with PDFium."""
 
 import logging
 import math
@@ -22,8 +22,8 @@ logger = logging.getLogger(__name__)
 
 MAX_PAGES = 1000
 # A court's stamp may be the only text on a scanned page.
-_LONGEST_STAMP = 250
-_MOST_SIDEWAYS_LINES = 3
+_MAX_STAMP_LENGTH = 250
+_MAX_SIDEWAYS_LINES = 3
 # PDFium writes U+0002 for a hyphen at the end of a line, and no line break after it.
 _LINE = re.compile(r"[^\s\x02][^\r\n\x02]*(?:\x02|(?<=\S))")
 _LIGATURE = re.compile("[\ufb00-\ufb06]")
@@ -62,7 +62,7 @@ def _read_pages(document: pdfium.PdfDocument, source: str) -> tuple[list[Page], 
         with closing(document[index]) as page, closing(page.get_textpage()) as text:
             if (size := size + text.count_chars()) > MAX_ARTICLE_CHARACTERS:
                 raise UnreadableError(source, TOO_LONG.format(MAX_ARTICLE_CHARACTERS))
-            if text.count_chars() < _LONGEST_STAMP and _is_image(page):
+            if text.count_chars() < _MAX_STAMP_LENGTH and _is_image(page):
                 scanned.append(index + 1)
             pages.append(_lines(text))
     return pages, scanned
@@ -87,32 +87,44 @@ def _lines(page: pdfium.PdfTextPage) -> Page:
     return [
         line
         for (start, end), angle in zip(spans, angles, strict=True)
-        if not angle or counts[angle] > _MOST_SIDEWAYS_LINES or counts[angle] >= counts[0]
-        for line in _pieces(page, text, start, end, angle)
+        if not angle or counts[angle] > _MAX_SIDEWAYS_LINES or counts[angle] >= counts[0]
+        for line in _line_pieces(page, text, start, end, angle)
     ]
 
 
-def _pieces(page: pdfium.PdfTextPage, text: str, start: int, end: int, angle: int) -> Iterator[Line]:
-    """Yield a line. A number that stands well apart at either end is a piece of its own, since it may be a margin's."""
+def _line_pieces(page: pdfium.PdfTextPage, text: str, start: int, end: int, angle: int) -> Iterator[Line]:
+    """Yield the pieces of one line.
+
+    A number that stands well apart at either end is a piece of its own, since it may belong to the margin.
+    """
     words = [found.span() for found in re.compile(r"\S+").finditer(text, start, end)]
     cuts = [0, len(words)]
     for cut, mark in ((1, words[0]), (len(words) - 1, words[-1])):
         if len(words) > 1 and MARGIN_MARK.fullmatch(text, *mark):
-            before, after = _box(page, words[cut - 1][1] - 1, angle), _box(page, words[cut][0], angle)
+            before, after = (
+                _character_box(page, words[cut - 1][1] - 1, angle),
+                _character_box(page, words[cut][0], angle),
+            )
             if after.left - before.right > 0.8 * max(before.size, after.size):
                 cuts.append(cut)
     for first, stop in pairwise(sorted(set(cuts))):
         left, right = words[first][0], words[stop - 1][1]
         # A footnote's number is smaller and higher than its line, so the middle one of several words is measured.
-        samples = [_box(page, index, angle) for index, _ in words[first : stop : max(1, (stop - first) // 5)]]
+        samples = [_character_box(page, index, angle) for index, _ in words[first : stop : max(1, (stop - first) // 5)]]
         typical = sorted(samples, key=lambda box: box.size)[len(samples) // 2]
         written = _LIGATURE.sub(lambda found: unicodedata.normalize("NFKC", found[0]), text[left:right])
         written = re.sub("[\x02\xad]$", "-", written).encode("utf-16", "surrogatepass").decode("utf-16", "replace")
-        yield Line(written, _box(page, left, angle).left, _box(page, right - 1, angle).right, typical.top, typical.size)
+        yield Line(
+            written,
+            _character_box(page, left, angle).left,
+            _character_box(page, right - 1, angle).right,
+            typical.top,
+            typical.size,
+        )
 
 
-def _box(page: pdfium.PdfTextPage, index: int, angle: int) -> Line:
-    """Return a character's place and the size of its type, on a page that is turned so that its text runs level."""
+def _character_box(page: pdfium.PdfTextPage, index: int, angle: int) -> Line:
+    """Return a character's position and font size, on a page that is rotated so that its text is horizontal."""
     left, bottom, right, top = page.get_charbox(index, loose=True)
     sine, cosine = math.sin(math.radians(angle)), math.cos(math.radians(angle))
     along = [x * cosine - y * sine for x in (left, right) for y in (bottom, top)]

@@ -1,4 +1,4 @@
-"""A file of running text as its articles: one, or those of a news database's download."""
+"""This module reads a file of running text as one article, or as the articles of a news database's download."""
 
 import logging
 import re
@@ -27,9 +27,9 @@ _FRONT_MATTER = re.compile(r"\s*---[ \t]*\n(\w[\w-]*:.*?\n)---[ \t]*\n", re.DOTA
 _TITLE_KEY = re.compile(r"""^title:[ \t]*(["']?)(.*?)\1[ \t]*$""", re.MULTILINE)
 _MARKDOWN_TITLE = re.compile(r"\s*(?:#{1,6}[^\S\n]+([^\n]+)|([^\n]+)\n={3,}[ \t]*)(?:\n|$)")
 _ENDS_A_SENTENCE = re.compile(r"""[.!?:;,…。！？：।॥]["'”’)\]」』]*$""")
-_MOST_HEADLINE_WORDS = 25
+_MAX_HEADLINE_WORDS = 25
 _WIDEST_LINE = 100
-# A download may lack any of these without its name being a mistake.
+# A download may lack any of these fields, and asking to keep one is still no error.
 _USUAL_FIELDS = ("headline", "text", "date", "outlet", "byline", "section", "length", "language", "dateline", "subject")
 
 
@@ -51,7 +51,7 @@ def text_entry(text: str, name: str, *, markdown: bool, find_headline: bool) -> 
             is_body = _ENDS_A_SENTENCE.search(words[-1]) or all(
                 LIST_MARKER.match(text, start + left) for left, _ in (first, second)
             )
-            if len(words) <= _MOST_HEADLINE_WORDS and not is_body:
+            if len(words) <= _MAX_HEADLINE_WORDS and not is_body:
                 start, headline = start + first[1], " ".join(words)
     return Entry(id=name, headline=headline, text=text, start=start)
 
@@ -61,14 +61,15 @@ def rtf_paragraphs(markup: str, source: str) -> list[str]:
     markup = markup.strip(" \t\r\n\0\x1a")
     if not (markup.startswith("{\\rtf") and markup.endswith("}")):
         raise UnreadableError(source, "not a whole RTF document. Save it again, or give it its real extension.")
-    # Left as they are, links get their address added to the text, cells a bar, and a line break ends its paragraph.
+    # Without these changes, striprtf adds a link's address to the text and a bar to each cell, and a line break ends
+    # its paragraph.
     words = {"cell": "\\par ", "nestcell": "\\par ", "line": "\\'0b"}
     markup = re.sub(r"\\\\|\\([a-z]+) ?", lambda word: words.get(word[1], word[0]), markup)
     try:
         text = rtf_to_text(markup.replace("{\\field{", "{\\field {"), errors="replace")
     except (ValueError, LookupError, TypeError, OverflowError) as error:
         raise UnreadableError(source, f"not valid RTF ({error}). Save it again.") from error
-    # RTF writes a character beyond U+FFFF as two halves.
+    # RTF writes a character beyond U+FFFF as a surrogate pair.
     text = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
     return [paragraph.replace("\v", "\n") for paragraph in text.split("\n")]
 
@@ -76,27 +77,32 @@ def rtf_paragraphs(markup: str, source: str) -> list[str]:
 def read_document(
     file: SourceFile, kind: str, keep: Sequence[str], *, encoding: str | None, find_headline: bool
 ) -> Iterator[Entry | BadRecord]:
+    """Yield the articles of a text, Markdown, PDF, HTML, RTF or Word file, with the fields named in `keep`."""
     if kind in ("text", "markdown"):
         with file.open() as stream:
             text = open_text(stream, file.name, encoding)
             content = text.read(MAX_ARTICLE_CHARACTERS + 1)
             if layout := databases.layout_of(lines := content.split("\n")):
                 text.seek(0)
-                yield from _download(layout, bounded_lines(text, MAX_ARTICLE_CHARACTERS), file.name, keep, wrapped=True)
+                yield from _read_download(
+                    layout, bounded_lines(text, MAX_ARTICLE_CHARACTERS), file.name, keep, wrapped=True
+                )
                 return
         _refuse_several(file, databases.count_heads(lines))
         running = running_text(content) if kind == "text" and len(content) <= MAX_ARTICLE_CHARACTERS else None
         entry = text_entry(running or content, file.name, markdown=kind == "markdown", find_headline=find_headline)
-        yield _extracted(entry, {}, keep) if running else entry
+        yield _mark_extracted(entry, {}, keep) if running else entry
         return
     if kind == "pdf":
         from .pdf import pdf_text  # PDFium is slow to load
 
-        yield _extracted(text_entry(pdf_text(file), file.name, markdown=False, find_headline=find_headline), {}, keep)
+        yield _mark_extracted(
+            text_entry(pdf_text(file), file.name, markdown=False, find_headline=find_headline), {}, keep
+        )
         return
     tree, titled = None, False
     if kind == "html":
-        tree = _page(file, encoding)
+        tree = _parse_page(file, encoding)
         if layout := next((one for one in databases.LAYOUTS if one.selectors and tree.css_first(one.sign)), None):
             yield from _entries(databases.selected_articles(layout, tree, file.name), file.name, keep)
             return
@@ -109,14 +115,14 @@ def read_document(
         paragraphs, titled = docx_paragraphs(file.read_bytes(), file.name)
     lines = "\n".join(paragraph.replace("\n", f"\n{databases.SOFT_BREAK}") for paragraph in paragraphs).split("\n")
     if layout := databases.layout_of(lines):
-        yield from _download(layout, lines, file.name, keep, wrapped=_looks_wrapped(lines))
+        yield from _read_download(layout, lines, file.name, keep, wrapped=_looks_wrapped(lines))
     elif tree:
         from .web_page import count_stories, page_article  # trafilatura is slow to import
 
         _refuse_several(file, count_stories(tree, lines))
         if not (fields := page_article(tree))["text"]:
             raise UnreadableError(file.name, "the page has no text. Save it from a browser that shows its article.")
-        yield _extracted(Entry(id=file.name, headline=fields["headline"], text=fields["text"]), fields, keep)
+        yield _mark_extracted(Entry(id=file.name, headline=fields["headline"], text=fields["text"]), fields, keep)
     else:
         _refuse_several(file, databases.count_heads(lines))
         content = databases.joined(lines, _looks_wrapped(lines) and not titled)
@@ -124,10 +130,10 @@ def read_document(
         first, _, rest = content.partition("\n\n")
         if titled and rest and find_headline:
             entry = replace(entry, headline=first, start=len(first))
-        yield _extracted(entry, {}, keep)
+        yield _mark_extracted(entry, {}, keep)
 
 
-def _page(file: SourceFile, encoding: str | None) -> Any:
+def _parse_page(file: SourceFile, encoding: str | None) -> Any:
     markup = file.read_text(encoding=encoding)
     try:
         tree = parse_html(markup)
@@ -139,6 +145,7 @@ def _page(file: SourceFile, encoding: str | None) -> Any:
 
 
 def _refuse_several(file: SourceFile, count: int) -> None:
+    """Refuse a file that seems to hold several articles, unless the user has named its format."""
     if count > 1 and not file.format:
         raise UnreadableError(
             file.name,
@@ -147,7 +154,7 @@ def _refuse_several(file: SourceFile, count: int) -> None:
         )
 
 
-def _download(
+def _read_download(
     layout: databases.Layout, lines: Iterable[str], source: str, keep: Sequence[str], *, wrapped: bool
 ) -> Iterator[Entry | BadRecord]:
     articles = databases.marked_articles(layout, lines, source, limit=MAX_ARTICLE_CHARACTERS, wrapped=wrapped)
@@ -162,7 +169,9 @@ def _entries(found: Iterable[Fields | BadRecord], source: str, keep: Sequence[st
             continue
         names |= dict.fromkeys(fields)
         key, date = fields.get("id") or f"{source}:{number}", databases.date_in(fields.get("date", ""))
-        yield _extracted(Entry(id=key, headline=fields["headline"], text=fields["text"]), fields | {"date": date}, keep)
+        yield _mark_extracted(
+            Entry(id=key, headline=fields["headline"], text=fields["text"]), fields | {"date": date}, keep
+        )
     if number:
         require_named(dict.fromkeys(keep, "--keep"), list(names), source)
     else:
@@ -171,11 +180,12 @@ def _entries(found: Iterable[Fields | BadRecord], source: str, keep: Sequence[st
 
 def _looks_wrapped(lines: Sequence[str]) -> bool:
     """Return whether a word processor's paragraphs are really the lines of a plain text that was pasted into it."""
-    goes_on = (before.rstrip()[-1:].isalpha() and after.lstrip()[:1].islower() for before, after in pairwise(lines))
-    return max(map(len, lines), default=0) <= _WIDEST_LINE and any(goes_on)
+    continues = (before.rstrip()[-1:].isalpha() and after.lstrip()[:1].islower() for before, after in pairwise(lines))
+    return max(map(len, lines), default=0) <= _WIDEST_LINE and any(continues)
 
 
-def _extracted(entry: Entry, fields: Fields, keep: Sequence[str]) -> Entry:
+def _mark_extracted(entry: Entry, fields: Fields, keep: Sequence[str]) -> Entry:
+    """Mark an entry as extracted from its file, and give it the fields named in `keep`."""
     values = {**fields, "headline": entry.headline, "text": entry.text}
     kept = {name: values.get(find_named(name, list(values)) or "") or None for name in keep}
     return replace(entry, kept=kept, extracted=True)

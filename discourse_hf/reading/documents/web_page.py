@@ -1,4 +1,7 @@
-"""A saved web page's article. trafilatura finds it, and the page's JSON-LD corrects and describes it."""
+"""This module extracts the article of a saved web page.
+
+trafilatura finds the text. The page's JSON-LD corrects that text and supplies the metadata.
+"""
 
 import html
 import json
@@ -15,7 +18,8 @@ from .html import UNSEEN, fragment_text, node_text
 with warnings.catch_warnings(action="ignore"):  # about SOCKS proxies, which only its downloads use
     import trafilatura
 
-# What stands inside an article without being its text. A long node of the second kind is more likely a wrapper.
+# These elements stand inside an article but are not its text. Those of `_SHORT_FURNITURE` are removed only if they are
+# short, since a long one is more likely a wrapper.
 _FURNITURE = "nav, aside, figcaption, [role=navigation], [hidden]"
 _CLASSES = ", ".join(f"[class*={name} i]" for name in ("caption", "credit", "kicker", "byline", "advert", "newsletter"))
 _SHORT_FURNITURE = f"form, footer, address, header time, .ad, .ads, .promo, {_CLASSES}"
@@ -26,7 +30,7 @@ _LEAD = "article .lead, main .lead, .lede, [class*=standfirst i], article > p:ha
 _SENTENCE_END = re.compile(r"""[.!?:…。！？।]["'”’)\]»」]*$""")
 _SHORTEST_PROSE = 80
 _TIME = "article time[datetime], main time[datetime], time[datetime]:not(header *)"
-# Each field's key in JSON-LD, and where else a page may have it.
+# For each field, this gives its key in JSON-LD and the selectors of the other places where a page may have it.
 _FIELDS = {
     "date": ("datePublished", "[property='article:published_time'], meta[name=date], [itemprop=datePublished]", _TIME),
     "outlet": ("publisher", "meta[property='og:site_name']"),
@@ -36,21 +40,25 @@ _FIELDS = {
 
 
 def page_article(tree: LexborHTMLParser) -> dict[str, str]:
-    """The `headline`, the `text` and the other fields. The tree is cut down on the way."""
-    story = _story(tree)
+    """Return the `headline`, the `text` and the other fields of a page's article. This removes nodes from `tree`."""
+    story = _json_ld_article(tree)
     for node in reversed(tree.css(_FURNITURE)):
         if not node.css_first("h1, main"):
             node.decompose()
-    fields = {name: story.get(key) or _first(tree, *where) for name, (key, *where) in _FIELDS.items()}
-    headline = _first(tree, "article h1, main h1") or story.get("headline")
-    headline = headline or _first(tree, "meta[property='og:title']", "h1", "title")
+    fields = {name: story.get(key) or _first_value(tree, *where) for name, (key, *where) in _FIELDS.items()}
+    headline = _first_value(tree, "article h1, main h1") or story.get("headline")
+    headline = headline or _first_value(tree, "meta[property='og:title']", "h1", "title")
     paragraphs = _paragraphs(tree, headline, fragment_text(story.get("articleBody", "")))
     return fields | {"headline": headline, "text": "\n\n".join(paragraphs)}
 
 
 def count_stories(tree: LexborHTMLParser, lines: list[str]) -> int:
-    """More than one where a page that does not call itself an article is mostly `<article>`s, or heads and prose."""
-    if _story(tree) or tree.css_first("meta[property='og:type'][content=article]"):
+    """Count the articles on a page.
+
+    The count is above one only if the page does not declare itself an article, and it consists mostly of `<article>`
+    elements, or of article heads followed by prose.
+    """
+    if _json_ld_article(tree) or tree.css_first("meta[property='og:type'][content=article]"):
         return 1
     sizes = {node: _prose_size(node) for node in tree.css("article:not(article article, aside article)")}
     stories = [node for node, size in sizes.items() if size > _SHORTEST_PROSE]
@@ -65,9 +73,10 @@ def _prose_size(node: Any) -> int:
 
 
 def _paragraphs(tree: LexborHTMLParser, headline: str, stated: str) -> list[str]:
+    """Return the paragraphs of the article. `stated` is the body that the page's JSON-LD gives, if any."""
     is_bare = not tree.css_first("article, main, li > a, div > a, td > a")  # a document, with no site around it
     tree.strip_tags([tag for tag in UNSEEN if tag != "head"])
-    for selector, is_furniture in ((_SHORT_FURNITURE, bool), ("p, li, h2, h3, h4", _leads_away)):
+    for selector, is_furniture in ((_SHORT_FURNITURE, bool), ("p, li, h2, h3, h4", _is_ad_or_link)):
         for node in reversed(tree.css(selector)):
             if len(node.text(strip=True)) < _LONGEST_FURNITURE and is_furniture(node) and not node.css_first("h1"):
                 node.decompose()
@@ -77,7 +86,7 @@ def _paragraphs(tree: LexborHTMLParser, headline: str, stated: str) -> list[str]
     found = list(filter(None, text.split("\n\n")))
     letters = _letters(stated)
     confirmed = [part for part in found if _letters(part) in letters]
-    if len("".join(found)) < len(stated) / 2:  # a script was to have shown it
+    if len("".join(found)) < len(stated) / 2:  # the page relies on a script to show the body
         found = stated.split("\n\n")
     elif len("".join(confirmed)) > 0.8 * len("".join(found)):  # behind a paywall, JSON-LD has only the beginning
         found = confirmed
@@ -88,8 +97,8 @@ def _paragraphs(tree: LexborHTMLParser, headline: str, stated: str) -> list[str]
     return found if is_bare else found[first:]
 
 
-def _leads_away(node: Any) -> bool:
-    """Whether a paragraph is an advertisement's label, or little but a link to another story."""
+def _is_ad_or_link(node: Any) -> bool:
+    """Return whether a paragraph is an advertisement's label, or little more than a link to another story."""
     text, linked = node.text().strip(), sum(len(link.text().strip()) for link in node.css("a[href]"))
     return (linked > 0.75 * len(text) and not text.endswith(".")) or bool(_ADVERTISEMENT.fullmatch(text))
 
@@ -98,31 +107,32 @@ def _letters(text: str) -> str:
     return re.sub(r"\W", "", text)
 
 
-def _story(tree: LexborHTMLParser) -> dict[str, str]:
-    """The article in the page's JSON-LD, at any depth. A person or an organisation is given by name."""
+def _json_ld_article(tree: LexborHTMLParser) -> dict[str, str]:
+    """Return the fields of the article in the page's JSON-LD, at any depth. People and organisations become names."""
     things: list[dict[str, Any]] = []
 
-    def noted(thing: dict[str, Any]) -> dict[str, Any]:
+    def collect(thing: dict[str, Any]) -> dict[str, Any]:
         things.append(thing)
         return thing
 
     for script in tree.css("script[type='application/ld+json']"):
         with suppress(ValueError, RecursionError):
-            json.loads(script.text(), strict=False, object_hook=noted)
+            json.loads(script.text(), strict=False, object_hook=collect)
     known = {str(thing["@id"]): thing["name"] for thing in things if "@id" in thing and "name" in thing}
 
-    def named(value: Any) -> str:
+    def name_of(value: Any) -> str:
         if isinstance(value, list):
-            return ", ".join(filter(None, map(named, value)))
+            return ", ".join(filter(None, map(name_of, value)))
         name = value.get("name") or known.get(str(value.get("@id"))) if isinstance(value, dict) else value
         return html.unescape(name).strip() if isinstance(name, str) else ""
 
     # The page's own story is described more fully than those that it links to.
     stories = [thing for thing in things if re.search("Article|Posting", str(thing.get("@type")))]
-    return {key: named(value) for key, value in max(stories, key=len, default={}).items()}
+    return {key: name_of(value) for key, value in max(stories, key=len, default={}).items()}
 
 
-def _first(tree: LexborHTMLParser, *selectors: str) -> str:
+def _first_value(tree: LexborHTMLParser, *selectors: str) -> str:
+    """Return the first value that the selectors find: a `content` or `datetime` attribute, or an element's text."""
     nodes = (node for selector in selectors for node in tree.css(selector))
     values = (node.attributes.get("content") or node.attributes.get("datetime") or node_text(node) for node in nodes)
     return " ".join(next(filter(None, values), "").split())

@@ -1,4 +1,4 @@
-"""Word documents (.docx)."""
+"""This module reads Word documents (.docx)."""
 
 import io
 import zipfile
@@ -13,14 +13,17 @@ from ..sources import MAX_FILE_BYTES, check_unpacked_size
 
 _PARAGRAPH, _RUN = qn("w:p"), qn("w:r")
 _LIMITS = {"paragraphs": (_PARAGRAPH, 100_000), "runs of text": (_RUN, 500_000)}
-# A second copy for old programs, and the place from which text was moved.
+# These elements repeat text. One is a fallback for old programs, and the other marks where text was moved from.
 _COPIES = ("{http://schemas.openxmlformats.org/markup-compatibility/2006}Fallback", qn("w:moveFrom"))
 _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, SyntaxError, ValueError, LookupError, AttributeError)
 
 
 def docx_paragraphs(data: bytes, source: str) -> tuple[list[str], bool]:
-    """The text of each paragraph, those in tables too, with tracked changes accepted; and whether the first is styled
-    as a title. Headers, footers, footnotes and comments are not the article."""
+    """Return the text of each paragraph, and whether the first paragraph is styled as a title.
+
+    Paragraphs in tables are included, and tracked changes are accepted. Headers, footers, footnotes and comments are
+    left out, since they are not part of the article.
+    """
     try:
         check_unpacked_size(archive := zipfile.ZipFile(io.BytesIO(data)), source, MAX_FILE_BYTES)
         # Only the part with the text is opened, so a picture that is missing does no harm.

@@ -1,1 +1,1 @@
-"""Readers of tables. Each gives the same records."""
+"""This package reads tables. Every format gives the same kind of records."""

@@ -1,4 +1,4 @@
-"""CSV and TSV, with any usual separator and with title rows above the header."""
+"""This module reads CSV and TSV files, with any usual separator and with title rows above the header."""
 
 import csv
 import logging
@@ -55,7 +55,7 @@ def read_delimited(
     width, top = lines[first_line].count(separator) + 1, lines[first_line]
     spaced = f"{separator} " in top and top.count(f"{separator} ") == top.count(separator)
     if not (best and header):
-        separator, width, first_rows = _without_header(stream, separators)
+        separator, width, first_rows = _detect_separator(stream, separators)
         first_line, names, spaced = 0, numbered_columns(width), False
         holds_data = starts_with_data(first_rows)
         if header and not (holds_data and score(numbered_columns(width))):
@@ -83,7 +83,7 @@ def read_delimited(
     yield from rows_to_records(rows(not unquoted), names, source)
 
 
-def _without_header(stream: IO[str], separators: str) -> tuple[str, int, list[list[str]]]:
+def _detect_separator(stream: IO[str], separators: str) -> tuple[str, int, list[list[str]]]:
     """Return the separator that gives most of the first rows one width, that width, and the rows."""
     stream.seek(0)
     lines = stream.read(2**20).split("\n")
@@ -99,26 +99,27 @@ def _without_header(stream: IO[str], separators: str) -> tuple[str, int, list[li
 def _rows(
     lines: Iterator[str], number: int, source: str, dialect: dict[str, Any], width: int, doubting: bool
 ) -> Iterator[_Row]:
-    """Yield the rows. After a broken one, reading starts again on its second line, so an open quote swallows none.
+    """Yield the rows. After a broken row, reading restarts on its second line, so an open quote swallows no rows.
 
-    A row whose further lines would each be a row by themselves gets a remark, or if `doubting` counts as broken.
+    If each further line of a row looks like a row by itself, a warning is logged. With `doubting`, such a row counts as
+    broken.
     """
-    again: deque[str] = deque()
+    reread: deque[str] = deque()
     taken: list[str] = []
     # Up to this line, a quote that is open at the end of a line is known to lead to this error. Following each such
     # quote again would take quadratic time.
-    doomed_until, doom = 0, ""
-    remarked, mark = False, dialect["delimiter"]
+    failing_until, known_error = 0, ""
+    warned, separator = False, dialect["delimiter"]
 
     def feed() -> Iterator[str]:
         size = 0
-        while line := again.popleft() if again else next(lines, ""):
+        while line := reread.popleft() if reread else next(lines, ""):
             taken.append(line)
             if (size := size + len(line)) > MAX_RECORD_CHARACTERS:
                 raise csv.Error(f"longer than the limit of {MAX_RECORD_CHARACTERS:,} characters")
             yield line
-            if number + 1 < doomed_until:
-                raise csv.Error(doom)
+            if number + 1 < failing_until:
+                raise csv.Error(known_error)
 
     while True:
         taken.clear()
@@ -126,13 +127,13 @@ def _rows(
         try:
             cells = next(csv.reader(feed(), strict=True, **dialect), None)
         except csv.Error as error:
-            if mark == "," and len(taken) == 1 and (mended := _with_bare_quotes(taken[0], width)):
+            if separator == "," and len(taken) == 1 and (repaired := _parse_unescaped_quotes(taken[0], width)):
                 number += 1
-                yield place, mended
+                yield place, repaired
                 continue
             if len(taken) > 1:
-                doomed_until, doom = number + len(taken), str(error)
-            again.extendleft(reversed(taken[1:]))
+                failing_until, known_error = number + len(taken), str(error)
+            reread.extendleft(reversed(taken[1:]))
             number += 1
             yield BadRecord(place, f"not valid CSV ({error}). Close each quoted cell, and double the quotes inside it.")
             continue
@@ -140,15 +141,15 @@ def _rows(
             return
         number += len(taken)
         # In prose, a space follows a comma.
-        widths = {line.count(mark) - line.count(f"{mark} ") + 1 for line in taken[1:] if line.strip()}
+        widths = {line.count(separator) - line.count(f"{separator} ") + 1 for line in taken[1:] if line.strip()}
         swallowed = width > 1 and widths == {width}
-        if swallowed and not (doubting or remarked):
-            remarked = True
+        if swallowed and not (doubting or warned):
+            warned = True
             logger.warning("%s: a quote runs on to line %d, over what look like rows. If so, close it", place, number)
         yield BadRecord(place, "a quote is left open.") if swallowed and doubting else (place, cells)
 
 
-def _with_bare_quotes(line: str, width: int) -> list[str] | None:
+def _parse_unescaped_quotes(line: str, width: int) -> list[str] | None:
     """Read a row as IEEE Xplore writes it, with every text in quotes, and the quotes inside a text not doubled.
 
     Return None unless that reading gives exactly one cell for each column.

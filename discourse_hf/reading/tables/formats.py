@@ -1,4 +1,4 @@
-"""Any table, by the extension of its file."""
+"""This module reads a table of any format, by choosing the reader for that format."""
 
 from collections.abc import Iterator
 from typing import IO, Any
@@ -35,7 +35,10 @@ def read_table(
     header: bool = True,
     delimiter: str | None = None,
 ) -> Iterator[Record | BadRecord]:
-    """Without a `header`, the columns of a CSV file or a sheet are named by their numbers, from 1."""
+    """Return the records of a table in the format `kind`.
+
+    Without a `header`, the columns of a CSV file or a sheet are named by their numbers, from 1.
+    """
     if kind == "xlsx":
         from .spreadsheet import read_xlsx  # openpyxl is slow to import
 
@@ -63,7 +66,7 @@ def _read_parquet(stream: IO[bytes], source: str) -> Iterator[Record | BadRecord
 
 
 def read_records(file: SourceFile, kind: str, score: HeaderScore, **options: Any) -> Iterator[Record | BadRecord]:
-    """`read_table` on a file, with dotted names for what is nested. Damage ends the table with a `BadRecord`."""
+    """Yield the records of a file, with dotted names for nested values. Damage ends the table with a `BadRecord`."""
     try:
         with file.open(random_access=kind in ("xlsx", "parquet")) as stream:
             for record in read_table(stream, file.name, kind, score, **options):

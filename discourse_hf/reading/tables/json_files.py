@@ -1,4 +1,4 @@
-"""JSON Lines and JSON files: their values, one at a time, and the records in those. Nothing is repaired."""
+"""This module reads the records of JSON Lines and JSON files, one value at a time. It repairs nothing."""
 
 import json
 import re
@@ -14,20 +14,24 @@ from ..sources import MAX_FILE_BYTES
 from .records import MAX_RECORD_CHARACTERS, BadRecord, HeaderScore, Record
 
 _CHUNK, _BREAK = 2**18, "\n"
-_DEEPEST_LIST = 4
+_MAX_LIST_DEPTH = 4
 # An object at the top of a file may hold a whole archive.
-_LONGEST_OBJECT = 2**31
+_MAX_OBJECT_CHARACTERS = 2**31
 _PARTS = ("sentences", "paragraphs")
 _WRAPPERS = ("articles", "results", "docs", "documents", "items", "data", "records", "hits", "posts", "stories", "rows")
-# Not strict: a raw tab inside a string harms nothing.
+# The decoder is not strict, because a raw tab inside a string does no harm.
 _DECODER = json.JSONDecoder(strict=False)
-# What stands before a value, outside a list and inside one. Files that were joined keep their byte-order marks.
+# These match what stands before a value, outside a list and inside one. Files that were joined keep their byte-order
+# marks.
 _OUTSIDE = re.compile(r"(?:[\s\ufeff]|\[\s*\])*+(?P<opens>\[\s*+)?")
 _INSIDE = re.compile(rf"\s*+(?:(?P<comma>,)\s*+|\]{_OUTSIDE.pattern})")
 
 
 def read_json(stream: IO[str], source: str, score: HeaderScore) -> Iterator[Record | BadRecord]:
-    """The layout is told from the content, since .json and .jsonl are both used for each."""
+    """Return the records of a JSON or JSON Lines file.
+
+    The layout is detected from the content, since people use .json and .jsonl for both layouts.
+    """
     lines = [line.strip() for line in islice(filter(str.strip, bounded_lines(stream, _CHUNK)), 2)]
     stream.seek(0)
     if len(lines) == 2 and lines[0][0] != "[" and lines[0][-1] not in "[{" and any(map(_is_object, lines)):
@@ -57,7 +61,7 @@ def _read_lines(stream: IO[str], source: str, score: HeaderScore) -> Iterator[Re
 
 
 def _read_values(stream: IO[str], source: str, score: HeaderScore) -> Iterator[Record | BadRecord]:
-    """The values at the top of a file, where a list gives its items, so that only one is held at a time."""
+    """Yield the records of each top-level value. A list is read item by item, so only one item is in memory."""
     text, at, line, item = "", 0, 1, 0
     while True:
         gap = (_INSIDE if item else _OUTSIDE).match(text, at)
@@ -67,7 +71,7 @@ def _read_values(stream: IO[str], source: str, score: HeaderScore) -> Iterator[R
         try:
             value, end = _DECODER.raw_decode(text, start)
         except (ValueError, RecursionError) as error:
-            held, limit = len(text) - at, MAX_FILE_BYTES if number else _LONGEST_OBJECT
+            held, limit = len(text) - at, MAX_FILE_BYTES if number else _MAX_OBJECT_CHARACTERS
             if more := stream.read(min(max(_CHUNK, 3 * held), limit - held)):
                 text, at = text[at:] + more, 0
                 continue
@@ -89,6 +93,7 @@ def _reason(error: BaseException) -> str:
 
 
 def records_in(value: Any, place: str, score: HeaderScore, *, whole_file: bool = False) -> Iterator[Record | BadRecord]:
+    """Yield the records in a JSON value, which is one record, a table of columns, or a wrapper around a list."""
     if not isinstance(value, dict):
         yield BadRecord(place, f'expected an object such as {{"text": "..."}}, not {value!r:.40}.')
     elif (rows := _rows_of_columns(value, whole_file)) is not None:
@@ -97,13 +102,16 @@ def records_in(value: Any, place: str, score: HeaderScore, *, whole_file: bool =
         for key in path:
             value = value[key]
         for number, item in enumerate(value, 1):
-            yield from records_in(_as_named(item, path, score), f"{place}, {path[-1]} {number}", score)
+            yield from records_in(_with_path_prefix(item, path, score), f"{place}, {path[-1]} {number}", score)
     else:
         yield Record(place, value)
 
 
 def _wrapped_path(value: dict[str, Any], place: str, score: HeaderScore) -> tuple[str, ...]:
-    """The keys that lead to the records of an export such as `{"response": {"results": [...]}}`; none for a record."""
+    """Return the keys that lead to the records of an export such as `{"response": {"results": [...]}}`.
+
+    The result is empty if the value is a record itself.
+    """
     lists = dict(_lists_of_objects(value, ()))
     if not lists:
         return ()
@@ -134,8 +142,8 @@ def _wrapped_path(value: dict[str, Any], place: str, score: HeaderScore) -> tupl
     return next((path for path in lists if plain(path[-1]) in _WRAPPERS), ())
 
 
-def _as_named(item: Any, path: tuple[str, ...], score: HeaderScore) -> Any:
-    """An item of a wrapped list. If the user's column names start with the list's, so do the item's."""
+def _with_path_prefix(item: Any, path: tuple[str, ...], score: HeaderScore) -> Any:
+    """Return an item of a wrapped list, adding dotted names if the user's column names start with the list's path."""
     if not isinstance(item, dict) or score(list(names := with_dotted_names(item))):
         return item
     prefixed = {".".join((*path, name)): cell for name, cell in names.items()}
@@ -146,12 +154,15 @@ def _lists_of_objects(value: dict[str, Any], path: tuple[str, ...]) -> Iterator[
     for key, item in value.items():
         if isinstance(item, list) and item and isinstance(item[0], dict):
             yield (*path, key), item[0]
-        elif isinstance(item, dict) and len(path) < _DEEPEST_LIST:
+        elif isinstance(item, dict) and len(path) < _MAX_LIST_DEPTH:
             yield from _lists_of_objects(item, (*path, key))
 
 
 def _rows_of_columns(value: dict[str, Any], whole_file: bool) -> list[dict[str, Any]] | None:
-    """pandas writes a table as a list for each column, an object for each column, or `columns` beside `data`."""
+    """Return the rows of a table that pandas wrote as one object, or None for any other object.
+
+    pandas writes a list for each column, an object for each column, or `columns` beside `data`.
+    """
     names, columns = list(value), list(value.values())
     if {"columns", "data"} <= set(names) <= {"columns", "data", "index"}:
         header, rows = value["columns"], value["data"]
@@ -175,7 +186,10 @@ def _rows_of_columns(value: dict[str, Any], whole_file: bool) -> list[dict[str, 
 
 
 def _is_table(lists: dict[str, list[Any]], whole_file: bool) -> bool:
-    """Lists of one length can also be one document's sentences, with something for each, such as a label."""
+    """Return whether lists of equal length are the columns of a table.
+
+    They can also be one document's sentences, with a value such as a label for each.
+    """
     names = list(lists)
     if usual_columns("id", names) or usual_columns("headline", names) or not (texts := usual_columns("text", names)):
         return True

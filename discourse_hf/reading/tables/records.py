@@ -1,4 +1,4 @@
-"""What the readers of tables give, and the rules that CSV files and spreadsheets share."""
+"""This module defines the records that table readers yield, and the rules that CSV files and spreadsheets share."""
 
 import logging
 import re
@@ -17,22 +17,25 @@ logger = logging.getLogger(__name__)
 MAX_RECORD_CHARACTERS = 30_000_000
 HEADER_SEARCH_ROWS = 50
 _PEEKED_ROWS = 200
-_MOST_COLUMNS_NOTED = 1000
+_MAX_TRACKED_COLUMNS = 1000
 _VALUE = re.compile(r"[-+]?\d[\d.,:/ T-]*|https?://.*")
 _PROSE = re.compile(r"\S \S+ \S*[.!][\"'”’)]*(?: |$)|[。।]")
 
-# How many of a row's cells are column names that the caller knows; 0 if the row cannot be the header.
+# A header score counts the cells of a row that are column names known to the caller. It is 0 if the row cannot be the
+# header.
 HeaderScore = Callable[[Sequence[str]], int]
 
 
 @dataclass(frozen=True)
 class Record:
+    """One row of a table. `place` says where it is, for messages, and `values` maps column names to cells."""
+
     place: str
     values: dict[str, Any]
     after_blank_row: bool = False
 
     def unguarded(self) -> "Record":
-        """Return a row of this package's own CSV, with its text as it was before it was written."""
+        """Return a row of this package's own CSV without the apostrophes that were put before formulas."""
         return Record(self.place, {name: unguarded(cell) for name, cell in self.values.items()})
 
 
@@ -48,8 +51,10 @@ class BadRecord:
 
 
 class NoHeaderError(CorpusError):
-    """None of a table's first rows names a wanted column. `columns` is the row that looks most like a header, and
-    `holds_data` says that none does."""
+    """The error for a table in which none of the first rows names a wanted column.
+
+    `columns` is the row that looks most like a header. `holds_data` says that no row looks like one.
+    """
 
     def __init__(self, source: str, rows: Sequence[Sequence[Any]], *, holds_data: bool = False) -> None:
         super().__init__(
@@ -63,16 +68,16 @@ class NoHeaderError(CorpusError):
 
 
 class Table:
-    """Records that can be gone through once, with a look at the `first` good ones beforehand.
+    """A stream of records that can be iterated once, and whose `first` good records can be inspected beforehand.
 
-    `names` are the columns met so far, since in JSON each record has its own. Where no header was found, they are the
-    likeliest row's, and there are no records.
+    `names` are the columns seen so far, since in JSON each record has its own. If no header was found, they are the
+    cells of the likeliest header row, and there are no records.
     """
 
     def __init__(self, records: Iterable[Record | BadRecord], source: str) -> None:
         self.source = source
         self.names: list[str] = []
-        self._rest, self._held, size = self._noted(records), [], 0
+        self._rest, self._held, size = self._track_columns(records), [], 0
         try:
             for record in islice(self._rest, _PEEKED_ROWS):
                 self._held.append(record)
@@ -89,18 +94,20 @@ class Table:
         return chain(self._held, self._rest)
 
     def listing(self) -> str:
+        """Return the first column names as text for an error message."""
         return ", ".join(name[:40] for name in self.names[:30])
 
-    def _noted(self, records: Iterable[Record | BadRecord]) -> Iterator[Record | BadRecord]:
+    def _track_columns(self, records: Iterable[Record | BadRecord]) -> Iterator[Record | BadRecord]:
         known: set[str] = set()
         for record in records:
-            if isinstance(record, Record) and len(known) < _MOST_COLUMNS_NOTED:
+            if isinstance(record, Record) and len(known) < _MAX_TRACKED_COLUMNS:
                 self.names += [name for name in record.values if name not in known]
                 known.update(record.values)
             yield record
 
 
 def column_names(cells: Sequence[Any]) -> list[str]:
+    """Return a row's cells as strings, without surrounding white space or byte-order marks."""
     return ["" if cell is None else str(cell).replace("\ufeff", "").strip() for cell in cells]
 
 
@@ -111,6 +118,7 @@ def is_marker(cells: Sequence[Any]) -> bool:
 
 
 def numbered_columns(width: int) -> list[str]:
+    """Return the names `1`, `2` and so on for the columns of a table without a header."""
     return [str(number + 1) for number in range(width)]
 
 
@@ -128,10 +136,10 @@ def find_header(rows: Sequence[Sequence[Any]], score: HeaderScore) -> tuple[int,
 
 
 def _is_data_row(table: Sequence[Sequence[str]], index: int, score: HeaderScore) -> bool:
-    """Return whether a row only happens to hold a usual name for the text, as a document's type `Article` does.
+    """Return whether a row is data that happens to hold a usual column name, such as the document type `Article`.
 
-    A header needs two of three signs: no row above it is as wide, it holds no sentence, number or address, and it is
-    borne out by a second usual name or by the sentences below it.
+    A header needs two of three signs: no row above it is as wide; it holds no sentence, number or URL; and a second
+    usual name or the sentences below it confirm it.
     """
     names = table[index]
     usual = [at for at, name in enumerate(names) if usual_columns("text", [name]) or plain(name) == "abstract"]
@@ -141,10 +149,10 @@ def _is_data_row(table: Sequence[Sequence[str]], index: int, score: HeaderScore)
     is_first = all(_width(row) < width for row in above)
     has_rival = any(_width(row) > width or (_width(row) == width > 1 and not _holds_data(row)) for row in above)
     below = [row[at] for row in table[index + 1 :] for at in usual if at < len(row)]
-    is_borne_out = score(names) > 2 or (
+    is_confirmed = score(names) > 2 or (
         not has_rival and any(cell.count(" ") > 1 or _holds_prose([cell]) for cell in below)
     )
-    return is_first + (not _holds_data(names)) + is_borne_out < 2
+    return is_first + (not _holds_data(names)) + is_confirmed < 2
 
 
 def _width(names: Sequence[str]) -> int:
@@ -169,9 +177,9 @@ def _holds_prose(cells: Sequence[str]) -> bool:
 def rows_to_records(
     rows: Iterable[tuple[str, Sequence[Any]] | BadRecord], header: int | list[str], source: str
 ) -> Iterator[Record | BadRecord]:
-    """Yield rows, each with its place, under their `header`: a row's index, or names for a table that has none.
+    """Yield the rows as records. `header` is the index of the header row, or the names for a table that has none.
 
-    Empty rows, and the header repeated, are not records.
+    Empty rows and repetitions of the header are skipped.
     """
     header_index, names = (header, []) if isinstance(header, int) else (-1, header)
     titles, blank = 0, False
@@ -187,8 +195,8 @@ def rows_to_records(
                 raise CorpusError(f"{row[0]}: two columns are named {twice[0]!r}. Rename one.")
             if titles:
                 logger.warning("%s: passed over %d title rows above the header", source, titles)
-        elif any(cells[len(names) :]) and (mended := _without_funding_texts(names, row[1])):
-            yield Record(row[0], dict(zip(names, mended, strict=True)), blank)
+        elif any(cells[len(names) :]) and (repaired := _merge_funding_texts(names, row[1])):
+            yield Record(row[0], dict(zip(names, repaired, strict=True)), blank)
         elif any(cells[len(names) :]):
             yield BadRecord(
                 row[0],
@@ -199,8 +207,8 @@ def rows_to_records(
         blank = not any(cells)
 
 
-def _without_funding_texts(names: Sequence[str], cells: Sequence[Any]) -> list[Any] | None:
-    """Mend a row of Scopus, which writes a cell for each funding text even where its header has too few columns.
+def _merge_funding_texts(names: Sequence[str], cells: Sequence[Any]) -> list[Any] | None:
+    """Repair a row of Scopus, which writes a cell for each funding text even where its header has too few columns.
 
     The further texts are joined to the last that has a column. Return None for a row of any other table.
     """

@@ -1,4 +1,4 @@
-"""Excel workbooks (.xlsx)."""
+"""This module reads Excel workbooks (.xlsx)."""
 
 import logging
 import warnings
@@ -42,15 +42,16 @@ def read_xlsx(
         with warnings.catch_warnings(action="ignore"):  # about styles and extensions, which are not read
             workbook = openpyxl.load_workbook(stream, read_only=True, data_only=True)
         with closing(workbook):
-            name, names = _choose(workbook, source, score, sheet, header)
+            name, names = _choose_sheet(workbook, source, score, sheet, header)
             yield from rows_to_records(_rows(workbook[name], f"{source}, sheet {name!r}"), names, source)
     except (zipfile.BadZipFile, zlib.error, KeyError, SyntaxError) as error:
         yield BadRecord(source, f"not a whole .xlsx workbook ({error}). Save it again, without a password.")
 
 
-def _choose(
+def _choose_sheet(
     workbook: Any, source: str, score: HeaderScore, wanted: str | None, header: bool
 ) -> tuple[str, int | list[str]]:
+    """Return the name of the sheet to read, and the index of its header row or else its numbered columns."""
     sheets = {sheet.title: sheet for sheet in workbook.worksheets}
     if wanted is not None and wanted not in sheets:
         raise CorpusError(f"{source}: {unknown_name('sheet', wanted, sheets)}")
@@ -58,7 +59,7 @@ def _choose(
     for name in [wanted] if wanted else sheets:
         # Some programs record a wrong size, and the rows beyond it would go unread.
         sheets[name].reset_dimensions()
-        tops[name] = list(map(_trimmed, sheets[name].iter_rows(max_row=HEADER_SEARCH_ROWS, values_only=True)))
+        tops[name] = list(map(_trim_row, sheets[name].iter_rows(max_row=HEADER_SEARCH_ROWS, values_only=True)))
     fitting: dict[str, int | list[str]] = {
         name: found[1] for name, rows in tops.items() if header and (found := find_header(rows, score))[0]
     }
@@ -76,16 +77,16 @@ def _choose(
     return next(iter(fitting.items()))
 
 
-def _trimmed(cells: Sequence[Any]) -> Sequence[Any]:
-    """A cell that is only formatted can make a row thousands of cells wide."""
+def _trim_row(cells: Sequence[Any]) -> Sequence[Any]:
+    """Remove the empty cells at the end of a row. A cell that is only formatted can make a row thousands wide."""
     return cells[: max(compress(count(1), map(is_not, cells, repeat(None))), default=0)]
 
 
 def _rows(sheet: Any, source: str) -> Iterator[tuple[str, list[Any]]]:
     width = 0
     for number, stored in enumerate(sheet.iter_rows(values_only=True), 1):
-        # The first rows all count, since the header is known by its index among them.
-        if not (cells := stored and _trimmed(stored)) and number > HEADER_SEARCH_ROWS:
+        # Empty rows near the top are kept, since the header is identified by its index among them.
+        if not (cells := stored and _trim_row(stored)) and number > HEADER_SEARCH_ROWS:
             continue
         if any(isinstance(cell, str) and len(cell) == _EXCEL_CELL_LIMIT for cell in cells):
             logger.warning("%s, row %d: a cell is as long as Excel allows, so Excel may have cut it", source, number)
