@@ -1,1 +1,1 @@
-"""Corpus files to `datasets` datasets. Nothing here knows of torch."""
+"""This package turns corpus files into `datasets` datasets. It does not import torch."""

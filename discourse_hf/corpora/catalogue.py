@@ -1,4 +1,4 @@
-"""Corpora by name, and their counts as in Table 1 of Spangher et al."""
+"""This module loads corpora by name, and counts their contents as in Table 1 of Spangher et al."""
 
 import dataclasses
 import logging
@@ -116,8 +116,8 @@ def check_corpus(name: str, options: dict[str, Any]) -> Any:
 
 
 @contextmanager
-def _located(name: str, data: Data, options: Any) -> Iterator[Any]:
-    """Yield where the corpus is. A DataFrame is saved as JSON Lines for the moment, and read like any file."""
+def _locate_corpus(name: str, data: Data, options: Any) -> Iterator[Any]:
+    """Yield the location of the corpus. A DataFrame is saved as a temporary JSON Lines file, and read like any file."""
     if not isinstance(data, pd.DataFrame):
         yield BUILDERS[name].locate(data, options)
         return
@@ -134,7 +134,7 @@ def open_corpus(name: str, data_dir: Places = None, /, **options: Any) -> Corpus
     parsed = check_corpus(name, options)
     if isinstance(data_dir, list | tuple):
         return _pooled(name, data_dir, options)
-    with _located(name, data_dir, parsed) as location:
+    with _locate_corpus(name, data_dir, parsed) as location:
         builder = BUILDERS[name](name, location, parsed)
         builder.download_and_prepare()
     skipped, notes = builder.report()
@@ -196,6 +196,7 @@ def class_imbalance(counts: Iterable[int]) -> float | None:
 
 
 def _count(dataset: Dataset) -> dict[str, Any]:
+    """Count the documents, the labelled units and the labels of one dataset."""
     is_pairs = "arg1" in dataset.features
     items = list(dataset["labels"]) if is_pairs else [labels for document in dataset["labels"] for labels in document]
     annotated = [labels for labels in items if labels is not None]

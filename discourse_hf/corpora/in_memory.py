@@ -1,4 +1,4 @@
-"""Turns the rows that a user holds in memory into documents or pairs, without dropping or reordering any.
+"""This module turns the rows that a user holds in memory into documents or pairs, without dropping or reordering any.
 
 A corpus builder selects and labels what it finds in files. The rows that someone hands to the trainer are already
 selected, and their predictions must line up with them, so they come through this module instead.
@@ -23,7 +23,7 @@ from .schema import NO_LABEL, named_rows
 
 Row: TypeAlias = dict[str, Any]
 Rows: TypeAlias = pd.DataFrame | Iterable[Mapping[str, Any]]
-# The key under which a document lists the rows of a flat table that its sentences came from.
+# Under this key, a document lists the rows of a flat table that its sentences came from.
 _INPUT_ROWS = "input_rows"
 
 

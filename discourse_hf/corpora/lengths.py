@@ -1,4 +1,4 @@
-"""Two ways to give an auxiliary corpus the primary corpus's document lengths."""
+"""This module has two ways to give an auxiliary corpus the document lengths of the primary corpus."""
 
 import math
 import random
@@ -12,7 +12,7 @@ from datasets import Dataset
 from ..reading.errors import CorpusError
 from .schema import SENTENCE_COLUMNS
 
-# How many of NewsDiscourse's training articles have each number of sentences.
+# This maps each number of sentences to the number of NewsDiscourse's training articles that have it.
 _NEWS_COUNTS = Counter({
     4: 2, 5: 1, 6: 8, 7: 13, 8: 15, 9: 21, 10: 20, 11: 19, 12: 21, 13: 24, 14: 16, 15: 22, 16: 19, 17: 15,
     18: 29, 19: 26, 20: 14, 21: 17, 22: 13, 23: 14, 24: 14, 25: 16, 26: 12, 27: 10, 28: 10, 29: 16, 30: 6, 31: 7,
@@ -23,21 +23,25 @@ NEWS_LENGTHS = tuple(_NEWS_COUNTS.elements())
 
 
 def document_lengths(dataset: Dataset) -> list[int]:
-    """In sentences; a pair counts as one."""
+    """Return the number of sentences in each document. A pair counts as one."""
     return list(map(len, dataset["sentences"])) if "sentences" in dataset.features else [1] * len(dataset)
 
 
 def length_weights(lengths: Sequence[int], primary_lengths: Sequence[int]) -> list[float]:
-    """The paper's w_d = p_m(n) / p_a(n), from the empirical distributions of sentence counts (footnote 14)."""
+    """Return the paper's weights w_d = p_m(n) / p_a(n) (footnote 14).
+
+    p_m and p_a are the empirical distributions of sentence counts in the primary and the auxiliary corpus.
+    """
     main, auxiliary = Counter(primary_lengths), Counter(lengths)
     return [(main[n] / len(primary_lengths)) / (auxiliary[n] / len(lengths)) for n in lengths]
 
 
 def match_lengths(dataset: Dataset, primary_lengths: Sequence[int], *, seed: int) -> Dataset:
-    """A sample by the weights w_d, whose lengths are distributed as the primary corpus's, among those that both have.
+    """Sample documents by the weights w_d, so that their lengths are distributed as in the primary corpus.
 
-    It has the size that keeping each document with probability min(1, w_d) would give. A document comes more than once
-    only where its length is too rare to fill its share.
+    Only the lengths that both corpora have can be matched. The sample has the size that keeping each document with
+    probability min(1, w_d) would give. A document is drawn more than once only if its length is too rare to fill its
+    share.
     """
     lengths, generator = document_lengths(dataset), random.Random(seed)
     weights = length_weights(lengths, primary_lengths)

@@ -1,4 +1,4 @@
-"""Joins several corpora of one format into one, so that they can train one head."""
+"""This module joins several corpora of one format into one, so that they can train one head."""
 
 from collections.abc import Sequence
 

@@ -1,4 +1,4 @@
-"""Checks a mapping from a recipe or the command line against the types of the settings that it fills."""
+"""This module checks a mapping from a recipe or the command line against the types of the settings that it fills."""
 
 import contextlib
 import dataclasses
@@ -16,7 +16,7 @@ from pydantic import ConfigDict, TypeAdapter, ValidationError
 from ..models.errors import UserError
 from ..models.suggestions import unknown_name
 
-_WORDS = {
+_TYPE_DESCRIPTIONS = {
     bool: "true or false",
     int: "a whole number",
     float: "a number",
@@ -27,33 +27,40 @@ _WORDS = {
 
 
 def field_types(cls: type) -> dict[str, Any]:
+    """Return the type of each field that a dataclass's constructor takes."""
     return {field.name: field.type for field in dataclasses.fields(cls) if field.init}
 
 
 def checked(values: object, expected: Mapping[str, Any], section: str) -> dict[str, Any]:
-    """Refuse unknown keys and wrong types. Text is read as a number where one is expected: to YAML, 1e-4 is text."""
+    """Return the values converted to their `expected` types, and refuse unknown keys and wrong types.
+
+    Text is read as a number where one is expected, because YAML reads 1e-4 as text.
+    """
     if not isinstance(values, Mapping):
         raise UserError(f"{section} must be a mapping of 'key: value' lines, not {values!r}.")
     for key in values:
         if key not in expected:
             raise UserError(unknown_name(f"{section} key", key, expected))
-    return {key: _converted(value, expected[key], f"{key} in {section}") for key, value in values.items()}
+    return {key: _convert(value, expected[key], f"{key} in {section}") for key, value in values.items()}
 
 
-def _converted(value: Any, annotation: Any, name: str) -> Any:
-    """What a list or a mapping holds is checked where it is used, with the names that are valid there."""
+def _convert(value: Any, annotation: Any, name: str) -> Any:
+    """Convert one value to the type of its annotation, or raise `UserError`.
+
+    The items of a list or a mapping are checked where they are used, with the names that are valid there.
+    """
     is_union = typing.get_origin(annotation) in (types.UnionType, typing.Union)
     kinds = [typing.get_origin(kind) or kind for kind in (typing.get_args(annotation) if is_union else [annotation])]
     kinds = [list if kind is Sequence else kind for kind in kinds]
-    if not (words := [_WORDS[kind] for kind in kinds if kind in _WORDS]):
+    if not (words := [_TYPE_DESCRIPTIONS[kind] for kind in kinds if kind in _TYPE_DESCRIPTIONS]):
         return value
-    spelt = _as_meant(value, kinds)
+    intended = _restore_type(value, kinds)
     try:
-        # Only text is converted: true is no number, and 2.5 no count.
-        valid = _adapter(*kinds).validate_python(spelt, strict=not isinstance(spelt, str))
+        # Only text is converted, so `true` is refused as a number and 2.5 as a count.
+        valid = _adapter(*kinds).validate_python(intended, strict=not isinstance(intended, str))
     except ValidationError:
         raise UserError(f"{name} is {value!r}; it must be {' or '.join(words)}.") from None
-    return spelt if valid == spelt else valid
+    return intended if valid == intended else valid
 
 
 @cache
@@ -61,8 +68,8 @@ def _adapter(*kinds: Any) -> TypeAdapter[Any]:
     return TypeAdapter(reduce(or_, kinds), config=ConfigDict(arbitrary_types_allowed=True))
 
 
-def _as_meant(value: Any, kinds: list[Any]) -> Any:
-    """Undoes what YAML and the command line make of a value."""
+def _restore_type(value: Any, kinds: list[Any]) -> Any:
+    """Return the value that the user meant, where YAML or the command line gave it another type."""
     if type(value) in kinds:
         return value
     if type(value) is tuple:

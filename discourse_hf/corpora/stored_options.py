@@ -1,4 +1,4 @@
-"""The options that a head records about its corpus, so that the corpus is later read as it was in training.
+"""This module handles the corpus options that a head records, so that the corpus is later read as in training.
 
 Earlier releases recorded only the options that the user wrote. Unless told otherwise, their `pair_table` kept only
 implicit relations, reduced PDTB senses to the four classes, and left out a few other labels among them. A head now

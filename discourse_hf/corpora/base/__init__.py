@@ -1,1 +1,1 @@
-"""The builder classes, and downloads."""
+"""This package holds the base classes of the corpus builders, and downloads corpora."""

@@ -1,4 +1,4 @@
-"""The base of every corpus builder."""
+"""This module defines the base class of every corpus builder."""
 
 import hashlib
 import json
@@ -20,7 +20,7 @@ from ..schema import SPLIT_NAMES, SPLITS, Document, Pair, document_features
 from .download import Download, locate
 
 _REPORT_FILE = "report.json"
-_MOST_NOTES = 20
+_MAX_NOTES = 20
 _READING_LIBRARIES = (
     "chardet",
     "nupunkt",
@@ -35,8 +35,11 @@ _READING_LIBRARIES = (
 
 @dataclass(frozen=True, kw_only=True)
 class Provenance:
-    """Where a corpus comes from. `folder` is its name under `$DISCOURSE_HF_DATA`. The text of a `licensed` corpus
-    must not be published, and only that of an `open` one is known to allow it."""
+    """The source, credit and terms of a corpus.
+
+    `folder` is its name under `$DISCOURSE_HF_DATA`. The text of a `licensed` corpus must not be published. Only an
+    `open` corpus is known to allow that.
+    """
 
     title: str
     credit: str
@@ -83,8 +86,8 @@ class CorpusBuilder(datasets.GeneratorBasedBuilder):
     task_type: ClassVar[str]
     options_class: ClassVar[type] = NoOptions
     layout: ClassVar[str]
-    # Where the publisher's archive holds more than the corpus: patterns for the ends of the corpus's own paths. Files
-    # that someone has copied out of those folders match none of them, and are all read.
+    # If the publisher's archive holds more than the corpus, these patterns match the ends of the corpus's own paths.
+    # Files that someone has copied out of those folders match none of them, and are all read.
     own_files: ClassVar[tuple[str, ...]] = ()
 
     def __init__(self, name: str, location: Path, options: Any) -> None:
@@ -129,14 +132,14 @@ class CorpusBuilder(datasets.GeneratorBasedBuilder):
             self._skipped[reason] += count
 
     def note(self, message: str) -> None:
-        """Remark on something that is kept."""
+        """Record a warning about something that is kept."""
         self._notes.append(message)
 
     def report(self) -> tuple[dict[str, int], list[str]]:
         """Return the counts of `skip` and the first notes, whether or not the corpus came from the cache."""
         skipped, notes = json.loads((Path(self.cache_dir) / _REPORT_FILE).read_text(encoding="utf-8"))
-        if len(notes) > _MOST_NOTES:
-            notes[_MOST_NOTES:] = [f"{len(notes) - _MOST_NOTES} more remarks"]
+        if len(notes) > _MAX_NOTES:
+            notes[_MAX_NOTES:] = [f"{len(notes) - _MAX_NOTES} more remarks"]
         return skipped, notes
 
     def contents(self) -> object:

@@ -1,4 +1,4 @@
-"""Finds a corpus on this machine, or fetches it from its publisher.
+"""This module finds a corpus on this machine, or fetches it from its publisher.
 
 This stands apart from the builders because `datasets` replaces `Path` and `os.path` in a builder's module.
 """
@@ -19,7 +19,7 @@ DATA_VARIABLE = "DISCOURSE_HF_DATA"
 
 @dataclass(frozen=True)
 class Download:
-    """One file of a publisher. `file_name` is its path under the corpus's folder."""
+    """One file to fetch from a publisher. `file_name` is its path under the corpus's folder."""
 
     file_name: str
     url: str
@@ -57,6 +57,7 @@ def locate(
 
 
 def _fetch(download: Download, target: Path, folder: str) -> None:
+    """Download one file under a lock, continuing a partial download, and verify its checksum if it has one."""
     by_hand = f"You can also save it as ${DATA_VARIABLE}/{folder}/{download.file_name}, or give data_dir."
     path = target / download.file_name
     path.parent.mkdir(parents=True, exist_ok=True)
@@ -66,7 +67,7 @@ def _fetch(download: Download, target: Path, folder: str) -> None:
         if path.exists():
             return
         try:
-            # It times out only on silence, tries again, and continues where the server allows that.
+            # `http_get` times out only if the server is silent. It retries, and resumes if the server allows that.
             with partial.open("ab") as stream:
                 http_get(download.url, stream, resume_size=stream.tell(), displayed_filename=download.file_name)
         except Exception as error:  # the client lets its HTTP library's exceptions through

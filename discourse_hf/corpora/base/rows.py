@@ -1,4 +1,4 @@
-"""The rows of a corpus that is kept as a table."""
+"""This module reads the rows of a corpus that is stored as a table."""
 
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -17,7 +17,7 @@ def is_table(file: SourceFile) -> bool:
 
 
 def table_records(file: SourceFile, score: HeaderScore, needed: Sequence[str], **options: Any) -> Iterator[Record]:
-    """A corpus is used whole, so a bad record is an error."""
+    """Yield the records of a table. A corpus is used whole, so a bad record is an error."""
     try:
         for record in read_records(file, str(named_format(file)), score, **options):
             if isinstance(record, BadRecord):
@@ -36,7 +36,7 @@ def table_records(file: SourceFile, score: HeaderScore, needed: Sequence[str], *
 def table_rows(
     file: SourceFile, needed: Sequence[str], optional: Sequence[str] = (), **options: Any
 ) -> Iterator[tuple[str, dict[str, Any]]]:
-    """Each row's place, and its cells under the wanted names, however the file spells them."""
+    """Return each row's place and its cells under the wanted names, however the file spells those names."""
 
     def score(cells: Sequence[str]) -> int:
         return sum(find_named(name, cells) is not None for name in needed)
@@ -48,7 +48,10 @@ def table_rows(
 
 
 def checked_columns(records: Sequence[Record], needed: Sequence[str]) -> list[str]:
-    """The columns of any row, since a hand-made one ends early where its last cell is empty."""
+    """Return the names of all columns, and refuse a table that lacks a `needed` one.
+
+    Every row is examined, since a row that was written by hand ends early if its last cell is empty.
+    """
     names = list(dict.fromkeys(name for record in records for name in record.values))
     for name in needed if records else ():
         if find_named(name, names) is None:
@@ -57,6 +60,7 @@ def checked_columns(records: Sequence[Record], needed: Sequence[str]) -> list[st
 
 
 def missing_column(name: str, names: Sequence[str], place: str) -> CorpusError:
+    """Return the error for a table that lacks the column `name`."""
     return CorpusError(
         f"{place}: there is no {name!r} among {', '.join(names[:30])}. Add that column, or name yours in the options."
     )

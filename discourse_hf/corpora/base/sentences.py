@@ -1,4 +1,4 @@
-"""Sentences for the corpora that mark none."""
+"""This module splits the texts of corpora that do not mark their sentences."""
 
 import re
 from dataclasses import dataclass
@@ -11,13 +11,15 @@ _BLANK_LINE = re.compile(r"\n[^\S\n]*+\n")
 
 @dataclass(frozen=True)
 class SplitText:
+    """The sentences of a text, each with its character offsets and the index of its paragraph."""
+
     sentences: list[str]
     offsets: list[Span]
     paragraph: list[int]
 
 
 def split_text(text: str, splitter: Splitter = split_by_language) -> SplitText:
-    """Split a text as `tag` does. White space inside a sentence is made plain, and a blank line starts a paragraph."""
+    """Split a text as `tag` does. White space inside a sentence is normalised, and a blank line starts a paragraph."""
     spans = find_sentences(text, splitter(text))
     breaks = (bool(_BLANK_LINE.search(text, left[1], right[0])) for left, right in pairwise(spans))
     paragraph = list(accumulate(breaks, initial=0))[: len(spans)]

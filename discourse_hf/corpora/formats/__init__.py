@@ -1,1 +1,1 @@
-"""One parser per file format. Each takes text, and the name to show in its errors."""
+"""This package has one parser for each file format. Each takes text, and the name to show in its errors."""

@@ -1,4 +1,4 @@
-"""Event nuggets with their realis: the XML, `.tbf` and brat files of TAC KBP, and CASIE's JSON."""
+"""This module parses event nuggets and their realis from TAC KBP's XML, `.tbf` and brat files and CASIE's JSON."""
 
 import json
 import re
@@ -13,7 +13,7 @@ _CHARACTER_SPANS = re.compile(r"\d{1,9},\d{1,9}(?:;\d{1,9},\d{1,9})*")
 
 
 def parse_event_xml(text: str, source: str) -> list[Mark]:
-    """The hopper form, the nugget form and Rich ERE."""
+    """Parse the event mentions of an XML file in the hopper format, the nugget format or Rich ERE."""
     marks = []
     for mention in parse_xml(text, source).iter("event_mention"):
         place, trigger = f"{source}, event {mention.get('id')}", mention.find("trigger")
@@ -26,6 +26,7 @@ def parse_event_xml(text: str, source: str) -> list[Mark]:
 
 
 def parse_event_brat(text: str, source: str) -> list[Mark]:
+    """Parse the event mentions of a brat file, with the `Realis` attribute as their label."""
     realis = parse_event_attribute(text, "Realis")
     return [
         Mark(value, bound.spans, bound.text, f"{source}, line {bound.line}")
@@ -36,7 +37,10 @@ def parse_event_brat(text: str, source: str) -> list[Mark]:
 
 @dataclass(frozen=True)
 class TbfMention:
-    """`32,33` may be two tokens or one span of characters, so both readings are offered."""
+    """An event mention of a `.tbf` file.
+
+    A position such as `32,33` may mean two tokens or one span of characters, so both readings are offered.
+    """
 
     realis: str
     position: str
@@ -44,16 +48,19 @@ class TbfMention:
     place: str
 
     def by_characters(self) -> Mark:
+        """Return the mention as a mark, reading its position as character offsets."""
         parts = self.position.split(";") if _CHARACTER_SPANS.fullmatch(self.position) else []
         spans = [(int(start), int(end)) for start, end in (part.split(",") for part in parts)]
         return Mark(self.realis, spans, self.text, self.place)
 
     def by_tokens(self, tokens: dict[str, tuple[int, int]]) -> Mark:
+        """Return the mention as a mark, reading its position as the ids of `tokens`."""
         spans = [tokens[name] for name in self.position.split(",") if name in tokens]
         return Mark(self.realis, spans, self.text, self.place)
 
 
 def parse_tbf(text: str, source: str) -> dict[str, list[TbfMention]]:
+    """Parse a `.tbf` file into the event mentions of each document."""
     documents: dict[str, list[TbfMention]] = {}
     for place, line in _lines(text, source):
         if line.startswith("#BeginOfDocument"):
@@ -66,7 +73,10 @@ def parse_tbf(text: str, source: str) -> dict[str, list[TbfMention]]:
 
 
 def parse_token_table(text: str, source: str) -> dict[str, tuple[int, int]]:
-    """Tables disagree on whether the end is inclusive, so it is taken from the token's length."""
+    """Parse a token table into the character span of each token id.
+
+    Tables disagree on whether the end is inclusive, so it is computed from the token's length.
+    """
     tokens = {}
     for number, (place, line) in enumerate(_lines(text, source)):
         cells = line.split("\t")
@@ -82,7 +92,7 @@ def _lines(text: str, source: str) -> Iterator[tuple[str, str]]:
 
 
 def parse_casie(text: str, source: str) -> tuple[str, str, list[Mark]]:
-    """The title, the content and the nuggets."""
+    """Parse a CASIE annotation into its title, its content and its event nuggets."""
     try:
         root, marks = json.loads(text), list[Mark]()
         for hopper in root.get("cyberevent", {}).get("hopper", []):

@@ -1,4 +1,4 @@
-"""The files of the Penn Discourse Treebank.
+"""This module parses the files of the Penn Discourse Treebank.
 
 Version 3 is standoff annotation: 34 columns separated by `|`, with offsets into a raw text. Version 2 comes as the
 release's `.pdtb`, the converter's `.pipe`, `pdtb2.csv`, or the CoNLL-2016 task's `relations.json`, which is JSON Lines.
@@ -16,7 +16,7 @@ from ...reading.errors import CorpusError
 
 _TYPE, _SENSES, _ARG1, _ARG2, _ADJUDICATION = 0, (8, 9, 11, 12), 14, 20, 27
 _CONNECTIVE_SPANS, _CONNECTIVE = 1, 7
-# The .pipe column of each field that is read, under its name in the CSV.
+# This maps each field that is read, under its name in the CSV, to its column in a .pipe file.
 _COLUMNS = {
     "Relation": 0,
     "Section": 1,
@@ -37,12 +37,15 @@ _HEADING = re.compile(r"^____(\w+?)____$", re.MULTILINE)
 _TEXT = re.compile(r"^#### Text ####\n(.*?)\n#{14}$", re.MULTILINE | re.DOTALL)
 _SENSE = re.compile(r"(Comparison|Contingency|Expansion|Temporal)(\..*)?")
 # A span at the end of a text may count a final line break that the raw file has lost.
-_LONGEST_OVERRUN = 2
+_MAX_OVERRUN = 2
 
 
 @dataclass(frozen=True)
 class PdtbRelation:
-    """An argument is a sorted list of half-open character spans. A rejected relation has no arguments."""
+    """A relation of PDTB 3.
+
+    An argument is a sorted list of half-open character spans. A rejected relation has no arguments.
+    """
 
     type: str
     senses: list[str]
@@ -56,6 +59,7 @@ class PdtbRelation:
 
 
 def parse_pdtb3(text: str, source: str, *, raw_length: int) -> list[PdtbRelation]:
+    """Parse a PDTB 3 annotation file, whose offsets refer to a raw text of `raw_length` characters."""
     relations = []
     for number, line in enumerate(text.split("\n"), 1):
         if not line.strip():
@@ -79,11 +83,12 @@ def parse_pdtb3(text: str, source: str, *, raw_length: int) -> list[PdtbRelation
 
 
 def parse_spans(column: str, place: str, raw_length: int | None = None) -> list[tuple[int, int]]:
+    """Parse a list such as `12..40;52..60` into sorted character spans."""
     spans = []
     for part in column.split(";") if column else []:
         if not (match := re.fullmatch(r"(\d{1,9})\.\.(\d{1,9})", part)) or int(match[1]) > int(match[2]):
             raise CorpusError(f"{place}: expected a span such as 12..40, not {part[:30]!r}.")
-        if raw_length is not None and (int(match[1]) > raw_length or int(match[2]) > raw_length + _LONGEST_OVERRUN):
+        if raw_length is not None and (int(match[1]) > raw_length or int(match[2]) > raw_length + _MAX_OVERRUN):
             raise CorpusError(
                 f"{place}: the span {part} lies outside the raw text of {raw_length} characters. "
                 "Use the raw file that belongs to this annotation."
@@ -94,8 +99,11 @@ def parse_spans(column: str, place: str, raw_length: int | None = None) -> list[
 
 @dataclass(frozen=True)
 class Pdtb2Relation:
-    """`document` is a name such as wsj_0003, whose first two digits are the section. `spans` places both arguments
-    in its raw text."""
+    """A relation of PDTB 2.
+
+    `document` is a name such as wsj_0003, whose first two digits are the section. `spans` gives the offsets of both
+    arguments in the document's raw text.
+    """
 
     document: str
     type: str
@@ -109,7 +117,10 @@ class Pdtb2Relation:
 
 
 def check_spans(relation: Pdtb2Relation, raw: str) -> None:
-    """Only letters and digits are compared, since the layouts differ in spacing and encoding."""
+    """Refuse a relation whose arguments do not match the raw text at their offsets.
+
+    Only letters and digits are compared, since the layouts differ in spacing and encoding.
+    """
     for text, spans in zip((relation.arg1, relation.arg2), relation.spans, strict=True):
         found = "".join(raw[start:end] for start, end in spans)
         if any(not 0 <= start <= end <= len(raw) for start, end in spans) or _letters(found) != _letters(text):
@@ -124,6 +135,7 @@ def _letters(text: str) -> str:
 
 
 def parse_pipe(text: str, source: str) -> Iterator[Pdtb2Relation]:
+    """Yield the relations of a PDTB 2 `.pipe` file."""
     for number, line in enumerate(text.split("\n"), 1):
         if not line.strip():
             continue
@@ -135,6 +147,7 @@ def parse_pipe(text: str, source: str) -> Iterator[Pdtb2Relation]:
 
 
 def parse_csv(text: str, source: str) -> Iterator[Pdtb2Relation]:
+    """Yield the relations of `pdtb2.csv`."""
     reader = csv.DictReader(io.StringIO(text), restval="", strict=True)
     try:
         if missing := [name for name in _COLUMNS if name not in (reader.fieldnames or ())]:
@@ -155,6 +168,7 @@ def _from_cells(cells: Sequence[str], place: str) -> Pdtb2Relation:
 
 
 def parse_pdtb(text: str, source: str, document: str) -> Iterator[Pdtb2Relation]:
+    """Yield the relations of a `.pdtb` file of the PDTB 2 release."""
     line = 1
     for block in re.split(r"^_{56}$", text, flags=re.MULTILINE):
         if block.strip():
@@ -170,7 +184,7 @@ def _from_block(block: str, place: str, document: str) -> Pdtb2Relation:
     if not (arg1 and arg2):
         raise CorpusError(f"{place}: the relation lacks the text of ____Arg1____ or ____Arg2____. Restore the file.")
     connective, senses = "", []
-    # The sense lines stand at no fixed place, so they are recognised, once the quoted texts are out of the way.
+    # The sense lines have no fixed position, so they are found by pattern after the quoted texts are removed.
     for line in _TEXT.sub("", pieces[1]).split("\n"):
         fields = [field.strip() for field in line.split(",")]
         if found := [field for field in fields if _SENSE.fullmatch(field)]:
@@ -181,17 +195,18 @@ def _from_block(block: str, place: str, document: str) -> Pdtb2Relation:
 
 
 def parse_conll16(text: str, source: str) -> Iterator[Pdtb2Relation]:
+    """Yield the relations of the CoNLL-2016 task's `relations.json`."""
     for number, line in enumerate(text.split("\n"), 1):
         if line.strip():
             place = f"{source}, line {number}"
             try:
-                relation = _relation(json.loads(line), place)
+                relation = _from_conll16_row(json.loads(line), place)
             except (ValueError, KeyError, TypeError, AttributeError, OverflowError, RecursionError) as error:
                 raise CorpusError(f"{place}: not a CoNLL-2016 relation ({error}). Restore the file.") from error
             yield relation
 
 
-def _relation(row: dict[str, Any], place: str) -> Pdtb2Relation:
+def _from_conll16_row(row: dict[str, Any], place: str) -> Pdtb2Relation:
     arguments = row["Arg1"], row["Arg2"]
     return Pdtb2Relation(
         document=row["DocID"].strip(),

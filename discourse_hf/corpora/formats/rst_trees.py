@@ -1,4 +1,7 @@
-"""RST trees, in RST-DT's brackets (`.dis`) and in rstWeb's XML (`.rs3`, `.rs4`), less secondary edges and signals."""
+"""This module parses RST trees from RST-DT's brackets (`.dis`) and from rstWeb's XML (`.rs3`, `.rs4`).
+
+Secondary edges and signals are left out.
+"""
 
 import re
 from collections import defaultdict
@@ -19,7 +22,10 @@ _TOKEN = re.compile(
 
 @dataclass(frozen=True, order=True)
 class RstSpan:
-    """The units `first` to `last`, inclusive. `head` is the unit reached by following the first nucleus down."""
+    """A span of the discourse units `first` to `last`, inclusive.
+
+    `head` is the unit that is reached by following the first nucleus down the tree.
+    """
 
     first: int
     last: int
@@ -28,14 +34,17 @@ class RstSpan:
 
 @dataclass(frozen=True)
 class RstTree:
-    """`spans` lists the nuclei and satellites of every relation, each with the relation's name."""
+    """An RST tree, as the texts of its discourse units and its labelled spans.
+
+    `spans` lists the nuclei and satellites of every relation, each with the relation's name.
+    """
 
     units: list[str]
     spans: list[tuple[str, RstSpan]]
 
 
 def cover(spans: list[RstSpan]) -> RstSpan:
-    """With the head of the first."""
+    """Return the smallest span that covers all of the spans. Its head is that of the first."""
     return RstSpan(min(span.first for span in spans), max(span.last for span in spans), spans[0].head)
 
 
@@ -53,6 +62,7 @@ class _Node:
 
 
 def parse_dis(text: str, source: str) -> RstTree:
+    """Parse a tree in RST-DT's bracket format."""
     tree, stack, position, end = RstTree([], []), list[_Node](), 0, len(text.rstrip())
 
     def problem(what: str) -> CorpusError:
@@ -74,7 +84,7 @@ def parse_dis(text: str, source: str) -> RstTree:
             tree.units.append(token["text"])
         elif token["close"]:
             node = stack.pop()
-            if (extent := _close(node, tree)) is None:
+            if (extent := _close_node(node, tree)) is None:
                 raise problem("a node must have either a text or a nucleus")
             if stack:
                 stack[-1].children.append((node, extent))
@@ -84,7 +94,7 @@ def parse_dis(text: str, source: str) -> RstTree:
     return tree
 
 
-def _close(node: _Node, tree: RstTree) -> RstSpan | None:
+def _close_node(node: _Node, tree: RstTree) -> RstSpan | None:
     """Add the relations among the node's children to the tree, and return its extent."""
     if node.unit is not None:
         return None if node.children else RstSpan(node.unit, node.unit, node.unit)
@@ -98,11 +108,12 @@ def _close(node: _Node, tree: RstTree) -> RstSpan | None:
 
 
 def parse_rs3(text: str, source: str) -> RstTree:
+    """Parse a tree in rstWeb's XML format."""
     root = parse_xml(text, source)
     multinuclear = {rel.get("name") for rel in root.iter("rel") if rel.get("type") == "multinuc"}
     segments = list(root.iter("segment"))
     unit_of = {segment: index for index, segment in enumerate(segments)}
-    order, children = _top_down([*segments, *root.iter("group")], source)
+    order, children = _sort_top_down([*segments, *root.iter("group")], source)
 
     extent: dict[Element, RstSpan] = {}
     spans = []
@@ -123,8 +134,8 @@ def parse_rs3(text: str, source: str) -> RstTree:
     return RstTree(units, [(name, span) for name, span in spans if name != "span"])
 
 
-def _top_down(nodes: list[Element], source: str) -> tuple[list[Element], dict[Element, list[Element]]]:
-    """The nodes with every parent before its children, found without recursion, and each node's children."""
+def _sort_top_down(nodes: list[Element], source: str) -> tuple[list[Element], dict[Element, list[Element]]]:
+    """Return the nodes with every parent before its children, and each node's children. No recursion is used."""
     by_id: dict[str | None, Element] = {}
     for node in nodes:
         if by_id.setdefault(node.get("id"), node) is not node:

@@ -1,4 +1,4 @@
-"""Labels on some characters of a text: brat's `.ann`, and the exports of doccano and Label Studio.
+"""This module parses standoff annotation: brat's `.ann` files, and the exports of doccano and Label Studio.
 
 Tools count characters in different ways. Those that run in a browser often differ from Python.
 """
@@ -13,16 +13,19 @@ from typing import Any
 from ...reading.errors import CorpusError
 
 _TEXT_BOUND = re.compile(r"(T\w+)\t(\S+) (\d{1,9} \d{1,9}(?:;\d{1,9} \d{1,9})*)\t(.*)")
-# Whether a character beyond U+FFFF counts as two, and whether \r\n counts as one.
+# Each way of counting says whether a character beyond U+FFFF counts as two, and whether \r\n counts as one.
 COUNTINGS = {"characters": (False, False), "utf-16": (True, False), "lf": (False, True), "utf-16-lf": (True, True)}
 _UNEVEN = re.compile("[\U00010000-\U0010ffff]|\r\n")
-# For each of Label Studio's controls, the values that one annotation gives it.
+# This maps each of Label Studio's controls to the values that one annotation gives it.
 Controls = dict[str, list[dict[str, Any]]]
 
 
 @dataclass(frozen=True)
 class Mark:
-    """`text` is what the format says stands at `spans`, where it says so."""
+    """A label on some character spans of a document.
+
+    `text` is the annotation's own copy of the marked text, or None if the format stores none.
+    """
 
     label: str
     spans: list[tuple[int, int]]
@@ -30,12 +33,14 @@ class Mark:
     place: str
 
     def fits(self, document: str) -> bool:
+        """Return whether the spans lie inside the document, and hold the mark's own text if it has one."""
         if not self.spans or not all(0 <= start <= end <= len(document) for start, end in self.spans):
             return False
         found = self._slice(document)
         return self.text is None or _characters(self.text) in (_characters(found), _characters(html.unescape(found)))
 
     def misfit(self, document: str) -> CorpusError:
+        """Return the error for a mark that does not fit the document."""
         offsets = ", ".join(f"{start}-{end}" for start, end in self.spans[:3])
         if self.text is None or any(end > len(document) for _, end in self.spans):
             problem = f"lie outside the text of {len(document)} characters"
@@ -44,6 +49,7 @@ class Mark:
         return CorpusError(f"{self.place}: the offsets {offsets} {problem}. Use the text as it was when annotated.")
 
     def shifted(self, by: int) -> "Mark":
+        """Return the mark with `by` added to all of its offsets."""
         return Mark(self.label, [(start + by, end + by) for start, end in self.spans], self.text, self.place)
 
     def _slice(self, document: str) -> str:
@@ -51,12 +57,17 @@ class Mark:
 
 
 def _characters(text: str) -> list[str]:
-    """Sorted, since formats list the parts of a discontinuous span in any order."""
+    """Return the characters of a text in sorted order, without white space.
+
+    They are sorted because formats list the parts of a discontinuous span in any order.
+    """
     return sorted("".join(text.replace("\\n", "").split()))
 
 
 @dataclass(frozen=True)
 class TextBound:
+    """A text-bound annotation, which is a `T` line of a brat file."""
+
     id: str
     label: str
     spans: list[tuple[int, int]]
@@ -65,7 +76,7 @@ class TextBound:
 
 
 def parse_text_bounds(text: str, source: str) -> list[TextBound]:
-    """The `T` lines. The other kinds (events, attributes, notes) mark no text of their own."""
+    """Parse the `T` lines of a brat file. The other kinds (events, attributes, notes) mark no text of their own."""
     bounds = []
     for number, line in enumerate(text.split("\n"), 1):
         # Files that were joined or indented have something before the id.
@@ -81,7 +92,7 @@ def parse_text_bounds(text: str, source: str) -> list[TextBound]:
 
 
 def parse_event_attribute(text: str, name: str) -> dict[str, list[str]]:
-    """The values of the attribute `name` on each `T` line's events, or on the `T` line itself."""
+    """Return, for each `T` line's id, the values of the attribute `name` on its events or on the line itself."""
     triggers = dict(re.findall(r"^(E\w+)\t[^\s:]+:(T\w+)", text, re.MULTILINE))
     values: dict[str, list[str]] = {}
     for target, value in re.findall(rf"^[AM]\w+\t{name} (\w+) (\S+)", text, re.MULTILINE):
@@ -90,7 +101,7 @@ def parse_event_attribute(text: str, name: str) -> dict[str, list[str]]:
 
 
 def recounted(marks: Sequence[Mark], text: str, counting: str) -> list[Mark]:
-    """The marks with their offsets as Python counts them."""
+    """Return the marks with their offsets converted from `counting` to Python's way of counting characters."""
     wide, joined = COUNTINGS[counting]
     places, shifts = [], [0]
     for match in _UNEVEN.finditer(text):
@@ -105,21 +116,26 @@ def recounted(marks: Sequence[Mark], text: str, counting: str) -> list[Mark]:
 
 
 def best_countings(marks: Sequence[Mark], text: str) -> dict[str, list[Mark]]:
-    """The different readings that fit. The marks' own copies of their text decide, and without those, how many of
-    their ends fall on the edge of a word."""
+    """Return the ways of counting characters that fit the text best, each with its converted marks.
+
+    The marks' own copies of their text decide. Among the ways that remain, those win that put the most span ends on
+    word boundaries. Ways that give the same offsets are returned once.
+    """
     fitting: dict[str, list[Mark]] = {}
     for counting in COUNTINGS:
         reading = recounted(marks, text, counting)
         if reading not in fitting.values() and all(mark.fits(text) for mark in reading):
             fitting[counting] = reading
     scores = {
-        counting: sum(_neatness(text, *span) for mark in reading for span in mark.spans)
+        counting: sum(_word_boundary_score(text, *span) for mark in reading for span in mark.spans)
         for counting, reading in fitting.items()
     }
     return {counting: fitting[counting] for counting, score in scores.items() if score == max(scores.values())}
 
 
-def _neatness(text: str, start: int, end: int) -> int:
+def _word_boundary_score(text: str, start: int, end: int) -> int:
+    """Count how many of a span's two ends fall cleanly on a word boundary."""
+
     def is_word_edge(at: int) -> bool:
         return at in (0, len(text)) or not text[at - 1 : at + 1].isalnum()
 
@@ -130,7 +146,10 @@ def _neatness(text: str, start: int, end: int) -> int:
 
 
 def doccano_marks(record: dict[str, Any], place: str, key: str | None) -> list[Mark]:
-    """Spans as `[start, end, label]` or as objects. A bare label stands for the whole text, and has no span."""
+    """Return the marks of a doccano record, whose spans are `[start, end, label]` lists or objects.
+
+    A bare label stands for the whole text, and has no span.
+    """
     names = [key] if key else ("label", "labels", "entities")
     entries: Any = next((record[name] for name in names if name in record), [])
     marks = []
@@ -148,7 +167,10 @@ def doccano_marks(record: dict[str, Any], place: str, key: str | None) -> list[M
 
 
 def label_studio_annotations(record: dict[str, Any], key: str | None) -> list[Controls]:
-    """Each annotation that was not cancelled, the ground truth first. A record of JSON-MIN is one annotation."""
+    """Return the annotations of a Label Studio task that were not cancelled, with the ground truth first.
+
+    A record in the JSON-MIN format is one annotation.
+    """
     listed = next((record[name] for name in ("annotations", "completions") if name in record), None)
     if listed is None:
         return [_minimal_controls(record, key)]
@@ -164,7 +186,10 @@ def label_studio_annotations(record: dict[str, Any], key: str | None) -> list[Co
 
 
 def _minimal_controls(record: dict[str, Any], key: str | None) -> Controls:
-    """Controls stand among the task's data. Spans show by their shape, and a bare choice only by its name."""
+    """Return the controls of a JSON-MIN record, where they are mixed with the task's data.
+
+    Spans are recognised by their structure, and a bare choice only by its name.
+    """
     controls: Controls = {}
     for name, value in record.items():
         if name == (key or "label") and value and not isinstance(value, list | dict):
@@ -180,7 +205,7 @@ def _labels(value: dict[str, Any]) -> Any:
 
 
 def label_studio_marks(values: list[dict[str, Any]], place: str) -> list[Mark]:
-    """A choice for the whole text has no span."""
+    """Return the marks of one Label Studio control. A choice for the whole text has no span."""
     return [
         Mark(
             str(name), [(int(value["start"]), int(value["end"]))] if "start" in value else [], value.get("text"), place

@@ -1,4 +1,4 @@
-"""XML, without entities."""
+"""This module parses XML safely, by refusing entity declarations."""
 
 from xml.etree.ElementTree import Element, ParseError
 

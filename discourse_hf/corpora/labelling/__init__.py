@@ -1,1 +1,1 @@
-"""What labels mean, and how annotations of spans become labels of sentences."""
+"""This package defines what labels mean, and turns annotations of spans into labels of sentences."""

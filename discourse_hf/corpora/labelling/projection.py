@@ -1,4 +1,4 @@
-"""From relations between spans, such as PDTB-t's temporal ones, to labels on sentences (Spangher et al., B.2)."""
+"""This module projects relations between spans, such as PDTB-t's, onto sentences (Spangher et al., B.2)."""
 
 from bisect import bisect_right
 from collections import Counter
@@ -11,7 +11,7 @@ from ...reading.errors import CorpusError
 
 TEMPORAL_LABELS = ("temporal", "asynchronous", "precedence", "synchrony", "succession")
 _SPELLINGS = {"synchronous": "synchrony"}
-# Its senses, and the sorted character spans of each argument.
+# A relation is its senses, and the sorted character spans of each argument.
 Relation = tuple[list[str], Sequence[list[tuple[int, int]]]]
 
 
@@ -35,6 +35,8 @@ RULES: dict[str, Callable[[int, int, int], Iterable[int]]] = {
 
 @dataclass(frozen=True, kw_only=True)
 class ProjectionOptions:
+    """The option that names the rule by which the labels of spans are projected onto sentences."""
+
     projection: str = "contained"
 
     def __post_init__(self) -> None:
@@ -43,7 +45,10 @@ class ProjectionOptions:
 
 
 def project(spans: Iterable[LabelledSpan], sentence_lengths: Sequence[int], rule: str) -> list[set[str]]:
-    """The labels of each sentence, where the sentences follow each other from position 0 without gaps."""
+    """Return the labels that the spans give each sentence under `rule`.
+
+    The sentences follow each other from position 0 without gaps.
+    """
     ends = list(accumulate(sentence_lengths))
     labels: list[set[str]] = [set() for _ in ends]
     for span in spans:
@@ -55,7 +60,7 @@ def project(spans: Iterable[LabelledSpan], sentence_lengths: Sequence[int], rule
 def coverage(
     marks: Iterable[tuple[str, int, int]], sentences: Sequence[tuple[int, int]]
 ) -> tuple[list[Counter[str]], int]:
-    """How many of each sentence's characters each label marks, and the number of marks that touch no sentence."""
+    """Count the characters that each label marks in each sentence, and the marks that touch no sentence."""
     ends, outside = [end for _, end in sentences], 0
     covered: list[Counter[str]] = [Counter() for _ in sentences]
     for label, start, end in marks:
@@ -73,13 +78,13 @@ def squeeze(text: str) -> str:
 
 
 def temporal_labels(sense: str) -> list[str]:
-    """Each level of a temporal sense is a label: `Temporal.Asynchronous.Precedence` gives three."""
+    """Return a label for each level of a temporal sense. `Temporal.Asynchronous.Precedence` gives three."""
     levels = [_SPELLINGS.get(level, level) for level in sense.lower().split(".")]
     return [level for level in levels if level in TEMPORAL_LABELS] if levels[0] == "temporal" else []
 
 
 def temporal_spans(relations: Iterable[Relation], raw: str) -> Iterator[LabelledSpan]:
-    """Both arguments of each temporal relation, in the positions of `squeeze(raw)`.
+    """Yield both arguments of each temporal relation as labelled spans, with positions in `squeeze(raw)`.
 
     An argument has no head unit, so its end nearest to the other argument stands in for one.
     """

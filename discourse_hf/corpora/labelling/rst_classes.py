@@ -1,4 +1,4 @@
-"""The RST relation classes of Spangher et al. (Tables 6 and 7), and where a tree's relations fall among them."""
+"""This module maps the relations of RST trees to the classes of Spangher et al. (Tables 6 and 7)."""
 
 import re
 from collections.abc import Iterator
@@ -66,7 +66,7 @@ _TABLE_7: dict[str | None, str] = {
     "topic_comment": "topic-comment problem-solution comment-topic rhetorical-question question-answer",
     None: "textualorganization",
 }
-# Mann and Thompson's names, and those that RSTTool and the corpora made with it have added.
+# These are Mann and Thompson's names, and those that RSTTool and the corpora made with it have added.
 _CLASSIC: dict[str | None, str] = {
     "cause": "volitional-cause nonvolitional-cause volitional-result nonvolitional-result",
     "condition": "unless unconditional",
@@ -87,6 +87,8 @@ OWN_NAMES = "own"
 
 @dataclass(frozen=True, kw_only=True)
 class RstOptions(ProjectionOptions):
+    """The options of an RST corpus. `classes` is `table6`, `table7`, or `own` for the trees' own relation names."""
+
     classes: str = "table6"
 
     def __post_init__(self) -> None:
@@ -96,6 +98,7 @@ class RstOptions(ProjectionOptions):
 
 
 def relation_class(relation: str, source: str, classes: str) -> str | None:
+    """Return the class of an RST relation, or None if the relation gives no label."""
     # rstWeb's endings mark the kind of relation, and are no part of its name.
     name = re.sub(r"_[mr]$", "", relation.lower())
     if classes == OWN_NAMES:
@@ -110,7 +113,7 @@ def relation_class(relation: str, source: str, classes: str) -> str | None:
 
 
 def tree_spans(tree: RstTree, source: str, classes: str) -> Iterator[LabelledSpan]:
-    """In the positions of the units' text without white space."""
+    """Yield the labelled spans of a tree, with positions in the units' text without white space."""
     lengths = [len(squeeze(unit)) for unit in tree.units]
     if 0 in lengths:
         raise CorpusError(f"{source}: segment {lengths.index(0) + 1} has no text. Remove it.")

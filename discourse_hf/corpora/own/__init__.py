@@ -1,1 +1,1 @@
-"""Builders for corpora that users make: tables, exports of annotation tools, and Hub datasets."""
+"""This package builds the corpora that users make, from tables, exports of annotation tools and Hub datasets."""

@@ -1,4 +1,4 @@
-"""The user's own corpus, as spans from brat, doccano or Label Studio."""
+"""This module reads a user's own corpus from spans that were annotated in brat, doccano or Label Studio."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -31,10 +31,12 @@ from ..labelling.projection import coverage
 from ..schema import split_named
 from .drafts import Draft, OwnCorpus, OwnOptions, file_splits
 
-_ADDRESS = re.compile(r"(?:/data/|/storage-data/|(?:https?|s3|gs|azure-blob)://)[^\n]*\.\w{2,4}(?:\?\S*)?")
+_FILE_ADDRESS = re.compile(r"(?:/data/|/storage-data/|(?:https?|s3|gs|azure-blob)://)[^\n]*\.\w{2,4}(?:\?\S*)?")
 
 
 class Brat(OwnCorpus):
+    """The builder for a brat project, in which each text has an `.ann` file of labelled spans."""
+
     provenance = own_source("brat", "brat")
     layout = "NAME.txt files, each with its NAME.ann"
 
@@ -67,6 +69,8 @@ class Brat(OwnCorpus):
 
 @dataclass(frozen=True, kw_only=True)
 class ExportOptions(OwnOptions):
+    """The options that say where an export keeps its text and labels, and how its offsets count characters."""
+
     text_column: str = "text"
     label_column: str | None = None
     offsets: str | None = None
@@ -78,12 +82,15 @@ class ExportOptions(OwnOptions):
 
 
 class ToolExport(OwnCorpus):
+    """The base class of the builders for an annotation tool's JSON export. A subclass implements `marks`."""
+
     options_class = ExportOptions
 
     def wants(self, file: SourceFile) -> bool:
         return named_format(file) == "json"
 
     def marks(self, record: Record) -> list[Mark]:
+        """Return the labelled spans of one record."""
         raise NotImplementedError
 
     def records(self, file: SourceFile) -> Iterator[Record]:
@@ -97,7 +104,7 @@ class ToolExport(OwnCorpus):
                 fields = {**record.values, **(data if isinstance(data, dict) else {"text": data} if data else {})}
                 text = self._text(fields, place)
                 with self.checked_layout(place):
-                    marks = self._counted(self.marks(record), text, place)
+                    marks = self._convert_offsets(self.marks(record), text, place)
                 draft = Draft(
                     id=cell_text(fields.get("id")) or f"{file.path}:{number:07}",
                     split=split_named(cell_text(fields.get("split")), place, otherwise=split),
@@ -108,6 +115,7 @@ class ToolExport(OwnCorpus):
 
     @contextmanager
     def checked_layout(self, place: str) -> Iterator[None]:
+        """Turn the errors that a malformed record causes in the block into a `CorpusError`."""
         try:
             yield
         except CorpusError:
@@ -122,15 +130,18 @@ class ToolExport(OwnCorpus):
             raise CorpusError(
                 f"{place}: no text under {column!r}. Set text_column. Texts are under: {names[:300] or 'no key'}."
             )
-        if _ADDRESS.fullmatch(text) and (text.startswith("/") or " " not in text):
+        if _FILE_ADDRESS.fullmatch(text) and (text.startswith("/") or " " not in text):
             raise CorpusError(
                 f"{place}: {column!r} holds the path of an uploaded file, {text[:80]!r}, and not its text. Put each "
                 "file's text in place of its path."
             )
         return text
 
-    def _counted(self, marks: list[Mark], text: str, place: str) -> list[Mark]:
-        """With their offsets as Python counts them. Where no counting fits, `from_marks` says which mark does not."""
+    def _convert_offsets(self, marks: list[Mark], text: str, place: str) -> list[Mark]:
+        """Return the marks with their offsets as Python counts them.
+
+        If no way of counting fits, they are left as they are, and `from_marks` reports the mark that does not fit.
+        """
         spans = [mark for mark in marks if mark.spans]
         whole = [replace(mark, spans=[(0, len(text))], text=None) for mark in marks if not mark.spans]
         if self.options.offsets:
@@ -144,6 +155,7 @@ class ToolExport(OwnCorpus):
         return next(iter(readings.values()), spans) + whole
 
     def _labelling(self, marks: Sequence[Mark], text: str) -> tuple[tuple[str, ...], ...]:
+        """Return the labels that the marks would give each sentence."""
         sentences = split_text(text, SPLITTERS[self.options.splitter]).offsets
         covered, _ = coverage([(mark.label, *span) for mark in marks for span in mark.spans], sentences)
         most = 1 if self.task_type == "multiclass" else None
@@ -151,6 +163,8 @@ class ToolExport(OwnCorpus):
 
 
 class Doccano(ToolExport):
+    """The builder for a JSON Lines export from doccano."""
+
     provenance = own_source("doccano", "doccano")
     layout = "a JSON Lines export from doccano"
 
@@ -159,12 +173,14 @@ class Doccano(ToolExport):
 
 
 class LabelStudio(ToolExport):
+    """The builder for a JSON or JSON-MIN export from Label Studio."""
+
     provenance = own_source("Label Studio", "label_studio")
     layout = "a JSON or JSON-MIN export from Label Studio"
     _FURTHER = "further annotations of a task, after its ground truth or its first"
 
     def records(self, file: SourceFile) -> Iterator[Record]:
-        """JSON-MIN repeats a task for each of its annotations."""
+        """Yield each task once, since JSON-MIN repeats a task for each of its annotations."""
         seen = set()
         for record in super().records(file):
             task = tuple(cell_text(record.values.get(name)) for name in ("id", self.options.text_column))
@@ -188,7 +204,7 @@ class LabelStudio(ToolExport):
 
     @cached_property
     def _control(self) -> str:
-        """The one control whose labels are read: the named one, else the only one with spans, else the only one."""
+        """Return the control whose labels are read: the named one, else the only one with spans, else the only one."""
         has_spans: dict[str, bool] = {}
         for record in (record for file in self.files for record in ToolExport.records(self, file)):
             for name, values in (item for controls in self._annotations(record) for item in controls.items()):

@@ -1,4 +1,4 @@
-"""Samples from `discourse-hf sample` that people have checked, wholly or in part."""
+"""This module reads, as a corpus, the samples from `discourse-hf sample` that people have wholly or partly checked."""
 
 import hashlib
 from collections.abc import Iterator, Sequence
@@ -18,13 +18,15 @@ from ..schema import Document
 
 @dataclass(frozen=True, kw_only=True)
 class CheckedOptions:
-    """`head` names one that was added with `sample --cross`."""
+    """The options of a checked sample. `head` names a head that was added with `sample --cross`."""
 
     head: str = ""
     sheet: str | None = None
 
 
 class Checked(CorpusBuilder):
+    """The builder that turns the checked labels of one or more samples into a training split."""
+
     provenance = own_source("checked sample", "checked")
     options_class = CheckedOptions
     layout = "a workbook or CSV file from discourse-hf sample with checked_label filled in, or a folder of them"
@@ -41,23 +43,26 @@ class Checked(CorpusBuilder):
         return [read_checked(path, sheet=self.options.sheet) for path in paths]
 
     @cached_property
-    def _book(self) -> Codebook:
-        books = []
+    def _codebook(self) -> Codebook:
+        """Return the codebook of the chosen head, and refuse files that have different labels."""
+        codebooks = []
         for file in self._checked:
-            by_name = {book.name: book for book in file.books}
+            by_name = {codebook.name: codebook for codebook in file.books}
             if self.options.head not in by_name:
                 raise CorpusError(f"{file.name}: {unknown_name('head', self.options.head, filter(None, by_name))}")
-            books.append(book := by_name[self.options.head])
-            if {*book.labels} != {*books[0].labels}:
+            codebooks.append(codebook := by_name[self.options.head])
+            if {*codebook.labels} != {*codebooks[0].labels}:
                 raise CorpusError(f"{self._checked[0].name} and {file.name} have different labels. Keep one scheme.")
-        return max(books, key=lambda book: book.multilabel)
+        return max(codebooks, key=lambda codebook: codebook.multilabel)
 
     @property
     def task_type(self) -> str:  # type: ignore[override]
-        return "multilabel" if self._book.multilabel else "multiclass"
+        return "multilabel" if self._codebook.multilabel else "multiclass"
 
     def labels(self) -> Sequence[str]:
-        return self._book.labels or sorted(set().union(*(file.labels_given(self._book.name) for file in self._checked)))
+        return self._codebook.labels or sorted(
+            set().union(*(file.labels_given(self._codebook.name) for file in self._checked))
+        )
 
     def contents(self) -> object:
         return hashlib.sha256(ascii(self._checked).encode()).hexdigest()

@@ -1,4 +1,4 @@
-"""The base of every reader of a user's own sentence labels: what happens to them after they are found."""
+"""This module checks and renames a user's own sentence labels, whichever format they were read from."""
 
 import hashlib
 import re
@@ -22,15 +22,15 @@ from .written_labels import plain_label, wordy_labels
 _TYPES = ("multiclass", "multilabel")
 _IGNORE, _NONE = "ignore", "none"
 # A shorter text, such as a caption, may stand in two splits by chance.
-_SHORTEST_COPY = 100
+_MIN_DUPLICATE_LENGTH = 100
 _BITS = {"0": 0, "1": 1, "0.0": 0, "1.0": 1, "False": 0, "True": 1}
 
 
 def file_splits(files: Sequence[SourceFile]) -> dict[SourceFile, str]:
     """Return each file's split, by the end of its name or by its folder.
 
-    Any other word of a name counts where that tells files apart, as with `train_clean` and `dev_clean`, and in text
-    files.
+    A split's name elsewhere in the file's name also counts if that tells the files apart, as with `train_clean` and
+    `dev_clean`, or if all of the files are text files.
     """
     found, named = {file: split_of_table(file) for file in files}, {}
     for file in files:
@@ -41,7 +41,7 @@ def file_splits(files: Sequence[SourceFile]) -> dict[SourceFile, str]:
 
 
 def endorsed(builder: CorpusBuilder, cell: object, *, answer: object, statuses: object) -> object:
-    """Return a cell of labels without those that its annotator turned down.
+    """Return a cell of labels without those that its annotator rejected.
 
     Prodigy records that under `answer`. Argilla gives each response a status, which stands in a column of its own or
     beside the response's `value`.
@@ -82,7 +82,10 @@ class OwnOptions:
 
 @dataclass(kw_only=True)
 class Draft:
-    """A document as written. Each sentence has its place, and its labels or None where it has no entry."""
+    """A document with its labels as the user wrote them, before they are checked.
+
+    Each sentence has its place in the file, and its labels or None if it has no entry.
+    """
 
     id: str
     split: str
@@ -106,6 +109,7 @@ class OwnCorpus(CorpusBuilder):
     spellings: ClassVar[dict[str, str | None]] = {}
 
     def drafts(self) -> Iterable[Draft]:
+        """Yield the documents with their labels as the user wrote them."""
         raise NotImplementedError
 
     @property
@@ -136,11 +140,11 @@ class OwnCorpus(CorpusBuilder):
         draft.sentences, draft.paragraph, draft.offsets = split.sentences, split.paragraph, split.offsets
         place_of = {mark.label: mark.place for mark in reversed(marks)}
         for counts in covered:
-            labels = [label for label, _ in counts.most_common() if self._renamed(label)]
-            if self.task_type == "multiclass" and len(set(map(self._renamed, labels))) > 1:
+            labels = [label for label, _ in counts.most_common() if self._rename_label(label)]
+            if self.task_type == "multiclass" and len(set(map(self._rename_label, labels))) > 1:
                 self.skip("lesser labels of sentences that have several (task_type: multilabel keeps them)")
                 del labels[1:]
-            # In a document that someone has been through, a sentence without a span has none of the labels.
+            # In a document that someone has annotated, a sentence without a span has none of the labels.
             is_negative = marks and self.task_type == "multilabel" and self.options.unmarked is None
             draft.labels.append(labels or list(counts) or ([] if is_negative else None))
             draft.places.append(place_of[labels[0]] if labels else draft.place)
@@ -155,7 +159,7 @@ class OwnCorpus(CorpusBuilder):
         own = {label_name(old): label_name(new) or None for old, new in self.options.label_map.items()}
         return {**self.spellings, **own}
 
-    def _renamed(self, written: str) -> str | None:
+    def _rename_label(self, written: str) -> str | None:
         """Return a label's name in the corpus, or None if it is mapped to nothing."""
         name = plain_label(written, self._known_names)
         return self._mapping.get(name, name or None)
@@ -179,7 +183,7 @@ class OwnCorpus(CorpusBuilder):
             raise CorpusError(f"{drafts[0].place}: no sentence here or below has a label. Check label_column.")
         if unmarked := entries.count(None):
             self.note(f"{unmarked} of {len(entries)} sentences have no label; they are neither learnt nor scored")
-        self._check_copies(drafts)
+        self._check_duplicates(drafts)
         for label, meant in wordy_labels(label for labels in entries for label in labels or ()):
             if label not in self._known_names:
                 self.note(f"the label {label!r:.80} is a class of its own. If it means {meant!r}, say so in label_map")
@@ -211,7 +215,7 @@ class OwnCorpus(CorpusBuilder):
             if unmarked in (None, _IGNORE):
                 return None
             written = [] if multilabel and unmarked == _NONE else [unmarked]
-        renamed = list(map(self._renamed, written))
+        renamed = list(map(self._rename_label, written))
         self.skip("labels that are mapped to nothing", renamed.count(None))
         labels = list(dict.fromkeys(filter(None, renamed)))
         for label in labels:
@@ -224,8 +228,8 @@ class OwnCorpus(CorpusBuilder):
             )
         return labels if labels or multilabel else None
 
-    def _check_copies(self, drafts: list[Draft]) -> None:
-        """Refuse an id that stands twice, and remark on a text that stands in two splits."""
+    def _check_duplicates(self, drafts: list[Draft]) -> None:
+        """Refuse an id that occurs twice, and warn of a text that occurs in two splits."""
         by_id, by_text = dict[str, Draft](), dict[str, Draft]()
         for draft in drafts:
             if (first := by_id.setdefault(draft.id, draft)) is not draft:
@@ -235,7 +239,7 @@ class OwnCorpus(CorpusBuilder):
                     "Keep one, or give each its own id."
                 )
             text = "".join("".join(draft.sentences).split())
-            if len(text) >= _SHORTEST_COPY and (first := by_text.setdefault(text, draft)).split != draft.split:
+            if len(text) >= _MIN_DUPLICATE_LENGTH and (first := by_text.setdefault(text, draft)).split != draft.split:
                 self.note(f"{draft.place} ({draft.split}) has the same text as {first.place} ({first.split})")
 
     def _check_unseen(self, drafts: list[Draft]) -> None:

@@ -1,4 +1,4 @@
-"""The user's own corpus as a dataset on the Hub, or in a folder that `datasets` opens."""
+"""This module reads a user's own corpus from a dataset on the Hub, or from a folder that `datasets` opens."""
 
 import os
 from collections.abc import Iterator
@@ -26,7 +26,7 @@ class HubOptions(TableOptions):
 
 
 class HubDataset(Table):
-    """A dataset whose splits are each read as a table."""
+    """The builder for a dataset, each of whose splits is read as a table."""
 
     provenance = own_source("own dataset", "hub_dataset")
     options_class = HubOptions
@@ -53,13 +53,13 @@ class HubDataset(Table):
             ) from error
         for name, dataset in splits.items():
             rows = [
-                Record(f"{source}, {name}, row {number}", _decoded(row, dataset.features))
+                Record(f"{source}, {name}, row {number}", _decode_class_labels(row, dataset.features))
                 for number, row in enumerate(dataset, 1)
             ]
             split = split_named(name, source, otherwise="train")
             yield from self.table_drafts(rows, name, split, typed=True)
 
 
-def _decoded(row: dict[str, object], features: datasets.Features) -> dict[str, object]:
+def _decode_class_labels(row: dict[str, object], features: datasets.Features) -> dict[str, object]:
     """Return the row with names in place of the indices of its `ClassLabel` columns."""
     return {column: named_labels(value, features[column]) for column, value in row.items()}

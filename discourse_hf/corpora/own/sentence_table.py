@@ -1,4 +1,4 @@
-"""The user's own corpus as a table, with a row for each sentence, paragraph or document."""
+"""This module reads a user's own corpus from a table with a row for each sentence, paragraph or document."""
 
 from bisect import bisect_right
 from collections import Counter
@@ -27,7 +27,7 @@ _UNITS = ("sentence", "paragraph")
 _DOCUMENTS = ("file", "blank_line", "marker")
 _LABELS = ("labels", "label", "role", "tag", "tags", "class", "category")
 _ROLES = ("text", "label", "id", "headline", "order", "split")
-# A row's place, and its cells by their roles.
+# A row is its place in the file, and its cells under their roles.
 Row = tuple[str, dict[str, Any]]
 
 
@@ -61,7 +61,7 @@ class TableOptions(OwnOptions):
 
 
 class Table(OwnCorpus):
-    """A table with a row for each sentence, paragraph or document."""
+    """The builder for a table with a row for each sentence, paragraph or document."""
 
     provenance = own_source("own table", "table")
     options_class: ClassVar[type] = TableOptions
@@ -71,7 +71,7 @@ class Table(OwnCorpus):
         return is_table(file) or suffix_of(file.path.name) == ".txt"
 
     def tables(self) -> list[SourceFile]:
-        """Return the files to read. Beside other tables, a text file is more likely their description than one more."""
+        """Return the files to read. Text files beside other tables are skipped, since they probably describe them."""
         tables = list(filter(is_table, self.files))
         if tables:
             self.skip("text files beside the tables", len(self.files) - len(tables))
@@ -84,7 +84,7 @@ class Table(OwnCorpus):
         sizes = Counter(splits.values())
         for file, split in splits.items():
             _refuse_webanno(file)
-            needed = self._named() if options.text_column else ["sentence", *self._named()]
+            needed = self._named_columns() if options.text_column else ["sentence", *self._named_columns()]
             records = list(table_records(file, self._header_score, needed, **layout))
             typed, is_one = named_format(file) in ("json", "parquet"), file.suffix == ".txt" and sizes[split] > 1
             yield from self.table_drafts(records, str(file.path), split, typed=typed, is_one=is_one)
@@ -94,15 +94,15 @@ class Table(OwnCorpus):
     ) -> Iterator[Draft]:
         """Yield the documents of one table.
 
-        A `typed` table has a value of its own for an empty cell, so `NA` in it is a label. A table that `is_one` is one
+        A `typed` table has a null value for an empty cell, so `NA` in it is a label. With `is_one`, the table is one
         document, unless a column or an option tells several apart.
         """
-        documents = self.options.documents or self._marked(records)
-        blocks = _blocks(records, documents, name) if documents else []
+        documents = self.options.documents or self._detect_marker(records)
+        blocks = _split_documents(records, documents, name) if documents else []
         if not (records := [record for _, block in blocks for record in block] if documents else records):
             return
-        names, place = checked_columns(records, self._named()), records[0].place
-        found = row_columns(records, self._choice(), order=self.options.order_column, assumed=True)
+        names, place = checked_columns(records, self._named_columns()), records[0].place
+        found = row_columns(records, self._column_choice(), order=self.options.order_column, assumed=True)
         if found is None:
             raise missing_column("sentence", names, place)
         column = {"text": found.text, "id": found.id, "headline": found.headline}
@@ -125,13 +125,13 @@ class Table(OwnCorpus):
             return record.place, cells
 
         if documents:
-            yield from (self._joined(key, list(map(as_row, block)), split) for key, block in blocks)
+            yield from (self._draft_from_rows(key, list(map(as_row, block)), split) for key, block in blocks)
             return
         parts, numbers = [], dict[str, int]()
         for number, record in enumerate(records, 1):
             if plain(found.text) == "sentences" or isinstance(record.values.get(found.text), list):
                 place, cells = as_row(record)
-                yield self._whole(place, cells, cell_text(cells["id"]) or f"{name}:{number:07}", split)
+                yield self._draft_from_row(place, cells, cell_text(cells["id"]) or f"{name}:{number:07}", split)
             else:
                 parts.append(record)
                 numbers.setdefault(record.place, number)
@@ -140,12 +140,16 @@ class Table(OwnCorpus):
         for group in group_rows(parts, found, name) if found.id else ([record] for record in parts):
             assert isinstance(group, list)
             rows = list(map(as_row, group))
-            yield self._joined(cell_text(rows[0][1]["id"]) or f"{name}:{numbers[rows[0][0]]:07}", rows, split)
+            yield self._draft_from_rows(cell_text(rows[0][1]["id"]) or f"{name}:{numbers[rows[0][0]]:07}", rows, split)
 
     def _merge_codes(self, records: list[Record], columns: RowColumns, label_column: str) -> list[Record]:
-        """Return the rows with one for each passage, where a coding tool has written one for each of its codes."""
+        """Merge the rows of one passage, where a coding tool has written a row for each of the passage's codes.
+
+        Only a multilabel task merges them. Any other task keeps the rows, with a warning.
+        """
         names = [*records[0].values]
-        if any(find_named(name, names) for name in ("answer", f"{label_column}.status")):  # verdicts on each row
+        # Each row has its own verdict.
+        if any(find_named(name, names) for name in ("answer", f"{label_column}.status")):
             return records
         codes = {id(record): self._codes(record.values.get(label_column)) for record in records}
         places = [columns.order, find_named("start", names), find_named(self.options.split_column or "split", names)]
@@ -176,21 +180,24 @@ class Table(OwnCorpus):
     def _labels_in(self, cell: object) -> list[str] | None:
         return labels_in_cell(cell, self.options.label_separators, self._known_names)
 
-    def _marked(self, records: list[Record]) -> str | None:
+    def _detect_marker(self, records: list[Record]) -> str | None:
         """Return `marker` if the table opens with a `###` line, since such lines then need no option."""
         opens_with_one = records and len(records[0].values) == 1 and is_marker(list(records[0].values.values()))
         return "marker" if opens_with_one and not self.options.id_column else None
 
-    def _choice(self) -> ColumnChoice:
+    def _column_choice(self) -> ColumnChoice:
         options = self.options
         return ColumnChoice(id=options.id_column, headline=options.headline_column, text=options.text_column)
 
-    def _named(self) -> list[str]:
+    def _named_columns(self) -> list[str]:
+        """Return the columns that the options name."""
         return [name for role in _ROLES if (name := getattr(self.options, f"{role}_column"))]
 
     def _header_score(self, cells: Sequence[str]) -> int:
-        text = self._choice().header_score(cells) or (not self.options.text_column and find_named("paragraph", cells))
-        named = sum(find_named(name, cells) is not None for name in self._named())
+        text = self._column_choice().header_score(cells) or (
+            not self.options.text_column and find_named("paragraph", cells)
+        )
+        named = sum(find_named(name, cells) is not None for name in self._named_columns())
         return named + (1 + bool(first_named(_LABELS, cells)) if text else 0)
 
     def _label_column(self, names: list[str], text: str, place: str) -> str | None:
@@ -210,7 +217,7 @@ class Table(OwnCorpus):
         self.skip(f"labels {mark}, taken for empty cells (for a class of that name, list it in labels or label_map)")
         return True
 
-    def _whole(self, place: str, cells: dict[str, Any], key: str, split: str) -> Draft:
+    def _draft_from_row(self, place: str, cells: dict[str, Any], key: str, split: str) -> Draft:
         """Return the document that one row holds as a list of sentences."""
         units, labels = parse_list(cells["text"]), parse_list(cells["label"])
         if isinstance(units, list) and labels is None and cells["answer"]:
@@ -222,14 +229,14 @@ class Table(OwnCorpus):
         is_text = isinstance(units, list) and all(isinstance(unit, str) for unit in units)
         if not is_text or not isinstance(labels, list) or len(labels) != len(units):
             raise CorpusError(f"{place}: expected a list of sentences, and a list of labels with an entry for each.")
-        draft = self._draft(key, place, cells, split)
+        draft = self._new_draft(key, place, cells, split)
         for number, (unit, cell) in enumerate(zip(units, labels, strict=True), 1):
-            self._add(draft, f"{place}, sentence {number}", unit, cell)
-        return self._in_sentences(draft)
+            self._add_unit(draft, f"{place}, sentence {number}", unit, cell)
+        return self._split_paragraphs(draft)
 
-    def _joined(self, key: str, rows: list[Row], split: str) -> Draft:
+    def _draft_from_rows(self, key: str, rows: list[Row], split: str) -> Draft:
         """Return the document that these rows make up."""
-        draft = self._draft(key, *rows[0], split)
+        draft = self._new_draft(key, *rows[0], split)
         for place, cells in rows:
             if (other := split_named(cell_text(cells["split"]), place, otherwise=draft.split)) != draft.split:
                 raise CorpusError(
@@ -237,14 +244,15 @@ class Table(OwnCorpus):
                     "Keep a document in one split."
                 )
             draft.headline = draft.headline or cell_text(cells["headline"])
-            self._add(draft, place, cells["text"], cells["label"])
-        return self._in_sentences(draft)
+            self._add_unit(draft, place, cells["text"], cells["label"])
+        return self._split_paragraphs(draft)
 
-    def _draft(self, key: str, place: str, cells: dict[str, Any], split: str) -> Draft:
+    def _new_draft(self, key: str, place: str, cells: dict[str, Any], split: str) -> Draft:
         split = split_named(cell_text(cells["split"]), place, otherwise=split)
         return Draft(id=key, split=split, place=place, headline=cell_text(cells["headline"]))
 
-    def _add(self, draft: Draft, place: str, text: object, cell: object) -> None:
+    def _add_unit(self, draft: Draft, place: str, text: object, cell: object) -> None:
+        """Append a sentence or a paragraph to the draft, with the labels in `cell`."""
         labels = self._labels_in(cell)
         if not cell_text(text):
             if labels:
@@ -255,7 +263,7 @@ class Table(OwnCorpus):
         draft.labels.append(labels)
         draft.places.append(place)
 
-    def _in_sentences(self, draft: Draft) -> Draft:
+    def _split_paragraphs(self, draft: Draft) -> Draft:
         """Split a draft of paragraphs into sentences. They are split as one text, as `tag` would split them."""
         if self.options.unit != "paragraph":
             return draft
@@ -284,7 +292,7 @@ def _refuse_webanno(file: SourceFile) -> None:
             )
 
 
-def _blocks(records: list[Record], documents: str, name: str) -> list[tuple[str, list[Record]]]:
+def _split_documents(records: list[Record], documents: str, name: str) -> list[tuple[str, list[Record]]]:
     """Return each document's id and its rows, where the file's layout and not a column tells them apart."""
     blocks: list[tuple[str, list[Record]]] = []
     for record in records:

@@ -1,4 +1,4 @@
-"""An output of `discourse-hf tag` as a corpus, so that a small tagger can learn from another labeller's labels."""
+"""This module reads an output of `discourse-hf tag` as a corpus, so that a tagger can learn from another labeller."""
 
 import hashlib
 from collections import Counter
@@ -15,12 +15,12 @@ from ...results.tags import label_columns, labels_in_cell
 from ..base.builder import CorpusBuilder, own_source
 from ..schema import Document
 
-# A sentence's text and its labels, which are None if it is unlabelled.
+# A sentence is its text and its labels, which are None if it is unlabelled.
 _Sentence = tuple[str, list[str] | None]
 
 
 class TaggedOutput(CorpusBuilder):
-    """The first head of a tagged file. The record of its run gives the labels and the task type."""
+    """The builder for the first head of a tagged file. The record of its run gives the labels and the task type."""
 
     provenance = own_source("tagged file", "tagged")
     layout = "a CSV, JSON Lines, Parquet or xlsx file that discourse-hf tag wrote"
@@ -64,7 +64,7 @@ class TaggedOutput(CorpusBuilder):
 
     @cached_property
     def _documents(self) -> list[Document]:
-        """The articles with their sentences in order, also if a spreadsheet has sorted the rows."""
+        """Return the articles with their sentences in order, even if a spreadsheet has sorted the rows."""
         needed = ("id", "sentence", "text", self._head.label_column)
         headlines: dict[str, str] = {}
         articles: dict[str, dict[int, _Sentence]] = {}

@@ -1,4 +1,4 @@
-"""Labels as language models and coding tools write them: decorated, one to a line, or one to a row."""
+"""This module reads labels as language models and coding tools write them: decorated, or one to a line or row."""
 
 import json
 import re
@@ -14,19 +14,19 @@ _PREFIX = re.compile(rf"[*_]*+(?:final |predicted )?(?:{'|'.join(_NAMES)})[*_]*+
 # A label does not explain itself, so these mark an answer that says more than the label.
 _EXPLANATION = re.compile(r"""[:(*"“`]|[.,]_|_[-–—]_|(?:_[^_]++){4}""")
 # A shorter text, such as "I agree.", can stand twice in a document by chance.
-_FEWEST_WORDS = 4
-_MOST_CLASSES = 100
+_MIN_PASSAGE_WORDS = 4
+_MAX_CLASSES = 100
 
 
 def undecorated(written: str) -> str:
     """Return a label without the emphasis, quotation marks, bullet or `Label:` that a language model put around it."""
     text = written.strip()
-    while (inner := _without_one_layer(text)) != text and any(map(str.isalnum, inner)):
+    while (inner := _strip_one_decoration(text)) != text and any(map(str.isalnum, inner)):
         text = inner
     return text
 
 
-def _without_one_layer(text: str) -> str:
+def _strip_one_decoration(text: str) -> str:
     if prefix := _PREFIX.match(text):
         return text[prefix.end() :]
     for wrapper in _WRAPPERS:
@@ -67,11 +67,11 @@ def _answer_in(text: str) -> object:
 
 
 def wordy_labels(labels: Iterable[str]) -> Iterator[tuple[str, str]]:
-    """Yield each label that looks like an answer in whole words, with the commoner label that it mentions."""
+    """Yield each label that looks like a wordy answer, with the commoner label that it mentions."""
     counts = Counter(labels)
     for label in filter(_EXPLANATION.search, counts):
         words = re.sub(r"[\W_]+", "_", f"_{label}_")
-        for other, count in counts.most_common(_MOST_CLASSES):
+        for other, count in counts.most_common(_MAX_CLASSES):
             if count > counts[label] and f"_{other}_" in words:
                 yield label, other
                 break
@@ -91,7 +91,7 @@ def repeated_passages(
     for record in records:
         document = cell_text(record.values.get(id_column or "")) or document  # an empty id continues the one above
         key = (*(cell_text(record.values.get(column)) for column in (text_column, *place_columns)), document)
-        if key[0] and key in first_rows and (key == previous or len(key[0].split()) >= _FEWEST_WORDS):
+        if key[0] and key in first_rows and (key == previous or len(key[0].split()) >= _MIN_PASSAGE_WORDS):
             yield first_rows[key], record
         else:
             first_rows[key] = record

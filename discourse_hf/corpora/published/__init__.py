@@ -1,1 +1,1 @@
-"""One builder for each published corpus."""
+"""This package has one builder for each published corpus."""

@@ -1,4 +1,4 @@
-"""Three corpora of scientific abstracts. Each is a table with a fixed layout."""
+"""This module reads three corpora of scientific abstracts. Each is a table with a fixed layout."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -14,10 +14,14 @@ _SPLITS = ("train", "dev", "test")
 
 @dataclass(frozen=True, kw_only=True)
 class CsAbstructOptions(TableOptions):
+    """The options of `csabstruct`. `keep_copies` keeps the held-out abstracts that are also in the training split."""
+
     keep_copies: bool = False
 
 
 class CsAbstruct(Table):
+    """The builder for CSAbstruct, which gives each sentence of an abstract one of five roles."""
+
     provenance = Provenance(
         title="CSAbstruct",
         credit="Cohan, Beltagy, King, Dalvi and Weld (EMNLP 2019)",
@@ -55,6 +59,8 @@ class BiorcOptions(TableOptions):
 
 
 class Biorc800(Table):
+    """The builder for BIORC800, which gives each sentence of an abstract one or more of six roles."""
+
     provenance = Provenance(
         title="BIORC800",
         credit="Lan, Zheng, Ming and Kilicoglu (Findings of EMNLP 2024)",
@@ -85,6 +91,8 @@ class NictaOptions(TableOptions):
 
 
 class NictaPiboso(Table):
+    """The builder for NICTA-PIBOSO, which gives each sentence of an abstract one of six roles."""
+
     provenance = Provenance(
         title="NICTA-PIBOSO",
         credit="Kim, Martinez, Cavedon and Yencken (2011); one label a sentence by Jin and Szolovits (EMNLP 2018)",

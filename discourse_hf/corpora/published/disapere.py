@@ -1,4 +1,4 @@
-"""DISAPERE: peer reviews and their rebuttals, with six layers of labels."""
+"""This module reads DISAPERE, a corpus of peer reviews and their rebuttals with six layers of labels."""
 
 import json
 from collections.abc import Iterator
@@ -12,7 +12,7 @@ from ..base.builder import Provenance, split_of
 from ..base.download import from_github
 from ..own.drafts import Draft, OwnCorpus, OwnOptions
 
-# Each layer, and the text that it labels.
+# This maps each layer to the text that it labels.
 _LAYERS = {
     **dict.fromkeys(("review_action", "fine_review_action", "aspect", "polarity"), "review_sentences"),
     **dict.fromkeys(("rebuttal_stance", "rebuttal_action"), "rebuttal_sentences"),
@@ -31,6 +31,8 @@ class DisapereOptions(OwnOptions):
 
 
 class Disapere(OwnCorpus):
+    """The builder for one layer of DISAPERE, which the option `layer` chooses."""
+
     provenance = Provenance(
         title="DISAPERE",
         credit="Kennard and colleagues (NAACL 2022)",
@@ -52,7 +54,7 @@ class Disapere(OwnCorpus):
         for file in self.files:
             try:
                 rows = json.loads(file.read_text())[_LAYERS[layer]]
-                sentences, labels = [row["text"].strip() for row in rows], [[_short(row[layer])] for row in rows]
+                sentences, labels = [row["text"].strip() for row in rows], [[_strip_prefix(row[layer])] for row in rows]
                 breaks = ["\n" in row["suffix"] for row in rows[:-1]]
             except (json.JSONDecodeError, KeyError, TypeError, AttributeError) as error:
                 raise CorpusError(f"{file} is not a DISAPERE review ({error!r}). Get it from its publisher.") from error
@@ -67,7 +69,10 @@ class Disapere(OwnCorpus):
             )
 
 
-def _short(label: str) -> str:
-    """`arg_request` is `request`, and `arg-request_typo` is `request_typo`."""
+def _strip_prefix(label: str) -> str:
+    """Remove the layer's prefix from a label.
+
+    `arg_request` becomes `request`, and `arg-request_typo` `request_typo`.
+    """
     prefix, _, rest = label.replace("-", "_").partition("_")
     return rest if prefix in _PREFIXES else label

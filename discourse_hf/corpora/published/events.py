@@ -1,4 +1,4 @@
-"""The paper's event task: whether a sentence mentions an event, and its realis.
+"""This module reads the paper's event task, which says whether a sentence mentions an event, and with what realis.
 
 Its corpus is TAC KBP Event Nugget, 2014 and 2015. CASIE, news with cyber-security events, is an open stand-in.
 """
@@ -43,7 +43,7 @@ _SHIFTS = sorted(range(-10, 11), key=abs)
 
 
 def blank_markup(raw: str) -> tuple[str, str]:
-    """The headline, and the text with everything but its body turned into white space, so that offsets still hold."""
+    """Return the headline, and the text with all but its body replaced by white space, so that offsets still hold."""
     parts, headline, position, inside = [], "", 0, ""
     for tag in _TAG.finditer(raw):
         between, name = raw[position : tag.start()], tag[2].lower()
@@ -57,12 +57,15 @@ def blank_markup(raw: str) -> tuple[str, str]:
 
 
 class EventBuilder(CorpusBuilder):
+    """The base class of the builders that label each sentence with the realis of its events."""
+
     task_type = "multilabel"
 
     def labels(self) -> Sequence[str]:
         return _LABELS
 
     def document(self, name: str, headline: str, text: str, nuggets: Sequence[Mark], *, domain: str) -> Document:
+        """Split a text into sentences, and label each with the realis of the nuggets that begin in it."""
         for nugget in nuggets:
             if nugget.label.lower() not in _REALIS:
                 raise CorpusError(f"{nugget.place}: {unknown_name('realis', nugget.label, filter(None, _REALIS))}")
@@ -80,8 +83,8 @@ class EventBuilder(CorpusBuilder):
         )
 
 
-def _kind(file: SourceFile) -> tuple[str, str] | None:
-    """What the file is, and of which document."""
+def _classify_file(file: SourceFile) -> tuple[str, str] | None:
+    """Return the kind of a file and the id of its document, or None if the file is not part of the corpus."""
     for kind, ending in _ENDINGS.items():
         if match := re.search(ending + "$", file.path.name):
             return kind, file.path.name[: match.start()]
@@ -99,16 +102,21 @@ class _Annotation:
         return next((part for part in reversed(self.file.path.parts) if re.fullmatch(r"20\d\d", part)), "")
 
     def rank(self) -> tuple[str, int]:
-        """The later year wins. Within a year the formats say the same, and XML is the least ambiguous."""
+        """Return the key by which one annotation of a document is chosen.
+
+        The later year wins. Within a year the formats say the same, and XML is the least ambiguous.
+        """
         return self.year, -list(_ENDINGS).index(self.kind)
 
 
 class Kbp(EventBuilder):
+    """The builder for TAC KBP Event Nugget."""
+
     provenance = from_ldc("TAC KBP Event Nugget", "The Linguistic Data Consortium's annotators", "LDC2020T13", "kbp")
     layout = "source texts, with event XML, a .tbf file with its token tables, or brat files"
 
     def wants(self, file: SourceFile) -> bool:
-        return _kind(file) is not None
+        return _classify_file(file) is not None
 
     def read(self) -> Iterator[tuple[str, Document]]:
         found: dict[str, list[_Annotation]] = defaultdict(list)
@@ -128,10 +136,11 @@ class Kbp(EventBuilder):
     def _by_kind(self) -> dict[tuple[str, str], list[SourceFile]]:
         files: dict[tuple[str, str], list[SourceFile]] = {}
         for file in self.files:
-            files.setdefault(_kind(file) or ("", ""), []).append(file)
+            files.setdefault(_classify_file(file) or ("", ""), []).append(file)
         return files
 
     def _nearest(self, kind: str, name: str, to: SourceFile) -> SourceFile | None:
+        """Return the document's file of this kind that shares the most parent folders with `to`, or None."""
         candidates = self._by_kind.get((kind, name), [])
         return max(candidates, key=lambda file: len(set(file.path.parents) & set(to.path.parents)), default=None)
 
@@ -151,6 +160,7 @@ class Kbp(EventBuilder):
         return self.document(name, *blank_markup(raw), marks, domain="forum" if "<post" in raw else "newswire")
 
     def _readings(self, name: str, annotation: _Annotation) -> Iterator[list[Mark]]:
+        """Yield each possible reading of an annotation. The positions of a `.tbf` file may be tokens or characters."""
         file = annotation.file
         if annotation.mentions is None:
             parse = nuggets.parse_event_xml if annotation.kind == "xml" else nuggets.parse_event_brat
@@ -163,6 +173,8 @@ class Kbp(EventBuilder):
 
 
 class Casie(EventBuilder):
+    """The builder for CASIE, a corpus of news with cyber-security events."""
+
     provenance = Provenance(
         title="CASIE",
         credit="Satyapanich, Ferraro and Finin (AAAI 2020)",

@@ -1,4 +1,4 @@
-"""Rhetorical roles in fifty judgments of the Supreme Court of India."""
+"""This module reads the rhetorical roles in fifty judgments of the Supreme Court of India."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -30,7 +30,10 @@ class LegalOptions(TableOptions):
 
 
 class LegalRoles(Table):
-    """The publisher names no split. With `fold`, every fifth judgment is for testing and the next for validation."""
+    """The builder for the rhetorical roles in Indian judgments.
+
+    The publisher names no split. With `fold`, every fifth judgment is for testing and the next for validation.
+    """
 
     provenance = Provenance(
         title="Rhetorical roles in Indian judgments",
@@ -58,6 +61,6 @@ class LegalRoles(Table):
 
     def drafts(self) -> Iterator[Draft]:
         for number, draft in enumerate(super().drafts()):
-            turn = None if self.options.fold is None else (number - self.options.fold) % _FOLDS
-            split = "test" if turn == 0 else "validation" if turn == 1 else "train"
+            fold_offset = None if self.options.fold is None else (number - self.options.fold) % _FOLDS
+            split = "test" if fold_offset == 0 else "validation" if fold_offset == 1 else "train"
             yield replace(draft, id=PurePosixPath(draft.id).stem, split=split)

@@ -1,4 +1,4 @@
-"""Lex Rosetta: court decisions in Czech, French and German, with each sentence's functional part."""
+"""This module reads Lex Rosetta, court decisions in Czech, French and German with each sentence's functional part."""
 
 import hashlib
 from collections import defaultdict
@@ -45,7 +45,7 @@ class LexRosettaOptions:
 
 
 class LexRosetta(CorpusBuilder):
-    """The first annotator's labels, from the files that the paper's experiments used."""
+    """The builder for the first annotator's labels, from the files that the paper's experiments used."""
 
     provenance = Provenance(
         title="Lex Rosetta",

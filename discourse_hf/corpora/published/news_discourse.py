@@ -1,4 +1,4 @@
-"""NewsDiscourse (the paper's VD2): a role for each sentence, and the separate Speech layer.
+"""This module reads NewsDiscourse (the paper's VD2), with a role for each sentence and a separate Speech layer.
 
 An article's file has `URL`, `DATE/`, `H` and `S<n>` lines, with blank lines between paragraphs.
 """
@@ -41,7 +41,11 @@ _CHECKSUMS = {
 
 @dataclass
 class NewsArticle:
-    """`sentences`, `paragraph` and `offsets` run in step; the keys of `sentences` are the markers `S<n>`."""
+    """A parsed article of NewsDiscourse.
+
+    `sentences`, `paragraph` and `offsets` each have one entry for each sentence. The keys of `sentences` are the
+    markers `S<n>`.
+    """
 
     url: str = ""
     headline: str = ""
@@ -78,6 +82,8 @@ def parse_news_article(text: str, source: str) -> NewsArticle:
 
 
 class NewsDiscourse(CorpusBuilder):
+    """The builder for the sentence roles of NewsDiscourse."""
+
     provenance = Provenance(
         title="NewsDiscourse",
         credit="Choubey, Lee, Huang and Wang (ACL 2020)",
@@ -96,6 +102,7 @@ class NewsDiscourse(CorpusBuilder):
         return file.path.suffix in (".txt", ".ann") and not file.path.stem.upper().startswith(("README", "LICEN"))
 
     def sentence_labels(self, marks: set[str]) -> list[str] | None:
+        """Return a sentence's labels, given the corpus's own marks on it, or None if it is not annotated."""
         return [ROLES[mark] for mark in marks - {_SPEECH}] or None
 
     def read(self) -> Iterator[tuple[str, Document]]:
@@ -110,7 +117,8 @@ class NewsDiscourse(CorpusBuilder):
     def _document(self, text: SourceFile, annotation: SourceFile) -> Document:
         article = parse_news_article(text.read_text(), str(text))
         split, name, folder = split_of(text), text.path.stem, text.path.parent.name.lower()
-        # File names repeat across domain folders. The validation files have none, and start with its initial.
+        # File names repeat across domain folders. The validation files are in no such folder, and their names start
+        # with the domain's initial.
         in_domain_folder = folder in (*_DOMAINS.values(), "kbp")
         domain = folder if in_domain_folder else _DOMAINS.get(name[0], "")
         return Document(
@@ -141,6 +149,8 @@ class NewsDiscourse(CorpusBuilder):
 
 
 class NewsDiscourseSpeech(NewsDiscourse):
+    """The builder for the Speech layer of NewsDiscourse, which labels each sentence `speech` or `not_speech`."""
+
     def labels(self) -> Sequence[str]:
         return ["not_speech", "speech"]
 

@@ -1,4 +1,4 @@
-"""PolNeAR: political news, by whether each sentence holds something that is attributed to a source."""
+"""This module reads PolNeAR, political news in which content that is attributed to a source is marked."""
 
 import re
 from collections import defaultdict
@@ -17,6 +17,8 @@ _LABELS = ("not_attributed", "attributed")
 
 
 class Polnear(CorpusBuilder):
+    """The builder that labels each sentence of PolNeAR by whether it holds attributed content."""
+
     provenance = Provenance(
         title="PolNeAR",
         credit="Newell, Margolin and Ruths (LREC 2018)",
@@ -53,12 +55,12 @@ class Polnear(CorpusBuilder):
     def _document(self, file: SourceFile, annotations: list[SourceFile]) -> Document:
         """Return an article, whose first line is its headline.
 
-        Where several people annotated it, most of them decide.
+        If several people annotated it, the majority decides each label.
         """
         text = file.read_text(keep_offsets=True)
         headline = text.partition("\n")[0]
         body = split_text(" " * len(headline) + text[len(headline) :])
-        votes = [coverage(_contents(annotation, text), body.offsets)[0] for annotation in annotations]
+        votes = [coverage(_content_spans(annotation, text), body.offsets)[0] for annotation in annotations]
         shares = [sum(map(bool, sentence)) / len(votes) for sentence in zip(*votes, strict=True)]
         self.skip("labels on which the annotators are evenly divided", shares.count(0.5))
         return Document(
@@ -72,7 +74,8 @@ class Polnear(CorpusBuilder):
         )
 
 
-def _contents(file: SourceFile, text: str) -> Iterator[tuple[str, int, int]]:
+def _content_spans(file: SourceFile, text: str) -> Iterator[tuple[str, int, int]]:
+    """Yield the `Content` spans of an annotation file, which mark what is attributed."""
     # A few spans hold a line break, so that their copy of the text runs on to a line that is not brat.
     lines = re.sub(r"(?m)^(?!T\d+\tContent ).*$", "", file.read_text())
     for bound in parse_text_bounds(lines, str(file)):

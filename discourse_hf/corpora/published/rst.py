@@ -1,4 +1,4 @@
-"""RST-DT, and any other folder of RST trees."""
+"""This module reads RST-DT, and any other folder of RST trees."""
 
 from collections.abc import Iterator, Sequence
 from functools import cached_property
@@ -20,6 +20,8 @@ _CLOSERS = "\"'”’)]」』）》"
 
 
 class Rst(CorpusBuilder):
+    """The builder that projects the relations of RST trees onto sentences."""
+
     provenance = own_source("RST", "rst")
     task_type = "multilabel"
     options_class = RstOptions
@@ -44,7 +46,7 @@ class Rst(CorpusBuilder):
             spans = tree_spans(tree, str(file), self.options.classes)
             found = project(spans, [len(squeeze(sentence)) for sentence in sentences], self.options.projection)
             document = Document(
-                id=_name(file),
+                id=_document_id(file),
                 headline="".join(sentences[:first]),
                 sentences=sentences[first:],
                 labels=[[name for name in names if name in labels] for labels in found[first:]],
@@ -54,13 +56,13 @@ class Rst(CorpusBuilder):
 
     @cached_property
     def _trees(self) -> list[tuple[SourceFile, RstTree, list[int]]]:
-        """With each unit's paragraph number."""
+        """Return each file with its tree and with the paragraph number of each unit."""
         suffixes: dict[str, set[str]] = {}
         for file in self.files:
-            suffixes.setdefault(_name(file), set()).add(file.suffix)
+            suffixes.setdefault(_document_id(file), set()).add(file.suffix)
         trees = []
         for file in self.files:
-            if file.suffix != next(filter(suffixes[_name(file)].__contains__, _PARSERS)):
+            if file.suffix != next(filter(suffixes[_document_id(file)].__contains__, _PARSERS)):
                 self.skip("copies of a tree in another format")
                 continue
             tree = _PARSERS[file.suffix](file.read_text(), str(file))
@@ -74,6 +76,8 @@ class Rst(CorpusBuilder):
 
 
 class RstDt(Rst):
+    """The builder for the RST Discourse Treebank, without its folder of doubly annotated trees."""
+
     provenance = from_ldc("RST Discourse Treebank", "Carlson, Marcu and Okurowski", "LDC2002T07", "rst_dt")
     layout = "RSTtrees-WSJ-main-1.0, with .dis files in TRAINING and TEST"
 
@@ -81,12 +85,15 @@ class RstDt(Rst):
         return file.suffix == ".dis" and not any("WSJ-double" in part for part in file.path.parts)
 
 
-def _name(file: SourceFile) -> str:
+def _document_id(file: SourceFile) -> str:
     return file.path.stem.removesuffix(".out")
 
 
 def sentence_groups(units: Sequence[str], paragraph: Sequence[int]) -> list[tuple[int, int]]:
-    """Each sentence's first unit and the one after its last. A sentence ends only where a unit does."""
+    """Group discourse units into sentences, and return each sentence's range of units, with an exclusive end.
+
+    A sentence ends only where a unit does.
+    """
     gaps = ["\n\n" if this != following else " " for this, following in pairwise(paragraph)] + [""]
     text = "".join(unit + gap for unit, gap in zip(units, gaps, strict=True))
     ends = {end for _, end in split_text(text).offsets}

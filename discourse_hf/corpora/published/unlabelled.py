@@ -1,4 +1,4 @@
-"""Corpora without labels, read as `discourse-hf tag` reads its input."""
+"""This module reads corpora without labels, in the way that `discourse-hf tag` reads its input."""
 
 import heapq
 import random
@@ -23,7 +23,7 @@ from ..schema import UNLABELLED, Document
 
 _WIKINEWS = "https://raw.githubusercontent.com/vanatteveldt/wikinews/347254178bf343f3801aac1d03c41cc09c35decb/data"
 _DATE_LINE = re.compile(r"\s*[A-Z][a-z]+day, [A-Z][a-z]+ \d\d?, \d{4}[^\S\n]*\n")
-_CANDIDATES_FOR_EACH = 4
+_CANDIDATES_PER_DOCUMENT = 4
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -36,6 +36,8 @@ class ArticleOptions:
 
 
 class Articles(CorpusBuilder):
+    """The builder for unlabelled articles in any files that `discourse-hf tag` reads."""
+
     provenance = own_source("own", "articles")
     task_type = UNLABELLED
     options_class: ClassVar[type] = ArticleOptions
@@ -52,6 +54,7 @@ class Articles(CorpusBuilder):
         return (("train", document) for entry in self.entries() if (document := self.document(entry)))
 
     def entries(self) -> Iterator[Entry]:
+        """Yield the articles of the files. Bad records are counted and skipped."""
         chosen = {role: getattr(self.options, f"{role}_column", None) for role in ("text", "headline", "id")}
         options = ReadOptions(
             columns=ColumnChoice(**chosen, keep=self.keep),
@@ -67,6 +70,7 @@ class Articles(CorpusBuilder):
                 yield entry
 
     def document(self, entry: Entry) -> Document | None:
+        """Split an article into an unlabelled document, or return None if it has no text."""
         article = entry.article(split_by_language)
         if not article.sentences:
             self.skip("articles without text")
@@ -82,6 +86,8 @@ class Articles(CorpusBuilder):
 
 
 class Wikinews(Articles):
+    """The builder for Wikinews. It leaves out the date line that opens an article."""
+
     provenance = Provenance(
         title="Wikinews",
         credit="Written by Wikinews contributors and collected by van Atteveldt; no labels",
@@ -104,6 +110,8 @@ class Wikinews(Articles):
 
 @dataclass(frozen=True, kw_only=True)
 class SampleOptions:
+    """The options that say how the sample of All-The-News is drawn."""
+
     publications: str | list[str] = "New York Times,Reuters"
     documents: int = 6000
     match_lengths: bool = True
@@ -114,7 +122,7 @@ class SampleOptions:
 
 
 class AllTheNews(Articles):
-    """A fixed sample, drawn in one pass that holds no more than the candidates."""
+    """The builder for a fixed sample of All-The-News, drawn in one pass that keeps only the candidates in memory."""
 
     provenance = Provenance(
         title="All-The-News",
@@ -133,7 +141,7 @@ class AllTheNews(Articles):
 
     def read(self) -> Iterator[tuple[str, Document]]:
         generator, size = random.Random(0), self.options.documents
-        count = size * (_CANDIDATES_FOR_EACH if self.options.match_lengths else 1)
+        count = size * (_CANDIDATES_PER_DOCUMENT if self.options.match_lengths else 1)
         candidates = heapq.nlargest(count, self._wanted_entries(), key=lambda _: generator.random())
         documents = [document for entry in candidates if (document := self.document(entry))]
         if self.options.match_lengths:
@@ -146,16 +154,16 @@ class AllTheNews(Articles):
 
     def _wanted_entries(self) -> Iterator[Entry]:
         listed = self.options.publications
-        wanted = set(map(_publication, listed.split(",") if isinstance(listed, str) else listed))
+        wanted = set(map(_normalise_publication, listed.split(",") if isinstance(listed, str) else listed))
         for number, entry in enumerate(self.entries(), 1):
-            if wanted.isdisjoint(("all", _publication(entry.kept["publication"]))):
+            if wanted.isdisjoint(("all", _normalise_publication(entry.kept["publication"]))):
                 self.skip("articles of other publications")
             elif not entry.text.strip():
                 self.skip("articles without text")
             else:
-                # Addresses repeat or are missing, so they cannot be ids.
+                # URLs repeat or are missing, so they cannot be ids.
                 yield replace(entry, id=f"{number:08}")
 
 
-def _publication(name: object) -> str:
+def _normalise_publication(name: object) -> str:
     return plain(re.sub(r"(?i)^\s*the\s", "", as_text(name)))

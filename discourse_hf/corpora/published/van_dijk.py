@@ -1,4 +1,4 @@
-"""VD1 and VD3: Van Dijk's schema over tables or brat. Neither corpus's own files are public."""
+"""This module reads VD1 and VD3, which use Van Dijk's schema, from tables or brat. Their own files are not public."""
 
 from collections.abc import Iterator
 from typing import ClassVar
@@ -24,13 +24,15 @@ _VAN_DIJK = (
 )
 
 
-def _on_ace(title: str, credit: str) -> Provenance:
+def _ace_provenance(title: str, credit: str) -> Provenance:
     terms = "Its texts are from ACE, licensed by the Linguistic Data Consortium; not to be shared."
     return Provenance(title=title, credit=credit, homepage="", terms=terms, folder=title.lower(), licensed=True)
 
 
 class Vd1(Table, Brat):
-    provenance = _on_ace("VD1", "Yarlott and colleagues (2018)")
+    """The builder for VD1, which has nine roles from Van Dijk's schema."""
+
+    provenance = _ace_provenance("VD1", "Yarlott and colleagues (2018)")
     options_class = TableOptions
     layout = "the annotations from their authors, as a table or a brat folder"
     schema_labels: ClassVar[tuple[str, ...]] = _VAN_DIJK
@@ -48,17 +50,19 @@ class Vd1(Table, Brat):
         return list(filter(is_table, self.files))
 
     def drafts(self) -> Iterator[Draft]:
-        return map(_headline_apart, (*Table.drafts(self), *Brat.drafts(self)))
+        return map(_extract_headline, (*Table.drafts(self), *Brat.drafts(self)))
 
 
 class Vd3(Vd1):
-    provenance = _on_ace("VD3", "Spangher, May, Shiang and Deng (EMNLP 2021)")
+    """The builder for VD3, which adds `explanation` and `secondary_event` to the roles of VD1."""
+
+    provenance = _ace_provenance("VD3", "Spangher, May, Shiang and Deng (EMNLP 2021)")
     schema_labels = (*_VAN_DIJK, "explanation", "secondary_event")
     spellings: ClassVar = {**Vd1.spellings, "explanations": "explanation", "secondary_events": "secondary_event"}
 
 
-def _headline_apart(draft: Draft) -> Draft:
-    """Text labelled `headline` is the document's headline, and not one of its sentences."""
+def _extract_headline(draft: Draft) -> Draft:
+    """Move the text that is labelled `headline` from the document's sentences to its headline."""
     is_title = [list(map(label_name, labels or ())) == ["headline"] for labels in draft.labels]
     titles = [sentence for sentence, title in zip(draft.sentences, is_title, strict=True) if title]
     draft.headline = " ".join(titles) or draft.headline

@@ -1,4 +1,4 @@
-"""Webis-Editorials-16 (the paper's ARG): the kinds of argumentative unit in each sentence.
+"""This module reads Webis-Editorials-16 (the paper's ARG), with the kinds of argumentative unit in each sentence.
 
 Its files have rows of `index, label, clause fragment`, which are put back together into sentences.
 """
@@ -30,6 +30,8 @@ _OUTLETS = ("aljazeera", "foxnews", "guardian")
 
 @dataclass
 class Editorial:
+    """A parsed editorial, with the unit labels and the paragraph number of each sentence."""
+
     title: str = ""
     sentences: list[str] = field(default_factory=list)
     labels: list[set[str]] = field(default_factory=list)
@@ -37,6 +39,7 @@ class Editorial:
 
 
 def parse_editorial(text: str, source: str) -> Editorial:
+    """Parse an editorial's file, and join its fragments into sentences."""
     editorial = Editorial()
     paragraph, is_open = 0, False
 
@@ -88,7 +91,10 @@ def _rows(text: str, source: str) -> list[tuple[str, str]]:
 
 
 def _resolve_continued(rows: list[tuple[str, str]]) -> list[tuple[str, str]]:
-    """A unit's label stands on its last row. A run that ends outside any unit keeps the label `continued`."""
+    """Give each `continued` row the label of its unit, which stands on the unit's last row.
+
+    A run of such rows that ends outside any unit keeps the label `continued`.
+    """
     resolved, following = [], "continued"
     for label, fragment in reversed(rows):
         if label != "continued":
@@ -98,7 +104,7 @@ def _resolve_continued(rows: list[tuple[str, str]]) -> list[tuple[str, str]]:
 
 
 def _join(text: str, fragment: str) -> str:
-    """Put back the spacing that the rows do not record."""
+    """Append a fragment to a text, and restore the spacing that the rows do not record."""
     in_quotation = text.count('"') % 2 == 1
     attaches = fragment.startswith((*".,;:!?)]", "'s ")) or (in_quotation and fragment.startswith('"'))
     opens = not text or text.endswith(("(", "[")) or (in_quotation and text.endswith('"'))
@@ -106,6 +112,8 @@ def _join(text: str, fragment: str) -> str:
 
 
 class WebisEditorials(CorpusBuilder):
+    """The builder for Webis-Editorials-16."""
+
     provenance = Provenance(
         title="Webis-Editorials-16",
         credit="Al-Khatib, Wachsmuth, Kiesel, Hagen and Stein (COLING 2016)",
