@@ -1,1 +1,1 @@
-"""What the models have said: the result table, its exports, their one reader, and the samples that people checked."""
+"""This package holds the result table, its exports and their reader, and the samples that people have checked."""

@@ -1,9 +1,10 @@
-"""Runs that earlier releases began or finished, converted so that this release can continue them.
+"""This module converts runs that earlier releases began or finished, so that this release can continue them.
 
-The first release let the output itself grow, with a note beside it. The second kept parts in another schema, and filed
-a finished output's settings in the user's cache under the output's path. This release only reads those notes.
+The first release appended to the output itself, and kept a note beside it. The second kept parts in another schema, and
+stored a finished output's settings in the user's cache under the output's path. This release only reads those notes.
 
-Their results are kept only where this release would give the same ones, since its rules for sentences have changed.
+Their results are kept only where this release would give the same ones, since its rules for splitting sentences have
+changed.
 """
 
 import hashlib
@@ -34,19 +35,19 @@ from .table import Item, Layout, encode
 
 logger = logging.getLogger(__name__)
 
-_ANEW = "start anew with --overwrite"
+_RESTART = "start anew with --overwrite"
 
 
 def check_earlier_settings(output: Path, note: dict[str, Any], settings: dict[str, Any]) -> None:
-    """Refuse other settings than an earlier release has noted."""
+    """Refuse settings that differ from those that an earlier release recorded."""
     if "model" not in note or "model" not in settings:
         raise UserError(
-            f"cannot resume {output}: it was begun by an earlier release, with another model. Please {_ANEW}."
+            f"cannot resume {output}: it was begun by an earlier release, with another model. Please {_RESTART}."
         )
     # Earlier releases noted the default splitter under the name of the English one.
     if (note.get("splitter"), settings.get("splitter")) == ("english", "auto"):
         note = note | {"splitter": "auto"}
-    check_same_run(output, note, settings, otherwise=_ANEW)
+    check_same_run(output, note, settings, otherwise=_RESTART)
 
 
 def check_cut_off_run(output: Path, survey: Survey, settings: dict[str, Any], unit: str) -> None:
@@ -65,7 +66,7 @@ def remove_cut_off_run(output: Path) -> None:
 
 
 def convert_parts(parts: Parts, earlier_plan: dict[str, Any], splitter: Splitter) -> None:
-    """Store the second release's parts again as result tables. Its own stay valid until the new plan is written."""
+    """Convert the second release's parts into result tables. The old parts stay valid until the new plan is written."""
     survey, layout = parts.survey, parts.layout
     ending = f"-{_digest(json.dumps(earlier_plan).encode())}.arrow"
     paths = sorted(parts.folder.glob(f"[0-9]*{ending}"))
@@ -88,7 +89,7 @@ def convert_parts(parts: Parts, earlier_plan: dict[str, Any], splitter: Splitter
     converted = 0
     for (block, path), items in zip(usable.items(), survey.items_of(list(usable)), strict=True):
         labelled = list(zip(items, _results_in(read_part(path), layout), strict=True))
-        if all(_is_split_alike(item, results, splitter) for item, results in labelled):
+        if all(_has_same_sentences(item, results, splitter) for item, results in labelled):
             parts.write(block, layout.table((item, one[0] if layout.kind is PAIRS else one) for item, one in labelled))
             converted += 1
     parts.write_plan()
@@ -103,11 +104,11 @@ def convert_parts(parts: Parts, earlier_plan: dict[str, Any], splitter: Splitter
 
 
 def _had_skewed_scores(layout: Layout) -> bool:
-    """Return whether earlier releases put a head's lean towards rare classes into its probabilities."""
+    """Return whether earlier releases included a head's bias towards rare classes in its probabilities."""
     return any(head.get("rare_boost") and head.get("class_weights") for head in layout.heads)
 
 
-def _is_split_alike(item: Item, sentences: Sequence[Mapping[Any, Any]], splitter: Splitter) -> bool:
+def _has_same_sentences(item: Item, sentences: Sequence[Mapping[Any, Any]], splitter: Splitter) -> bool:
     """Return whether this release finds the same sentences in an article."""
     if not isinstance(item, Entry):
         return True
@@ -139,13 +140,16 @@ def _choose_labels(probabilities: Sequence[float], head: Task) -> dict[str, Any]
     scores = dict(zip(head["labels"], probabilities, strict=True))
     if head["type"] == "multilabel":
         thresholds = zip(head["labels"], head["thresholds"], strict=True)
-        return {"labels": [label for label, least in thresholds if scores[label] >= least], "scores": scores}
+        return {"labels": [label for label, threshold in thresholds if scores[label] >= threshold], "scores": scores}
     best = max(scores, key=scores.__getitem__)
     return {"label": best, "score": scores[best], "scores": scores}
 
 
 def filed_note(output: Path) -> dict[str, Any] | None:
-    """Return the second release's note on a finished output, if this machine has one and the file is still as noted."""
+    """Return the second release's note on a finished output.
+
+    The result is None if this machine has no note, or if the file's size has changed since.
+    """
     from huggingface_hub.constants import HF_ASSETS_CACHE
 
     name = hashlib.sha256(os.fsencode(output.resolve())).hexdigest()[:32]
@@ -172,7 +176,7 @@ def check_finished_output(
         if not _has_values_of(rows[0], item, layout):
             raise edited_input(output, range(number, number + 1), layout.unit)
         count += len(rows)
-        is_current = is_current and _is_split_alike(item, rows, splitter)
+        is_current = is_current and _has_same_sentences(item, rows, splitter)
     return count if is_current else None
 
 
@@ -198,7 +202,7 @@ def _has_values_of(row: dict[Any, Any], item: Item, layout: Layout) -> bool:
 
 
 def _as_in_csv(value: object) -> bytes:
-    """Return a value as it comes back from a CSV, which keeps the least of it."""
+    """Return a value as it is read back from a CSV file, the format that preserves the least about it."""
     return encode(str(value) if isinstance(value, int | float) else unguarded(as_text(value)))
 
 

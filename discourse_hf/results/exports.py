@@ -1,4 +1,4 @@
-"""The formats in which the result table is handed over. Those that are text can be streamed, and added to."""
+"""This module exports the result table in each output format. The text formats can be streamed and appended to."""
 
 import csv
 import io
@@ -33,7 +33,7 @@ _TEXT_WIDTH = 80
 
 
 def one_line_json(value: object) -> str:
-    """Return JSON without the three further characters at which some readers split lines."""
+    """Return JSON on one line, escaping the three Unicode characters at which some readers also split lines."""
     return re.sub("[\x85\u2028\u2029]", lambda match: f"\\u{ord(match[0]):04x}", json.dumps(value, ensure_ascii=False))
 
 
@@ -47,7 +47,7 @@ def csv_rows(rows: Iterable[Sequence[object]]) -> str:
 
 
 class Export(ABC):
-    """One format of output. `terminal` says whether a person is reading along."""
+    """The base class of the output formats. `terminal` says whether a person reads the output as it is written."""
 
     def __init__(self, layout: Layout, *, terminal: bool = False) -> None:
         self.layout = layout
@@ -55,11 +55,11 @@ class Export(ABC):
 
     @abstractmethod
     def write(self, path: Path, tables: Iterable[pa.Table], record: RunRecord) -> None:
-        """Write the whole file with the record of its run, or nothing."""
+        """Write the whole file atomically, with the record of its run."""
 
 
 class TextExport(Export):
-    """A format that is a header, the text of each block of results, and a footer."""
+    """An output format that consists of a header, the text of each block of results, and a footer."""
 
     file_mark: ClassVar[str] = ""
 
@@ -84,7 +84,10 @@ class TextExport(Export):
             return (start, stream.read(len(footer))) == (header, footer)
 
     def write(self, path: Path, tables: Iterable[pa.Table], record: RunRecord, base: RunRecord | None = None) -> None:
-        """Write the whole file, or nothing. With the `base` record of a finished file, add the tables to that file."""
+        """Write the whole file atomically.
+
+        Given the `base` record of a finished file, append the tables to that file.
+        """
         # A format with a footer is a page, and only a page has a place for a comment.
         holds_record = bool(self.footer())
         with ExitStack() as writes:
@@ -123,16 +126,16 @@ class ItemExport(TextExport):
 
 
 class JsonLinesExport(ItemExport):
-    """A line of JSON for each article or pair."""
+    """The JSON Lines format, with a line for each article or pair."""
 
     def item(self, item: Item, result: Result | Sequence[Result]) -> str:
         return one_line_json(self.layout.kind.json_line(self.layout, item, result)) + "\n"
 
 
 class CsvExport(TextExport):
-    """The table's rows as CSV."""
+    """The CSV format, with the rows of the result table."""
 
-    # Without the mark, Excel reads UTF-8 as a legacy encoding.
+    # Without the byte-order mark, Excel reads UTF-8 as a legacy encoding.
     file_mark = "\ufeff"
 
     def header(self) -> str:
@@ -153,7 +156,7 @@ class CsvExport(TextExport):
 
 
 class TerminalExport(ItemExport):
-    """A line for each sentence, with its labels in colour on a terminal."""
+    """The text format, with a line for each sentence. On a terminal the labels are in colour."""
 
     _COLOURS = (160, 208, 178, 33, 135, 205, 35, 37, 245)
     _GREY = 245
@@ -184,7 +187,7 @@ class TerminalExport(ItemExport):
 
 
 class ParquetExport(Export):
-    """The table as Parquet."""
+    """The Parquet format, which keeps the record of the run in its metadata."""
 
     def write(self, path: Path, tables: Iterable[pa.Table], record: RunRecord) -> None:
         schema = self.layout.flat_schema.with_metadata({RECORD_KEY: record.to_json()})
@@ -207,7 +210,7 @@ def _row_groups(tables: Iterable[pa.Table]) -> Iterator[pa.Table]:
 
 
 class WorkbookExport(Export):
-    """The table as one sheet of an Excel workbook."""
+    """The Excel format, with the result table as one sheet."""
 
     def write(self, path: Path, tables: Iterable[pa.Table], record: RunRecord) -> None:
         header, kind = list(self.layout.columns), self.layout.kind

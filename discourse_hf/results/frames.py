@@ -1,4 +1,4 @@
-"""Tagged articles as a table with a row for each sentence, in the columns of the CSV that `tag` writes."""
+"""This module turns tagged articles into a table with a row for each sentence, in the columns of `tag`'s CSV."""
 
 import hashlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -26,7 +26,7 @@ def text_of(cell: Any) -> str:
 
 
 def article_key(identifier: str) -> str:
-    """Return what stands for an id in a sample, since Excel turns ids such as 007 into numbers or dates.
+    """Return a hash that identifies an article in a sample, since Excel turns ids such as 007 into numbers or dates.
 
     Samples that people have already checked depend on it, so it must never change.
     """
@@ -66,7 +66,7 @@ def as_articles(results: Any, inputs: Any = None, keep: str | Sequence[str] = ()
         if rows and not any(find_named(name, list(row)) for row in rows):
             raise UserError(f"there is no column {name!r} to keep. Give the articles that have it, after the results.")
     for number, (result, row) in enumerate(zip(results, rows, strict=True), 1):
-        article = {"id": number, "headline": "", **_details(row, names_in(keep), f"article {number}")}
+        article = {"id": number, "headline": "", **_article_fields(row, names_in(keep), f"article {number}")}
         article |= result if isinstance(result, Mapping) else {"sentences": result}
         sentences = article.get("sentences")
         if not isinstance(sentences, list) or not all(map(_is_tagged_sentence, sentences)):
@@ -88,7 +88,7 @@ def _input_rows(inputs: Any) -> list[Mapping[str, Any]]:
     return [row if isinstance(row, Mapping) else {} for row in rows]
 
 
-def _details(row: Mapping[str, Any], keep: Sequence[str], place: str) -> dict[str, Any]:
+def _article_fields(row: Mapping[str, Any], keep: Sequence[str], place: str) -> dict[str, Any]:
     """Return an input's id, its headline and its kept values."""
     names = list(row)
     usual = {role: row.get(ColumnChoice().find(role, names, place) or "") for role in ("id", "headline")}
@@ -97,10 +97,10 @@ def _details(row: Mapping[str, Any], keep: Sequence[str], place: str) -> dict[st
 
 
 def sentence_table(articles: Sequence[Article]) -> pd.DataFrame:
-    """Return a row for each sentence of some lines of JSON Lines."""
+    """Return a table with a row for each sentence of the articles, which are given as in `tag`'s JSON Lines."""
     counts = np.array([len(article["sentences"]) for article in articles], dtype=int)
     sentences = [sentence for article in articles for sentence in article["sentences"]]
-    own = {key: _objects([sentence.get(key) for sentence in sentences]) for key in ("text", "start", "end")}
+    own = {key: _object_array([sentence.get(key) for sentence in sentences]) for key in ("text", "start", "end")}
     if sentences:
         own |= _head_columns(sentences, "")
         for task in sentences[0].get("tasks", {}):
@@ -122,23 +122,23 @@ def article_table(articles: Sequence[Article], counts: np.ndarray, own: dict[str
         columns = {name: values.set_axis(rows).reindex(range(len(owners))) for name, values in own.items()}
     for name in dict.fromkeys(["id", "headline", *(name for article in articles for name in article)]):
         if name != "sentences":
-            values = _objects([article.get(name) for article in articles])[owners]
+            values = _object_array([article.get(name) for article in articles])[owners]
             columns[f"article_{name}" if name in own else name] = pd.Series(values, dtype=object)
     if TRAINED_ON in own:
         columns[TRAINED_ON] = columns.pop(TRAINED_ON).fillna(0).astype(int)
     return pd.DataFrame({"id": columns["id"]} | columns)
 
 
-def _objects(values: list[Any]) -> np.ndarray:
+def _object_array(values: list[Any]) -> np.ndarray:
     """Return an array that holds the values unconverted."""
     return np.fromiter(values, object, len(values))
 
 
 def _head_columns(results: Sequence[Result], prefix: str) -> dict[str, np.ndarray]:
-    """Return the columns of one head's results. A label or a score that is missing stays so."""
+    """Return the columns of one head's results. A missing label or score stays missing."""
     key = "labels" if "labels" in results[0] else "label"
     given = [result[key] for result in results]
-    columns = {key: _objects([one if key == "label" or one is None else "|".join(one) for one in given])}
+    columns = {key: _object_array([one if key == "label" or one is None else "|".join(one) for one in given])}
     labels = next((list(result["scores"]) for result in results if result.get("scores")), [])
     if not labels:
         columns[UNLABELLED] = np.array([one is None for one in given], dtype=int)

@@ -1,4 +1,4 @@
-"""The one guard that decides, for every command, whether it may write a file."""
+"""This module decides, for every command, whether it may write a file."""
 
 from collections.abc import Iterable
 from pathlib import Path

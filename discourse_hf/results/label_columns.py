@@ -1,4 +1,4 @@
-"""The columns that one head has in the result table, and its result for one sentence or pair."""
+"""This module converts between one head's result for a sentence or pair and its columns in the result table."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from ..models.task import Task
 
-# What is said of one sentence or pair, as the pipelines give it. A head's label is None where it gave none.
+# A result is the prediction for one sentence or pair, as the pipelines give it. A head's label is None if it gave none.
 Result = Mapping[str, Any]
 Row = dict[str, Any]
 LABEL_LIST = pa.list_(pa.string())
@@ -30,10 +30,10 @@ def labels_of(result: Result) -> list[str]:
 
 @dataclass(frozen=True)
 class LabelColumns:
-    """A head's columns: its label or labels, and then its scores. Their names begin with `prefix`.
+    """The columns of one head: its label or labels, and then its scores. Their names begin with `prefix`.
 
-    A labeller without scores may also leave a sentence unlabelled. It has the column `unlabelled` in their place,
-    since a spreadsheet cannot tell a missing list of labels from an empty one.
+    A labeller without scores may also leave a sentence unlabelled. It has the column `unlabelled` in place of the
+    scores, since a spreadsheet cannot tell a missing list of labels from an empty one.
     """
 
     head: Task
@@ -50,12 +50,12 @@ class LabelColumns:
 
     @property
     def label_column(self) -> str:
-        """The name of the column that holds the label or labels."""
+        """Return the name of the column that holds the label or labels."""
         return self.prefix + self._key
 
     @property
     def types(self) -> dict[str, pa.DataType]:
-        """The columns in their order, with their types."""
+        """Return the columns in their order, with their types."""
         types = {self.label_column: LABEL_LIST if self._key == "labels" else pa.string()}
         if not self.has_scores:
             return types | {self.prefix + UNLABELLED: pa.int64()}

@@ -1,4 +1,4 @@
-"""Arrow's parsers for large CSV and JSON Lines outputs, which are many times faster than the general table readers."""
+"""This module parses large CSV and JSON Lines outputs with Arrow, many times faster than the general table readers."""
 
 import json
 import re
@@ -30,7 +30,8 @@ def numbered_frames(batches: Iterable[pa.RecordBatch], first: int) -> Iterator[p
 def parse_csv(path: Path, columns: Sequence[str], numeric: Collection[str]) -> Iterator[pd.DataFrame]:
     """Yield the pieces of a CSV output with these columns. All but the `numeric` ones stay text."""
     types = {name: pa.float64() if name in numeric else pa.string() for name in columns}
-    # By path, since Arrow reads ahead on a thread of its own, which should not call back into Python.
+    # The file is opened by path, since Arrow reads ahead on a thread of its own, which should not call back into
+    # Python.
     with pyarrow.csv.open_csv(
         path,
         pyarrow.csv.ReadOptions(block_size=_BLOCK_BYTES, use_threads=False),

@@ -1,7 +1,7 @@
-"""The one test of whether a command wrote a file, and of whether a coder has written in it since.
+"""This module tests whether a command wrote a file, and whether a coder has written in it since.
 
-Beside the record of a run it goes by the file's content, so that it also knows a sample, a file that has been saved
-again, and one from an earlier release.
+It examines the file's content as well as the record of a run. So it also recognises a sample, a file that has been
+saved again, and a file from an earlier release.
 """
 
 import re
@@ -40,9 +40,10 @@ _PAGE = re.compile(
     rb'(<meta name="generator" content="discourse-hf">'
     rb"|<meta [^>]*default-src 'none'[^>]*>\s*<title>(Sentence roles: |Relations: |Check a sample|Shares of|Report))"
 )
-# The text output: after any empty articles, a title and then only indented lines with labels, a score and a sentence.
+# This matches the text output. After any empty articles comes a title, and then only indented lines with labels, a
+# score and a sentence.
 _TEXT = re.compile(rb"([^\n]+\n\n)*+[^\n]+\n(  (- {6,}|\S[^\n]{0,80}? [01]\.\d\d)[^\n]*?  \S[^\n]*\n)++\n")
-# What a workbook begins with, and one that has a password.
+# These are the first bytes of a plain workbook, and of a workbook that has a password.
 _WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
 
@@ -126,7 +127,8 @@ def _is_own_table(file: SourceFile, kind: str) -> bool:
     try:
         records = read_records(file, kind, score)
         first = next(records, None)
-        # An article without sentences shows too little, so look at the first one that has any.
+        # An article without sentences is not enough to recognise the file, so the first article that has some is
+        # examined.
         while isinstance(first, Record) and first.values.get("sentences") == [] and "headline" in first.values:
             first = next(records, None)
     except NoHeaderError:

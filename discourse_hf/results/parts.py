@@ -1,6 +1,7 @@
-"""The hidden folder beside an unfinished output, which has the run's plan and a part for each finished block.
+"""This module manages the hidden folder that holds an unfinished run's plan and a part for each finished block.
 
-A part is written whole and never changes, so that workers need no contact, and a kill loses only the blocks in hand.
+A part is written atomically and never changes. So workers need not communicate, and killing a run loses only the blocks
+that are in progress.
 """
 
 import hashlib
@@ -58,7 +59,7 @@ def check_not_cut_off(output: Path) -> None:
 
 @dataclass(frozen=True, kw_only=True)
 class RunPlan:
-    """What the first worker of a run decides, and all others follow.
+    """The decisions that the first worker of a run makes, and that all other workers follow.
 
     Attributes:
         settings: Every setting that changes the output.
@@ -96,7 +97,7 @@ class RunPlan:
 
 @dataclass(frozen=True)
 class Parts:
-    """The parts of one run.
+    """The stored parts of one run, one for each finished block.
 
     A part's name has its block's place, a digest of its input, and a digest of the plan. The last one matters because
     a shard may still be writing after another run has replaced its own.
@@ -109,7 +110,7 @@ class Parts:
 
     @property
     def folder(self) -> Path:
-        """The folder that holds the parts."""
+        """Return the folder that holds the parts."""
         return parts_folder(self.output)
 
     def begin(self) -> None:
@@ -135,7 +136,7 @@ class Parts:
             self.remove()
 
     def finished(self) -> set[range]:
-        """Return the blocks that have a part. One that was made from other input is an error."""
+        """Return the blocks that have a part. A part that was made from other input is an error."""
         found = set()
         for path in sorted(self.folder.glob(f"[0-9]*{self._ending}")):
             block = block_of(path)
@@ -163,7 +164,7 @@ class Parts:
 
 
 def block_of(part: Path) -> range:
-    """Return the items that a part holds, by its name."""
+    """Return the range of items that a part holds, which its name gives."""
     start, stop, *_ = part.name.split("-")
     return range(int(start), int(stop))
 

@@ -1,4 +1,4 @@
-"""The JSON files that training leaves for a report."""
+"""This module writes and reads the JSON files that training leaves for a report."""
 
 from collections.abc import Callable
 from itertools import count
@@ -27,20 +27,20 @@ def read_as_written(path: Path) -> dict[str, Any]:
 
 
 def read_result(path: Path) -> dict[str, Any]:
-    """Read the figures for showing to others. Absolute paths keep only the ends that tell them apart."""
+    """Read the figures for a report that others will see. Absolute paths are cut to the ends that tell them apart."""
     content, texts = read_as_written(path), list[str]()
-    _with_texts(content.get("values"), texts.append)
+    _map_strings(content.get("values"), texts.append)
     # This class reads the paths of any system.
     parts = {text: PureWindowsPath(text).parts[1:] for text in texts if PureWindowsPath(text).root}
     kept = next(n for n in count(1) if len({one[-n:] for one in parts.values()}) == len(set(parts.values())))
     ends = {text: "/".join(one[-kept:]) for text, one in parts.items()}
-    return dict(_with_texts(content, lambda text: ends.get(text, text))) if ends else content
+    return dict(_map_strings(content, lambda text: ends.get(text, text))) if ends else content
 
 
-def _with_texts(value: Any, change: Callable[[str], Any]) -> Any:
+def _map_strings(value: Any, change: Callable[[str], Any]) -> Any:
     """Return a JSON value with `change` applied to each text in it."""
     if isinstance(value, dict):
-        return {key: _with_texts(inner, change) for key, inner in value.items()}
+        return {key: _map_strings(inner, change) for key, inner in value.items()}
     if isinstance(value, list):
-        return [_with_texts(inner, change) for inner in value]
+        return [_map_strings(inner, change) for inner in value]
     return change(value) if isinstance(value, str) else value

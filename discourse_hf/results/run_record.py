@@ -1,4 +1,4 @@
-"""The record of the run that wrote an output. It travels with the output, so that a moved file keeps it.
+"""This module stores the record of a run with its output, so that a moved file keeps its record.
 
 Parquet holds it in its metadata, a workbook in its document properties, and a page in a comment on its last line. The
 other formats have no place for it, so it stands in a small file beside them.
@@ -25,7 +25,7 @@ RECORD_SUFFIX = ".run-record"
 RECORD_KEY = "discourse_hf.run"
 _FORMAT_VERSION = 1
 _COMMENT_START, _COMMENT_END = f"<!-- {RECORD_KEY} ".encode(), b" -->\n"
-_LONGEST_COMMENT = _CHUNK_BYTES = 2**20
+_MAX_COMMENT_BYTES = _CHUNK_BYTES = 2**20
 _PROPERTY_CHARACTERS = 255  # Excel's limit
 # Our workbooks carry this date, which a spreadsheet replaces when it saves one.
 _UNSAVED_WORKBOOK = b">2000-01-01T00:00:00Z</dcterms:modified>"
@@ -54,7 +54,7 @@ class ModelRecord:
 
 @dataclass(frozen=True, kw_only=True)
 class RunRecord:
-    """What made an output. It holds no text of the input, no path and no time.
+    """The record of the run that made an output. It holds no text of the input, no path and no time.
 
     Attributes:
         kind: What a row of the table is: `sentences` or `pairs`.
@@ -106,7 +106,10 @@ class RunRecord:
         return _COMMENT_START + self.to_json().encode() + _COMMENT_END
 
     def as_properties(self) -> Iterator[tuple[str, str]]:
-        """Yield the names and values of a workbook's properties. Base64 keeps a spreadsheet from tidying them."""
+        """Yield the record as the names and values of a workbook's properties.
+
+        It is encoded as Base64, so that a spreadsheet does not alter it.
+        """
         text = base64.b64encode(self.to_json().encode()).decode()
         for number, start in enumerate(range(0, len(text), _PROPERTY_CHARACTERS)):
             yield f"{RECORD_KEY}.{number:04}", text[start : start + _PROPERTY_CHARACTERS]
@@ -136,7 +139,7 @@ def read_run_record(output: Path, *, check_content: bool = True) -> RunRecord | 
     size = output.stat().st_size
     with output.open("rb") as stream:
         signature = stream.read(4)
-        stream.seek(max(size - _LONGEST_COMMENT, 0))
+        stream.seek(max(size - _MAX_COMMENT_BYTES, 0))
         ending = stream.read()
     if signature == b"PAR1":
         return _from_parquet(output)

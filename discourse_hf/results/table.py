@@ -1,4 +1,4 @@
-"""The result table: one flat Arrow table of what a model has said, with a row for each sentence or pair.
+"""This module defines the result table, a flat Arrow table of predictions with a row for each sentence or pair.
 
 Its columns are those of the Parquet output, and its metadata names the model and the heads. Every output is an export
 of it. One further column holds each article or pair as it was read, for the exports that show more than the rows do.
@@ -23,11 +23,12 @@ from .label_columns import LABEL_LIST, UNLABELLED, LabelColumns, Result, Row
 from .run_record import ModelRecord
 
 Item = Entry | PairEntry
-# What a labeller says of one item: an article's sentences as the pipeline gives them, or a pair's relation.
+# A labeller's results for one item are an article's sentences, as the pipeline gives them, or a pair's relation.
 Results = Result | Sequence[Result]
 Labelled = tuple[Any, Any]
 
-# Only an item's first row has it. No kept column can have this name, since commas separate theirs.
+# This column is filled only in an item's first row. No kept column can have this name, since commas separate the names
+# of kept columns.
 _ITEM = "item, as JSON"
 _METADATA_KEY = b"discourse_hf.layout"
 
@@ -38,7 +39,7 @@ def encode(text: str) -> bytes:
 
 
 def storable_text(value: object) -> str | None:
-    """Return a value as a column of text holds it. Ids and kept values can differ in type from row to row."""
+    """Return a value as text that Arrow can store. Ids and kept values can differ in type from row to row."""
     if value is None:
         return None
     text = value if isinstance(value, str) else as_text(value)
@@ -47,7 +48,7 @@ def storable_text(value: object) -> str | None:
 
 @dataclass(frozen=True)
 class Layout:
-    """The columns of a run's result table, and the way between that table and a labeller's results.
+    """The columns of a run's result table, with the conversions between that table and a labeller's results.
 
     Attributes:
         heads: The heads that label, as entries of a model's config. The first one's type decides the kind of result.
@@ -65,50 +66,50 @@ class Layout:
 
     @cached_property
     def kind(self) -> Kind[Any, Any]:
-        """What the rows are."""
+        """Return the kind of result, which decides what a row stands for."""
         return KINDS[self.heads[0]["type"]]
 
     @property
     def unit(self) -> str:
-        """What an item is called in messages."""
+        """Return the word for an item in messages."""
         return self.kind.unit
 
     @cached_property
     def label_columns(self) -> list[LabelColumns]:
-        """Each head's columns. Those of a further head begin with its name."""
+        """Return the columns of each head. For every head after the first, their names begin with the head's name."""
         prefixes = ["", *(f"{head['name']}." for head in self.heads[1:])]
         return [LabelColumns(head, prefix, self.has_scores) for head, prefix in zip(self.heads, prefixes, strict=True)]
 
     @cached_property
     def label_types(self) -> dict[str, pa.DataType]:
-        """The columns of all heads, with their types."""
+        """Return the columns of all heads, with their types."""
         return {name: kind for columns in self.label_columns for name, kind in columns.types.items()}
 
     @cached_property
     def kept_columns(self) -> list[str]:
-        """The names that the columns in `keep` have in the table."""
+        """Return the names that the columns in `keep` have in the table."""
         return self.kind.kept_columns(self)
 
     @cached_property
     def columns(self) -> dict[str, pa.DataType]:
-        """The table's columns in their order, with their types."""
+        """Return the table's columns in their order, with their types."""
         return self.kind.first_columns | self.label_types | self.kind.last_columns(self)
 
     @cached_property
     def head_records(self) -> list[dict[str, Any]]:
-        """What a reader of the output needs to know of each head."""
+        """Return the name, labels, type and meanings of each head, which a reader of the output needs."""
         shown = ("name", "labels", "type", "meanings")
         return [{key: value for key, value in head.items() if key in shown} for head in self.heads]
 
     @cached_property
     def schema(self) -> pa.Schema:
-        """The schema of the result table."""
+        """Return the schema of the result table."""
         described = {"kind": self.kind.name, "model": asdict(self.model), "heads": self.head_records}
         return pa.schema(self.columns | {_ITEM: pa.large_string()}, {_METADATA_KEY: json.dumps(described)})
 
     @cached_property
     def flat_schema(self) -> pa.Schema:
-        """The schema of the tables that users get."""
+        """Return the schema of the tables that users get."""
         return pa.schema({name: pa.string() if kind == LABEL_LIST else kind for name, kind in self.columns.items()})
 
     def label_cells(self, result: Result) -> Row:
@@ -120,7 +121,7 @@ class Layout:
         return cells
 
     def result(self, row: Row) -> dict[str, Any]:
-        """Return what all heads say in one row. The results of further heads stand under `tasks`."""
+        """Return the predictions of all heads in one row. Those of the heads after the first are under `tasks`."""
         first, *further = self.label_columns
         tasks = {columns.head["name"]: columns.result(row) for columns in further}
         return first.result(row) | ({"tasks": tasks} if tasks else {})
@@ -170,7 +171,7 @@ class Layout:
         return pa.table(columns, schema=self.flat_schema)
 
     def without_first(self, table: pa.Table, items: int) -> pa.Table:
-        """Return a table without the rows of its first so many items."""
+        """Return a table without the rows of its first `items` articles or pairs."""
         return table.slice([*self._first_rows(table), len(table)][items]) if items > 0 else table
 
     def count_labelled(self, table: pa.Table) -> int:

@@ -1,4 +1,4 @@
-"""The one reader of results: any table that `tag` or `relate` wrote, or a DataFrame of one, a piece at a time.
+"""This module reads any table that `tag` or `relate` wrote, or a DataFrame of one, a piece at a time.
 
 Every format gives the flat columns of the result table, also after a spreadsheet has sorted it or saved it again.
 """
@@ -33,11 +33,11 @@ from .parts import check_not_cut_off, is_unfinished
 from .run_record import RECORD_KEY, RunRecord, read_run_record
 
 Source: TypeAlias = str | os.PathLike[str] | pd.DataFrame
-# Above this size a file that begins as `tag` writes it is taken to be so throughout, and is read many times faster.
+# Above this size, a file that begins as `tag` writes it is assumed to continue so, and is read many times faster.
 _LARGE_BYTES = 4 * 2**20
 _ROWS, _ARTICLES = 20_000, 500
 _ID = re.compile(rb'\{"id": ?("(?:[^"\\]|\\.)*+"|\d+),')
-_USUAL = ("id", "sentence", "sentences", "text", "start", "end", "label", "labels", "score", "headline")
+_USUAL_COLUMNS = ("id", "sentence", "sentences", "text", "start", "end", "label", "labels", "score", "headline")
 
 
 def name_of(source: Source, otherwise: str = "the frame") -> str:
@@ -56,7 +56,7 @@ def run_of(source: Source) -> RunRecord | None:
 
 
 def unfinished_remark(source: Source) -> str | None:
-    """Return a caution if a run has begun to add to a finished file, or to replace it, and has not finished."""
+    """Return a warning if a run has begun to add to a finished file, or to replace it, and has not finished."""
     if isinstance(source, pd.DataFrame) or not is_unfinished(Path(source)):
         return None
     return (
@@ -90,24 +90,25 @@ class Head:
 
     @property
     def indices(self) -> dict[str, int]:
-        """Each label's index, under the model's spelling and under that of `label_name`."""
+        """Return each label's index, under the model's spelling and under that of `label_name`."""
         return {spell(label): i for spell in (label_name, str) for i, label in enumerate(self.labels)}
 
     @property
     def label_column(self) -> str:
-        """The column with the label or labels."""
+        """Return the column with the label or labels."""
         return self.column("labels" if self.multilabel else "label")
 
     @property
     def score_columns(self) -> list[str]:
-        """The columns with each label's probability."""
+        """Return the columns with each label's probability."""
         return [self.column(f"score_{label}") for label in self.labels]
 
 
 def heads_in(columns: Sequence[str]) -> list[Head]:
     """Return the heads that have a label and scores among these columns."""
     names = list(columns)
-    # In the order that `tag` writes, what follows the headline is kept from the input, whatever its name.
+    # If the columns are in the order that `tag` writes, those after the headline were kept from the input, whatever
+    # their names.
     is_in_order = names[: len(SENTENCES.first_columns)] == list(SENTENCES.first_columns) and "headline" in names
     own = names[: names.index("headline")] if is_in_order else names
     further = [task for task, _, last in (name.rpartition(".") for name in names) if last in ("label", "labels")]
@@ -135,7 +136,7 @@ def read_pieces(
     check_not_cut_off(path)
     if not path.exists() and is_unfinished(path):
         raise UserError(f"{source} is unfinished. Repeat the command that began it, with --resume.")
-    file = table_file(path, _score, encoding)
+    file = table_file(path, _header_score, encoding)
     # JSON Lines mark only the articles that trained the model, so a piece may have no mark to make a column of.
     record = read_run_record(path, check_content=False) if file.format == "json" else None
     has_marks = record is not None and record.model.marks_training_documents
@@ -163,7 +164,7 @@ def _spread_scores(piece: pd.DataFrame) -> pd.DataFrame:
 
 
 def _pairs_as_sentences(pieces: Iterable[pd.DataFrame]) -> Iterator[pd.DataFrame]:
-    """Make each relation a row of its first sentence. Pieces of sentences stay as they are."""
+    """Convert each piece of pairs into rows of their first sentences. Pieces of sentences stay as they are."""
     counted = Counter[str]()
     for piece in pieces:
         is_pairs = {"arg1", "arg2", "label"} <= set(piece) and "text" not in piece
@@ -186,7 +187,11 @@ def _first_sentences(pairs: pd.DataFrame, counted: Counter[str]) -> list[str | i
 
 def _as_sentences(piece: pd.DataFrame, numbers: Sequence[str | int]) -> pd.DataFrame:
     """Return a piece of pairs with the columns of sentences."""
-    kept = {name: name.removeprefix("input_") for name in piece if name.removeprefix("input_") not in (*piece, *_USUAL)}
+    kept = {
+        name: name.removeprefix("input_")
+        for name in piece
+        if name.removeprefix("input_") not in (*piece, *_USUAL_COLUMNS)
+    }
     text = [" | ".join(map(text_of, pair)) for pair in zip(piece["arg1"], piece["arg2"], strict=True)]
     return piece.assign(sentence=numbers, text=text).rename(columns=kept)
 
@@ -218,16 +223,16 @@ def _other_pieces(file: SourceFile, ids: Collection[str] | None, encoding: str |
 def _records(file: SourceFile, encoding: str | None) -> Iterator[Record]:
     """Yield a table's records. A bad one is an error, since a share would be wrong without it."""
     with file.open(random_access=file.format == "xlsx") as stream:
-        for record in read_table(stream, file.name, str(file.format), _score, encoding=encoding):
+        for record in read_table(stream, file.name, str(file.format), _header_score, encoding=encoding):
             if isinstance(record, BadRecord):
                 raise UserError(str(record))
             yield record.unguarded() if file.format == "csv" else record
 
 
-def _score(cells: Sequence[str]) -> int:
+def _header_score(cells: Sequence[str]) -> int:
     """Score a row as the header of a table of results."""
     names = set(map(plain, cells))
-    return len(names & set(_USUAL)) if "id" in names else 0
+    return len(names & set(_USUAL_COLUMNS)) if "id" in names else 0
 
 
 def _large_lines(file: SourceFile, ids: Collection[str] | None) -> Iterator[pd.DataFrame]:
@@ -241,10 +246,10 @@ def _large_lines(file: SourceFile, ids: Collection[str] | None) -> Iterator[pd.D
         lines = ((f"{file}, line {number}", line) for number, line in enumerate(stream, 1) if is_wanted(line))
         while batch := list(islice(lines, _ARTICLES)):
             table = parse_lines(batch)
-            yield _from_articles([_record(*line) for line in batch]) if table is None else table
+            yield _from_articles([_parse_line(*line) for line in batch]) if table is None else table
 
 
-def _record(place: str, line: bytes) -> Record:
+def _parse_line(place: str, line: bytes) -> Record:
     """Parse one line of JSON."""
     try:
         return Record(place, dict(json.loads(line)))
@@ -260,20 +265,20 @@ def _from_records(records: Iterator[Record]) -> Iterator[pd.DataFrame]:
             continue
         batch += islice(records, _ROWS)
         frame = pd.DataFrame([record.values for record in batch], [record.place for record in batch], dtype=object)
-        yield frame if "id" in frame else frame.rename(columns=_own_spelling)
+        yield frame if "id" in frame else frame.rename(columns=_standard_column_name)
 
 
-def _own_spelling(column: str) -> str:
+def _standard_column_name(column: str) -> str:
     """Return our name for a column that someone has retyped, as in `ID` and `Score Main Event`."""
     name = label_name(column)
-    return name if name in _USUAL or name.startswith("score_") else column
+    return name if name in _USUAL_COLUMNS or name.startswith("score_") else column
 
 
 def _from_articles(batch: Sequence[Record]) -> pd.DataFrame:
     """Return the rows of some articles, or name the first one that does not fit the others."""
-    if (frame := _flattened(batch)) is None:
+    if (frame := _flatten_articles(batch)) is None:
         first = next((record for record in batch if record.values.get("sentences")), batch[0])
-        fault = next((record for record in (first, *batch) if _flattened([first, record]) is None), first)
+        fault = next((record for record in (first, *batch) if _flatten_articles([first, record]) is None), first)
         raise UserError(
             f"{fault.place}: the sentences lack the labels and scores that discourse-hf tag writes, or have other "
             "ones than those above. Give the output of one model and task."
@@ -281,7 +286,7 @@ def _from_articles(batch: Sequence[Record]) -> pd.DataFrame:
     return frame.set_axis([record.place for record in batch for _ in record.values["sentences"] or [None]])
 
 
-def _flattened(batch: Sequence[Record]) -> pd.DataFrame | None:
+def _flatten_articles(batch: Sequence[Record]) -> pd.DataFrame | None:
     """Return the rows of some articles, or None if their sentences are not one model's results."""
     try:
         return sentence_table([record.values for record in batch])

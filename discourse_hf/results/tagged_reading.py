@@ -1,4 +1,4 @@
-"""Reads the pieces of a table of labels into a `Tagged` archive."""
+"""This module reads the pieces of a table of labels into a `Tagged` archive."""
 
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Sequence
@@ -32,7 +32,7 @@ def read_tagged(
     `choose` picks the heads from the first piece's columns and the name. `columns` are the kept ones to read, and
     `excerpt` the keys of the articles whose text is wanted.
     """
-    register, kept = _Register(), {column: _Cells() for column in columns}
+    register, kept = _ArticleIndex(), {column: _CategoricalColumn() for column in columns}
     heads: list[_HeadReader] | None = None
     parts: list[tuple[np.ndarray, ...]] = []
     excerpts: list[pd.DataFrame] = []
@@ -55,10 +55,10 @@ def read_tagged(
         for head in heads:
             head.add(piece)
         for column, values in kept.items():
-            values.add(*_factorized(piece[_kept_column(column, list(piece), name)]))
+            values.add(*_factorize(piece[_kept_column(column, list(piece), name)]))
         number = _numbers(piece, "sentence", name, 1, 2**31 - 1).astype(np.int32)
         article = register.add(piece, number == 1, name)
-        # Only equality within this process matters, so Python's own hash serves. That of no text is 0.
+        # Only equality within this process matters, so Python's own hash is enough. An empty text hashes to 0.
         written = piece["text"].fillna("").tolist() if "text" in piece else [""] * len(piece)
         parts.append((article, number, np.fromiter(map(hash, written), np.int64)))
         wanted = np.flatnonzero(np.isin(article, [i for i in np.unique(article) if register.keys[i] in excerpt]))
@@ -96,7 +96,7 @@ def read_tagged(
     )
 
 
-class _Cells:
+class _CategoricalColumn:
     """A column with few distinct values, gathered piece by piece."""
 
     def __init__(self) -> None:
@@ -104,7 +104,7 @@ class _Cells:
         self._parts: list[np.ndarray] = []
 
     def add(self, codes: np.ndarray, written: Sequence[str]) -> np.ndarray:
-        """Add a piece, as `_factorized` gives it, and return its cells' codes in the whole column."""
+        """Add a piece, as `_factorize` gives it, and return its cells' codes in the whole column."""
         self._parts.append(np.array([self._codes.setdefault(cell, len(self._codes)) for cell in written], "i4")[codes])
         return self._parts[-1]
 
@@ -112,8 +112,11 @@ class _Cells:
         return pd.Categorical.from_codes(np.concatenate(self._parts), pd.Index(list(self._codes), dtype=object))
 
 
-class _Register:
-    """Numbers the articles, wherever their rows stand. An id's second first sentence begins another article."""
+class _ArticleIndex:
+    """An index that numbers the articles, wherever their rows stand.
+
+    If an id has a second sentence 1, that row begins another article.
+    """
 
     def __init__(self) -> None:
         self.ids: list[str] = []
@@ -124,7 +127,8 @@ class _Register:
         self._trained: set[int] = set()
 
     def add(self, piece: pd.DataFrame, is_first: np.ndarray, source: str) -> np.ndarray:
-        codes, written = _factorized(piece["id"])
+        """Register the rows of a piece, and return the number of each row's article."""
+        codes, written = _factorize(piece["id"])
         if "" in written:
             place = _place(piece, np.argmax(codes == written.index("")), source)
             raise UserError(f"{place}: the id is empty. Give every row its article's id.")
@@ -139,18 +143,24 @@ class _Register:
         return article
 
     def repeated_id(self) -> str | None:
+        """Return an id that several articles share, or None."""
         return next((name for name, count in self._begun.items() if count > 1), None)
 
     def _row(self, name: str, copy: int) -> int:
         if (name, copy) not in self._rows:
             self._rows[name, copy] = len(self.ids)
             self.ids.append(name)
-            # Counted by key, since ids such as "7" and "7 " have the same one.
+            # Repeats are counted by key, since ids such as "7" and "7 " have the same key.
             self._keyed[key := article_key(name)] += 1
             self.keys.append(key if self._keyed[key] == 1 else article_key(f"{name}\0{self._keyed[key]}"))
         return self._rows[name, copy]
 
     def table(self, article: np.ndarray, hashes: np.ndarray) -> pd.DataFrame:
+        """Return a table with a row for each article.
+
+        It has the article's `id` and `key`, the first article with the same sentences (`original`), and whether the
+        model was `trained` on it.
+        """
         rows, texts = np.arange(len(self.ids)), np.zeros(len(self.ids), dtype=np.int64)
         np.add.at(texts, article, hashes)
         _, firsts, same = np.unique(texts, return_index=True, return_inverse=True)
@@ -159,11 +169,11 @@ class _Register:
 
 
 class _HeadReader:
-    """Gathers one head's labels and scores, piece by piece."""
+    """A reader that gathers one head's labels and scores, piece by piece."""
 
     def __init__(self, head: Head, source: str) -> None:
         self._head, self._source = head, source
-        self._cells = _Cells()
+        self._cells = _CategoricalColumn()
         self._places: list[str] = []
         self._scores: list[np.ndarray] = []
 
@@ -176,14 +186,14 @@ class _HeadReader:
         column = piece[head.label_column]
         if (marks := head.column(UNLABELLED)) in piece:
             column = column.astype(object).mask(_is_marked(piece[marks]), UNLABELLED_CELL)
-        codes, cells = _factorized(column)
+        codes, cells = _factorize(column)
         if head.labels:
             self._add_scores(piece, codes, cells)
         distinct, first_rows = np.unique(self._cells.add(codes, cells), return_index=True)
         self._places += [_place(piece, row, source) for row in first_rows[distinct >= len(self._places)]]
 
     def _add_scores(self, piece: pd.DataFrame, codes: np.ndarray, cells: Sequence[str]) -> None:
-        """Read the scores. A row without a usable label may lack them all; any other fault is damage."""
+        """Read the scores. A row without a usable label may lack all of them, and any other fault is an error."""
         head, source = self._head, self._source
         given = [labels_in_cell(cell, head) for cell in cells]
         is_usable = np.array([labels is not None and label_columns(labels, head) is not None for labels in given])
@@ -210,11 +220,11 @@ class _HeadReader:
 
 
 def _is_marked(column: pd.Series) -> np.ndarray:
-    codes, cells = _factorized(column)
+    codes, cells = _factorize(column)
     return np.isin([cell.lower() for cell in cells], ("1", "1.0", "true"))[codes]
 
 
-def _factorized(column: pd.Series) -> tuple[np.ndarray, list[str]]:
+def _factorize(column: pd.Series) -> tuple[np.ndarray, list[str]]:
     """Return each cell's code, and each code's text."""
     if column.dtype == object:
         column = pd.Series([cell if type(cell) is str and cell.isascii() else text_of(cell) for cell in column])
@@ -223,6 +233,7 @@ def _factorized(column: pd.Series) -> tuple[np.ndarray, list[str]]:
 
 
 def _kept_column(name: str, columns: list[str], source: str) -> str:
+    """Return the table's column for the kept column `name`, or raise `UserError` if it was not kept."""
     found = find_named(f"article_{name}", columns) if name in ("text", "start", "end", "label", "score") else None
     found = found or find_named(name, columns)
     own = [column for column in columns if column.rpartition(".")[2].startswith("score_")]
@@ -237,16 +248,17 @@ def _place(piece: pd.DataFrame, row: int | np.integer, source: str) -> str:
     return place if isinstance(place, str) else f"{source}, row {place}"
 
 
-def _numbers(piece: pd.DataFrame, name: str, source: str, least: int, most: int) -> np.ndarray:
+def _numbers(piece: pd.DataFrame, name: str, source: str, minimum: int, maximum: int) -> np.ndarray:
+    """Return a column as numbers, and refuse a cell that is not a number in the given range."""
     column = piece[name]
     if not pd.api.types.is_numeric_dtype(column):
         # A number below 1 has no thousands, so its comma is a decimal one.
         column = pd.to_numeric(column.astype(str).str.replace(",", ".").str.strip(), errors="coerce")
     values = column.to_numpy(dtype=float, na_value=np.nan)
-    if not (fits := (least <= values) & (values <= most)).all():
+    if not (fits := (minimum <= values) & (values <= maximum)).all():
         row = np.argmin(fits)
         raise UserError(
             f"{_place(piece, row, source)}: {name} is {text_of(piece[name].iloc[row])!r:.40}, where a number from "
-            f"{least}{' to 1' if most == 1 else ''} belongs. Restore the cell."
+            f"{minimum}{' to 1' if maximum == 1 else ''} belongs. Restore the cell."
         )
     return values

@@ -1,4 +1,4 @@
-"""What one head of a labeller says of each sentence of an archive, and where it gave no usable label."""
+"""This module holds one head's predictions for each sentence of an archive, and marks those without a usable label."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -11,7 +11,7 @@ from ..reading.cells import MISSING_MARKS, label_name, labels_in
 from .codebook import NONE_APPLIES
 from .tagged_files import Head
 
-# Stands in the place of a label cell where the column `unlabelled` says that the labeller gave no answer.
+# This replaces a label cell where the column `unlabelled` says that the labeller gave no answer.
 UNLABELLED_CELL = "\x1aunlabelled"
 
 
@@ -54,12 +54,12 @@ class Tags:
     scores: np.ndarray | None
 
     def with_labels(self, labels: Sequence[str]) -> "Tags":
-        """Set the labels of a labeller without scores. Any other answer of it then counts as unknown."""
+        """Set the labels of a labeller without scores. Any other answer then counts as unknown."""
         return self if self.scores is not None else replace(self, head=replace(self.head, labels=tuple(labels)))
 
     @cached_property
     def chosen(self) -> np.ndarray:
-        """Whether each sentence has each label, as (sentences, labels). An unlabelled sentence has none."""
+        """Return a boolean array (sentences, labels) of the chosen labels. An unlabelled sentence has none."""
         table = np.zeros((len(self._columns), len(self.head.labels)), dtype=bool)
         for row, columns in zip(table, self._columns, strict=True):
             row[columns or []] = True
@@ -67,12 +67,12 @@ class Tags:
 
     @cached_property
     def unlabelled(self) -> np.ndarray:
-        """Whether each sentence's label is missing or unknown."""
+        """Return a boolean array that marks each sentence whose label is missing or unknown."""
         return np.array([columns is None for columns in self._columns])[self.cells.codes]
 
     @cached_property
     def probabilities(self) -> np.ndarray:
-        """The scores, or else the labels as 0 and 1. An unlabelled sentence gets the mean of the others."""
+        """Return the scores, or else the labels as 0 and 1. An unlabelled sentence gets the mean of the others."""
         values = self.chosen if self.scores is None else self.scores
         if not self.unlabelled.any():
             return values

@@ -1,4 +1,4 @@
-"""Excel workbooks, in which text stays text."""
+"""This module writes Excel workbooks in which text stays text."""
 
 import tempfile
 from collections.abc import Iterable, Iterator, Sequence
@@ -18,12 +18,12 @@ SHEET_ROWS, _CELL_CHARACTERS = 1_048_576, 32_767
 
 @contextmanager
 def new_workbook(path: Path, **options: Any) -> Iterator[Any]:
-    """Give a new workbook, which replaces `path` when the block ends. `options` are XlsxWriter's."""
+    """Yield a new workbook, which replaces `path` when the block ends. `options` are passed to XlsxWriter."""
     path.parent.mkdir(parents=True, exist_ok=True)
     with atomic_write(path) as partial, tempfile.TemporaryDirectory() as scratch:
         try:
             with xlsxwriter.Workbook(str(partial), {**options, "tmpdir": scratch, "use_zip64": True}) as workbook:
-                # A fixed date in place of the clock's, so that the same rows give the same bytes.
+                # The date is fixed, so that the same rows give the same bytes.
                 workbook.set_properties({"created": datetime(2000, 1, 1)})
                 yield workbook
         except FileCreateError as error:
