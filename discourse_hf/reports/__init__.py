@@ -1,1 +1,1 @@
-"""Every HTML page and chart."""
+"""This package renders every HTML page and chart."""

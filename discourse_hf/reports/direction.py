@@ -1,4 +1,4 @@
-"""The direction in which a text is laid out.
+"""This module decides whether a text is laid out from left to right or from right to left.
 
 A browser's `dir="auto"` goes by the first letter alone, so it puts a Hebrew sentence that begins with "Google" in the
 wrong order. Here the words are counted.
@@ -10,8 +10,8 @@ from collections.abc import Iterable
 
 _DIRECTIONS = {"L": "ltr", "R": "rtl", "AL": "rtl"}
 # Right-to-left text often holds names in Latin letters, and the reverse is rare. So less than half is enough.
-_LEAST_IN_ARTICLE = 0.4
-_LEAST_IN_FOREIGN_SENTENCE = 2 / 3
+_RTL_ARTICLE_THRESHOLD = 0.4
+_RTL_SENTENCE_THRESHOLD = 2 / 3
 
 
 def article_direction(texts: Iterable[str]) -> str:
@@ -19,7 +19,7 @@ def article_direction(texts: Iterable[str]) -> str:
     if (text := " ".join(texts)).isascii():
         return "ltr"
     words = _words_by_direction(text)
-    return "rtl" if words["rtl"] > _LEAST_IN_ARTICLE * words.total() else "ltr"
+    return "rtl" if words["rtl"] > _RTL_ARTICLE_THRESHOLD * words.total() else "ltr"
 
 
 def sentence_direction(text: str, article: str) -> str:
@@ -29,7 +29,7 @@ def sentence_direction(text: str, article: str) -> str:
     words = _words_by_direction(text)
     if article == "rtl":
         return "ltr" if words["ltr"] and not words["rtl"] else "rtl"
-    return "rtl" if words["rtl"] > _LEAST_IN_FOREIGN_SENTENCE * words.total() else "ltr"
+    return "rtl" if words["rtl"] > _RTL_SENTENCE_THRESHOLD * words.total() else "ltr"
 
 
 def _words_by_direction(text: str) -> Counter[str]:

@@ -1,4 +1,4 @@
-"""Tagged articles in colour, for a notebook."""
+"""This module shows tagged articles in colour in a notebook."""
 
 from dataclasses import dataclass
 
@@ -37,7 +37,7 @@ def show(results: object, articles: object = None, *, task: str | None = None, l
     for article in found[:limit]:
         sentences = []
         for sentence in article["sentences"]:
-            result = _of_task(sentence, task)
+            result = _task_result(sentence, task)
             chosen = chosen_labels(result)
             # Without scores, the only known labels are those that were given.
             labels |= dict.fromkeys(result.get("scores") or [label for label, _ in chosen])
@@ -47,8 +47,8 @@ def show(results: object, articles: object = None, *, task: str | None = None, l
     return View(render("notebook", articles=shown, colours=colours, total=len(found)))
 
 
-def _of_task(sentence: Result, task: str | None) -> Result:
-    """Return what the head named `task` says of a sentence."""
+def _task_result(sentence: Result, task: str | None) -> Result:
+    """Return the prediction of the head named `task` for a sentence."""
     further = sentence.get("tasks", {})
     if task is not None and task not in further and task != corpus_with(list(sentence.get("scores") or ())):
         others = f" The others are {', '.join(further)}." if further else ""

@@ -1,4 +1,4 @@
-"""The one Jinja environment, in which users' text is always escaped."""
+"""This module renders pages through one Jinja environment, which always escapes users' text."""
 
 from collections.abc import Mapping
 from pathlib import Path
