@@ -1,1 +1,1 @@
-"""Reading people's articles, tagging them in bulk, and writing the results."""
+"""This package labels people's articles and pairs in bulk, and writes the results."""

@@ -1,6 +1,6 @@
-"""A BERT-style encoder that predicts in bf16 on a CPU with AMX.
+"""This module makes a BERT-style encoder predict in bf16 on a CPU with AMX.
 
-There the products are so quick that the time goes into laying out their operands and moving their results.
+On such a CPU, matrix products are so fast that the time goes into laying out their operands and moving their results.
 """
 
 from typing import Any
@@ -11,7 +11,7 @@ from torch import Tensor, nn
 from ..models.encoders import BertLayers
 from ..models.sentence_encoder import chunk_tokens
 
-# What torch raises if it lacks one of the private operators, if one has changed, or if oneDNN has no bf16 here.
+# torch raises one of these if it lacks a private operator, if an operator has changed, or if oneDNN has no bf16 here.
 _UNSUPPORTED = (AttributeError, RuntimeError, TypeError)
 
 
@@ -34,7 +34,7 @@ class PackedLinear(nn.Module):
 
 def can_pack() -> bool:
     """Return whether packed layers run here. A processor can have AMX while this build of torch cannot use it."""
-    # Without initialising its weights, which would draw from the caller's random numbers.
+    # The weights are not initialised, since that would draw from the caller's random numbers.
     linear: Any = nn.utils.skip_init(nn.Linear, 32, 32)
     try:
         for gelu in (False, True):

@@ -1,4 +1,4 @@
-"""A tagger for the engines that map a function over batches."""
+"""This module provides a tagger for the engines that map a function over batches."""
 
 import hashlib
 import logging
@@ -27,7 +27,7 @@ from .model_labeller import SentenceLabeller
 
 logger = logging.getLogger(__name__)
 
-# Where a process has used a GPU, a fork of it cannot.
+# If a process has used a GPU through one of these, a fork of that process cannot use it.
 _GPU_LIBRARIES = ("cuda", "mps", "xpu")
 
 
@@ -57,7 +57,7 @@ class BatchTagger:
 
     @property
     def schema(self) -> pa.Schema:
-        """The schema of the rows that it gives, for an engine that asks in advance."""
+        """Return the schema of the rows that the tagger returns, for an engine that needs it in advance."""
         return self._labeller().layout.flat_schema
 
     def __call__(self, batch: Any) -> Any:
@@ -84,7 +84,7 @@ class BatchTagger:
         return None if self.model is None else str(self.model)
 
     def _labeller(self) -> SentenceLabeller:
-        """Return the model as its files are now, loaded once in each process."""
+        """Return a labeller for the model's current files. The model is loaded once in each process."""
         name = self._model_name
         version = _model_version(name, ask_hub=False) or _model_version(name, ask_hub=True)
         loaded = _load(name, self.fast, self.device, version, os.getpid())

@@ -1,4 +1,4 @@
-"""Where a run's results go: to a stream as they come, or through parts to a file that appears only when it is whole."""
+"""This module sends a run's results to a stream, or through parts to a file that appears only when it is complete."""
 
 import os
 import re
@@ -41,7 +41,7 @@ EXPORTS: dict[str, type[Export]] = {
     "html": PageExport,
     "text": TerminalExport,
 }
-# By the kind of result, the formats that it shows in its own way.
+# For each kind of result, this lists the formats that have an export class of their own.
 _OWN_EXPORTS: dict[str, dict[str, type[Export]]] = {RELATIONS.name: {"html": ParsedPage, "text": RelationLines}}
 _SUFFIXES = {".ndjson": "jsonl", ".htm": "html", ".txt": "text", **{f".{name}": name for name in EXPORTS}}
 _CONTINUE = "Continue it with --resume, replace it with --overwrite, or choose another name."
@@ -49,7 +49,7 @@ _CONTINUE = "Continue it with --resume, replace it with --overwrite, or choose a
 
 @dataclass(kw_only=True)
 class Work:
-    """This process's share of a run, and what it has done of it.
+    """This process's share of a run, and its progress so far.
 
     Attributes:
         blocks: The blocks that are left for it.
@@ -76,7 +76,9 @@ class Work:
 
 @dataclass(frozen=True, kw_only=True)
 class Destination:
-    """A file, or standard output when `path` is None. A `shard` such as `3/16` does a share of the file's blocks.
+    """The place where results go: a file, or standard output if `path` is None.
+
+    With a `shard` such as `3/16`, the process labels only a share of the file's blocks.
 
     `further_exports` are the formats that only the running command has, each under the name of its extension.
     """
@@ -90,22 +92,22 @@ class Destination:
 
     @property
     def exports(self) -> dict[str, type[Export]]:
-        """The formats by their names."""
+        """Return the formats by their names."""
         return {**EXPORTS, **self.further_exports}
 
     @property
     def terminal(self) -> bool:
-        """Whether a person is reading the results as they come."""
+        """Return whether a person is reading the results on a terminal as they come."""
         return self.path is None and sys.stdout.isatty()
 
     @property
     def is_stream(self) -> bool:
-        """Whether the results go to standard output or to a device."""
+        """Return whether the results go to standard output or to a device."""
         return self.path is None or (self.path.exists() and not self.path.is_file())  # /dev/null, say
 
     @property
     def kind(self) -> str:
-        """The format's name in `exports`."""
+        """Return the format's name in `exports`."""
         suffixes = _SUFFIXES | {f".{name}": name for name in self.further_exports}
         name = self.format or (
             suffixes.get(self.path.suffix.lower()) if self.path else "text" if self.terminal else "jsonl"
@@ -120,7 +122,7 @@ class Destination:
         return name
 
     def share(self) -> slice:
-        """Return which of the blocks are this shard's."""
+        """Return the slice of the blocks that belongs to this shard."""
         if self.shard is None:
             return slice(None)
         if not (match := re.fullmatch(r"(\d+)/(\d+)", self.shard)) or not 1 <= int(match[1]) <= int(match[2]):
@@ -128,26 +130,26 @@ class Destination:
         return slice(int(match[1]) - 1, None, int(match[2]))
 
     def check(self, inputs: Iterable[Path] = ()) -> None:
-        """Refuse all that can be refused before any work is done. `inputs` are the files that the run reads."""
-        path, goes_on = self.path, self.resume or self.shard is not None
+        """Refuse a destination or options that cannot work, before any work is done. `inputs` are the files to read."""
+        path, continues = self.path, self.resume or self.shard is not None
         if path is not None and path.is_dir():
             check_output(path, overwrite=self.overwrite)
         kind = self.kind
         self.share()
-        if goes_on and (self.is_stream or self.overwrite):
+        if continues and (self.is_stream or self.overwrite):
             raise UserError("--resume and --shard work towards a file named by --output, without --overwrite.")
         if self.is_stream and (process_count() > 1 or not issubclass(self.exports[kind], TextExport)):
             what = "the results of several processes" if process_count() > 1 else kind
             raise UserError(f"{what} cannot go to standard output. Name a file with --output.")
         if path is None or self.is_stream:
             return
-        if not (self.overwrite or goes_on):
+        if not (self.overwrite or continues):
             check_not_cut_off(path)
             if is_unfinished(path):
                 raise UserError(f"{path} is unfinished. {_CONTINUE}")
-        can_go_on = kind in GROWING_FORMATS or self.shard or is_unfinished(path) or cut_off_mark(path).exists()
-        advice = _CONTINUE if can_go_on else "It is finished. Replace it with --overwrite, or choose another name."
-        check_output(path, overwrite=self.overwrite or bool(goes_on and can_go_on), inputs=inputs, advice=advice)
+        can_continue = kind in GROWING_FORMATS or self.shard or is_unfinished(path) or cut_off_mark(path).exists()
+        advice = _CONTINUE if can_continue else "It is finished. Replace it with --overwrite, or choose another name."
+        check_output(path, overwrite=self.overwrite or bool(continues and can_continue), inputs=inputs, advice=advice)
 
     def check_not_empty(self, survey: Survey, unit: str) -> None:
         """Refuse to replace a file or an unfinished run when the input holds nothing to label."""
@@ -157,9 +159,10 @@ class Destination:
     def open(
         self, layout: Layout, settings: dict[str, Any], survey: Survey, characters: int
     ) -> AbstractContextManager[Work]:
-        """Begin or join a run, and give this process's work. A new run cuts its blocks at so many `characters`.
+        """Begin or join a run, and return a context manager that yields this process's work.
 
-        A file is written when the block ends, if no other worker's share is missing.
+        A new run cuts its input into blocks of the size `characters`. A file is written when the `with` block ends, if
+        no other worker's share is missing.
         """
         exports = self.exports | _OWN_EXPORTS.get(layout.kind.name, {})
         export = exports[self.kind](layout, terminal=self.terminal and not os.environ.get("NO_COLOR"))
@@ -187,7 +190,10 @@ class Destination:
 
     @contextmanager
     def _to_file(self, run: FileRun, characters: int) -> Iterator[Work]:
-        """Store each block as a part. A lone run holds the lock throughout, and any other only to begin and to end."""
+        """Store each block as a part.
+
+        A run with one worker holds the lock throughout. Any other holds it only to begin and to finish.
+        """
 
         def lock_briefly() -> AbstractContextManager[None]:
             return nullcontext() if run.is_alone else sole_writer(run.path, wait=True)

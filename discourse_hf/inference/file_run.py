@@ -1,4 +1,4 @@
-"""A run towards a file: how it begins, continues or adds to a finished file, and how it ends."""
+"""This module begins, resumes and finishes a run that writes a file, or that adds to a finished file."""
 
 import json
 import logging
@@ -22,9 +22,9 @@ from .splitters import find_splitter
 
 logger = logging.getLogger(__name__)
 
-# The formats to which `--resume` adds new articles.
+# `--resume` can add new articles to files of these formats.
 GROWING_FORMATS = ("jsonl", "csv", "html")
-_ANEW = "start anew with --overwrite"
+_RESTART = "start anew with --overwrite"
 _NUMBER_SETTINGS = ("precision", "number_format")
 
 
@@ -35,7 +35,7 @@ def has_content(path: Path) -> bool:
 
 @dataclass(frozen=True)
 class Start:
-    """Where a run stands when a worker joins it.
+    """The state of a run when a worker joins it.
 
     Attributes:
         plan: The run's plan.
@@ -63,7 +63,7 @@ class FileRun:
 
     @property
     def layout(self) -> Layout:
-        """The columns of the results."""
+        """Return the columns of the results."""
         return self.export.layout
 
     def parts(self, plan: RunPlan) -> Parts:
@@ -96,7 +96,10 @@ class FileRun:
         return Start(plan, base.items if base else 0, self.parts(plan).finished())
 
     def agree(self, start: Start | None) -> Start:
-        """Return the first process's start. After this, launched processes need each other no more."""
+        """Check that all launched processes have the same input and settings, and return the first one's start.
+
+        After this, the processes no longer communicate.
+        """
         from accelerate.utils import gather_object
         from torch.distributed import destroy_process_group
 
@@ -116,7 +119,7 @@ class FileRun:
             parts.write(block, table)
         except FileNotFoundError as error:
             if self.is_alone or not self._is_written():
-                raise self._lost_parts() from error
+                raise self._lost_parts_error() from error
 
     def finish(self, start: Start, own_blocks: Sequence[range]) -> int:
         """Write the output if every block has its part. Return the number of items that have none."""
@@ -124,7 +127,7 @@ class FileRun:
             return 0
         if (stored := stored_plan(self.path)) is None:
             if self.is_alone or not self._is_written():
-                raise self._lost_parts()
+                raise self._lost_parts_error()
             return 0
         if json.dumps(stored) != start.plan.to_json():
             raise UserError(f"another run has begun {self.path} anew, so this one's results are not used.")
@@ -132,7 +135,7 @@ class FileRun:
         needed = [block for block in self.survey.blocks(start.plan.characters) if block.stop > start.held]
         missing = set(needed) - parts.finished()
         if missing and (self.is_alone or not missing.isdisjoint(own_blocks)):
-            raise self._lost_parts()
+            raise self._lost_parts_error()
         if not missing:
             self._write(parts, needed, start.plan.base_record(self.path) if start.held else None)
             earlier_outputs.remove_cut_off_run(self.path)
@@ -140,7 +143,7 @@ class FileRun:
         return sum(map(len, missing))
 
     def _write(self, parts: Parts, blocks: Sequence[range], base: RunRecord | None) -> None:
-        """Export the parts, after what the finished file with the record `base` holds."""
+        """Export the parts. Given the `base` record of a finished file, append them to that file."""
 
         def tables() -> Iterator[pa.Table]:
             held = base.items if base else 0
@@ -154,7 +157,7 @@ class FileRun:
         if parts.plan.replaces and not labelled and has_content(self.path):
             parts.remove()
             raise UserError(f"nothing in the input got a label, so {self.path} stays as it is. Check the input.")
-        # The guard has looked before the run, but someone may have saved a file under this name since.
+        # `check_output` ran before the run, but someone may have saved a file under this name since.
         is_ours = parts.plan.replaces or bool(parts.plan.base) or not has_content(self.path) or self._is_written()
         check_output(self.path, overwrite=is_ours, advice="It was not there at the start. Move it away, and --resume.")
         record = self._record(parts.plan.settings, len(self.survey), rows, unlabelled)
@@ -165,7 +168,7 @@ class FileRun:
             self.export.write(self.path, tables(), record)
 
     def _record(self, settings: dict[str, Any], items: int, rows: int, unlabelled: int) -> RunRecord:
-        """Return the record of an output that holds the input's first so many items."""
+        """Return the record of an output that holds the first `items` articles or pairs of the input."""
         return RunRecord(
             kind=self.layout.kind.name,
             model=self.layout.model,
@@ -181,24 +184,26 @@ class FileRun:
         """Return the plan of a new run that may not overwrite: it adds to the output if there is one."""
         if cut_off_mark(self.path).exists():
             earlier_outputs.check_cut_off_run(self.path, self.survey, self.settings, self.layout.unit)
-            return self._relabelling(plan)
+            return self._plan_for_relabelling(plan)
         if not has_content(self.path):
             return plan
         base = read_run_record(self.path) or self._record_from_earlier_note()
         if base is None:
-            return self._relabelling(plan)
+            return self._plan_for_relabelling(plan)
         self._check_settings(base.settings)
         if base.is_edited:
-            raise self._refusal("it is cut off, was edited, or was saved by another program. Restore it")
+            raise self._resume_error("it is cut off, was edited, or was saved by another program. Restore it")
         self._check_input(base)
         if base.items < len(self.survey):
             if self.settings["format"] not in GROWING_FORMATS or not isinstance(self.export, TextExport):
-                raise self._refusal("it is finished, and its format cannot grow. Give the new input another --output")
+                raise self._resume_error(
+                    "it is finished, and its format cannot grow. Give the new input another --output"
+                )
             if not self.export.can_add_to(self.path, base):
-                return self._relabelling(plan)
+                return self._plan_for_relabelling(plan)
         return replace(plan, base=base.to_json())
 
-    def _relabelling(self, plan: RunPlan) -> RunPlan:
+    def _plan_for_relabelling(self, plan: RunPlan) -> RunPlan:
         """Return the plan that replaces an earlier release's output of the same input and settings."""
         logger.warning("An earlier release wrote %s in another way, so all of it is labelled again.", self.path)
         return replace(plan, replaces=True)
@@ -208,7 +213,9 @@ class FileRun:
         if (note := earlier_outputs.filed_note(self.path)) is None:
             beside = record_file(self.path).name
             advice = f"Put {beside} beside it" if self.settings["format"] in ("csv", "jsonl") else "Restore it"
-            raise self._refusal(f"it has no record of its run, so it is not known to come from this input. {advice}")
+            raise self._resume_error(
+                f"it has no record of its run, so it is not known to come from this input. {advice}"
+            )
         earlier_outputs.check_earlier_settings(self.path, note, self.settings)
         splitter = find_splitter(self.settings.get("splitter"))
         if (rows := earlier_outputs.check_finished_output(self.path, note, self.survey, self.layout, splitter)) is None:
@@ -226,12 +233,13 @@ class FileRun:
         return plan
 
     def _check_settings(self, stored: dict[str, Any]) -> None:
-        """Refuse other settings than the stored ones."""
+        """Refuse settings that differ from the stored ones."""
         wanted = self.settings
-        # `--precision auto` may mean another number format on another machine, and may mean the one that was named.
+        # `--precision auto` may mean another number format on another machine. It may also mean the format that the
+        # first run named. So it is enough that either the option or the format is the same.
         if any(name in stored and stored[name] == wanted.get(name) for name in _NUMBER_SETTINGS):
             wanted = {name: value for name, value in wanted.items() if name not in _NUMBER_SETTINGS}
-        check_same_run(self.path, stored, wanted, otherwise=_ANEW)
+        check_same_run(self.path, stored, wanted, otherwise=_RESTART)
 
     def _has_settings(self, stored: dict[str, Any]) -> bool:
         """Return whether this worker's settings are the stored ones."""
@@ -245,7 +253,7 @@ class FileRun:
         """Refuse input that does not begin with the items that a finished file holds."""
         if base.items > len(self.survey):
             counts = f"it holds {base.items:,} {self.layout.unit}s, and the input has only {len(self.survey):,}"
-            raise self._refusal(f"{counts}. Restore the input")
+            raise self._resume_error(f"{counts}. Restore the input")
         recorded = iter(base.input_digests)
         for block, digest in self.survey.recorded_digests(base.items).items():
             if digest != next(recorded, None):
@@ -256,7 +264,7 @@ class FileRun:
         size = base.size or 0
         is_whole = has_content(self.path) and self.path.stat().st_size in (size, size + len(base.as_comment()))
         if not is_whole or content_digest(self.path, size) != base.sha256:
-            raise self._refusal("it has changed since this run began to add to it. Restore it")
+            raise self._resume_error("it has changed since this run began to add to it. Restore it")
 
     def _is_written(self) -> bool:
         """Return whether the output is the whole result of this input and these settings."""
@@ -265,10 +273,10 @@ class FileRun:
             return False
         return record.input_digests == list(self.survey.recorded_digests(len(self.survey)).values())
 
-    def _refusal(self, reason_and_advice: str) -> UserError:
-        return UserError(f"cannot resume {self.path}: {reason_and_advice}, or {_ANEW}.")
+    def _resume_error(self, reason_and_advice: str) -> UserError:
+        return UserError(f"cannot resume {self.path}: {reason_and_advice}, or {_RESTART}.")
 
-    def _lost_parts(self) -> UserError:
+    def _lost_parts_error(self) -> UserError:
         return UserError(
             f"{self.path} was not written, since results in {parts_folder(self.path)} were deleted or could not be "
             "stored during the run. Repeat the command."

@@ -1,4 +1,4 @@
-"""The `--fast` path: every encoder layer but the last in int8, through ONNX Runtime."""
+"""This module implements `--fast`, which runs every encoder layer but the last in int8 through ONNX Runtime."""
 
 from typing import Any
 
@@ -11,8 +11,8 @@ from ..models.encoders import BertLayers
 from ..models.errors import UserError
 from ..models.modeling_tagger import DiscourseTagger
 
-# Shows which dimensions of each layer's input are large. They are the same for nearly any text.
-_SAMPLE = {
+# This calibration text shows which dimensions of each layer's input are large. They are the same for nearly any text.
+_CALIBRATION_ARTICLE = {
     "headline": "Port reopens after week of storms",
     "sentences": [
         "The country's largest port reopened on Thursday after a week of storms, the transport ministry said.",
@@ -28,7 +28,10 @@ _SAMPLE = {
 
 
 class Int8Layers:
-    """The lower layers in int8. Each window runs alone, so that its scale and its result do not depend on its batch."""
+    """The lower layers of an encoder in int8.
+
+    Each window runs alone, so that its scale and its result do not depend on its batch.
+    """
 
     @torch.no_grad()
     def __init__(self, model: DiscourseTagger) -> None:
@@ -56,7 +59,7 @@ class Int8Layers:
         options.add_session_config_entry("session.force_spinning_stop", "1")
         # A memory plan is kept for each input length, and nearly every window has another.
         options.enable_mem_pattern = False
-        # The fused sum and normalisation takes four times as long as the two apart.
+        # The fused sum and normalisation takes four times as long as the two separate operators.
         self.session = onnxruntime.InferenceSession(
             graph, options, providers=["CPUExecutionProvider"], disabled_optimizers=["SkipLayerNormFusion"]
         )
@@ -71,21 +74,24 @@ class Int8Layers:
 
 
 def weight_limit() -> int:
-    """Return the largest weight. Without VNNI, x86 adds pairs of products in 16 bits, which 8-bit weights overflow."""
+    """Return the largest value that a quantised weight may have.
+
+    Without VNNI, x86 adds pairs of products in 16 bits, which 8-bit weights would overflow.
+    """
     features = torch.cpu.get_capabilities()
     overflows = features["architecture"] == "x86_64" and not (features.get("avx512_vnni") or features.get("avx_vnni"))
     return 63 if overflows else 127
 
 
 def _linear_inputs(model: DiscourseTagger) -> dict[nn.Module, Tensor]:
-    """Return what each linear layer reads when the model tags the sample text."""
+    """Return the input of each linear layer when the model tags the calibration text."""
     seen: dict[nn.Module, Tensor] = {}
     linears = [module for module in model.encoder.modules() if isinstance(module, nn.Linear)]
     hooks = [
         linear.register_forward_pre_hook(lambda module, inputs: seen.update({module: inputs[0]})) for linear in linears
     ]
     try:
-        model(**DocumentCollator(model.tokenizer, model.config)([_SAMPLE]))
+        model(**DocumentCollator(model.tokenizer, model.config)([_CALIBRATION_ARTICLE]))
     finally:
         for hook in hooks:
             hook.remove()

@@ -1,4 +1,4 @@
-"""A tagger or a relation classifier behind the runner's interface, and the threads that it runs on.
+"""This module adapts a tagger or a relation classifier to the runner, and divides the threads among workers.
 
 A CPU's cores are shared among whole batches. Threads that split one matrix product wait for each other hundreds of
 times a batch, and stand idle while Python splits sentences or writes. Threads that each take a batch never wait, so
@@ -31,15 +31,15 @@ from ..results.run_record import ModelRecord
 from ..results.table import Layout, Results
 from .runtime import load_for_tagging, tagging_predictor
 
-# With more, they would queue for the interpreter's lock.
-_MOST_WORKERS = 12
-# With fewer, most workers would have nothing to do.
-_FEWEST_ITEMS_EACH = 12
+# More workers would queue for the interpreter's lock.
+_MAX_WORKERS = 12
+# With fewer items for each, most workers would have nothing to do.
+_MIN_ITEMS_PER_WORKER = 12
 _CHARACTERS_PER_TOKEN = 4
 _CHUNKS_PER_BLOCK = 3
 # The model's thread gives up the interpreter's lock at each kernel, and by default waits 5 ms to get it back.
 _GPU_SWITCH_SECONDS = 5e-5
-# What changes a head's labels most often without changing its weights. A refusal to resume names these.
+# These settings most often change a head's labels without changing its weights. A refusal to resume names them.
 _NAMED_HEAD_SETTINGS = ("thresholds", "temperature", "rare_boost")
 
 
@@ -54,7 +54,7 @@ class ModelLabeller(ABC):
 
     @property
     def settings(self) -> dict[str, object]:
-        """All that changes the model's results."""
+        """Return all of the settings that change the model's results."""
         number_format = str(self.predictor.dtype).removeprefix("torch.")
         return _model_settings(self.predictor.model, self.layout) | self._options | {"number_format": number_format}
 
@@ -86,7 +86,7 @@ class SentenceLabeller(ModelLabeller):
     ) -> "SentenceLabeller":
         """Load a tagger by its name or folder, with the options of `discourse-hf tag`."""
         tagger = load_for_tagging(model, fast=fast, precision=precision, device=device, language=language)
-        # Before the weights are converted for this machine's processor.
+        # The record is made before the weights are converted for this machine's processor.
         record = replace(
             model_record(tagger, model),
             marks_training_documents=bool(tagger.training_record),
@@ -130,11 +130,11 @@ def model_record(model: PackagedModel, name: str | None) -> ModelRecord:
 
 
 def _model_settings(model: PackagedModel, layout: Layout) -> dict[str, object]:
-    """Return what decides a model's results beside the digest of its weights, which the layout has."""
+    """Return the settings that decide a model's results, apart from the weights' digest, which is in the layout."""
     heads = [{key: value for key, value in head.items() if key != "meanings"} for head in layout.heads]
     unrelated = {*PreTrainedConfig().to_dict(), "language"}
     return {
-        # Earlier releases knew a model by its heads' weights, and their runs are compared by this.
+        # Earlier releases identified a model by its heads' weights, and their runs are compared by this digest.
         "model": weights_digest(model.heads.state_dict().items())[:16],
         "heads": {head["name"]: {key: head.get(key) for key in _NAMED_HEAD_SETTINGS} for head in layout.heads},
         "heads_digest": hashlib.sha256(json.dumps(heads, sort_keys=True).encode()).hexdigest()[:16],
@@ -148,14 +148,17 @@ def _model_settings(model: PackagedModel, layout: Layout) -> dict[str, object]:
 
 @contextmanager
 def shared_cores(device: torch.device, items: int) -> Iterator[int]:
-    """Give the number of workers for so many items. Inside it, each operation takes one worker's share of threads."""
+    """Yield the number of workers to use for this number of `items`.
+
+    Inside the block, each torch operation uses one worker's share of the threads.
+    """
     threads, interval = torch.get_num_threads(), sys.getswitchinterval()
-    wanted = min(threads, _MOST_WORKERS, items // _FEWEST_ITEMS_EACH) if device.type == "cpu" else 1
-    each = -(-threads // max(wanted, 1))
-    torch.set_num_threads(each)
+    wanted = min(threads, _MAX_WORKERS, items // _MIN_ITEMS_PER_WORKER) if device.type == "cpu" else 1
+    threads_per_worker = -(-threads // max(wanted, 1))
+    torch.set_num_threads(threads_per_worker)
     sys.setswitchinterval(interval if device.type == "cpu" else _GPU_SWITCH_SECONDS)
     try:
-        yield -(-threads // each)
+        yield -(-threads // threads_per_worker)
     finally:
         torch.set_num_threads(threads)
         sys.setswitchinterval(interval)

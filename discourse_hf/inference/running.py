@@ -1,4 +1,4 @@
-"""The one runner: it labels any number of articles or pairs in constant memory, with any labeller.
+"""This module is the runner, which labels any number of articles or pairs in constant memory with any labeller.
 
 The labeller's jobs never run on the thread that reads, splits and writes, so a GPU or a server works meanwhile.
 """
@@ -24,7 +24,7 @@ _SECONDS_FOR_PACE = 45
 
 
 class Labeller(Protocol):
-    """Whatever gives labels: a tagger, a relation classifier or a language model.
+    """The interface of anything that gives labels: a tagger, a relation classifier or a language model.
 
     A labeller whose jobs can take long may also have a method `stop()`. The runner calls it when a run ends early,
     before it waits for the jobs that have started.
@@ -32,15 +32,15 @@ class Labeller(Protocol):
 
     @property
     def layout(self) -> Layout:
-        """The columns of its results, and the record of its model."""
+        """Return the columns of its results, and the record of its model."""
 
     @property
     def settings(self) -> Mapping[str, object]:
-        """The JSON values that change its labels. They are stored with the output, and compared on resuming."""
+        """Return the JSON values that change its labels. They are stored with the output, and compared on resuming."""
 
     @property
     def block_characters(self) -> int:
-        """How much text it is given at once. A block's results are stored together."""
+        """Return the number of characters that it is given at once. A block's results are stored together."""
 
     def job(self, items: Sequence[Any]) -> Callable[[], Sequence[Results]]:
         """Prepare a block of items on the caller's thread, and return the job that gives the results of each."""
@@ -49,10 +49,10 @@ class Labeller(Protocol):
 def run_jobs(
     jobs: Iterable[Callable[[], Outcome]], workers: int, *, in_order: bool, stop: Callable[[], None] | None = None
 ) -> Generator[Outcome, None, None]:
-    """Run the jobs on other threads, and yield their outcomes in order, or else as they end.
+    """Run the jobs on other threads, and yield their outcomes in order, or else as they finish.
 
-    The jobs are made on the caller's thread, and only a few ahead of the outcomes. Once one has failed no other starts.
-    Out of order, the outcomes of those that had started are still yielded before the error is raised.
+    The jobs are created on the caller's thread, and only a few ahead of the outcomes. Once one has failed, no other
+    starts. Without `in_order`, the outcomes of those that had started are still yielded before the error is raised.
     """
     pool = ThreadPoolExecutor(workers)
     waiting: list[Future[Outcome]] = []
@@ -120,7 +120,7 @@ def label_all(
         forecast: Is given the seconds that the run will take, once its pace is known, and may answer with a remark.
     """
     started, layout = time.monotonic(), labeller.layout
-    # On a terminal the results are their own progress.
+    # On a terminal, the results themselves show the progress.
     is_quiet = process_rank() > 0 or destination.terminal
     interval = 0.5 if sys.stderr.isatty() else 30
     with destination.open(layout, _all_settings(labeller, settings), survey, labeller.block_characters) as work:
@@ -153,7 +153,7 @@ def _block_job(labeller: Labeller, block: range, items: Sequence[Item]) -> Calla
 
 
 def _all_settings(labeller: Labeller, settings: Mapping[str, object]) -> dict[str, object]:
-    """Return all that a resumed run must share with the first. A refusal names the first difference."""
+    """Return the settings that a resumed run must share with the first. A refusal names the first difference."""
     layout = labeller.layout
     return {
         "task": ",".join(head["name"] for head in layout.heads),

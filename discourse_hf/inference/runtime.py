@@ -1,4 +1,4 @@
-"""Putting a model on its device, in its number format, for a command that only predicts."""
+"""This module puts a model on its device and into its number format, for a command that only predicts."""
 
 import torch
 from accelerate import PartialState
@@ -80,10 +80,11 @@ def tagging_predictor(tagger: DiscourseTagger, *, fast: bool, precision: str, sp
 def speed_up(tagger: DiscourseModel, dtype: torch.dtype, *, fast: bool) -> LowerLayers | None:
     """Convert the encoder to predict in `dtype`. After this it can be neither trained nor saved.
 
-    Where `fast` means int8, the encoder stays as it is, and the result runs its lower layers. The rest runs in fp32.
+    If `fast` selects int8, the encoder stays as it is, and an object that runs its lower layers is returned. The rest
+    of the model then runs in fp32.
     """
     uses_amx = has_amx(tagger.device) and can_pack()
-    # With AMX, bf16 is the faster of the two.
+    # With AMX, bf16 is faster than int8.
     if fast and not uses_amx:
         from .int8 import Int8Layers
 

@@ -1,4 +1,4 @@
-"""Sentence splitters by name."""
+"""This module finds a sentence splitter by its name."""
 
 import os
 import pkgutil
