@@ -1,1 +1,1 @@
-"""What every run needs of its machine: safe writing, processes and threads, and the terminal."""
+"""This package holds what every run needs from its machine: safe writing, processes and threads, and the terminal."""

@@ -1,4 +1,4 @@
-"""Writing so that no work is lost: whole files or none, one writer at a time, and the record of a run's settings.
+"""This module writes files atomically, allows one writer at a time, and records a run's settings.
 
 Tagging keeps its record with its output, training and distillation in each checkpoint, a search with its trials, and
 `augment` on its file's first line.
@@ -23,11 +23,11 @@ from ..models.errors import UserError
 
 logger = logging.getLogger(__name__)
 
-# The seconds to wait after each refused rename. Virus scanners and sync clients hold a new file for a moment.
+# These are the seconds to wait after each refused rename. Virus scanners and sync clients hold a new file for a moment.
 _RENAME_PAUSES = (0.05, 0.1, 0.2, 0.4, 0.8, 1.6)
-# What a file system without locks answers.
+# A file system without locks answers with one of these error codes.
 _NO_LOCKS = (errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP, errno.ENOTSUP)
-# On such a file system, a lease that its holder has not renewed for so many seconds is taken over.
+# On such a file system, a lease is taken over if its holder has not renewed it for this many seconds.
 _LEASE_SECONDS = 60.0
 _SECONDS_OF_SILENT_WAITING = 5.0
 
@@ -59,7 +59,10 @@ def _rename(source: Path, target: Path) -> None:
 
 
 def check_replaceable(path: Path) -> None:
-    """Refuse a file that a program holds open. Windows cannot replace one, nor give it its own name again."""
+    """Refuse a file that another program holds open.
+
+    Windows cannot replace such a file. It cannot rename the file to its own name either, which is the test.
+    """
     try:
         if path.is_file():
             _rename(path, path)
@@ -75,10 +78,10 @@ def make_private_folder(folder: Path) -> None:
 
 @contextmanager
 def atomic_write(path: Path) -> Iterator[Path]:
-    """Give a path to write a file or a folder to, which replaces `path` when the block ends without an error.
+    """Yield a temporary path for a file or a folder, which replaces `path` when the block ends without an error.
 
-    It lies in a private, hidden folder beside `path`, whose name ends in `.partial`. What is replaced keeps its
-    permissions, and a symbolic link stays one.
+    The temporary path is in a private, hidden folder beside `path`, whose name ends in `.partial`. The replacement
+    keeps the permissions of the original, and a symbolic link remains a link.
     """
     path = Path(os.path.realpath(path))
     holder = path.with_name(f".{path.name[:100]}.{uuid.uuid4().hex}.partial")
@@ -103,12 +106,12 @@ def atomic_write(path: Path) -> Iterator[Path]:
 def _replace_folder(new: Path, path: Path, aside: Path) -> None:
     """Put a new folder in the place of `path`. If that fails, keep both the old and the new one, and say where."""
     try:
-        # One folder cannot be renamed over another, so the old one steps aside, whole, until the new one stands.
+        # One folder cannot be renamed over another, so the old one is moved aside until the new one is in place.
         if path.is_dir():
             _rename(path, aside)
         _rename(new, path)
     except PermissionError as error:
-        # A copy, since the system has just refused to move it. It may hold hours of training.
+        # The new folder is copied, since the system has just refused to move it. It may hold hours of training.
         rescued = shutil.copytree(new, path.with_name(f"{path.name}.new-{uuid.uuid4().hex[:6]}"))
         with suppress(PermissionError):
             _put_back(aside, path)
@@ -124,7 +127,7 @@ def _replace_folder(new: Path, path: Path, aside: Path) -> None:
 
 
 def _put_back(aside: Path, path: Path) -> None:
-    """Return a folder that has stepped aside to its place, if that is empty."""
+    """Move the old folder back to `path`, if nothing has taken its place."""
     if aside.exists() and not path.exists():
         _rename(aside, path)
 
@@ -158,9 +161,9 @@ def read_record(path: Path) -> dict[str, Any]:
 
 
 def check_same_run(run: Path, record: Mapping[str, Any], settings: Mapping[str, Any], *, otherwise: str) -> None:
-    """Refuse to continue `run` with other `settings` than its `record` has, and name the way to start anew.
+    """Refuse to continue `run` if the `settings` differ from its `record`.
 
-    A setting that an earlier release did not record is let through.
+    `otherwise` tells the user how to start again. A setting that an earlier release did not record is not compared.
     """
     stored, wanted = json.loads(json.dumps([record, settings], default=str))
     for name, before, now in _differences(stored, {name: wanted[name] for name in wanted if name in stored}):
@@ -184,7 +187,7 @@ def _differences(stored: dict[str, Any], wanted: dict[str, Any]) -> Iterator[tup
 def sole_writer(target: Path, *, is_folder: bool = False, wait: bool = False) -> Iterator[None]:
     """Hold the lock of a file or a folder. If another run holds it, `wait` for that run, or else refuse.
 
-    A killed run blocks nobody for long. A folder that is made for the lock goes again if nothing has come into it.
+    A killed run blocks nobody for long. A folder that was created for the lock is removed again if it is still empty.
     """
     if is_folder and target.is_file():
         raise UserError(f"{target} is a file. Name a folder.")
@@ -194,7 +197,7 @@ def sole_writer(target: Path, *, is_folder: bool = False, wait: bool = False) ->
     try:
         yield
     finally:
-        # The file goes while it is still locked, and filelock never accepts a lock on a deleted file. Windows
+        # The file is deleted while it is still locked, and filelock never accepts a lock on a deleted file. Windows
         # refuses this, and deletes the file on release. A lease has a file of its own, which only filelock deletes.
         with suppress(OSError):
             lock_file.unlink()
@@ -217,7 +220,7 @@ def _acquire_lock(lock_file: Path, target: Path, *, wait: bool) -> BaseFileLock:
 
 
 def _wait_for(lock: BaseFileLock, target: Path, seconds: float | None) -> BaseFileLock:
-    """Acquire the lock within so many seconds, or without a limit, and say so if that takes a while."""
+    """Acquire the lock within `seconds`, or without a limit if that is None. Log a warning if it takes a while."""
     with suppress(Timeout):
         lock.acquire(
             timeout=_SECONDS_OF_SILENT_WAITING if seconds is None else min(seconds, _SECONDS_OF_SILENT_WAITING)

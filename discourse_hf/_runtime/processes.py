@@ -1,4 +1,4 @@
-"""A command's process: its rank under a launcher, its threads, its signals, and its settings for torch's import."""
+"""This module manages a command's process: its rank under a launcher, its threads, its signals and its tuning."""
 
 import atexit
 import gc
@@ -12,8 +12,9 @@ from types import FrameType
 
 import psutil
 
-# How long an idle OpenMP thread spins before it sleeps, in GNU's turns and in Intel's and LLVM's milliseconds. Their
-# defaults keep a core from any other program that wants it, and then each waits for the other at every operation.
+# These set how long an idle OpenMP thread spins before it sleeps: in iterations for GNU, and in milliseconds for Intel
+# and LLVM. The defaults keep a core from any other program that wants it, and then each waits for the other at every
+# operation.
 _IDLE_THREADS = {"GOMP_SPINCOUNT": "3000", "KMP_BLOCKTIME": "0"}
 _OBJECTS_BETWEEN_COLLECTIONS = 200_000
 _IMPORTING_PROCESS = os.getpid()
@@ -66,7 +67,7 @@ def is_forked() -> bool:
 
 
 def is_pool_worker() -> bool:
-    """Return whether `multiprocessing` started this process, or `multiprocess`, its twin that `datasets` uses."""
+    """Return whether this process was started by `multiprocessing`, or by `multiprocess`, which `datasets` uses."""
     libraries = filter(None, map(sys.modules.get, ("multiprocessing", "multiprocess")))
     return any(library.parent_process() is not None for library in libraries)
 
