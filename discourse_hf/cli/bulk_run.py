@@ -1,4 +1,4 @@
-"""What `tag` and `relate` do before and after their model runs."""
+"""This module holds the steps that `tag`, `relate` and `parse` take before and after their model runs."""
 
 import sys
 import tempfile
@@ -67,7 +67,7 @@ def surveyed(
     language: str | None,
     unit: str,
 ) -> Iterator["Survey"]:
-    """Survey what `read` finds in the inputs, or else in standard input, and say what is wrong with it.
+    """Yield a survey of what `read` finds in the inputs, or else in standard input, and print each bad record.
 
     This happens before a model loads. Bad records set the exit status when the block ends.
     """

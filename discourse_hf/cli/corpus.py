@@ -1,4 +1,4 @@
-"""`discourse-hf corpus`."""
+"""This module defines the command `discourse-hf corpus`."""
 
 import json
 from pathlib import Path
@@ -17,6 +17,7 @@ AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 
 
 def parse_options(options: list[str] | None) -> dict[str, str]:
+    """Parse the `KEY=VALUE` texts of `--option` into a dictionary."""
     for option in options or []:
         if "=" not in option:
             raise UserError(f"--option takes KEY=VALUE, as in projection=head; got {option!r}.")

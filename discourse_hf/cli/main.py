@@ -1,4 +1,4 @@
-"""The entry point, and the one place where an error becomes a message and an exit status."""
+"""This module is the entry point, and the one place where an error becomes a message and an exit status."""
 
 import io
 import logging
@@ -38,8 +38,8 @@ _SECTIONS: dict[str, tuple[Callable[..., None], ...]] = {
 _OPEN_OPTIONS = {"allow_extra_args": True, "ignore_unknown_options": True}
 
 
-class _Sections(TyperGroup):
-    """The list of commands in `--help`, under headings."""
+class _SectionedGroup(TyperGroup):
+    """A command group that lists its commands under headings in `--help`."""
 
     def format_commands(self, ctx: Any, formatter: Any) -> None:
         for title, commands in _SECTIONS.items():
@@ -49,7 +49,11 @@ class _Sections(TyperGroup):
 
 
 app = typer.Typer(
-    cls=_Sections, add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None
+    cls=_SectionedGroup,
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
 )
 for _command in chain(*_SECTIONS.values()):
     app.command(context_settings=_OPEN_OPTIONS if _command in (train, distil, search) else None)(_command)
@@ -68,8 +72,8 @@ def _options(
     """Tag each sentence's role in a document, and classify the relations between spans."""
 
 
-class _Once(logging.Filter):
-    """A filter that shows each remark once, although inputs are read more than once, and by every process."""
+class _OnceFilter(logging.Filter):
+    """A filter that shows each warning once, although inputs are read more than once, and by every process."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -82,8 +86,8 @@ class _Once(logging.Filter):
         return is_new and process_rank() == 0
 
 
-class _Printable(logging.Formatter):
-    """A formatter that keeps users' text from steering the terminal."""
+class _PrintableFormatter(logging.Formatter):
+    """A formatter that keeps users' text from controlling the terminal."""
 
     def format(self, record: logging.LogRecord) -> str:
         return printable(super().format(record))
@@ -94,12 +98,12 @@ def main(arguments: Sequence[str] | None = None) -> None:
     if "torch" not in sys.modules:
         tune_process()
     for stream in (sys.stdout, sys.stderr):
-        # Redirected on Windows, they would have a code page that lacks most letters.
+        # When they are redirected on Windows, the streams would have a code page that lacks most letters.
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors=stream.errors)
     logger, handler = logging.getLogger("discourse_hf"), logging.StreamHandler()
-    handler.addFilter(_Once())
-    handler.setFormatter(_Printable())
+    handler.addFilter(_OnceFilter())
+    handler.setFormatter(_PrintableFormatter())
     logger.addHandler(handler)
     try:
         with cleaning_up_on_signals():

@@ -1,4 +1,4 @@
-"""The options that several commands share."""
+"""This module defines the options that several commands share."""
 
 from pathlib import Path
 from typing import Annotated
@@ -68,7 +68,7 @@ DateFormat = Annotated[str | None, typer.Option(help="For dates such as 01/02/20
 
 
 def column_list(values: list[str] | None) -> tuple[str, ...]:
-    """Return the distinct names that a repeated option gives, each time with commas between them."""
+    """Return the distinct names in the values of a repeated option. Each value may list several, with commas."""
     return tuple(dict.fromkeys(name.strip() for names in values or [] for name in names.split(",") if name.strip()))
 
 

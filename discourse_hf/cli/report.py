@@ -1,4 +1,4 @@
-"""`discourse-hf report`."""
+"""This module defines the command `discourse-hf report`."""
 
 import json
 import sys
