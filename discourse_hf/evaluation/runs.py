@@ -1,4 +1,4 @@
-"""What the predictions of finished runs show, and whether two differ by more than their documents would explain."""
+"""This module analyses the predictions of finished runs, and compares runs by a paired bootstrap over documents."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -17,16 +17,16 @@ from .bootstrap import credited, decided, document_counts, intervals, paired_boo
 from .metric import DiscourseF1
 
 _BINS = 10
-_MISTAKES = 20
-_CONFUSIONS = 5
+_MAX_MISTAKES = 20
+_MAX_CONFUSIONS = 5
 
 
 @dataclass(frozen=True, kw_only=True)
 class Run:
     """A run's predictions for the annotated sentences or pairs of one split.
 
-    `gold` and `predicted` are (rows, labels), and `scores` is by head. `evaluations` and `baselines` come from the
-    run's metrics.json, and are empty if it `lacks_metrics`.
+    `gold` and `predicted` have the shape (rows, labels), and `scores` has an array for each head. `evaluations` and
+    `baselines` come from the run's metrics.json, and are empty if it `lacks_metrics`.
     """
 
     name: str
@@ -113,7 +113,7 @@ def largest_confusions(run: Run) -> list[dict[str, object]]:
     A case's `share` is of all rows that have the true label.
     """
     counts = (run.gold & ~run.predicted).T.astype(int) @ (run.predicted & ~run.gold)
-    largest = np.argsort(-counts, axis=None, kind="stable")[:_CONFUSIONS]
+    largest = np.argsort(-counts, axis=None, kind="stable")[:_MAX_CONFUSIONS]
     return [
         {
             "gold": run.labels[gold],
@@ -177,7 +177,7 @@ def confident_mistakes(run: Run) -> list[dict[str, Any]]:
             "predicted": run.labels[wrong[row].argmax()],
             "score": float(wrong[row].max()),
         }
-        for row in np.argsort(-wrong.max(1), kind="stable")[:_MISTAKES]
+        for row in np.argsort(-wrong.max(1), kind="stable")[:_MAX_MISTAKES]
         if wrong[row].any()
     ]
 
@@ -191,7 +191,7 @@ def learning_curve(run: Run) -> list[dict[str, float]]:
 
 
 def analyse(run: Run) -> dict[str, Any]:
-    """Return everything that the report says of one run."""
+    """Return every analysis that the report shows for one run."""
     parts = (scores, confusion, largest_confusions, head_correlations, calibration, confident_mistakes, learning_curve)
     given = {"name": run.name, "rows": len(run.items), "baselines": run.baselines, "lacks_metrics": run.lacks_metrics}
     return given | {part.__name__: part(run) for part in parts}
@@ -210,7 +210,7 @@ def compare(run: Run, baseline: Run) -> dict[str, Any]:
 
 
 def short_names(paths: Sequence[Path]) -> list[str]:
-    """Return as little of each path as tells them apart, since a report is passed around."""
+    """Return the shortest ends of the paths that tell them apart, since a report is shared with others."""
     whole = [path.resolve() for path in paths]
     if twice := next((path for path in whole if whole.count(path) > 1), None):
         raise UserError(f"{twice} is named twice. Name it once.")
