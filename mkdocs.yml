@@ -30,7 +30,11 @@ nav:
       - docs/tagging.md
       - docs/labels.md
       - docs/reading.md
+      - docs/splitting.md
+      - docs/language-models.md
       - docs/shares.md
+      - docs/coders.md
+      - docs/regressions.md
   - Train:
       - docs/own-corpus.md
       - docs/training.md
@@ -42,6 +46,8 @@ nav:
       - docs/hub.md
   - Relate:
       - docs/relations.md
+      - docs/parsing.md
+      - docs/disrpt.md
   - Evidence:
       - docs/results.md
       - docs/relation-results.md

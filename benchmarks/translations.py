@@ -1,4 +1,4 @@
-"""How many of a tagger's labels for NTREX's translations equal its labels for the English, and how well they are split.
+"""How many of a tagger's labels for NTREX's translations equal its labels for the English.
 
     python benchmarks/translations.py [MODEL...]
 
@@ -8,7 +8,7 @@ It reads ntrex/ntrex.zip under DISCOURSE_HF_DATA: 123 news articles, line by lin
 import os
 import sys
 import zipfile
-from itertools import accumulate, groupby
+from itertools import groupby
 from operator import itemgetter
 from pathlib import Path
 
@@ -17,7 +17,6 @@ from results_file import save_results, saved_results
 
 from discourse_hf import load_tagger
 from discourse_hf.models.language_id import language_of
-from discourse_hf.models.splitting import Splitter, split_by_language, split_sentences
 
 FILES = {"en": "src.eng", "de": "ref.deu", "es": "ref.spa", "fr": "ref.fra", "ru": "ref.rus", "ar": "ref.arb"}
 FILES |= {"zh": "ref.zho-CN"}
@@ -38,16 +37,6 @@ def read_articles() -> dict[str, Articles]:
     }
 
 
-def boundaries(articles: Articles, split: Splitter) -> dict[str, float]:
-    """With each article as one paragraph. A line may hold several sentences, so the precision is a lower bound."""
-    right = found = wanted = 0
-    for _, *lines in articles:
-        gold = {end - 1 for end in accumulate(len(line) + 1 for line in lines[:-1])}
-        ends = {span[1] for span in list(split(" ".join(lines)))[:-1]}
-        right, found, wanted = right + len(gold & ends), found + len(ends), wanted + len(gold)
-    return {"precision": right / found, "recall": right / wanted}
-
-
 def agreement(name: str, by_language: dict[str, Articles]) -> dict[str, dict[str, float]]:
     model, labels = load_tagger(name), {}
     for code, articles in by_language.items():
@@ -63,16 +52,12 @@ def agreement(name: str, by_language: dict[str, Articles]) -> dict[str, dict[str
 
 def main(models: list[str]) -> None:
     by_language = read_articles()
-    reading = {
-        code: {
-            "language found": float(np.mean([language_of(" ".join(lines[1:])) == code for lines in articles])),
-            "by language": boundaries(articles, split_by_language),
-            "by English rules": boundaries(articles, split_sentences),
-        }
+    found = {
+        code: float(np.mean([language_of(" ".join(lines[1:])) == code for lines in articles]))
         for code, articles in by_language.items()
     }
     scored = {name: agreement(name, by_language) for name in models}
-    save_results("translations", saved_results("translations") | {"reading": reading} | scored)
+    save_results("translations", saved_results("translations") | {"language found": found} | scored)
 
 
 if __name__ == "__main__":
