@@ -15,7 +15,7 @@ from ..models.task import Task, gold_of
 from ..reading.cells import MISSING_MARKS, cell_text, label_name, labels_in, parse_list
 from ..reading.columns import ColumnChoice
 from ..reading.errors import CorpusError
-from ..reading.sentence_rows import row_columns
+from ..reading.sentence_rows import row_columns, sentence_ranks
 from ..reading.tables.records import Record
 from .labelling.senses import sense_at
 from .own.written_labels import labels_in_cell, plain_label
@@ -153,9 +153,8 @@ def _documents_of_sentences(rows: list[Row], labels: list[list[str] | None], tas
         members.setdefault(document_id, []).append(number)
     documents = []
     for document_id, numbers in members.items():
-        positions = {number: rows[number].get(columns.order or "") for number in numbers}
-        if all(isinstance(position, int | float) for position in positions.values()):
-            numbers.sort(key=lambda number: float(positions[number] or 0))
+        ranks = sentence_ranks([records[number] for number in numbers], columns.order)
+        numbers.sort(key=dict(zip(numbers, ranks, strict=True)).__getitem__)
         headlines = (_text(rows[number].get(columns.headline or "")) for number in numbers)
         documents.append(
             {

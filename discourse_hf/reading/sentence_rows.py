@@ -245,12 +245,19 @@ def _sort_rows(rows: list[Record], columns: RowColumns) -> Iterator[tuple[list[f
         ]
         if all(after in (before + 1, 1) for before, after in pairwise([0, *counts])):
             starts = [index for index, count in enumerate(counts) if count == 1]
-    ranks: list[float] = []
-    for number in numbers:
-        ranks.append(number if number is not None else ranks[-1] if ranks else 0)
+    ranks = sentence_ranks(rows, columns.order)
     for start, end in pairwise([*starts, len(rows)]):
         ranked = sorted(range(start, end), key=ranks.__getitem__)
         yield [number for index in ranked if (number := numbers[index]) is not None], [rows[index] for index in ranked]
+
+
+def sentence_ranks(rows: Sequence[Record], column: str | None) -> list[float]:
+    """Return the number by which each of an article's rows is sorted. A row without one follows the row above."""
+    ranks: list[float] = []
+    for row in rows:
+        number = _number(row, column)
+        ranks.append(number if number is not None else ranks[-1] if ranks else 0)
+    return ranks
 
 
 def _number(row: Record, column: str | None) -> float | None:

@@ -255,10 +255,13 @@ def _numbers(piece: pd.DataFrame, name: str, source: str, minimum: int, maximum:
         # A number below 1 has no thousands, so its comma is a decimal one.
         column = pd.to_numeric(column.astype(str).str.replace(",", ".").str.strip(), errors="coerce")
     values = column.to_numpy(dtype=float, na_value=np.nan)
-    if not (fits := (minimum <= values) & (values <= maximum)).all():
+    fits = (minimum <= values) & (values <= maximum)
+    if maximum > 1:
+        fits &= values == np.floor(values)
+    if not fits.all():
         row = np.argmin(fits)
         raise UserError(
-            f"{_place(piece, row, source)}: {name} is {text_of(piece[name].iloc[row])!r:.40}, where a number from "
-            f"{minimum}{' to 1' if maximum == 1 else ''} belongs. Restore the cell."
+            f"{_place(piece, row, source)}: {name} is {text_of(piece[name].iloc[row])!r:.40}, where a "
+            f"{'number from 0 to 1' if maximum == 1 else f'whole number from {minimum}'} belongs. Restore the cell."
         )
     return values

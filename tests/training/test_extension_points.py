@@ -179,12 +179,14 @@ def test_prediction_i_belongs_to_row_i(tagger, encoder, arguments, seed):
 
     documents = {number: row["sentences"] for number, row in enumerate(make_documents(12, seed), 1)}
     flat = [
-        {"doc_id": key, "position": at, "text": text} for key, row in documents.items() for at, text in enumerate(row)
+        {"doc_id": key, "position": str(at) if seed % 2 else at, "text": text}
+        for key, row in documents.items()
+        for at, text in enumerate(row)
     ]
     generator.shuffle(flat)
     found = MultitaskTrainer(tagger, arguments()).predict(pd.DataFrame(flat)).predictions["role"]
     alone = {key: tagger.predict({"sentences": sentences}, precision="fp32") for key, sentences in documents.items()}
-    expected = [list(alone[row["doc_id"]][row["position"]]["scores"].values()) for row in flat]
+    expected = [list(alone[row["doc_id"]][int(row["position"])]["scores"].values()) for row in flat]
     np.testing.assert_allclose(found, expected, atol=1e-5)
 
 

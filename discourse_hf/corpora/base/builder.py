@@ -22,9 +22,13 @@ from .download import Download, locate
 _REPORT_FILE = "report.json"
 _MAX_NOTES = 20
 _READING_LIBRARIES = (
+    "bibtexparser",
     "chardet",
     "nupunkt",
+    "openpyxl",
     "py3langid",
+    "pypdfium2",
+    "rispy",
     "sentencex",
     "python-docx",
     "selectolax",
