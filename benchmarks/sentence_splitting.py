@@ -18,6 +18,7 @@ from dataclasses import dataclass
 from itertools import accumulate, pairwise
 from pathlib import Path
 from types import ModuleType
+from typing import Any
 
 import nupunkt
 import sentencex
@@ -57,13 +58,14 @@ def joined(sentences: list[str], paragraphs: list[int] | None = None) -> GoldTex
     return GoldText("".join(parts), list(accumulate(map(len, parts)))[:-1])
 
 
-def read_corpus(name: str, ending: str = "", **options: object) -> list[list[GoldText]]:
+def read_corpus(name: str, ending: str = "", **options: Any) -> tuple[list[GoldText], list[GoldText]]:
     """Return the training and the test documents, with `ending` added to each sentence."""
     splits = load_corpus(name, **options)
-    return [
+    train, test = (
         [joined([sentence + ending for sentence in row["sentences"]], row["paragraph"]) for row in splits[split]]
         for split in ("train", "test")
-    ]
+    )
+    return train, test
 
 
 def gold_corpora() -> Iterator[GoldCorpus]:

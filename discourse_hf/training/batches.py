@@ -118,7 +118,7 @@ def by_task(dataset: Datasets | None, config: DiscourseConfig, *, training: bool
     given = {} if dataset is None else dataset if isinstance(dataset, Mapping) else {config.task_names[0]: dataset}
     kind = kind_of_model(config.model_type)
     return {
-        name: list(rows)
+        name: [dict(row) for row in rows]
         if training and name not in config.task_names and needs_no_head(rows)
         else kind.read_rows(rows, config.task(name))
         for name, rows in given.items()

@@ -54,7 +54,7 @@ def apply_plan_to_heads(model: PackagedModel, plan: Plan, train: Mapping[str, Se
             head["class_weights"] = weights
         if task_plan.rare_boost:
             head["rare_boost"] = task_plan.rare_boost
-        head.update(plan.kind.facts_for_head(head, rows))  # type: ignore[typeddict-item]
+        head.update(plan.kind.facts_for_head(head, rows))
 
 
 def record_data(

@@ -86,7 +86,7 @@ def estimate_seconds(
     with_gradients = (len(layers) - trained.index(True) if any(trained) else 0) / len(layers)
     cached = cache_depth(model) / len(layers) if args.frozen_cache_gb else 0
 
-    epochs = args.num_train_epochs
+    epochs = args.num_train_epochs or 0
     if args.max_steps > 0:
         epochs = args.max_steps * args.gradient_accumulation_steps / len(sampler)
     passes = {name: count / sampler.batches_per_pass(name) for name, count in sampler.batch_counts().items()}

@@ -11,7 +11,15 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 from torch.utils.data import DataLoader
-from transformers import EarlyStoppingCallback, PrinterCallback, ProgressCallback, Trainer, TrainingArguments, set_seed
+from transformers import (
+    EarlyStoppingCallback,
+    PrinterCallback,
+    ProgressCallback,
+    Trainer,
+    TrainerControl,
+    TrainingArguments,
+    set_seed,
+)
 from transformers.trainer_utils import HubStrategy, IntervalStrategy, PredictionOutput, TrainOutput
 from transformers.utils import ModelOutput
 
@@ -63,6 +71,9 @@ class MultitaskTrainer(Trainer):
     """
 
     args: MultitaskArguments
+    control: TrainerControl
+    # One of this package's models, or peft's wrapper, which passes every attribute on.
+    model: Any
     # A resumed run keeps the format version that it began under.
     checkpoint_version = CHECKPOINT_VERSION
 
