@@ -136,7 +136,10 @@ class DiscourseModel(PreTrainedModel):
 
     def calibrated(self, logits: Tensor, task: str | None) -> Tensor:
         """Turn the logits that a head's loss sees into those of its probabilities."""
-        return logits / self.config.task(task).get("temperature", 1)
+        head = self.config.task(task)
+        if head.get("unweighting") and head.get("class_weights"):
+            logits = logits - head["unweighting"] * logits.new_tensor(head["class_weights"]).log()
+        return logits / head.get("temperature", 1)
 
     def encode(self, rows: Sequence[Any]) -> Sequence[EncodedWindows]:
         raise NotImplementedError

@@ -27,6 +27,7 @@ _TASK_NUMBERS: dict[str, tuple[str, Callable[[float], bool]]] = {
     "temperature": ("a number above 0", lambda value: 0 < value < math.inf),
     "thresholds": ("from 0 to 1", lambda value: 0 <= value <= 1),
     "class_weights": ("above 0", lambda value: 0 < value < math.inf),
+    "unweighting": ("from 0 to 1", lambda value: 0 <= value <= 1),
     "rare_boost": ("from 0 to 1", lambda value: 0 <= value <= 1),
 }
 

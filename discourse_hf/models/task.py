@@ -3,6 +3,9 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, Required, TypedDict
 
+# Less than 1, because weights lose their hold on the examples that a model has learnt by heart.
+_UNWEIGHTING = 0.75
+
 
 class Task(TypedDict, total=False):
     """One entry of `config.tasks`, as config.json holds it.
@@ -11,7 +14,7 @@ class Task(TypedDict, total=False):
         name: How recipes, `--task` and `predict` refer to the head.
         labels: The head's labels, in the order of its outputs.
         type: `multiclass`, `multilabel` or `relation`. A config fills in its model's default.
-        thresholds: For a multilabel head, the probability from which each label is given.
+        thresholds: For a multilabel head, the probability from which each label is given, before any lean.
         temperature: What the logits of a calibrated head are divided by.
         meanings: The labels in plain words, for cards and legends.
         corpus: The corpus that the head was trained on.
@@ -19,6 +22,8 @@ class Task(TypedDict, total=False):
         class_weights: What each label's loss is multiplied by. Empty for none; if absent, the trainer decides.
         rare_boost: How far the chosen label leans towards rare classes: it is chosen as if the logits had gained this
             times the logarithm of `class_weights`. The probabilities do not change.
+        unweighting: How much of the pull of `class_weights` is taken out of the probabilities: the logits lose this
+            times their logarithm. The chosen labels do not change.
         loss: A Dice loss, in place of cross-entropy.
         frozen_head: Whether the head keeps its weights in training.
         single_sentences: Whether the head learnt from documents of one sentence, and so needs no context.
@@ -39,6 +44,7 @@ class Task(TypedDict, total=False):
     options: dict[str, Any]
     class_weights: list[float]
     rare_boost: float
+    unweighting: float
     loss: str
     frozen_head: bool
     single_sentences: bool
@@ -54,18 +60,34 @@ def gold_of(row: Mapping[str, Any]) -> Any:
     return row.get("labels", row.get("label"))
 
 
+def unweight_probabilities(task: Task) -> None:
+    """Make the probabilities of a head that trains with class weights add up to about the true counts.
+
+    A weighted loss multiplies each label's odds by its weight, and so overstates the rare ones. The labels that the
+    head chooses stay those of its weighted probabilities.
+    """
+    if task.get("class_weights"):
+        task.setdefault("unweighting", _UNWEIGHTING)
+
+
+def _with_odds_divided(probability: float, divisor: float) -> float:
+    return probability if divisor == 1 else probability / (probability + divisor * (1 - probability))
+
+
 def label_lean(task: Task) -> list[float]:
     """Return the factor by which each label's odds are multiplied when labels are chosen."""
-    exponent = task.get("rare_boost", 0) / task.get("temperature", 1)
+    exponent = (task.get("rare_boost", 0) + task.get("unweighting", 0)) / task.get("temperature", 1)
     return [weight**exponent for weight in task.get("class_weights") or [1.0] * len(task["labels"])]
 
 
 def effective_thresholds(task: Task) -> list[float]:
     """Return the probability from which a multilabel head gives each label, once its lean is allowed for."""
-    return [
-        threshold if lean == 1 else threshold / (threshold + lean * (1 - threshold))
-        for threshold, lean in zip(task["thresholds"], label_lean(task), strict=True)
-    ]
+    return list(map(_with_odds_divided, task["thresholds"], label_lean(task)))
+
+
+def set_effective_thresholds(task: Task, thresholds: Sequence[float]) -> None:
+    """Make a multilabel head give each label from exactly this probability on."""
+    task["thresholds"] = list(map(_with_odds_divided, thresholds, (1 / lean for lean in label_lean(task))))
 
 
 def chosen_labels(probabilities: Sequence[float], task: Task) -> list[int]:

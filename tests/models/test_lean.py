@@ -4,7 +4,12 @@ import torch
 
 from discourse_hf.evaluation.bootstrap import decided
 from discourse_hf.evaluation.scoring import score
-from discourse_hf.models.task import chosen_labels
+from discourse_hf.models.task import (
+    chosen_labels,
+    effective_thresholds,
+    set_effective_thresholds,
+    unweight_probabilities,
+)
 
 from ..tiny import make_documents
 
@@ -39,3 +44,26 @@ def test_the_lean_changes_labels_and_no_probability(tagger):
     assert [sentence["scores"] for sentence in leaning] == [sentence["scores"] for sentence in plain]
     assert (leaning[0]["label"], leaning[0]["score"]) == (rare, plain[0]["scores"][rare])
     assert tagger.predict(row, top_k=1)[0][0]["label"] == rare
+
+
+@pytest.mark.parametrize("name", ["role", "topics"])
+def test_unweighting_lowers_a_heavy_class_and_changes_no_label(tagger, name):
+    head, rows = tagger.config.task(name), make_documents(20)
+    weights = [1.1, 1.0, 0.9][: len(head["labels"])]
+    head |= {"class_weights": weights, "temperature": 0.5}
+    before = [sentence for result in tagger.predict(rows, task=name) for sentence in result]
+    unweight_probabilities(head)
+    after = [sentence for result in tagger.predict(rows, task=name) for sentence in result]
+    key = "label" if name == "role" else "labels"
+    assert [sentence[key] for sentence in after] == [sentence[key] for sentence in before]
+    old, new = (torch.tensor([list(sentence["scores"].values()) for sentence in side]) for side in (before, after))
+    shift = head["unweighting"] / 0.5 * torch.tensor(weights).log()
+    torch.testing.assert_close(
+        new, (old.log() - shift).softmax(1) if name == "role" else (old.logit() - shift).sigmoid()
+    )
+
+
+def test_tuned_thresholds_hold_whatever_the_lean():
+    task = {"name": "x", "labels": list("abc"), "type": "multilabel", "class_weights": [9, 1, 0.3], "unweighting": 0.5}
+    set_effective_thresholds(task, [0.2, 0.6, 1.0])
+    assert effective_thresholds(task) == pytest.approx([0.2, 0.6, 1.0])
