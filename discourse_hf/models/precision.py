@@ -6,6 +6,7 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
+from typing import Any
 
 import torch
 
@@ -95,7 +96,9 @@ def full_precision(device: torch.device) -> Iterator[None]:
             yield
             return
         with _CUDNN_SETTINGS:
-            recurrences, convolutions = torch.backends.cudnn.rnn, torch.backends.cudnn.conv
+            # torch puts an object with these settings in the module's place, which type checkers cannot see.
+            cudnn: Any = torch.backends.cudnn
+            recurrences, convolutions = cudnn.rnn, cudnn.conv
             before = recurrences.fp32_precision, convolutions.fp32_precision
             recurrences.fp32_precision = convolutions.fp32_precision = "ieee"
             try:
