@@ -48,7 +48,6 @@ def test_the_schema_makes_every_first_answer_valid(llama, open_asker):
     estimate = open_asker(**llama).estimate(articles)
     with open_asker(**llama) as asker:
         labels = [asker.begin(article)() for article in articles]
-    print(labels, estimate.input_tokens, estimate.output_tokens, asker.usage)
     assert list(map(len, labels)) == [3, 2]
     assert {label for document in labels for label in document} <= set(CODEBOOK.labels)
     assert asker.usage.requests == estimate.requests == 2
