@@ -79,9 +79,8 @@ def count_matches(row: Mapping[str, Any], predicted: Iterable[Mapping[str, Any]]
             annotated[gold.group, gold.key].append(gold)
             counts[gold.group, "annotated"] += 1
     for result in predicted:
-        found = located(
-            result["type"], *(result[part]["spans"] for part in ("connective", "arg1", "arg2")), [result["sense"]]
-        )
+        connective, arg1, arg2 = (result[part]["spans"] for part in ("connective", "arg1", "arg2"))
+        found = located(result["type"], connective, arg1, arg2, [result["sense"]])
         counts[found.group, "predicted"] += 1
         if matching := annotated[found.group, found.key]:
             best = max(matching, key=lambda gold: sum(holds(found, gold) for holds in CONDITIONS.values()))

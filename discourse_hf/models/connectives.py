@@ -8,7 +8,7 @@ import math
 import zlib
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from typing import NamedTuple, TypedDict
+from typing import Any, NamedTuple, TypedDict
 
 from .errors import UserError
 from .task import Task
@@ -95,7 +95,8 @@ def starting_lexicon() -> dict[str, Entry]:
 
 def check_lexicon(lexicon: object, task_name: str) -> None:
     """Refuse a lexicon whose entries are not counts."""
-    for phrase, entry in lexicon.items() if isinstance(lexicon, Mapping) else [(lexicon, None)]:
+    entries: Mapping[Any, Any] = lexicon if isinstance(lexicon, Mapping) else {str(lexicon): None}
+    for phrase, entry in entries.items():
         try:
             counts = [entry["occurrences"] - entry["as_connective"], entry["as_connective"], *entry["senses"].values()]
             is_valid = min(counts) >= 0 and phrase.count(GAP) <= 1 and all(map(str.split, phrase.split(GAP)))

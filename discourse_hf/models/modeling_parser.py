@@ -107,16 +107,16 @@ class DiscourseParser(DiscourseModel):
         Assign a loaded `RelationClassifier` to use that one, or None to let the parser label them itself.
         """
         with _OPENING_CLASSIFIER:
-            if _CLASSIFIER not in vars(self):
+            if _CLASSIFIER not in self.__dict__:
                 name = self.config.classifier
-                vars(self)[_CLASSIFIER] = None if name == NO_CLASSIFIER else self.open_classifier(name)
-        classifier: DiscourseModel | None = vars(self)[_CLASSIFIER]
+                self.__dict__[_CLASSIFIER] = None if name == NO_CLASSIFIER else self.open_classifier(name)
+        classifier: DiscourseModel | None = self.__dict__[_CLASSIFIER]
         return classifier.to(self.device) if classifier and classifier.device != self.device else classifier
 
     def __setattr__(self, name: str, value: Any) -> None:
         if name == "classifier":
             # As a submodule, the classifier would be trained and saved with the parser.
-            vars(self)[_CLASSIFIER] = value
+            self.__dict__[_CLASSIFIER] = value
         else:
             super().__setattr__(name, value)
 
@@ -154,7 +154,7 @@ class DiscourseParser(DiscourseModel):
         with torch.autocast(pieces.device.type, enabled=False):
             words = self._word_states(pieces, batch)
             scored = ScoredBatch(self.config, self.config.task(task), self.head(task), self.reader, batch, words)
-            outputs: dict[str, Tensor | dict[str, Tensor]] = {}
+            outputs: dict[str, Any] = {}
             if labels is not None and relations is not None and relation_counts is not None:
                 starts = relation_counts.new_tensor(batch.text_starts[:-1]).repeat_interleave(relation_counts).tolist()
                 gold = [Relation(*row).moved(start) for row, start in zip(relations.tolist(), starts, strict=True)]

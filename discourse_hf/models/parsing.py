@@ -132,8 +132,8 @@ class Candidate:
 def candidates_by_text(texts: Sequence[Text], output: ModelOutput, senses: Sequence[str]) -> list[list[Candidate]]:
     """Read the parser's output for a batch of texts."""
     counts = output["relation_counts"].tolist()
-    shares = (output[name].cpu().split(counts) for name in ("relations", "scores", "logits"))
-    return [_candidates(text, *share, senses) for text, *share in zip(texts, *shares, strict=True)]
+    relations, scores, logits = (output[name].cpu().split(counts) for name in ("relations", "scores", "logits"))
+    return [_candidates(text, relations[at], scores[at], logits[at], senses) for at, text in enumerate(texts)]
 
 
 def _candidates(

@@ -119,7 +119,7 @@ def _paragraphs(
     marked = [
         (start, end, part, one) for one in relations for part in PARTS for start, end in one.relation[part]["spans"]
     ]
-    cuts = sorted({offset for start, end, *_ in (*paragraphs, *marked) for offset in (start, end)})
+    cuts = sorted({offset for span in (*paragraphs, *(part[:2] for part in marked)) for offset in span})
     places = {offset: index for index, offset in enumerate(cuts)}
     stretches = [_Stretch(text[start:end], {part: [] for part in PARTS}, []) for start, end in pairwise(cuts)]
     for start, end, part, one in marked:

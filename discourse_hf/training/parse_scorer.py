@@ -41,7 +41,7 @@ class ParseScorer(Scorer):
     """The scorer of a trainer whose model is a parser."""
 
     @torch.no_grad()
-    def _predict_task(self, batches: TaskBatches, task: str, heads: list[str]) -> Parsed:
+    def _predict_task(self, batches: TaskBatches, task: str, heads: list[str]) -> Parsed:  # type: ignore[override]
         trainer, rows = self.trainer, batches.rows[task]
         config, own_results = trainer.bare_model.config, []
         for indices in self.own_batches(batches, task):

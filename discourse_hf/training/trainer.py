@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import asdict
 from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import torch
 from torch import Tensor, nn
@@ -39,7 +39,7 @@ from .kinds import kind_of_model
 from .low_rank import unwrapped
 from .model_setup import apply_plan_to_heads, make_trainable, record_data, remove_stale_heads
 from .objectives import objectives_by_task
-from .parse_scorer import ParseScorer
+from .parse_scorer import Parsed, ParseScorer
 from .plan import Plan
 from .planning import plan_for_model
 from .progress import ProgressLines, announce_plan, estimate_seconds, rough_duration
@@ -380,7 +380,8 @@ class MultitaskTrainer(Trainer):
         metrics = self.scorer.metrics(results, metric_key_prefix)[1]
         self.control = self.callback_handler.on_predict(self.args, self.state, self.control, metrics)
         if self.kind.finds_units:
-            return PredictionOutput({name: found.relations for name, found in results.items()}, None, metrics)
+            relations: Any = {name: cast(Parsed, found).relations for name, found in results.items()}
+            return PredictionOutput(relations, None, metrics)
         orders = {name: self.kind.prediction_order(rows) for name, rows in datasets.items()}
         probabilities = {name: found.probabilities[orders[name]].numpy() for name, found in results.items()}
         labels = {name: found.labels[orders[name]].numpy() for name, found in results.items()}

@@ -16,6 +16,7 @@ import datasets
 from ...models import full_stops, other_sentence_ends, sentence_ends, splitting
 from ...reading.errors import CorpusError
 from ...reading.sources import SourceFile, list_files, sha256_of
+from ..parses import Parse
 from ..schema import SPLIT_NAMES, SPLITS, Document, Pair, document_features
 from .download import Download, locate
 
@@ -123,7 +124,7 @@ class CorpusBuilder(datasets.GeneratorBasedBuilder):
         """Return whether the file belongs to the corpus."""
         raise NotImplementedError
 
-    def read(self) -> Iterator[tuple[str, Document | Pair]]:
+    def read(self) -> Iterator[tuple[str, Document | Pair | Parse]]:
         """Yield each row with the name of its split."""
         raise NotImplementedError
 
@@ -171,7 +172,7 @@ class CorpusBuilder(datasets.GeneratorBasedBuilder):
 
     def _split_generators(self, dl_manager: datasets.DownloadManager) -> list[datasets.SplitGenerator]:
         # Reading happens here because `datasets` hides errors from `_generate_examples` behind a generic one.
-        found: dict[str, tuple[str, Document | Pair]] = {}
+        found: dict[str, tuple[str, Document | Pair | Parse]] = {}
         for split, document in self.read():
             # An archive beside its unpacked copy gives every document twice, which is harmless.
             if found.setdefault(document.id, (split, document)) != (split, document):
@@ -193,7 +194,7 @@ class CorpusBuilder(datasets.GeneratorBasedBuilder):
     def _nothing_found(self) -> CorpusError:
         return CorpusError(f"{self.location} holds no {self.provenance.title} {self.schema}. Expected {self.layout}.")
 
-    def _generate_examples(self, documents: list[Document | Pair]) -> Iterator[tuple[str, dict[str, Any]]]:
+    def _generate_examples(self, documents: list[Document | Pair | Parse]) -> Iterator[tuple[str, dict[str, Any]]]:
         for document in documents:
             yield document.id, asdict(document)
 
