@@ -120,14 +120,14 @@ class Chat:
         Raises:
             DocumentRefused: The service fails on this question, and answers the test question.
         """
-        # After a transient failure that the test question has outlasted, the question gets a second round.
-        for _ in range(2):
-            outcome = self._ask_with_retries(question, temperature, _TRIES)
-            if isinstance(outcome, str):
-                return outcome
+        outcome = self._ask_with_retries(question, temperature, _TRIES)
+        if isinstance(outcome, _Failure) and outcome.transient:
+            # Once the test question is answered, any outage is over, and the question gets a second round.
             self.ask_test_question()
-            if not outcome.transient:
-                break
+            outcome = self._ask_with_retries(question, temperature, _TRIES)
+        if isinstance(outcome, str):
+            return outcome
+        self.ask_test_question()
         raise DocumentRefused(outcome.reason)
 
     def ask_test_question(self) -> str:
