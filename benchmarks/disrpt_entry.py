@@ -1,6 +1,6 @@
 """Trains `disrpt.yaml` on SciDTB and STAC, and scores each with the shared task's own scorer.
 
-    python benchmarks/disrpt.py SCIDTB STAC --scorer disrpt_eval_2024.py --mapping mapping_disrpt25.json
+    python benchmarks/disrpt_entry.py SCIDTB STAC --scorer disrpt_eval_2024.py --mapping mapping_disrpt25.json
 
 SCIDTB and STAC are folders of `.rels` files. The scorer and the mapping come with the 2025 task's repository. A corpus
 of an earlier year is first given the columns and the labels of 2025. An interrupted training is resumed.
