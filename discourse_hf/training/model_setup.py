@@ -9,6 +9,7 @@ from torch import nn
 from ..corpora.in_memory import Row
 from ..models.errors import UserError
 from ..models.language_id import ANY_LANGUAGE, OPENING_CHARACTERS
+from ..models.task import unweight_probabilities
 from ..pretrained.loading import PackagedModel
 from ..reading.languages import main_language
 from .arguments import MultitaskArguments
@@ -54,6 +55,7 @@ def apply_plan_to_heads(model: PackagedModel, plan: Plan, train: Mapping[str, Se
             head["class_weights"] = weights
         if task_plan.rare_boost:
             head["rare_boost"] = task_plan.rare_boost
+        unweight_probabilities(head)
         head.update(plan.kind.facts_for_head(head, rows))
 
 

@@ -160,7 +160,7 @@ def _write_results(
     if not trainer.args.should_save:
         return
     # What turns a head's probabilities into its labels.
-    keys = ("labels", "type", "thresholds", "class_weights", "rare_boost", "temperature")
+    keys = ("labels", "type", "thresholds", "class_weights", "rare_boost", "unweighting", "temperature")
     heads = {task["name"]: {key: value for key, value in task.items() if key in keys} for task in model.config.tasks}
     units = {split: scores.units for split, scores in splits.items() if scores.units}
     write_result(folder / PREDICTIONS_FILE, {"task": trainer.primary_task, "heads": heads, "splits": units})

@@ -25,7 +25,7 @@ from ..evaluation.scoring import (
 )
 from ..models.collator import Batch
 from ..models.losses import IGNORE, OBJECTIVES
-from ..models.task import Task, label_lean
+from ..models.task import Task, label_lean, set_effective_thresholds
 from .batches import TaskBatches
 from .reporting import flat_metrics
 
@@ -147,7 +147,7 @@ class Scorer:
 def tune_thresholds(results: Iterable[Predicted]) -> None:
     """Give each of these multilabel heads the thresholds that are best on its results."""
     for found in results:
-        found.task["thresholds"] = best_thresholds(found.probabilities, found.labels)
+        set_effective_thresholds(found.task, best_thresholds(found.probabilities, found.labels))
 
 
 def calibrate(results: Iterable[Predicted]) -> None:

@@ -110,7 +110,8 @@ def with_validation(planned: PlannedRun) -> PlannedRun:
 @contextmanager
 def trial_of(recipe: Recipe, should_stop: ShouldStop | None = None) -> Iterator[Trial]:
     """Train by the plan that `train` would make for the recipe, and give the finished trial with validation scores."""
-    args = MultitaskArguments(**recipe.training | {"resume_from_checkpoint": None})
+    args = MultitaskArguments(**recipe.training)
+    args.resume_from_checkpoint = None
     if args.world_size > 1:
         raise UserError("a search runs in one process. Start the command without a launcher.")
     if args.eval_strategy == "no" or not args.metric_for_best_model:

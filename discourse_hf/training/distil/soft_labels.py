@@ -14,7 +14,7 @@ from ...corpora.catalogue import BUILDERS, load_corpus
 from ...corpora.in_memory import Row
 from ...models.base import DiscourseModel
 from ...models.errors import UserError
-from ...models.task import Task
+from ...models.task import Task, effective_thresholds
 from ...pretrained.cards import public_name
 from ..arguments import MultitaskArguments
 from ..cache import cache_for
@@ -49,7 +49,15 @@ def further_heads(teachers: Mapping[str, DiscourseModel], heads: Sequence[Task])
     found = {task["name"]: task for teacher in reversed(list(teachers.values())) for task in teacher.config.tasks}
     for head in heads:
         found.pop(head["name"], None)
-    return [cast(Task, {key: value for key, value in task.items() if key in _HEAD_KEYS}) for task in found.values()]
+    return list(map(_untrained_copy, found.values()))
+
+
+def _untrained_copy(task: Task) -> Task:
+    copy = cast(Task, {key: value for key, value in task.items() if key in _HEAD_KEYS})
+    if task["type"] == "multilabel":
+        # The copy has no class weights, which the teacher's thresholds allow for.
+        copy["thresholds"] = effective_thresholds(task)
+    return copy
 
 
 def label_with_teachers(
