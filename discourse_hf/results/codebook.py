@@ -89,4 +89,4 @@ def _texts(raw: object, what: str) -> tuple[str, ...]:
     texts = raw if isinstance(raw, list) else [raw or ""]
     if not all(isinstance(text, str) for text in texts):
         raise UserError(f"{what} must be text, or a list of texts. Put quotes around one that holds a colon.")
-    return tuple(filter(None, map(str.strip, texts)))
+    return tuple(filter(None, (str(text).strip() for text in texts)))
