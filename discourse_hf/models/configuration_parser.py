@@ -40,6 +40,7 @@ class DiscourseParserConfig(DiscourseConfig):
         connective_threshold: float = 0.5,
         implicit_threshold: float = 0.4,
         neighbour_threshold: float = 0.5,
+        own_neighbour_threshold: float = 0.2,
         classifier: str = "relations",
         **kwargs: Any,
     ) -> None:
@@ -51,6 +52,7 @@ class DiscourseParserConfig(DiscourseConfig):
         self.connective_threshold = connective_threshold
         self.implicit_threshold = implicit_threshold
         self.neighbour_threshold = neighbour_threshold
+        self.own_neighbour_threshold = own_neighbour_threshold
         self.classifier = classifier
         super().__init__(**{"dropout": 0.15, "label_smoothing": 0.0, **kwargs})
 
@@ -65,7 +67,7 @@ class DiscourseParserConfig(DiscourseConfig):
     def check_settings(self) -> None:
         super().check_settings()
         self.check_counts(window_tokens=16, context_sentences=1, context_words=1, word_size=2, reader_size=1)
-        self.check_rates("connective_threshold", "implicit_threshold", "neighbour_threshold")
+        self.check_rates("connective_threshold", "implicit_threshold", "neighbour_threshold", "own_neighbour_threshold")
         if self.word_size % 2:
             raise UserError(f"word_size is {self.word_size}; it must be even, since two LSTMs give half of it each.")
         if not (isinstance(self.classifier, str) and self.classifier):

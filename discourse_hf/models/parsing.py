@@ -12,6 +12,7 @@ from transformers.utils import ModelOutput
 
 from .annotated_relations import BETWEEN, EXPLICIT, Relation
 from .base import DiscourseModel
+from .configuration_parser import DiscourseParserConfig
 from .errors import UserError
 from .language_id import ANY_LANGUAGE, language_of
 from .parser_inputs import encode_words
@@ -102,6 +103,13 @@ class Candidate:
     senses: dict[str, float]
     # What the relation classifier says of an implicit relation.
     classified: Mapping[str, Any] | None = None
+    # Whether `probability` is the classifier's, and no longer the parser's own.
+    is_judged: bool = False
+
+    def is_likely(self, config: DiscourseParserConfig) -> bool:
+        """Tell whether the relation is kept. All but those between sentences have passed their threshold already."""
+        threshold = config.neighbour_threshold if self.is_judged else config.own_neighbour_threshold
+        return self.relation.kind != BETWEEN or self.probability >= threshold
 
     def classes(self) -> Mapping[str, float]:
         if self.classified:
@@ -157,9 +165,9 @@ def _candidates(
     ]
 
 
-def accepted(candidates: Iterable[Candidate], neighbour_threshold: float) -> list[ParsedRelation]:
+def accepted(candidates: Iterable[Candidate], config: DiscourseParserConfig) -> list[ParsedRelation]:
     """Describe the candidates, without the neighbouring sentences that are probably unrelated."""
-    return [c.described() for c in candidates if c.relation.kind != BETWEEN or c.probability >= neighbour_threshold]
+    return [candidate.described() for candidate in candidates if candidate.is_likely(config)]
 
 
 class ParsePredictor(Predictor):
@@ -209,11 +217,12 @@ class ParsePredictor(Predictor):
             if candidate.relation.kind == BETWEEN and len(heads) > 1:
                 scores = result["tasks"][NEIGHBOURS_HEAD]["scores"]
                 candidate.probability = sum(scores.get(label, 0) for label in first["labels"])
+                candidate.is_judged = True
 
     def describe(self, output: dict[str, Any], **form: Any) -> list[ParsedRelation]:
         if form:
             raise UserError(f"{next(iter(form))} is an option of the tagger and the classifier, not of the parser.")
-        return accepted(output["candidates"], self.model.config.neighbour_threshold)
+        return accepted(output["candidates"], self.model.config)
 
 
 class DiscourseParsingPipeline(DiscoursePipeline):

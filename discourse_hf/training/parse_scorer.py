@@ -50,7 +50,7 @@ class ParseScorer(Scorer):
             texts = [Text.of(article_of(rows[index]), rows[index]["text"]) for index in indices]
             candidates = candidates_by_text(texts, output, config.task(task)["labels"])
             for index, found in zip(indices, candidates, strict=True):
-                own_results.append((index, accepted(found, config.neighbour_threshold), float(output.loss)))
+                own_results.append((index, accepted(found, config), float(output.loss)))
         _, relations, losses = zip(*sorted(gather_object(own_results), key=lambda result: result[0]), strict=True)
         return Parsed(
             relations=list(relations),

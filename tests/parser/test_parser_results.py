@@ -28,7 +28,7 @@ def parser(saved_parser):
 @pytest.fixture(scope="module")
 def eager_parser(encoder):
     """An untrained parser that takes every word for the start of some relation."""
-    return make_parser(encoder, connective_threshold=0.0005, implicit_threshold=0.0, neighbour_threshold=0.0).eval()
+    return make_parser(encoder, connective_threshold=0.0005, implicit_threshold=0.0, own_neighbour_threshold=0.0).eval()
 
 
 def without_scores(relations):
