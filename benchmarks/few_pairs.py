@@ -1,4 +1,4 @@
-"""600 labelled pairs from each of nine corpora, given to `train` as a user's own table with no settings.
+"""600 labelled pairs from each of eight corpora, given to `train` as a user's own table with no settings.
 
     python benchmarks/few_pairs.py [--rows default frozen] [--corpora eng.sdrt.stac] [--draws 0 1] [--splits validation]
 
@@ -44,7 +44,7 @@ Pairs = list[dict[str, Any]]
 TRAINED, SCORED = 600, 1000
 # Each corpus with the encoder of its frozen regression, which is the one that a recipe without settings should choose.
 CORPORA = {
-    **dict.fromkeys(("eng.dep.scidtb", "eng.sdrt.stac", "gdtb", "discogem", "eng.pdtb.gum"), ENGLISH_SMALL),
+    **dict.fromkeys(("eng.dep.scidtb", "eng.sdrt.stac", "gdtb", "discogem"), ENGLISH_SMALL),
     **dict.fromkeys(("deu.rst.pcc", "fra.sdrt.annodis", "ita.pdtb.luna", "zho.dep.scidtb"), MULTILINGUAL_SMALL),
 }
 # Each row's recipe, but for the user's own task.
