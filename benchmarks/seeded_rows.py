@@ -12,7 +12,8 @@ from results_file import kept, save_results, saved_results, summary
 from discourse_hf.evaluation.bootstrap import paired_bootstrap
 
 RUNS = Path("runs")
-RECIPES = Path(__file__).parent.parent / "examples" / "recipes"
+RECIPES = Path(__file__).parent / "recipes"
+EXAMPLE_RECIPES = Path(__file__).parent.parent / "examples" / "recipes"
 
 
 def figures_of(runs: dict[str, Any], baselines: dict[str, Any] | None) -> dict[str, Any]:

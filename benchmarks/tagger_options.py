@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from final_scores import scores_on_test
-from seeded_rows import RECIPES, RUNS, run_rows
+from seeded_rows import EXAMPLE_RECIPES, RECIPES, RUNS, run_rows
 
 from discourse_hf import MultitaskArguments, MultitaskTrainer, load_corpus, load_tagger
 from discourse_hf.training.recipe_file import read_recipe
@@ -19,10 +19,10 @@ from discourse_hf.training.run import run_recipe
 _EVERY_RUN = "--token_dropout 0.7 --resume_from_checkpoint true"
 _ALONE = "--tasks.news_discourse_speech.weight 0 --tasks.webis_editorials.weight 0"
 ROWS = {
-    "alone": ("news_teacher", _ALONE),
-    "multitask": ("news_teacher", ""),
-    "large": ("news_large", ""),
-    "large_multitask": ("news_large_multitask", ""),
+    "alone": (RECIPES / "news_teacher.yaml", _ALONE),
+    "multitask": (RECIPES / "news_teacher.yaml", ""),
+    "large": (EXAMPLE_RECIPES / "news_large.yaml", ""),
+    "large_multitask": (RECIPES / "news_large_multitask.yaml", ""),
 }
 AGAINST = {"alone": None, "multitask": "alone", "large": "alone", "large_multitask": "multitask"}
 
@@ -32,7 +32,7 @@ def trained(name: str, seed: int) -> Path:
     if not (folder / "delta").exists():
         recipe, changes = ROWS[name]
         settings = f"{_EVERY_RUN} {changes} --seed {seed} --output_dir {folder}"
-        run_recipe(read_recipe(RECIPES / f"{recipe}.yaml", settings.split()))
+        run_recipe(read_recipe(recipe, settings.split()))
     return folder / "delta"
 
 

@@ -2,7 +2,7 @@
 
     python benchmarks/variants.py [--rows crf tda] [--seeds 0 1 2]
 
-The paraphrases and the searches must be in runs/; docs/variants.md has their commands. A finished run is kept
+The paraphrases and the searches must be in runs/; docs/results.md has their commands. A finished run is kept
 in runs/variants/.
 """
 
@@ -14,7 +14,7 @@ from typing import Any
 from final_scores import scores_on_test
 from news_text import news_articles
 from results_file import save_results
-from seeded_rows import RECIPES, RUNS, run_rows
+from seeded_rows import EXAMPLE_RECIPES, RUNS, run_rows
 
 from discourse_hf.results.run_files import SEARCH_FILE, read_result
 from discourse_hf.training.batches import reusing_tokens
@@ -42,7 +42,7 @@ class Row:
     settings: str = ""
     against: str | None = "baseline"
     uda: bool = False
-    recipe: Path = RECIPES / "news_frozen.yaml"
+    recipe: Path = EXAMPLE_RECIPES / "news_frozen.yaml"
 
 
 ROWS = {

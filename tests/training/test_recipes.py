@@ -11,6 +11,7 @@ RECIPE = """tasks:
 training:
   learning_rate: 1e-5
 """
+SHIPPED = sorted(recipe for folder in ("examples", "benchmarks") for recipe in ROOT.glob(f"{folder}/recipes/*.yaml"))
 
 
 @pytest.fixture
@@ -19,7 +20,7 @@ def path(tmp_path):
     return tmp_path / "mine.yaml"
 
 
-@pytest.mark.parametrize("recipe", sorted((ROOT / "examples/recipes").glob("*.yaml")), ids=lambda path: path.stem)
+@pytest.mark.parametrize("recipe", SHIPPED, ids=lambda path: path.stem)
 def test_the_shipped_recipes_are_valid(recipe):
     assert MultitaskArguments(**{**read_recipe(recipe).training, "bf16": False}).output_dir.endswith(recipe.stem)
 

@@ -1,7 +1,7 @@
 # The bundled relation classifier. The run's delta/ folder is what the package ships. Train the two teachers first.
 #     discourse-hf train examples/recipes/gdtb.yaml
-#     discourse-hf train examples/recipes/relations_multitask.yaml
-#     discourse-hf distil examples/recipes/relations_bundled.yaml --distil.data_dir YOUR_ARTICLES
+#     discourse-hf train benchmarks/recipes/relations_multitask.yaml
+#     discourse-hf distil benchmarks/recipes/relations_bundled.yaml --distil.data_dir YOUR_ARTICLES
 start_from: runs/relations_multitask/delta
 low_rank: {rank: 24, alpha: 48}
 tasks:

@@ -1,9 +1,10 @@
-# The default tagger. The run's delta/ folder is what the package ships.
-#     discourse-hf distil examples/recipes/news_bundled.yaml --distil.data_dir YOUR_ARTICLES
-encoder: FacebookAI/roberta-base
+# The multilingual tagger, which learns from English alone. The run's delta/ folder is what the package ships.
+#     discourse-hf distil benchmarks/recipes/news_multilingual.yaml --distil.data_dir YOUR_ARTICLES
+encoder: FacebookAI/xlm-roberta-base
 low_rank: {rank: 32, alpha: 64}
 model:
-  kept_layers: 8
+  language: any
+  kept_layers: 10
   trainable_layers: 4
   token_dropout: 0.7
   window_tokens: 256
@@ -15,7 +16,7 @@ distil:
   teachers: [runs/news_large_multitask/delta]
   fast: true
   sample: 6000
-  weight: 2.8
+  weight: 2.2
   without_headline: 0.15
   openings: 0.3
   lead: main_event
