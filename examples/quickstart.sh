@@ -8,7 +8,7 @@ source .ci/setup
 printf '\nA sample article, with the role of each sentence:\n\n'
 discourse-hf tag examples/data/article.txt --model small --format text
 
-printf '\nNow a new head learns from twelve model-labelled articles, which are too few for a real model.\n\n'
+printf '\nNow a new head learns from 24 model-labelled articles, which are too few for a real model.\n\n'
 mkdir -p runs
 # The recipe alone would download an encoder, so this starts from a bundled model.
 accelerate launch examples/run_mt.py examples/recipes/own_corpus.yaml \
