@@ -1,4 +1,4 @@
-"""`discourse-hf augment`."""
+"""This module defines the command `discourse-hf augment`."""
 
 import sys
 from pathlib import Path
@@ -15,19 +15,31 @@ from .options import Device
 
 def augment(
     corpus: Annotated[str, typer.Argument(help="The corpus, such as news_discourse, wikinews or articles.")],
-    output: Annotated[Path, typer.Option("--output", "-o", help="A .jsonl file. One that exists is continued.")],
+    output: Annotated[
+        Path, typer.Option("--output", "-o", help="The .jsonl file to write. If it exists, it is continued.")
+    ],
     data_dir: DataDir = None,
     option: Options = None,
-    copies: Annotated[int, typer.Option(min=1, help="Paraphrases of each sentence.")] = 2,
-    documents: Annotated[int | None, typer.Option(min=1, help="Only a fixed sample of this many.")] = None,
-    through: Annotated[str, typer.Option(help="The languages that the copies take in turn.")] = "de,ru",
-    language: Annotated[str, typer.Option(help="The corpus's language.")] = "en",
+    copies: Annotated[int, typer.Option(min=1, help="The number of paraphrases of each sentence.")] = 2,
+    documents: Annotated[
+        int | None, typer.Option(min=1, help="Paraphrase only a fixed sample of this many documents. Default: all.")
+    ] = None,
+    through: Annotated[
+        str, typer.Option(help="The languages to translate through, separated by commas. The copies use them in turn.")
+    ] = "de,ru",
+    language: Annotated[str, typer.Option(help="The code of the corpus's own language.")] = "en",
     model: Annotated[
-        str, typer.Option(help="A translation model, or a pattern for one in each direction.")
+        str,
+        typer.Option(
+            help="A translation model, or a pattern with {source} and {target} that names one for each direction."
+        ),
     ] = "Helsinki-NLP/opus-mt-{source}-{target}",
-    temperature: Annotated[float, typer.Option(help="Higher gives freer paraphrases; 0 does not sample.")] = 0.7,
-    seed: int = 0,
-    batch_size: Annotated[int, typer.Option(min=1, help="Sentences translated at once.")] = 32,
+    temperature: Annotated[
+        float,
+        typer.Option(help="The sampling temperature. A higher one gives freer paraphrases, and 0 turns sampling off."),
+    ] = 0.7,
+    seed: Annotated[int, typer.Option(help="The seed of the sampling.")] = 0,
+    batch_size: Annotated[int, typer.Option(min=1, help="The number of sentences that are translated at once.")] = 32,
     device: Device = None,
 ) -> None:
     """Paraphrase a corpus's training documents by back-translation, for a recipe's `augmented` key."""

@@ -10,10 +10,20 @@ from ..models.errors import UserError
 from .tables import print_table
 
 DataDir = Annotated[
-    Path | None, typer.Option(help="The corpus's folder or zip. Default: $DISCOURSE_HF_DATA, else a download.")
+    Path | None,
+    typer.Option(
+        help="The corpus's file, folder or zip archive. Default: its folder in $DISCOURSE_HF_DATA, or a download."
+    ),
 ]
-Options = Annotated[list[str] | None, typer.Option("--option", metavar="KEY=VALUE", help="An option of the corpus.")]
-AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
+Options = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--option",
+        metavar="KEY=VALUE",
+        help="Set an option of the corpus, as in label_column=Role. It can be repeated.",
+    ),
+]
+AsJson = Annotated[bool, typer.Option("--json", help="Print the results as one JSON object.")]
 
 
 def parse_options(options: list[str] | None) -> dict[str, str]:

@@ -1,4 +1,4 @@
-"""`discourse-hf evaluate`."""
+"""This module defines the command `discourse-hf evaluate`."""
 
 import json
 from functools import partial
@@ -16,15 +16,20 @@ from .tables import counted, percent, print_classes
 
 
 def evaluate(
-    corpus: Annotated[str | None, typer.Option(help="The corpus, such as news_discourse.")] = None,
+    corpus: Annotated[str | None, typer.Option(help="The corpus to score on, such as news_discourse.")] = None,
     model: Model = None,
     data_dir: DataDir = None,
     checked: Annotated[
-        Path | None, typer.Option(help="A sample that a person has checked, in place of a corpus.")
+        Path | None, typer.Option(help="Score on a sample that a person has checked, in place of a corpus.")
     ] = None,
-    split: Annotated[str | None, typer.Option(help="train, validation or test. Default: test.")] = None,
+    split: Annotated[
+        str | None, typer.Option(help="The split to score on: train, validation or test. Default: test.")
+    ] = None,
     task: Annotated[
-        str | None, typer.Option(help="The head to score. Default: the one for this corpus, or for its labels.")
+        str | None,
+        typer.Option(
+            help="The head to score. Default: the head that was trained on this corpus, or that has its labels."
+        ),
     ] = None,
     option: Options = None,
     as_json: AsJson = False,
@@ -32,7 +37,8 @@ def evaluate(
     precision: Precision = "auto",
     device: Device = None,
     predictions: Annotated[
-        Path | None, typer.Option(help="A new .rels file for the DISRPT scorer. Needs the option shared_task.")
+        Path | None,
+        typer.Option(help="A new .rels file for the DISRPT scorer. This needs --option shared_task=true."),
     ] = None,
 ) -> None:
     """Score a model on a corpus, or on a checked sample. Texts that the model has learnt are left out."""

@@ -15,16 +15,24 @@ from .options import Overwrite
 
 def report(
     folders: Annotated[
-        list[Path] | None, typer.Argument(metavar="FOLDER...", help="Runs and searches. The first run is the baseline.")
+        list[Path] | None,
+        typer.Argument(metavar="FOLDER...", help="The folders of runs and searches. The first run is the baseline."),
     ] = None,
     output: Annotated[
-        Path, typer.Option("--output", "-o", help="The page. The same figures go to a .json file beside it.")
+        Path,
+        typer.Option("--output", "-o", help="The HTML page to write. The same figures go to a .json file beside it."),
     ] = Path("report.html"),
-    split: Annotated[str, typer.Option(help="validation, or test for runs trained with --do_predict.")] = "validation",
+    split: Annotated[
+        str,
+        typer.Option(help="The split to report on: validation, or test for runs that were trained with --do_predict."),
+    ] = "validation",
     agreement: Annotated[
-        tuple[Path, Path] | None, typer.Option(metavar="FIRST SECOND", help="Two labellings, for Cohen's kappa.")
+        tuple[Path, Path] | None,
+        typer.Option(metavar="FIRST SECOND", help="Compare two labellings of the same texts, with Cohen's kappa."),
     ] = None,
-    corpus: Annotated[str, typer.Option(help="How the two labellings are read, such as doccano.")] = "table",
+    corpus: Annotated[
+        str, typer.Option(help="The corpus format of the two files of --agreement, such as doccano.")
+    ] = "table",
     option: Options = None,
     overwrite: Overwrite = False,
 ) -> None:

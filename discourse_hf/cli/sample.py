@@ -1,4 +1,4 @@
-"""`discourse-hf sample`."""
+"""This module defines the command `discourse-hf sample`."""
 
 import sys
 from pathlib import Path
@@ -13,32 +13,57 @@ from .tables import counted
 
 def sample(
     archive: Annotated[
-        Path, typer.Argument(help="An output of tag. With --labels, also a file or folder of articles.")
+        Path,
+        typer.Argument(
+            help="A file that tag wrote. With --labels, it can also be a file or folder of untagged articles."
+        ),
     ],
-    output: Annotated[Path, typer.Option("--output", "-o", help="A .xlsx or .csv file, or a .html page for coding.")],
-    sentences: Annotated[int | None, typer.Option(help="How many to draw in all, five from an article.")] = None,
+    output: Annotated[
+        Path,
+        typer.Option(
+            "--output", "-o", help="The sample to write: a .xlsx or .csv file, or a .html page on which to label it."
+        ),
+    ],
+    sentences: Annotated[
+        int | None, typer.Option(help="The number of sentences to draw. Each drawn article gives five.")
+    ] = None,
     articles: Annotated[
-        int | None, typer.Option(help="Draw whole articles instead, which gives wider intervals.")
+        int | None,
+        typer.Option(help="Draw this many whole articles instead. That gives wider intervals for the same work."),
     ] = None,
     by: options.By = None,
-    seed: Annotated[int, typer.Option(help="With the same seed, a larger sample begins with the smaller one.")] = 0,
-    labels: Annotated[Path | None, typer.Option(help="A YAML codebook: your labels, their meanings and rules.")] = None,
+    seed: Annotated[
+        int, typer.Option(help="The seed of the draw. With the same seed, a larger sample begins with the smaller one.")
+    ] = 0,
+    labels: Annotated[
+        Path | None, typer.Option(help="A YAML codebook with your own labels, their meanings and the rules for coders.")
+    ] = None,
     task: options.TaggedTask = None,
     cross: options.Cross = None,
     after: Annotated[
         list[Path] | None,
-        typer.Option(help="A checked sample from before the archive grew: draw from the new articles."),
+        typer.Option(
+            help="Draw only from the articles that were added to the archive after this checked sample was drawn."
+        ),
     ] = None,
     for_training: Annotated[
-        bool, typer.Option("--for-training", help="Pick what would teach the model most. It cannot correct shares.")
+        bool,
+        typer.Option(
+            "--for-training",
+            help="Pick the sentences that would teach the model most. Such a sample cannot correct shares.",
+        ),
     ] = False,
-    detect: Annotated[float, typer.Option(help="Say what it takes to detect a difference of so many points.")] = 5,
-    coder: Annotated[str, typer.Option(help="The name of the person who will check it.")] = "",
+    detect: Annotated[
+        float, typer.Option(help="Report the sample size that detects a difference of this many percentage points.")
+    ] = 5,
+    coder: Annotated[str, typer.Option(help="The name of the person who will check the sample.")] = "",
     show_guess: Annotated[
-        bool, typer.Option("--show-guess", help="Show the model's label, which may sway the coder.")
+        bool, typer.Option("--show-guess", help="Show the model's label to the coder, whom it may influence.")
     ] = False,
     date_format: options.DateFormat = None,
-    model: Annotated[Path | None, typer.Option(help="Your own model's folder, for the meanings of its labels.")] = None,
+    model: Annotated[
+        Path | None, typer.Option(help="The folder of your own model, from which the meanings of its labels are taken.")
+    ] = None,
     overwrite: options.Overwrite = False,
     id_column: options.IdColumn = None,
     headline_column: Annotated[str | None, typer.Option(help="The column with the headline.")] = None,
@@ -48,14 +73,15 @@ def sample(
     encoding: options.Encoding = None,
     input_format: options.InputFormat = None,
     no_headline: Annotated[
-        bool, typer.Option("--no-headline", help="A text file's first line is no headline.")
+        bool, typer.Option("--no-headline", help="Do not take the first line of a text file for its headline.")
     ] = False,
     whole_texts: options.WholeTexts = False,
     splitter: options.SplitterName = None,
 ) -> None:
-    """Draw sentences at random, for a person to check. The groups of --by get equal numbers.
+    """Draw a random sample of sentences for a person to check.
 
-    The options from --id-column on are for untagged articles, and are those of tag.
+    With --by, the sample is stratified, and each group gets the same number of articles. The options from --id-column
+    on say how untagged articles are read, as they do for tag.
     """
     from ..analysis.sampling import sample as draw
 

@@ -1,4 +1,4 @@
-"""`discourse-hf search`."""
+"""This module defines the command `discourse-hf search`."""
 
 import contextlib
 import sys
@@ -13,19 +13,37 @@ from .tables import percent, print_table
 
 def search(
     context: typer.Context,
-    recipe: Annotated[Path, typer.Argument(help="A YAML recipe.")],
+    recipe: Annotated[Path, typer.Argument(help="The YAML recipe that each trial starts from.")],
     vary: Annotated[
-        list[str] | None, typer.Option(metavar="KEY=A,B", help="Sweep this recipe key, not the task weights.")
+        list[str] | None,
+        typer.Option(
+            metavar="KEY=A,B",
+            help="Try these values of a recipe key, in place of the task weights. It can be repeated.",
+        ),
     ] = None,
     weights: Annotated[
-        str | None, typer.Option(help="An auxiliary task's weights, beside 1 for the primary. Default: 0,0.1,0.3")
+        str | None,
+        typer.Option(
+            help="The weights to try for each auxiliary task. The primary task has weight 1. Default: 0,0.1,0.3."
+        ),
     ] = None,
     trials: Annotated[
-        int | None, typer.Option(min=1, help="This many trials by Optuna, with pruning. Default: the whole grid.")
+        int | None,
+        typer.Option(
+            min=1, help="Let Optuna choose this many trials, and stop the poor ones early. Default: try the whole grid."
+        ),
     ] = None,
-    seeds: Annotated[str | None, typer.Option(help="Average each trial over these. Default: the recipe's.")] = None,
+    seeds: Annotated[
+        str | None,
+        typer.Option(help="The seeds over which each trial is averaged, as in 0,1,2. Default: the recipe's seed."),
+    ] = None,
     output_dir: Annotated[
-        Path | None, typer.Option("--output_dir", "--output-dir", help="Default: runs/search_<recipe's name>.")
+        Path | None,
+        typer.Option(
+            "--output_dir",
+            "--output-dir",
+            help="The folder for the results. Default: runs/search_NAME, after the recipe's name.",
+        ),
     ] = None,
 ) -> None:
     """Search for the task weights, or sweep other keys of a recipe, by validation scores.

@@ -1,4 +1,4 @@
-"""`discourse-hf shares`."""
+"""This module defines the command `discourse-hf shares`."""
 
 import contextlib
 import sys
@@ -18,25 +18,40 @@ if TYPE_CHECKING:
 
 def shares(
     tagged: Annotated[
-        Path, typer.Argument(help="An output of tag, or any table with id and label, and perhaps sentence.")
+        Path,
+        typer.Argument(
+            help="A file that tag wrote, or any table with the columns id, sentence and label. "
+            "Without the column sentence, each row is a whole document."
+        ),
     ],
     by: Annotated[
         list[str] | None,
-        typer.Option(help="Kept columns, with commas; also date:year (quarter, month, week) and sentence:third."),
+        typer.Option(
+            help="Group by these kept columns, separated by commas. A date takes :year, :quarter, :month or :week. "
+            "For the position in the article, give sentence:half, :third, :quarter or :fifth."
+        ),
     ] = None,
     checked: Annotated[
-        list[Path] | None, typer.Option(help="A checked sample, to correct the shares. Repeat it for each file.")
+        list[Path] | None,
+        typer.Option(help="A checked sample, with which the shares are corrected. Repeat it for each file."),
     ] = None,
     compare: Annotated[
-        str | None, typer.Option(metavar="A,B|all", help="Also give the difference of two groups, or of every pair.")
+        str | None,
+        typer.Option(
+            metavar="A,B|all", help="Also estimate the difference between two groups, or between every pair of groups."
+        ),
     ] = None,
     merge: Annotated[
-        list[str] | None, typer.Option(metavar="NAME=A,B", help="Count some labels as one. It can be repeated.")
+        list[str] | None,
+        typer.Option(metavar="NAME=A,B", help="Count several labels as one, under a new name. It can be repeated."),
     ] = None,
-    without: Annotated[list[str] | None, typer.Option(help="Labels whose sentences are left out of the total.")] = None,
+    without: Annotated[
+        list[str] | None, typer.Option(help="Leave the sentences with these labels out of the total.")
+    ] = None,
     cross: Cross = None,
     per_article: Annotated[
-        bool, typer.Option("--per-article", help="Give a row for each article, with outcomes for a regression.")
+        bool,
+        typer.Option("--per-article", help="Give a row for each article, with corrected outcomes for a regression."),
     ] = False,
     per_sentence: Annotated[
         bool, typer.Option("--per-sentence", help="Give a row for each sentence, for R's dsl and for ppi_py.")
@@ -45,25 +60,36 @@ def shares(
         Path | None, typer.Option(help="Write the coders' disagreements to a .xlsx or .csv file, to be adjudicated.")
     ] = None,
     labels: Annotated[
-        Path | None, typer.Option(help="A YAML codebook. It explains the labels, and any other counts as unknown.")
+        Path | None,
+        typer.Option(help="A YAML codebook that explains the labels. Any other label then counts as unknown."),
     ] = None,
     output: Annotated[
-        Path | None, typer.Option("--output", "-o", help="A .csv or .xlsx file, or a .html report. Default: print.")
+        Path | None,
+        typer.Option(
+            "--output", "-o", help="The .csv file, .xlsx file or .html report to write. Default: standard output."
+        ),
     ] = None,
     task: TaggedTask = None,
     design: Annotated[
-        str | None, typer.Option(help="How a sample of your own was drawn: articles, sentences, or articles:outlet.")
+        str | None,
+        typer.Option(
+            help="What you drew at random, if you drew the sample yourself: articles or sentences. "
+            "Name any strata after a colon, as in articles:outlet."
+        ),
     ] = None,
-    model: Annotated[str | None, typer.Option(help="The classifier's name, where the file does not give it.")] = None,
-    confidence: Annotated[float, typer.Option(help="The level of the intervals.")] = 0.95,
+    model: Annotated[
+        str | None,
+        typer.Option(help="The classifier's name for the paragraph on the method, if the file does not record it."),
+    ] = None,
+    confidence: Annotated[float, typer.Option(help="The confidence level of the intervals.")] = 0.95,
     date_format: DateFormat = None,
-    sheet: Annotated[str | None, typer.Option(help="The sheet of a checked workbook.")] = None,
+    sheet: Annotated[str | None, typer.Option(help="The sheet to read in a checked workbook.")] = None,
     encoding: Annotated[
-        str | None, typer.Option(help="That of the CSV files that are not UTF-8, such as cp1250.")
+        str | None, typer.Option(help="The encoding of the CSV files that are not in UTF-8, such as cp1250.")
     ] = None,
     overwrite: Overwrite = False,
 ) -> None:
-    """Estimate each label's share of the sentences, by group, with intervals."""
+    """Estimate each label's share of the sentences, by group, with confidence intervals."""
     from ..analysis import counting
     from ..analysis.outcomes import merges_in
     from ..analysis.outputs import csv_blocks, rows_of

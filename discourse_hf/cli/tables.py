@@ -1,4 +1,4 @@
-"""Numbers and small tables for the terminal."""
+"""This module formats numbers and small tables for the terminal."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import zip_longest
@@ -10,15 +10,17 @@ _RARE = 5
 
 
 def percent(value: float) -> str:
+    """Format a fraction as a percentage with one decimal, without the sign."""
     return f"{100 * value:.1f}"
 
 
 def counted(number: int, noun: str) -> str:
+    """Return a number with its noun, such as `1 row` or `2,000 rows`."""
     return f"1 {noun}" if number == 1 else f"{number:,} {noun}s"
 
 
 def print_table(rows: Sequence[Sequence[object]]) -> None:
-    """The first column is aligned left and the others right. Nothing is cut to fit the terminal."""
+    """Print a table whose first column is aligned left and whose others are aligned right. Nothing is cut."""
     cells = [[f"{cell:,}" if isinstance(cell, int) else printable(str(cell)) for cell in row] for row in rows]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     for first, *others in cells:
@@ -26,7 +28,7 @@ def print_table(rows: Sequence[Sequence[object]]) -> None:
 
 
 def print_classes(title: str, scores: Mapping[str, Any]) -> None:
-    """Each class's scores, the totals with their intervals, and what a reader of the figures might overlook."""
+    """Print each class's scores, the totals with their intervals, and any cautions."""
     keys = ("precision", "recall", "f1")
     rows = [(label, *(percent(row[key]) for key in keys), row["support"]) for label, row in scores["per_class"].items()]
     totals = [

@@ -1,4 +1,4 @@
-"""What `discourse-hf tag` does when a language model gives the labels."""
+"""This module runs `discourse-hf tag` when a language model gives the labels."""
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""`discourse-hf train` and `distil`."""
+"""This module defines the commands `discourse-hf train` and `discourse-hf distil`."""
 
 import contextlib
 import sys
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 _SPLITS = ("validation", "test")
 _MEASURES = {"micro_f1": "micro F1", "macro_f1": "macro F1"}
 
-RecipeFile = Annotated[Path, typer.Argument(help="A YAML recipe.")]
+RecipeFile = Annotated[Path, typer.Argument(help="The YAML recipe, which names the corpora and any settings.")]
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace an earlier run in the output folder.")]
 
 
@@ -33,7 +33,7 @@ def train(context: typer.Context, recipe: RecipeFile, overwrite: Overwrite = Fal
 
 
 def distil(context: typer.Context, recipe: RecipeFile, overwrite: Overwrite = False) -> None:
-    """Teach a model from trained ones: they label unlabelled text, and it learns from that and the annotated corpora.
+    """Train a model on the labels that trained models give to unlabelled text, and on the annotated corpora.
 
     The recipe is one for `train` with a `distil` section, and takes the same options, such as --distil.data_dir
     archive/ --distil.teachers runs/a/model,runs/b/model. The teachers' labels are stored, so the same command continues
@@ -48,6 +48,7 @@ def distil(context: typer.Context, recipe: RecipeFile, overwrite: Overwrite = Fa
 
 
 def read_given_recipe(recipe: Path, context: typer.Context) -> "Recipe":
+    """Read the recipe, with the keys that follow it on the command line."""
     from ..training.recipe_file import read_recipe
 
     if str(recipe).startswith("--"):
@@ -56,6 +57,7 @@ def read_given_recipe(recipe: Path, context: typer.Context) -> "Recipe":
 
 
 def train_and_report(recipe: "Recipe", overwrite: bool) -> None:
+    """Train from a recipe, and print the scores."""
     from ..training.run import run_recipe
 
     # Standard output is for the results, whatever a library prints.

@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import datasets
 
@@ -42,8 +42,15 @@ _READING_LIBRARIES = (
 class Provenance:
     """The source, credit and terms of a corpus.
 
-    `folder` is its name under `$DISCOURSE_HF_DATA`. The text of a `licensed` corpus must not be published. Only an
-    `open` corpus is known to allow that.
+    Attributes:
+        title: The corpus's name, as its authors write it.
+        credit: Who made and labelled it.
+        homepage: The publisher's page. It is empty for a user's own corpus.
+        terms: Its licence, or what is known of its terms of use.
+        folder: The name of its folder under `$DISCOURSE_HF_DATA`.
+        downloads: The files to fetch from the publisher. Without any, the user has to bring the files.
+        licensed: Whether its text must not be published.
+        open: Whether its text is known to be free to publish.
     """
 
     title: str
@@ -77,13 +84,22 @@ def from_ldc(title: str, credit: str, catalogue: str, folder: str) -> Provenance
 class NoOptions:
     """The options of a corpus that has none."""
 
-    pass
-
 
 class CorpusBuilder(datasets.GeneratorBasedBuilder):
     """A `datasets` builder whose cache entry is named after its files, its options and the readers' code.
 
-    A subclass sets the class attributes and writes `labels`, `wants` and `read`.
+    A subclass sets the class attributes and implements `labels`, `wants` and `read`. The manual's list of corpora is
+    generated from each subclass's docstring, and from the `Attributes` in the docstring of its options.
+
+    Attributes:
+        provenance: The corpus's source, credit and terms.
+        schema: What a row is: `documents`, `pairs` or `parses`.
+        task_type: The type of the head that learns from the corpus.
+        options_class: The dataclass that declares the corpus's options.
+        layout: The files that are expected, in words, for messages and for the manual.
+        own_files: Patterns for the ends of the corpus's own paths, if the publisher's archive holds more than the
+            corpus. Files that someone has copied out of those folders match none of them, and are all read.
+        options: The options that the user chose, as an instance of `options_class`.
     """
 
     provenance: ClassVar[Provenance]
@@ -91,11 +107,9 @@ class CorpusBuilder(datasets.GeneratorBasedBuilder):
     task_type: ClassVar[str]
     options_class: ClassVar[type] = NoOptions
     layout: ClassVar[str]
-    # If the publisher's archive holds more than the corpus, these patterns match the ends of the corpus's own paths.
-    # Files that someone has copied out of those folders match none of them, and are all read.
     own_files: ClassVar[tuple[str, ...]] = ()
 
-    def __init__(self, name: str, location: Path, options: Any) -> None:
+    def __init__(self, name: str, location: Path, options: object) -> None:
         self.location = location
         self.options = options
         self.files = self.find_files()
@@ -104,7 +118,7 @@ class CorpusBuilder(datasets.GeneratorBasedBuilder):
         super().__init__(dataset_name=name, hash=self._digest())
 
     @classmethod
-    def locate(cls, data_dir: str | os.PathLike[str] | None, options: Any) -> Path:
+    def locate(cls, data_dir: str | os.PathLike[str] | None, options: object) -> Path:
         """Return the corpus's folder or file, after downloading it if necessary."""
         source = cls.provenance
         wanted = cls.layout + (f" ({source.homepage})" if source.homepage else "")
@@ -129,6 +143,7 @@ class CorpusBuilder(datasets.GeneratorBasedBuilder):
         raise NotImplementedError
 
     def features(self) -> datasets.Features:
+        """Return the columns of the corpus, with their types."""
         return document_features(self.labels())
 
     def skip(self, reason: str, count: int = 1) -> None:
@@ -194,7 +209,7 @@ class CorpusBuilder(datasets.GeneratorBasedBuilder):
     def _nothing_found(self) -> CorpusError:
         return CorpusError(f"{self.location} holds no {self.provenance.title} {self.schema}. Expected {self.layout}.")
 
-    def _generate_examples(self, documents: list[Document | Pair | Parse]) -> Iterator[tuple[str, dict[str, Any]]]:
+    def _generate_examples(self, documents: list[Document | Pair | Parse]) -> Iterator[tuple[str, dict[str, object]]]:
         for document in documents:
             yield document.id, asdict(document)
 

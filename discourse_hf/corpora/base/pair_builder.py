@@ -1,4 +1,4 @@
-"""The base of every corpus of relations between two spans."""
+"""This module defines the base classes of the corpora of relations between two spans."""
 
 import dataclasses
 from collections.abc import Iterator, Sequence
@@ -22,8 +22,14 @@ REST = "other"
 class PairOptions:
     """The options of a corpus of relations.
 
-    `types` is `all`, or relation types separated by commas. `against_rest` makes one class face all the others.
-    `keep_connective` puts an explicit relation's connective in front of its second argument.
+    Attributes:
+        types: The relation types to keep, separated by commas, or `all`. The types are `implicit`, `explicit`,
+            `altlex`, `altlexc`, `entrel`, `norel` and `hypophora`. A relation whose file gives no type is always kept.
+        level: The level of the PDTB's sense hierarchy that gives the labels: 1 for the four classes, or 2 for the
+            second-level senses.
+        against_rest: The name of one class. The task is then to tell it from all other classes, which become `other`.
+        keep_connective: Whether an explicit relation's connective is put in front of its second argument. Otherwise
+            it is removed.
     """
 
     types: str | list[str] = "implicit"
@@ -40,6 +46,7 @@ class PairOptions:
 
     @property
     def wanted_types(self) -> list[str]:
+        """Return the relation types that `types` lists."""
         names = self.types.split(",") if isinstance(self.types, str) else self.types
         return [str(name).strip().lower() for name in names]
 
@@ -48,7 +55,9 @@ class PairOptions:
 class StandoffOptions(PairOptions):
     """The options of a corpus that says where in the text each argument stands.
 
-    `text_order` gives the earlier argument as `arg1`, and leaves an explicit connective where it was written.
+    Attributes:
+        text_order: Whether the earlier argument becomes `arg1`, with an explicit connective left where it was
+            written. Where the arguments change places, so does the direction of the sense.
     """
 
     text_order: bool = False
@@ -65,16 +74,20 @@ class PairBuilder(CorpusBuilder):
     schema = "pairs"
     task_type = "relation"
     options_class: ClassVar[type] = PairOptions
+    options: PairOptions
     hierarchy: ClassVar[Hierarchy] = PDTB3
 
     def relations(self) -> Iterator[tuple[str, Pair]]:
+        """Yield every relation with the name of its split, and with its senses as they are written."""
         raise NotImplementedError
 
     def classes(self) -> Sequence[str]:
-        return self.hierarchy.labels(self.options.level)
+        """Return the classes at the chosen level, before `against_rest` reduces them to two."""
+        return self.hierarchy.labels(self.options.level or 1)
 
     def class_of(self, sense: str) -> str | None:
-        return sense_at(sense, self.options.level)
+        """Return the class that a sense belongs to, or None if it has none at the chosen level."""
+        return sense_at(sense, self.options.level or 1)
 
     def features(self) -> Features:
         return pair_features(self.labels())
@@ -121,6 +134,7 @@ class OpenPairBuilder(PairBuilder):
     """A builder for formats that hold PDTB senses in one corpus, and labels of their own in another."""
 
     def parse(self) -> Iterator[tuple[str, Pair]]:
+        """Yield every relation of the files with the name of its split."""
         raise NotImplementedError
 
     @cached_property

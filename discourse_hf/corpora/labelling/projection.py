@@ -35,7 +35,13 @@ RULES: dict[str, Callable[[int, int, int], Iterable[int]]] = {
 
 @dataclass(frozen=True, kw_only=True)
 class ProjectionOptions:
-    """The option that names the rule by which the labels of spans are projected onto sentences."""
+    """The options of a corpus whose labels stand on spans, and are projected onto sentences.
+
+    Attributes:
+        projection: When a sentence gets a relation's label. With `contained`, one of the relation's spans must lie
+            inside the sentence, as the paper says. With `overlap`, a span must touch the sentence. With `head`, the
+            sentence must hold a span's head unit; for a PDTB argument, that is its end nearest to the other argument.
+    """
 
     projection: str = "contained"
 

@@ -87,7 +87,13 @@ OWN_NAMES = "own"
 
 @dataclass(frozen=True, kw_only=True)
 class RstOptions(ProjectionOptions):
-    """The options of an RST corpus. `classes` is `table6`, `table7`, or `own` for the trees' own relation names."""
+    """The options of a corpus of RST trees.
+
+    Attributes:
+        classes: The set of labels: `table6` for the twelve classes of the multitask paper's Table 6, or `table7` for
+            the sixteen of its Table 7. With `own`, the labels are the trees' own relation names; `gum_rst` does not
+            offer that.
+    """
 
     classes: str = "table6"
 

@@ -35,7 +35,11 @@ _FILE_ADDRESS = re.compile(r"(?:/data/|/storage-data/|(?:https?|s3|gs|azure-blob
 
 
 class Brat(OwnCorpus):
-    """The builder for a brat project, in which each text has an `.ann` file of labelled spans."""
+    """Your own corpus as a brat project, in which each text has an `.ann` file of labelled spans.
+
+    The text is split into sentences, and a sentence gets the label of each span that touches it. In a multiclass task,
+    the label that covers most of the sentence wins.
+    """
 
     provenance = own_source("brat", "brat")
     layout = "NAME.txt files, each with its NAME.ann"
@@ -69,7 +73,15 @@ class Brat(OwnCorpus):
 
 @dataclass(frozen=True, kw_only=True)
 class ExportOptions(OwnOptions):
-    """The options that say where an export keeps its text and labels, and how its offsets count characters."""
+    """The options that say where an export keeps its text and labels, and how its offsets count characters.
+
+    Attributes:
+        text_column: The key that holds the text. It must hold the text itself, and not the path of an uploaded file.
+        label_column: The key that holds doccano's spans, or the name of a control in Label Studio. By default it is
+            doccano's `label`, `labels` or `entities`, and Label Studio's only control with spans, or its only control.
+        offsets: How the offsets count: `characters`, `utf-16` (an emoji counts as two), `lf` (a Windows line ending
+            counts as one) or `utf-16-lf`. By default, each document is read in the way that fits its text.
+    """
 
     text_column: str = "text"
     label_column: str | None = None
@@ -85,6 +97,7 @@ class ToolExport(OwnCorpus):
     """The base class of the builders for an annotation tool's JSON export. A subclass implements `marks`."""
 
     options_class = ExportOptions
+    options: ExportOptions
 
     def wants(self, file: SourceFile) -> bool:
         return named_format(file) == "json"
@@ -94,6 +107,7 @@ class ToolExport(OwnCorpus):
         raise NotImplementedError
 
     def records(self, file: SourceFile) -> Iterator[Record]:
+        """Yield the records of one exported file."""
         keys = {"annotations", "completions", "data", "text", self.options.text_column}
         return table_records(file, lambda names: len(keys.intersection(names)), ["text"])
 
@@ -147,14 +161,14 @@ class ToolExport(OwnCorpus):
         if self.options.offsets:
             return recounted(spans, text, self.options.offsets) + whole
         readings = best_countings(spans, text)
-        if len(readings) > 1 and len({self._labelling(reading, text) for reading in readings.values()}) > 1:
+        if len(readings) > 1 and len({self._sentence_labels_from(reading, text) for reading in readings.values()}) > 1:
             raise CorpusError(
                 f"{place}: the offsets may or may not count UTF-16 units, and \\r\\n line endings as one character, "
                 f"and the labels depend on it. Set offsets to {' or '.join(readings)}."
             )
         return next(iter(readings.values()), spans) + whole
 
-    def _labelling(self, marks: Sequence[Mark], text: str) -> tuple[tuple[str, ...], ...]:
+    def _sentence_labels_from(self, marks: Sequence[Mark], text: str) -> tuple[tuple[str, ...], ...]:
         """Return the labels that the marks would give each sentence."""
         sentences = split_text(text, SPLITTERS[self.options.splitter]).offsets
         covered, _ = coverage([(mark.label, *span) for mark in marks for span in mark.spans], sentences)
@@ -163,7 +177,10 @@ class ToolExport(OwnCorpus):
 
 
 class Doccano(ToolExport):
-    """The builder for a JSON Lines export from doccano."""
+    """Your own corpus as a JSON Lines export from doccano.
+
+    Labelled spans become labels of sentences, as for `brat`.
+    """
 
     provenance = own_source("doccano", "doccano")
     layout = "a JSON Lines export from doccano"
@@ -173,7 +190,11 @@ class Doccano(ToolExport):
 
 
 class LabelStudio(ToolExport):
-    """The builder for a JSON or JSON-MIN export from Label Studio."""
+    """Your own corpus as a JSON or JSON-MIN export from Label Studio.
+
+    Labelled spans become labels of sentences, as for `brat`. If a task has several annotations, its ground truth is
+    used, or else the first.
+    """
 
     provenance = own_source("Label Studio", "label_studio")
     layout = "a JSON or JSON-MIN export from Label Studio"
@@ -212,7 +233,7 @@ class LabelStudio(ToolExport):
         if chosen := self.options.label_column:
             if chosen not in has_spans:
                 raise CorpusError(f"{self.location}: {unknown_name('control for label_column', chosen, has_spans)}")
-            return str(chosen)
+            return chosen
         names = [name for name in has_spans if has_spans[name]] or list(has_spans)
         if len(names) > 1:
             raise CorpusError(

@@ -18,17 +18,27 @@ from ..schema import Document
 
 @dataclass(frozen=True, kw_only=True)
 class CheckedOptions:
-    """The options of a checked sample. `head` names a head that was added with `sample --cross`."""
+    """The options of a checked sample.
+
+    Attributes:
+        head: The name of a head that was added with `sample --cross`. By default, the first head's labels are read.
+        sheet: The sheet to read, if a workbook has several with checked labels.
+    """
 
     head: str = ""
     sheet: str | None = None
 
 
 class Checked(CorpusBuilder):
-    """The builder that turns the checked labels of one or more samples into a training split."""
+    """Your own corpus as one or more samples that `discourse-hf sample` drew and someone has checked.
+
+    All of it is the training split. Sentences that nobody has checked are only read as context. Where two files differ
+    on a sentence, the later label is used.
+    """
 
     provenance = own_source("checked sample", "checked")
     options_class = CheckedOptions
+    options: CheckedOptions
     layout = "a workbook or CSV file from discourse-hf sample with checked_label filled in, or a folder of them"
 
     def wants(self, file: SourceFile) -> bool:

@@ -40,7 +40,7 @@ def file_splits(files: Sequence[SourceFile]) -> dict[SourceFile, str]:
     return named if len(set(named.values())) > 1 or all(file.suffix == ".txt" for file in files) else found
 
 
-def endorsed(builder: CorpusBuilder, cell: object, *, answer: object, statuses: object) -> object:
+def without_rejected(builder: CorpusBuilder, cell: object, *, answer: object, statuses: object) -> object:
     """Return a cell of labels without those that its annotator rejected.
 
     Prodigy records that under `answer`. Argilla gives each response a status, which stands in a column of its own or
@@ -64,7 +64,18 @@ def endorsed(builder: CorpusBuilder, cell: object, *, answer: object, statuses: 
 
 @dataclass(frozen=True, kw_only=True)
 class OwnOptions:
-    """The options that say what a user's labels mean, and how raw text is split."""
+    """The options that say what a corpus's labels mean, and how raw text is split.
+
+    Attributes:
+        task_type: `multiclass` if a sentence has one label, or `multilabel` if it has any number.
+        labels: The labels, in order. Any other label is then an error. By default they are the labels that are found.
+        label_map: New names for labels, as in `{lede: main_event}`. A label that is mapped to `null` is left out.
+        unmarked: What a sentence without a label means. With `ignore` it is not annotated, so it is read as context
+            but neither learnt nor scored. With `none`, no label of a multilabel task applies to it. Any other word is
+            the label that it gets. The default is `ignore`, but `none` in a multilabel document that has marked spans.
+        splitter: How raw text and paragraphs are split into sentences: `auto` by each text's language, as `tag` does,
+            `english` by the rules for English, or `lines` for one sentence on each line.
+    """
 
     task_type: str = "multiclass"
     labels: list[str] | None = None
@@ -105,6 +116,7 @@ class OwnCorpus(CorpusBuilder):
     """
 
     options_class: ClassVar[type] = OwnOptions
+    options: OwnOptions
     schema_labels: ClassVar[tuple[str, ...]] = ()
     spellings: ClassVar[dict[str, str | None]] = {}
 
@@ -114,7 +126,7 @@ class OwnCorpus(CorpusBuilder):
 
     @property
     def task_type(self) -> str:  # type: ignore[override]
-        return str(self.options.task_type)
+        return self.options.task_type
 
     def labels(self) -> Sequence[str]:
         found = {label for draft in self._checked for labels in draft.labels for label in labels or ()}

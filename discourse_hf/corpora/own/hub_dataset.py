@@ -18,7 +18,13 @@ from .sentence_table import Table, TableOptions
 
 @dataclass(frozen=True, kw_only=True)
 class HubOptions(TableOptions):
-    """The options of a table, and which dataset on the Hub to load."""
+    """The options of a table, and those that say which dataset on the Hub to load.
+
+    Attributes:
+        dataset: The dataset's name on the Hub. For a local folder, give `data_dir` instead.
+        config: The name of one of the dataset's configurations.
+        revision: The branch, tag or commit to load.
+    """
 
     dataset: str | None = None
     config: str | None = None
@@ -26,14 +32,19 @@ class HubOptions(TableOptions):
 
 
 class HubDataset(Table):
-    """The builder for a dataset, each of whose splits is read as a table."""
+    """Your own corpus as a dataset on the Hub, or as a folder that `datasets.load_dataset` opens.
+
+    Each of its splits is read as a `table`.
+    """
 
     provenance = own_source("own dataset", "hub_dataset")
     options_class = HubOptions
+    options: HubOptions
     layout = "a dataset with a column of sentences and one of labels"
 
     @classmethod
-    def locate(cls, data_dir: str | os.PathLike[str] | None, options: HubOptions) -> Path:
+    def locate(cls, data_dir: str | os.PathLike[str] | None, options: object) -> Path:
+        assert isinstance(options, HubOptions)
         # Options are saved with the model, so a local path must not be one.
         if (data_dir is None) == (options.dataset is None) or (options.dataset and os.path.exists(options.dataset)):
             raise CorpusError("hub_dataset takes a name on the Hub as the option dataset, or a folder as data_dir.")

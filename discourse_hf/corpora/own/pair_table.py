@@ -1,4 +1,4 @@
-"""The user's own relations, as a table with a row for each pair."""
+"""This module reads a user's own relations from a table with a row for each pair."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -12,7 +12,7 @@ from ..base.pair_builder import OpenPairBuilder, PairOptions
 from ..base.rows import is_table, table_rows
 from ..labelling.senses import sense_at
 from ..schema import NO_LABEL, Pair, split_named
-from .drafts import endorsed, file_splits
+from .drafts import file_splits, without_rejected
 from .written_labels import labels_in_cell, plain_label
 
 
@@ -20,7 +20,14 @@ from .written_labels import labels_in_cell, plain_label
 class PairTableOptions(PairOptions):
     """The options of `pair_table`. By default every row and every label is kept.
 
-    `level` reduces PDTB senses to their first or second level. `only_labels` leaves out the rows with other labels.
+    Attributes:
+        level: The level to which PDTB senses are reduced, 1 or 2. By default, labels stay as they are written.
+        only_labels: The labels to keep. Rows with any other label are left out.
+        arg1_column: The column with the first argument.
+        arg2_column: The column with the second argument.
+        label_column: The column with the label. A semicolon or a vertical bar separates the two senses of a pair.
+        sheet: The sheet of a workbook. By default it is the one sheet that has the columns.
+        header: Whether the table has a header row. Without one, the columns are named by their numbers, from 1.
     """
 
     types: str | list[str] = "all"
@@ -34,10 +41,14 @@ class PairTableOptions(PairOptions):
 
 
 class PairTable(OpenPairBuilder):
-    """A table with two arguments and a label in each row."""
+    """Your own relations, as a table with two arguments and a label in each row.
+
+    The columns `id`, `doc_id`, `split`, `type` and `connective` are read too, if the table has them.
+    """
 
     provenance = own_source("own table", "pair_table")
     options_class = PairTableOptions
+    options: PairTableOptions
     layout = "a CSV, TSV, xlsx, JSON Lines or Parquet table with the columns arg1, arg2 and label"
 
     def wants(self, file: SourceFile) -> bool:
@@ -68,7 +79,7 @@ class PairTable(OpenPairBuilder):
                 identifier = cell_text(row.get("id")) or f"{file.path.stem}:{number:07}"
                 if places.setdefault(identifier, place) != place:
                     raise CorpusError(f"{place}: the id {identifier!r} is also on {places[identifier]}. Keep one.")
-                label = endorsed(self, row[columns[2]], answer=row["answer"], statuses=row[optional[-1]])
+                label = without_rejected(self, row[columns[2]], answer=row["answer"], statuses=row[optional[-1]])
                 is_unlabelled = cell_text(label) in (*MISSING_MARKS, NO_LABEL)
                 pair = Pair(
                     id=identifier,

@@ -20,7 +20,7 @@ from ..base.builder import own_source
 from ..base.rows import checked_columns, is_table, missing_column, table_records
 from ..base.sentences import split_text
 from ..schema import NO_LABEL, split_named
-from .drafts import Draft, OwnCorpus, OwnOptions, endorsed, file_splits
+from .drafts import Draft, OwnCorpus, OwnOptions, file_splits, without_rejected
 from .written_labels import labels_in_cell, plain_label, repeated_passages
 
 _UNITS = ("sentence", "paragraph")
@@ -33,7 +33,30 @@ Row = tuple[str, dict[str, Any]]
 
 @dataclass(frozen=True, kw_only=True)
 class TableOptions(OwnOptions):
-    """The options that describe a table's columns and layout."""
+    """The options that describe a table's columns and layout.
+
+    Attributes:
+        text_column: The column with the sentence, or with a list of sentences. By default it is found by its name, such
+            as `sentences`, `text`, `sentence` or `paragraph`.
+        label_column: The column with the labels. By default it is the only one named `labels`, `label`, `role`, `tag`,
+            `tags`, `class` or `category`.
+        id_column: The column that says which document a row belongs to. By default it is found by its name, such as
+            `doc_id`. Without such a column or the option `documents`, each row is a document.
+        headline_column: The column with the headline. By default it is `headline` or `title`.
+        order_column: The column that numbers the sentences of a document. By default it is found by its name, such as
+            `sentence_id` or `position`. Without one, the rows keep their order.
+        split_column: The column that names each document's split. By default it is `split`.
+        label_separators: The characters that separate several labels in one cell. By default they are the semicolon,
+            the vertical bar, the comma, a line break, and a `#` that joins two labels.
+        unit: What a row holds: a `sentence`, or a `paragraph`. A paragraph is split, and each of its sentences gets
+            its labels.
+        sheet: The sheet of a workbook. By default it is the one sheet that has the columns.
+        header: Whether the table has a header row. Without one, the columns are named by their numbers, from 1.
+        delimiter: The character between the cells of a text file. By default it is whichever of the tab, the comma,
+            the semicolon and the vertical bar fits.
+        documents: Where a document begins, if no column says so: at each `file`, after each `blank_line`, or at each
+            `marker`, which is a line such as `###123`. A table that opens with a marker needs no option.
+    """
 
     text_column: str | None = None
     label_column: str | None = None
@@ -61,10 +84,15 @@ class TableOptions(OwnOptions):
 
 
 class Table(OwnCorpus):
-    """The builder for a table with a row for each sentence, paragraph or document."""
+    """Your own corpus as a table with a row for each sentence, paragraph or document.
+
+    Rows with the same document id form one document. A document's split is given by its `split` column, by the end of
+    its file's name (`roles_dev.csv`), or by its folder's name. Otherwise it is `train`.
+    """
 
     provenance = own_source("own table", "table")
     options_class: ClassVar[type] = TableOptions
+    options: TableOptions
     layout = "a CSV, TSV, text, xlsx, JSON Lines or Parquet table with a column of sentences and one of labels"
 
     def wants(self, file: SourceFile) -> bool:
@@ -121,7 +149,7 @@ class Table(OwnCorpus):
             cells |= {role: object_text(cells[role], column[role] or "", record.place) for role in ("text", "headline")}
             if not typed and self._is_missing(cells["label"]):
                 cells["label"] = None
-            cells["label"] = endorsed(self, cells["label"], answer=cells["answer"], statuses=cells["statuses"])
+            cells["label"] = without_rejected(self, cells["label"], answer=cells["answer"], statuses=cells["statuses"])
             return record.place, cells
 
         if documents:

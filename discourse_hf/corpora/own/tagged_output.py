@@ -20,7 +20,11 @@ _Sentence = tuple[str, list[str] | None]
 
 
 class TaggedOutput(CorpusBuilder):
-    """The builder for the first head of a tagged file. The record of its run gives the labels and the task type."""
+    """A file that `discourse-hf tag` wrote, such as one with a language model's labels.
+
+    The first head's labels are read, and all of it is the training split. The record of the run gives the set of labels
+    and the task type.
+    """
 
     provenance = own_source("tagged file", "tagged")
     layout = "a CSV, JSON Lines, Parquet or xlsx file that discourse-hf tag wrote"

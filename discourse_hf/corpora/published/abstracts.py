@@ -14,13 +14,21 @@ _SPLITS = ("train", "dev", "test")
 
 @dataclass(frozen=True, kw_only=True)
 class CsAbstructOptions(TableOptions):
-    """The options of `csabstruct`. `keep_copies` keeps the held-out abstracts that are also in the training split."""
+    """The options of `csabstruct`.
+
+    Attributes:
+        keep_copies: Whether to keep the held-out abstracts that are also in the training split, as published scores do.
+    """
 
     keep_copies: bool = False
 
 
 class CsAbstruct(Table):
-    """The builder for CSAbstruct, which gives each sentence of an abstract one of five roles."""
+    """CSAbstruct, a corpus of abstracts from computer science with one of five roles for each sentence.
+
+    Of its 226 test abstracts, 26 are also in its training split, and are left out. Six more are also in its validation
+    split.
+    """
 
     provenance = Provenance(
         title="CSAbstruct",
@@ -35,6 +43,7 @@ class CsAbstruct(Table):
         ),
     )
     options_class = CsAbstructOptions
+    options: CsAbstructOptions
     schema_labels = ("background", "objective", "method", "result", "other")
     layout = "train.jsonl, dev.jsonl and test.jsonl"
     own_files = ("CSAbstruct/*",)
@@ -54,12 +63,14 @@ class CsAbstruct(Table):
 
 @dataclass(frozen=True, kw_only=True)
 class BiorcOptions(TableOptions):
+    """The options of a table, with the defaults that fit the files of BIORC800."""
+
     task_type: str = "multilabel"
     id_column: str | None = "abstract_id"
 
 
 class Biorc800(Table):
-    """The builder for BIORC800, which gives each sentence of an abstract one or more of six roles."""
+    """BIORC800, a corpus of medical abstracts with one or more of six roles for each sentence."""
 
     provenance = Provenance(
         title="BIORC800",
@@ -84,6 +95,8 @@ class Biorc800(Table):
 
 @dataclass(frozen=True, kw_only=True)
 class NictaOptions(TableOptions):
+    """The options of a table, with the defaults that fit the files of NICTA-PIBOSO."""
+
     header: bool = False
     label_column: str | None = "1"
     text_column: str | None = "2"
@@ -91,7 +104,7 @@ class NictaOptions(TableOptions):
 
 
 class NictaPiboso(Table):
-    """The builder for NICTA-PIBOSO, which gives each sentence of an abstract one of six roles."""
+    """NICTA-PIBOSO, a corpus of medical abstracts with one of six roles for each sentence."""
 
     provenance = Provenance(
         title="NICTA-PIBOSO",

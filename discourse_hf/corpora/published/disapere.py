@@ -22,6 +22,13 @@ _PREFIXES = ("arg", "asp", "pol", "rebuttal")
 
 @dataclass(frozen=True, kw_only=True)
 class DisapereOptions(OwnOptions):
+    """The options of `disapere`.
+
+    Attributes:
+        layer: The layer of labels to read. The reviews have `review_action`, `fine_review_action`, `aspect` and
+            `polarity`. The authors' replies have `rebuttal_stance` and `rebuttal_action`.
+    """
+
     layer: str = "review_action"
 
     def __post_init__(self) -> None:
@@ -31,7 +38,10 @@ class DisapereOptions(OwnOptions):
 
 
 class Disapere(OwnCorpus):
-    """The builder for one layer of DISAPERE, which the option `layer` chooses."""
+    """DISAPERE, a corpus of peer reviews and the authors' replies, with six layers of labels.
+
+    Labels lose their layer's prefix, so `arg_request` is `request`.
+    """
 
     provenance = Provenance(
         title="DISAPERE",
@@ -43,6 +53,7 @@ class Disapere(OwnCorpus):
         downloads=from_github("nnkennard/DISAPERE", "9adab87b997852c5447cfee6e3fd5bfad5e70311"),
     )
     options_class = DisapereOptions
+    options: DisapereOptions
     layout = "the folders train, dev and test, with a JSON file for each review"
     own_files = ("final_dataset/*/*",)
 

@@ -1,4 +1,4 @@
-"""DiscoGeM 1.0: crowd-labelled implicit relations in speeches, novels and encyclopedia articles."""
+"""This module reads DiscoGeM 1.0."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -30,6 +30,8 @@ _SENSES = {leaf: f"{parent}.{leaf.capitalize()}" for parent, leaves in _PARENTS.
 
 
 class DiscoGem(PairBuilder):
+    """DiscoGeM 1.0, a corpus of crowd-labelled implicit relations in speeches, novels and encyclopedia articles."""
+
     provenance = Provenance(
         title="DiscoGeM 1.0",
         credit="Scholman, Dong, Yung and Demberg (LREC 2022), with crowd workers",

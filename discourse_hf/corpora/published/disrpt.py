@@ -1,4 +1,4 @@
-"""The DISRPT shared tasks' `.rels` files, in any language."""
+"""This module reads the `.rels` files of the DISRPT shared tasks as a corpus."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -18,7 +18,12 @@ _SPLITS = {"_dev": "validation", "_test": "test"}
 
 @dataclass(frozen=True, kw_only=True)
 class DisrptOptions(PairOptions):
-    """The options of `disrpt`. `shared_task` gives every row, of whatever type, with its `label` as it is written."""
+    """The options of `disrpt`.
+
+    Attributes:
+        shared_task: Whether to read the files as the shared task scores them: every row, of whatever type, with its
+            `label` as it is written.
+    """
 
     shared_task: bool = False
 
@@ -33,9 +38,14 @@ class DisrptOptions(PairOptions):
 
 
 class Disrpt(OpenPairBuilder):
-    """One corpus of the shared tasks. Its pairs have a direction, and the sentences of their units."""
+    """Any one corpus of the DISRPT shared tasks, in any language.
+
+    A row also has `arg1_sentence` and `arg2_sentence`, and its `metadata` has the relation's `direction`. A corpus with
+    `.pdtb.` in its name gets the PDTB's classes, however many senses of its own it adds.
+    """
 
     options_class = DisrptOptions
+    options: DisrptOptions
     provenance = Provenance(
         title="DISRPT",
         credit="The authors of each corpus; converted by the DISRPT organisers",

@@ -93,6 +93,8 @@ def _classify_file(file: SourceFile) -> tuple[str, str] | None:
 
 @dataclass(frozen=True)
 class _Annotation:
+    """One file's annotation of a document. The `mentions` are given only for a `.tbf` file."""
+
     kind: str
     file: SourceFile
     mentions: list[nuggets.TbfMention] | None = None
@@ -110,7 +112,12 @@ class _Annotation:
 
 
 class Kbp(EventBuilder):
-    """The builder for TAC KBP Event Nugget."""
+    """TAC KBP Event Nugget of 2014 and 2015, which is the multitask paper's KBP.
+
+    A sentence is labelled `event_mention` if an event nugget starts in it. It is also labelled `actual_event`,
+    `generic_event` or `other`, by the nugget's realis. Where a later year repeats a document, that year's annotation is
+    used.
+    """
 
     provenance = from_ldc("TAC KBP Event Nugget", "The Linguistic Data Consortium's annotators", "LDC2020T13", "kbp")
     layout = "source texts, with event XML, a .tbf file with its token tables, or brat files"
@@ -173,7 +180,10 @@ class Kbp(EventBuilder):
 
 
 class Casie(EventBuilder):
-    """The builder for CASIE, a corpus of news with cyber-security events."""
+    """CASIE, a corpus of news with cyber-security events, which is an open stand-in for `kbp`.
+
+    It has the labels of `kbp`. About one nugget in 27 is recorded a few characters from its text, and is moved there.
+    """
 
     provenance = Provenance(
         title="CASIE",

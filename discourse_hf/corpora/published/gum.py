@@ -1,7 +1,4 @@
-"""GUM's RST trees and PDTB-style relations (GDTB): open stand-ins for RST-DT and PDTB.
-
-`GumNeighbours` has each two neighbouring sentences with what joins them: a relation, a shared entity, or nothing.
-"""
+"""This module reads GUM's RST trees and its PDTB-style relations (GDTB), which stand in for RST-DT and the PDTB."""
 
 import re
 from bisect import bisect_right
@@ -39,6 +36,8 @@ _NONE = "none"
 
 @dataclass(frozen=True)
 class ConlluText:
+    """The text of a CoNLL-U file: its title, and each sentence with its tokens and its paragraph number."""
+
     title: str
     sentences: list[str]
     tokens: list[list[str]]
@@ -46,6 +45,7 @@ class ConlluText:
 
 
 def parse_conllu_text(text: str, source: str) -> ConlluText:
+    """Parse the sentences and paragraphs of a CoNLL-U file."""
     try:
         parsed = conllu.parse(text, fields=("id", "form"))
     except (ParseException, ValueError) as error:
@@ -63,7 +63,7 @@ def parse_conllu_text(text: str, source: str) -> ConlluText:
 
 
 class GumFiles(CorpusBuilder):
-    """The GUM repository and its splits."""
+    """The base class of the builders that read the GUM repository, with its splits."""
 
     provenance = Provenance(
         title="GUM",
@@ -91,13 +91,14 @@ class GumFiles(CorpusBuilder):
         return {file.path: file for file in self.files}
 
     def file(self, path: str) -> SourceFile:
+        """Return the file at a path inside the repository."""
         for candidate in (path, f"{path}.txt"):
             if found := self._by_path.get(self._root / candidate):
                 return found
         raise CorpusError(f"{self.location} lacks {path}, though splits.md lists the document. Restore the file.")
 
     def document_names(self) -> Iterator[tuple[str, str]]:
-        """Each document's split and name."""
+        """Yield each document's split and name."""
         split = None
         for line in self.file("splits.md").read_text().split("\n"):
             if line.startswith("## "):
@@ -106,26 +107,36 @@ class GumFiles(CorpusBuilder):
                 yield split, listed[1]
 
     def conllu(self, name: str) -> ConlluText:
+        """Return a document's sentences."""
         file = self.file(f"dep/{name}.conllu")
         return parse_conllu_text(file.read_text(), str(file))
 
     def standoff_files(self, name: str) -> tuple[SourceFile, SourceFile]:
+        """Return the file with a document's PDTB-style relations, and the file with its raw text."""
         return self.file(f"rst/gdtb/pdtb/gold/00/{name}"), self.file(f"rst/gdtb/pdtb/raw/00/{name}")
 
 
 class Gdtb(GumFiles, PairBuilder):
-    """GUM's relations in the style of the PDTB 3."""
+    """GDTB, which is GUM's layer of relations in the style of the PDTB 3.
+
+    The arguments have the spacing of the written text, and not that of its tokens.
+    """
 
     options_class = StandoffOptions
+    options: StandoffOptions
 
     def relations(self) -> Iterator[tuple[str, Pair]]:
         for split, name in self.document_names():
             gold, raw = self.standoff_files(name)
-            for pair in standoff_pairs(self, gold, raw, self._added_spaces(name, raw)):
+            spaces = self._added_spaces(name, raw)
+            for pair in standoff_pairs(self, gold, raw, text_order=self.options.text_order, left_out=spaces):
                 yield split, replace(pair, metadata={"domain": genre_of(name), "direction": ""})
 
     def _added_spaces(self, name: str, file: SourceFile) -> frozenset[int]:
-        """Where tokenising put a space ("I 'm glad ."). A model should learn from text as people write it."""
+        """Return the offsets of the spaces that tokenising added, as in "I 'm glad .".
+
+        They are removed, since a model should learn from text as people write it.
+        """
         raw, written = file.read_text(keep_offsets=True), " ".join(self.conllu(name).sentences)
         if not squeeze(written).strip("_"):
             return frozenset()
@@ -136,12 +147,13 @@ class Gdtb(GumFiles, PairBuilder):
 
 
 class GumLayer(GumFiles):
-    """GUM's sentences. A subclass gives the labelled spans of one annotation layer."""
+    """The base class of the builders that project one of GUM's layers of labelled spans onto its sentences."""
 
     task_type = "multilabel"
+    options: ProjectionOptions
 
     def spans(self, name: str, text: str) -> Iterable[LabelledSpan]:
-        """The spans of one document, in the positions of `text`, its tokens without white space."""
+        """Return a document's labelled spans, with positions in `text`, its tokens without white space."""
         raise NotImplementedError
 
     def read(self) -> Iterator[tuple[str, Document]]:
@@ -166,7 +178,14 @@ class GumLayer(GumFiles):
 
 
 class GumRst(GumLayer):
+    """GUM's RST relations as labels of sentences, which are an open stand-in for `rst_dt`.
+
+    GUM's relation names are mapped to the classes of the multitask paper. `same-unit` and the `organization` relations
+    give no label. The Reddit documents, whose text is masked, and the out-of-domain GENTLE documents are not used.
+    """
+
     options_class = RstOptions
+    options: RstOptions
 
     def labels(self) -> Sequence[str]:
         if self.options.classes not in CLASS_SETS:
@@ -181,6 +200,12 @@ class GumRst(GumLayer):
 
 
 class GumTemporal(GumLayer):
+    """GUM's temporal relations as labels of sentences, which are an open stand-in for `pdtb_temporal`.
+
+    There is a label for each level of a temporal sense: `temporal`, `asynchronous`, `precedence`, `synchrony` and
+    `succession`.
+    """
+
     options_class = ProjectionOptions
 
     def labels(self) -> Sequence[str]:
@@ -198,10 +223,12 @@ class GumTemporal(GumLayer):
 
 
 def genre_of(name: str) -> str:
+    """Return the genre in a document's name, such as `news` in `GUM_news_iodine`."""
     return [*name.split("_"), ""][1]
 
 
 def check_same_text(layer: str, text: str, file: SourceFile) -> None:
+    """Refuse an annotation layer whose text is not the document's."""
     # The layers sometimes spell a letter differently, which moves no position.
     if len(layer) != len(text) or sum(map(str.__ne__, layer, text)) > len(text) / 100:
         place = sum(1 for _ in takewhile(bool, map(str.__eq__, layer, text)))
@@ -212,7 +239,12 @@ def check_same_text(layer: str, text: str, file: SourceFile) -> None:
 
 
 class GumNeighbours(GumFiles):
-    """GDTB hardly annotates across paragraphs, so a pair across a break is kept only if a relation joins it."""
+    """Pairs of neighbouring sentences in GUM, labelled with what joins them.
+
+    Explicit, implicit and AltLex relations give their top-level senses. Without one, the label is `question_answer` for
+    a Hypophora, `entity` for an EntRel, and otherwise `none`. GDTB hardly annotates across paragraphs, so a pair across
+    a paragraph break is kept only if a relation joins it.
+    """
 
     schema = "pairs"
     task_type = "relation"
@@ -251,7 +283,7 @@ class GumNeighbours(GumFiles):
             )
 
     def _joining(self, name: str, sentences: list[str]) -> dict[int, list[PdtbRelation]]:
-        """By sentence, the relations whose first argument ends in it and whose second starts in the next."""
+        """Return, for each sentence, the relations whose Arg1 ends in it and whose Arg2 starts in the next one."""
         gold, raw_file = self.standoff_files(name)
         raw = raw_file.read_text(keep_offsets=True)
         check_same_text(squeeze(raw), "".join(sentences), raw_file)
@@ -268,7 +300,7 @@ class GumNeighbours(GumFiles):
 
 
 def _labels(relations: list[PdtbRelation]) -> tuple[list[str], list[PdtbRelation]]:
-    """The labels of two sentences, and the relations that decide them."""
+    """Return the labels of a pair of sentences, and the relations that give those labels."""
     sensed = [r for r in relations if r.type in _WITH_SENSES and any(sense_at(sense, 1) for sense in r.senses)]
     if sensed:
         return list(dict.fromkeys(top for r in sensed for sense in r.senses if (top := sense_at(sense, 1)))), sensed

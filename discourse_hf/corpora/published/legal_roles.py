@@ -16,6 +16,13 @@ _FOLDS = 5
 
 @dataclass(frozen=True, kw_only=True)
 class LegalOptions(TableOptions):
+    """The options of a table, with the defaults that fit the judgments' files.
+
+    Attributes:
+        fold: A fold of cross-validation, from 0 to 4. Every fifth judgment by name is then for testing, and the next
+            one for validation. These are not the folds of the authors' script.
+    """
+
     header: bool = False
     text_column: str | None = "1"
     label_column: str | None = "2"
@@ -30,9 +37,9 @@ class LegalOptions(TableOptions):
 
 
 class LegalRoles(Table):
-    """The builder for the rhetorical roles in Indian judgments.
+    """Fifty judgments of the Supreme Court of India, with one of seven rhetorical roles for each sentence.
 
-    The publisher names no split. With `fold`, every fifth judgment is for testing and the next for validation.
+    The publisher names no splits, so all of it is `train` unless `fold` is given.
     """
 
     provenance = Provenance(
@@ -44,6 +51,7 @@ class LegalRoles(Table):
         downloads=from_github("Law-AI/semantic-segmentation", "16d16b2c9bad824b527d4ffa3e94e029e282b133"),
     )
     options_class = LegalOptions
+    options: LegalOptions
     schema_labels = (
         "facts",
         "ruling_by_lower_court",

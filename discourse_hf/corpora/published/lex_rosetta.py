@@ -26,7 +26,12 @@ _HELD_OUT_SHARE = 0.2
 
 @dataclass(frozen=True, kw_only=True)
 class LexRosettaOptions:
-    """The options of `lex_rosetta`. `language` is `cs`, `fr`, `de` or `all`, and `split_seed` draws the splits."""
+    """The options of `lex_rosetta`.
+
+    Attributes:
+        language: The language of the decisions: `cs`, `fr`, `de`, or `all`.
+        split_seed: The seed that draws the splits.
+    """
 
     language: str = "all"
     split_seed: int = 0
@@ -41,11 +46,17 @@ class LexRosettaOptions:
 
     @property
     def folders(self) -> list[str]:
+        """Return the publisher's folders for the chosen language."""
         return list(_FOLDERS.values()) if self._code == "all" else [_FOLDERS[self._code]]
 
 
 class LexRosetta(CorpusBuilder):
-    """The builder for the first annotator's labels, from the files that the paper's experiments used."""
+    """Lex Rosetta, a corpus of court decisions in Czech, French and German.
+
+    Each sentence is `background`, `analysis` or `outcome`, by the first annotator's labels. The French units are mostly
+    clauses. The publisher names no splits, so a fifth of each language's decisions are drawn for testing, and a fifth
+    for validation.
+    """
 
     provenance = Provenance(
         title="Lex Rosetta",
@@ -59,6 +70,7 @@ class LexRosetta(CorpusBuilder):
     )
     task_type = "multiclass"
     options_class = LexRosettaOptions
+    options: LexRosettaOptions
     layout = f"the folders {', '.join(_FOLDERS.values())}, each with {_FILE_NAME}"
 
     def labels(self) -> Sequence[str]:

@@ -55,6 +55,7 @@ class NewsArticle:
 
 
 def parse_news_article(text: str, source: str) -> NewsArticle:
+    """Parse an article's `.txt` file."""
     article = NewsArticle()
     paragraph, after_break, line_end = -1, True, -1
     for number, line in enumerate(text.split("\n"), 1):
@@ -82,7 +83,11 @@ def parse_news_article(text: str, source: str) -> NewsArticle:
 
 
 class NewsDiscourse(CorpusBuilder):
-    """The builder for the sentence roles of NewsDiscourse."""
+    """NewsDiscourse, a corpus of news with one of nine roles for each sentence. The paper calls it VD2.
+
+    The corpus's `Cause_Specific` is `previous_event` and its `Cause_General` is `current_context`, as in its
+    guidelines. The prose of the multitask paper swaps those two names. Its `NA` is `error`.
+    """
 
     provenance = Provenance(
         title="NewsDiscourse",
@@ -149,7 +154,7 @@ class NewsDiscourse(CorpusBuilder):
 
 
 class NewsDiscourseSpeech(NewsDiscourse):
-    """The builder for the Speech layer of NewsDiscourse, which labels each sentence `speech` or `not_speech`."""
+    """The Speech layer of NewsDiscourse, which labels each sentence `speech` or `not_speech`."""
 
     def labels(self) -> Sequence[str]:
         return ["not_speech", "speech"]

@@ -1,4 +1,4 @@
-"""The Penn Discourse Treebank 2 and 3 as pairs, in any of their layouts, and their temporal relations on sentences."""
+"""This module reads the Penn Discourse Treebank 2 and 3 as pairs, and their temporal relations as sentence labels."""
 
 import re
 from collections import Counter, defaultdict
@@ -31,7 +31,13 @@ def wsj_split(name: str, otherwise: str = "train") -> str | None:
     return next((split for split, sections in _SECTIONS.items() if int(match[1]) in sections), None)
 
 
+def blank_header(raw: str) -> str:
+    """Replace the `.START` that opens a raw file by spaces. It is not cut, since the offsets count it."""
+    return _HEADER.sub(lambda header: " " * len(header[0]), raw)
+
+
 def read_pdtb2(files: Sequence[SourceFile]) -> Iterator[pdtb_files.Pdtb2Relation]:
+    """Yield the relations of the PDTB 2, from the first of its layouts that the files have."""
     # The layouts hold the same relations, so only one of them is read.
     suffix = next((s for s in PDTB2_SUFFIXES if any(file.path.suffix == s for file in files)), None)
     for file in (file for file in files if file.path.suffix == suffix):
@@ -63,7 +69,10 @@ def _layer(file: SourceFile) -> str:
 
 
 class WsjBuilder(PairBuilder):
+    """The base class of the builders whose splits are sections of the Wall Street Journal."""
+
     def by_section(self, pairs: Iterable[Pair], otherwise: str = "train") -> Iterator[tuple[str, Pair]]:
+        """Yield each pair with its section's split. A document from elsewhere gets the split `otherwise`."""
         for pair in pairs:
             if split := wsj_split(pair.doc_id, otherwise):
                 yield split, pair
@@ -72,6 +81,11 @@ class WsjBuilder(PairBuilder):
 
 
 class Pdtb2(WsjBuilder):
+    """The Penn Discourse Treebank 2.
+
+    Sections 02-20 are for training, 00-01 for validation, and 21-22 for testing.
+    """
+
     provenance = from_ldc("Penn Discourse Treebank 2", CREDIT, "LDC2008T05", "pdtb2")
     hierarchy = PDTB2
     layout = "wsj_NNNN.pdtb or wsj_NNNN.pipe files, or pdtb2.csv"
@@ -98,8 +112,14 @@ class Pdtb2(WsjBuilder):
 
 
 class Pdtb3(WsjBuilder):
+    """The Penn Discourse Treebank 3, or any corpus in its standoff format.
+
+    The sections give the splits, as for `pdtb2`. In another corpus, the names of the folders give them.
+    """
+
     provenance = from_ldc("Penn Discourse Treebank 3", CREDIT, "LDC2019T05", "pdtb3")
     options_class = StandoffOptions
+    options: StandoffOptions
     layout = "gold/SECTION/NAME (or ann/SECTION/NAME), each with its raw/SECTION/NAME"
 
     def wants(self, file: SourceFile) -> bool:
@@ -107,11 +127,17 @@ class Pdtb3(WsjBuilder):
 
     def relations(self) -> Iterator[tuple[str, Pair]]:
         for gold, raw in standoff_files(self.files):
-            yield from self.by_section(standoff_pairs(self, gold, raw), split_of(gold))
+            pairs = standoff_pairs(self, gold, raw, text_order=self.options.text_order)
+            yield from self.by_section(pairs, split_of(gold))
 
 
 def standoff_pairs(
-    builder: PairBuilder, gold: SourceFile, raw_file: SourceFile, left_out: frozenset[int] = frozenset()
+    builder: PairBuilder,
+    gold: SourceFile,
+    raw_file: SourceFile,
+    *,
+    text_order: bool,
+    left_out: frozenset[int] = frozenset(),
 ) -> list[Pair]:
     """Return one document's relations, without the characters at `left_out`.
 
@@ -125,7 +151,7 @@ def standoff_pairs(
             continue
         if relation.overruns:
             builder.note(f"{gold}, line {relation.line}: a span runs past the end of the text, and ends with it now")
-        if builder.options.text_order:
+        if text_order:
             relation = in_text_order(relation, raw)
         pair = Pair(
             id=f"{name}/{relation.line:04}",
@@ -150,6 +176,8 @@ def _text(raw: str, spans: list[tuple[int, int]], relation: PdtbRelation, left_o
 
 
 class Conll16(PairBuilder):
+    """The Penn Discourse Treebank 2 in the layout of the CoNLL-2016 shared task."""
+
     provenance = Provenance(
         title="CoNLL-2016 shallow discourse parsing",
         credit="Prasad and colleagues, University of Pennsylvania; converted by the shared task's organisers",
@@ -192,12 +220,18 @@ def _pair(relation: Pdtb2Relation, raw: str | None) -> Pair:
 
 
 class PdtbTemporal(CorpusBuilder):
+    """The temporal relations of the PDTB 2 or 3 as labels of sentences, which are the paper's PDTB-t.
+
+    It has the labels of `gum_temporal`. Sections 00-01 are for validation, and 21-22 for testing.
+    """
+
     provenance = replace(
         from_ldc("Penn Discourse Treebank", CREDIT, "LDC2008T05", "pdtb_temporal"),
         terms="Licensed by the Linguistic Data Consortium (LDC2008T05 or LDC2019T05); not to be shared.",
     )
     task_type = "multilabel"
     options_class = ProjectionOptions
+    options: ProjectionOptions
     layout = "PDTB 2 (.pdtb, .pipe, pdtb2.csv or relations.json) or PDTB 3 (gold/), with the raw texts in raw/"
 
     def labels(self) -> Sequence[str]:
@@ -211,8 +245,7 @@ class PdtbTemporal(CorpusBuilder):
         standoff = list(standoff_files([file for file in self.files if file.path.suffix not in PDTB2_SUFFIXES]))
         for raw_file, raw, relations in self._version_3(standoff) if standoff else self._version_2():
             name = raw_file.path.stem
-            # Offsets count the header, so it is blanked rather than cut.
-            text = _HEADER.sub(lambda header: " " * len(header[0]), raw).replace("\u200b", " ")
+            text = blank_header(raw).replace("\u200b", " ")
             split = split_text(text)
             lengths = [len(squeeze(sentence)) for sentence in split.sentences]
             found = project(temporal_spans(relations, text), lengths, self.options.projection)

@@ -1,6 +1,5 @@
-"""Whole texts with their relations, for the parser: GDTB, and any corpus in the standoff layout of the PDTB 3."""
+"""This module reads whole texts with their relations for the parser, from GDTB or the PDTB 3's layout."""
 
-import re
 from collections.abc import Callable, Iterator, Sequence
 from itertools import accumulate
 
@@ -14,14 +13,13 @@ from ..formats.pdtb_files import parse_pdtb3
 from ..labelling.projection import squeeze
 from ..parses import Parse, PlacedRelation, parse_features
 from .gum import GumFiles, check_same_text, genre_of
-from .pdtb import Pdtb3, standoff_files, wsj_split
+from .pdtb import Pdtb3, blank_header, standoff_files, wsj_split
 
 _LEARNT_TYPES = ("Explicit", "Implicit")
-_HEADER = re.compile(r"\A\s*\.START")
 
 
 class ParseBuilder(CorpusBuilder):
-    """The base of the corpora whose rows are whole texts with their explicit and implicit relations."""
+    """The base class of the corpora whose rows are whole texts with their explicit and implicit relations."""
 
     schema = "parses"
     task_type = "parse"
@@ -74,7 +72,10 @@ class ParseBuilder(CorpusBuilder):
 
 
 class Pdtb3Parses(ParseBuilder):
-    """The raw files as they are. Sections of the Wall Street Journal give the splits, and elsewhere folders do."""
+    """The whole texts of the PDTB 3, or of any corpus in its format, with the spans of their relations.
+
+    It trains and scores the parser. The splits are those of `pdtb3`.
+    """
 
     provenance = Pdtb3.provenance
     layout = Pdtb3.layout
@@ -90,14 +91,16 @@ class Pdtb3Parses(ParseBuilder):
                 self.skip("documents in sections 23 and 24, which belong to no split")
 
     def _parse(self, gold: SourceFile, raw: SourceFile) -> Parse:
-        # Offsets count the header, so it is blanked rather than cut.
-        text = _HEADER.sub(lambda header: " " * len(header[0]), raw.read_text(keep_offsets=True))
+        text = blank_header(raw.read_text(keep_offsets=True))
         relations = self.relations(gold, text, lambda span: trimmed(text, *span))
         return self.row(gold.path.stem, text, split_by_language(text), relations, "")
 
 
 class GdtbParses(GumFiles, ParseBuilder):
-    """GDTB's relations, moved from its tokenised text ("I 'm glad .") to the text as it was written."""
+    """The whole texts of GDTB, with the spans of their explicit and implicit relations.
+
+    It trains and scores the parser. The spans are moved from GDTB's tokenised text to the text as it was written.
+    """
 
     def read(self) -> Iterator[tuple[str, Parse]]:
         return ((split, parse) for split, name in self.document_names() if (parse := self._parse(name)))

@@ -17,7 +17,11 @@ _LABELS = ("not_attributed", "attributed")
 
 
 class Polnear(CorpusBuilder):
-    """The builder that labels each sentence of PolNeAR by whether it holds attributed content."""
+    """PolNeAR, a corpus of political news in which each sentence is `attributed` to a source or not.
+
+    A sentence is `attributed` if a Content span touches it. Where several people annotated an article, the majority
+    decides, and a sentence with a tie has no label.
+    """
 
     provenance = Provenance(
         title="PolNeAR",

@@ -20,11 +20,17 @@ _CLOSERS = "\"'”’)]」』）》"
 
 
 class Rst(CorpusBuilder):
-    """The builder that projects the relations of RST trees onto sentences."""
+    """Any folder of RST trees, with their relations as labels of sentences.
+
+    The relation names of RST-DT, of GUM and of Mann and Thompson are all mapped to the multitask paper's classes. Trees
+    have no sentences, so the text is split, and a sentence ends only where a discourse unit does. A first unit that is
+    attached to nothing is the headline, unless it ends in a full stop.
+    """
 
     provenance = own_source("RST", "rst")
     task_type = "multilabel"
     options_class = RstOptions
+    options: RstOptions
     layout = ".dis, .rs3 or .rs4 files"
 
     def wants(self, file: SourceFile) -> bool:
@@ -76,7 +82,10 @@ class Rst(CorpusBuilder):
 
 
 class RstDt(Rst):
-    """The builder for the RST Discourse Treebank, without its folder of doubly annotated trees."""
+    """The RST Discourse Treebank, which is the multitask paper's RST.
+
+    It is read as `rst` is, without its doubly annotated copies.
+    """
 
     provenance = from_ldc("RST Discourse Treebank", "Carlson, Marcu and Okurowski", "LDC2002T07", "rst_dt")
     layout = "RSTtrees-WSJ-main-1.0, with .dis files in TRAINING and TEST"

@@ -28,6 +28,16 @@ _CANDIDATES_PER_DOCUMENT = 4
 
 @dataclass(frozen=True, kw_only=True)
 class ArticleOptions:
+    """The options that say how a table of articles is read.
+
+    Attributes:
+        text_column: The column with the text. By default it is found by its name, such as `text` or `body`.
+        headline_column: The column with the headline. By default it is found by its name, such as `title`.
+        id_column: The column with each article's id. By default it is found by its name, such as `id` or `url`.
+        sheet: The sheet of a workbook. By default it is the one sheet that has the columns.
+        header: Whether the table has a header row. Without one, the columns are named by their numbers, from 1.
+    """
+
     text_column: str | None = None
     headline_column: str | None = None
     id_column: str | None = None
@@ -36,7 +46,7 @@ class ArticleOptions:
 
 
 class Articles(CorpusBuilder):
-    """The builder for unlabelled articles in any files that `discourse-hf tag` reads."""
+    """Your own unlabelled articles, in any files that `discourse-hf tag` reads."""
 
     provenance = own_source("own", "articles")
     task_type = UNLABELLED
@@ -55,12 +65,11 @@ class Articles(CorpusBuilder):
 
     def entries(self) -> Iterator[Entry]:
         """Yield the articles of the files. Bad records are counted and skipped."""
-        chosen = {role: getattr(self.options, f"{role}_column", None) for role in ("text", "headline", "id")}
-        options = ReadOptions(
-            columns=ColumnChoice(**chosen, keep=self.keep),
-            sheet=getattr(self.options, "sheet", None),
-            header=getattr(self.options, "header", True),
+        chosen = self.options if isinstance(self.options, ArticleOptions) else ArticleOptions()
+        columns = ColumnChoice(
+            text=chosen.text_column, headline=chosen.headline_column, id=chosen.id_column, keep=self.keep
         )
+        options = ReadOptions(columns=columns, sheet=chosen.sheet, header=chosen.header)
         files = [replace(file, name=str(file.path)) for file in self.files]
         for entry in read_entries(files, options):
             if isinstance(entry, BadRecord):
@@ -86,7 +95,10 @@ class Articles(CorpusBuilder):
 
 
 class Wikinews(Articles):
-    """The builder for Wikinews. It leaves out the date line that opens an article."""
+    """Unlabelled articles from Wikinews, which are an open stand-in for `all_the_news`.
+
+    The date line that opens an article is left out.
+    """
 
     provenance = Provenance(
         title="Wikinews",
@@ -110,7 +122,13 @@ class Wikinews(Articles):
 
 @dataclass(frozen=True, kw_only=True)
 class SampleOptions:
-    """The options that say how the sample of All-The-News is drawn."""
+    """The options that say how the sample of All-The-News is drawn.
+
+    Attributes:
+        publications: The publications to draw from, separated by commas, or `all`.
+        documents: The number of articles to draw.
+        match_lengths: Whether the articles are drawn so that their lengths are distributed as in NewsDiscourse.
+    """
 
     publications: str | list[str] = "New York Times,Reuters"
     documents: int = 6000
@@ -122,7 +140,10 @@ class SampleOptions:
 
 
 class AllTheNews(Articles):
-    """The builder for a fixed sample of All-The-News, drawn in one pass that keeps only the candidates in memory."""
+    """A fixed sample of All-The-News, which is the multitask paper's unlabelled corpus.
+
+    The sample is drawn in one pass, which keeps only the candidates in memory.
+    """
 
     provenance = Provenance(
         title="All-The-News",
@@ -133,6 +154,7 @@ class AllTheNews(Articles):
         licensed=True,
     )
     options_class = SampleOptions
+    options: SampleOptions
     layout = "articles1.csv to articles3.csv, or all-the-news-2-1.csv"
     keep = ("publication",)
 

@@ -30,7 +30,11 @@ def _ace_provenance(title: str, credit: str) -> Provenance:
 
 
 class Vd1(Table, Brat):
-    """The builder for VD1, which has nine roles from Van Dijk's schema."""
+    """The multitask paper's VD1, a corpus of news with nine roles from Van Dijk's schema.
+
+    Its files are not public, so their layout is unknown. Convert them to a `table` or a `brat` folder. Text that is
+    labelled `headline` becomes the headline.
+    """
 
     provenance = _ace_provenance("VD1", "Yarlott and colleagues (2018)")
     options_class = TableOptions
@@ -54,7 +58,10 @@ class Vd1(Table, Brat):
 
 
 class Vd3(Vd1):
-    """The builder for VD3, which adds `explanation` and `secondary_event` to the roles of VD1."""
+    """The multitask paper's VD3, which adds `explanation` and `secondary_event` to the roles of `vd1`.
+
+    It is read as `vd1` is.
+    """
 
     provenance = _ace_provenance("VD3", "Spangher, May, Shiang and Deng (EMNLP 2021)")
     schema_labels = (*_VAN_DIJK, "explanation", "secondary_event")

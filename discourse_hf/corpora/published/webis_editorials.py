@@ -112,7 +112,11 @@ def _join(text: str, fragment: str) -> str:
 
 
 class WebisEditorials(CorpusBuilder):
-    """The builder for Webis-Editorials-16."""
+    """Webis-Editorials-16, a corpus of editorials with argumentative units. The paper calls it ARG.
+
+    The files hold clause fragments, so the sentences are rebuilt from the punctuation. A sentence gets the label of
+    each unit that it touches. As in the multitask paper, the label `other` is dropped.
+    """
 
     provenance = Provenance(
         title="Webis-Editorials-16",
