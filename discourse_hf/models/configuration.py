@@ -1,4 +1,4 @@
-"""What the settings of every model here have in common."""
+"""This module holds the settings that all three models share."""
 
 import inspect
 import math
@@ -52,8 +52,23 @@ def _in_order(id2label: Mapping[Any, str]) -> list[str]:
 
 
 class DiscourseConfig(PreTrainedConfig):
-    """`tasks` is a list of `{"name", "labels", "type"}`, the primary task first. It is a list because config.json
-    sorts keys, which would reorder the heads. `id2label`, `label2id` and `num_labels` are views of the first task."""
+    """The base class of the models' configs, with the settings that they all share.
+
+    `tasks` is a list of `{"name", "labels", "type"}`, with the primary task first. It is a list because config.json
+    sorts keys, which would reorder the heads. `id2label`, `label2id` and `num_labels` describe the first task.
+
+    Args:
+        trainable_layers: How many of the encoder's top layers are trained, from 0. `all` trains the embeddings too. A
+            list such as `[9, 12]` names the layers, counted from 1, with 0 for the embeddings. Default: 2.
+        kept_layers: How many of the encoder's lowest layers are used and saved. Fewer layers make the model faster.
+            Default: 0, which keeps all of them.
+        frozen_dropout: Whether the frozen layers use dropout in training. This turns the frozen-layer cache off.
+            Default: false.
+        dropout: The dropout rate in the layers above the encoder. Default: 0.2.
+        label_smoothing: The label smoothing of the classification loss. Default: 0.05.
+        language: The language that the model may label, as an ISO 639 code. Give `any` for a multilingual encoder that
+            should label other languages too. Default: the language of the training text.
+    """
 
     sub_configs = {"encoder_config": AutoConfig}  # noqa: RUF012
     # The first is the default.

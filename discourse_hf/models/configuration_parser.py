@@ -1,4 +1,4 @@
-"""The settings of a `DiscourseParser`."""
+"""This module holds the settings of a `DiscourseParser`."""
 
 from collections.abc import Mapping
 from typing import Any, cast
@@ -16,14 +16,34 @@ _TRAINED_LAYERS = 4
 
 
 class DiscourseParserConfig(DiscourseConfig):
-    """The settings of a shallow discourse parser, each described in `docs/parsing.md`.
+    """The settings of a shallow discourse parser.
 
     ```python
     config = DiscourseParserConfig(context_sentences=1, connective_threshold=0.7)
     ```
 
     A task's labels are senses, such as `contingency.cause.reason`. Its `lexicon` holds the known connectives, with
-    their counts in the training data.
+    their counts in the training data. The settings of `DiscourseConfig` apply as well.
+
+    Args:
+        window_tokens: The number of tokens in a window of the encoder. Default: 256.
+        context_sentences: How many sentences before a connective may hold its arguments. Default: 2.
+        context_words: How many words on either side of a connective may hold its arguments. Default: 120.
+        word_size: The width of each word's vector. It must be even. Default: 256.
+        reader_size: The width of each direction of the BiLSTM that finds the arguments. Default: 96.
+        connective_threshold: The lowest probability at which a candidate counts as a connective. Default: 0.5.
+        implicit_threshold: The lowest probability at which an implicit relation inside a sentence is kept. Default:
+            0.4.
+        neighbour_threshold: The lowest probability at which a relation between two sentences is kept, if the relation
+            classifier gives that probability. Default: 0.5.
+        own_neighbour_threshold: The same threshold for the parser's own probability. It applies if there is no
+            classifier, or if the classifier has no head for neighbouring sentences. Default: 0.2.
+        classifier: The relation classifier that labels the implicit relations: a bundled name, a folder or a name on
+            the Hub. With `none`, the parser labels them itself. Default: `relations`.
+        trainable_layers: How many of the encoder's top layers are trained, from 0. `all` trains the embeddings too. A
+            list such as `[9, 12]` names the layers, counted from 1, with 0 for the embeddings. Default: 4.
+        dropout: The dropout rate in the layers above the encoder. Default: 0.15.
+        label_smoothing: The label smoothing of the loss for senses. Default: 0.
     """
 
     model_type = "discourse-parser"

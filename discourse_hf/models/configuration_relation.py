@@ -1,4 +1,4 @@
-"""The settings of a `RelationClassifier`."""
+"""This module holds the settings of a `RelationClassifier`."""
 
 import math
 from collections.abc import Mapping
@@ -19,17 +19,54 @@ _PAPER_SETTINGS = ("vae", "reanchoring", "interactive_attention")
 
 
 class RelationClassifierConfig(DiscourseConfig):
-    """The settings of a relation classifier, each described in `docs/relations.md`.
+    """The settings of a relation classifier.
 
     ```python
     config = RelationClassifierConfig(vae="tokens", reanchoring=True)
     ```
 
-    The defaults here are the paper's baseline, with its sizes. Those of the risk are the mildest under which the
-    encoder learns from it. `from_encoder` starts from `starting_settings` instead.
+    The defaults below are those of a new model. A config that is built directly is the baseline of Dou et al. (2021),
+    with `readout: first`. The settings of `DiscourseConfig` apply as well.
 
-    A task may also list the `connectives` and the `subsenses` that it predicts on the side, and a calibrated one the
-    `temperature` that divides its logits.
+    Args:
+        argument_tokens: The largest number of tokens that is read of each argument. A longer argument loses the end
+            that is farther from the other one, and a warning counts such pairs. Default: 126.
+        context_tokens: How many tokens the model reads on either side of each argument, from a pair's `arg1_sentence`
+            and `arg2_sentence`. Default: 0.
+        reads_direction: Whether the model reads a pair's `direction`, which is `1>2` or `1<2` as in DISRPT. A pair may
+            lack one. Default: false.
+        readout: What the heads read. `arguments` is vectors for both arguments and for a mask token between them.
+            `mask` is the mask's last state. `first` is the first token's last state, as in the paper. Default:
+            `arguments`, or `first` if `vae`, `reanchoring` or `interactive_attention` is set.
+        middle_layer: An encoder layer from which `readout: arguments` also reads each argument's mean and first token.
+            0 turns this off. Default: layer 3 of 6, or 7 of 12. With another readout it is 0.
+        vae: What the variational autoencoder reads. `tokens` is all tokens (the paper's section 6.2), `readout` is the
+            readout token alone (section 3), and `none` leaves the VAE out. Default: `none`.
+        reanchoring: Whether training adds the pass that is conditioned on the gold relation, and its risk. It needs a
+            VAE. Default: false.
+        interactive_attention: Whether each argument's tokens attend over those of the other. Default: false.
+        latent_size: The width of the VAE's latent vector. Default: 384.
+        lstm_size: The width of each direction of the VAE's BiLSTMs. Default: 256.
+        filters: The number of the VAE's convolution filters of each width. Default: 128.
+        mlp_size: The width of the hidden layer below the heads. 0 leaves that layer out. Default: 0 with `readout:
+            arguments`, and otherwise 256.
+        alpha: How strongly the risk pulls a pair towards the embedding of its gold relation. Default: 4.
+        beta: How strongly the risk pushes a pair away from the embeddings of the other relations. Default: 4.
+        kl_weight: The weight of the KL divergence in the VAE's loss. Default: 0.1.
+        free_bits: The KL divergence that each latent unit may have at no cost. Default: 0.1.
+        anchor_scale: The size of the relation embedding that is added to the VAE's standardised input. If the log shows
+            that `risk` equals `risk_without_input`, the encoder learns nothing from the risk. Default: 0.03.
+        vae_dropout: The dropout rate after the VAE's convolutions. Default: 0.
+        connective_weight: The weight of an auxiliary loss for predicting the missing connective. It is not in the
+            paper. Default: 0.
+        hierarchy_weight: The weight of an auxiliary loss for predicting the finer sense. It is not in the paper.
+            Default: 0.
+        sense_levels: How many levels of that sense a new head learns, 2 or 3. The third level is the direction.
+            Default: 3.
+        trainable_layers: How many of the encoder's top layers are trained, from 0. `all` trains the embeddings too. A
+            list such as `[9, 12]` names the layers, counted from 1, with 0 for the embeddings. Default: with `readout:
+            arguments`, 4 for a base-size encoder, more for a smaller one, and at least 2. With another readout it is 2.
+        dropout: The dropout rate below the heads. Default: 0.4 with `readout: arguments`, and otherwise 0.2.
     """
 
     model_type = "discourse-relation"

@@ -1,4 +1,4 @@
-"""The settings of a `DiscourseTagger`."""
+"""This module holds the settings of a `DiscourseTagger`."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -25,16 +25,52 @@ _WITH_OWN_LOSS = ("crf", "flat_hierarchy")
 
 
 class DiscourseTaggerConfig(DiscourseConfig):
-    """The settings of a tagger, each described in `docs/recipes.md`.
+    """The settings of a sentence tagger.
 
     ```python
     config = DiscourseTaggerConfig.from_pretrained("runs/own_corpus/model", dropout=0.1)
     ```
 
-    The defaults here are the plain form, for large corpora. `from_encoder` starts from `starting_settings` instead.
+    There are two sets of defaults. A new model usually gets the architecture for few labels, which "Default" describes
+    below. A recipe gives the windowed architecture to a corpus of 4,000 labelled sentences or more, if the encoder is a
+    RoBERTa, BERT, CamemBERT, XLM-R or ModernBERT of base size or larger. A config that is built directly has the
+    windowed defaults too.
 
-    A multilabel task also carries one threshold for each label, and a calibrated one the `temperature` that divides its
-    logits. A task may name its `head`, `clusters` and `loss`.
+    The settings of `DiscourseConfig` apply as well.
+
+    Args:
+        context: What the encoder reads at once. `window` packs the headline and the sentences into windows, so that
+            each sentence sees its neighbours. `sentence` encodes each sentence alone, as the paper does. Default:
+            `sentence`, unless `window_tokens` is set. Windowed: `window`.
+        pooling: How a sentence's tokens become one vector. `mean` averages them before the last layer, and passes the
+            mean through that layer. `end` takes the end token, as the paper does. `start` takes the start token, and
+            needs `context: sentence`. `token_mean` averages the tokens after the last layer, as Sentence-BERT does.
+            `learned` is the same mean with learned token weights. `sbert_wk` is SBERT-WK (Wang and Kuo 2020), and needs
+            `trainable_layers: 0`. Default: `mean`.
+        window_tokens: The number of tokens in a window. Default: 256. Windowed: 512.
+        augmentations: A list of the features that join each sentence's vector S before the BiLSTM. `headline` is the
+            headline's vector. `document` is D, the mean of the document's vectors under learned attention weights.
+            `document_arithmetic` is D * S and D - S. `sinusoidal_position` is 64 sines and cosines of the sentence's
+            number. `learned_position` is a learned vector, which is added to S. `lead` is S times the mean of the
+            headline and the first sentence. `relative_position` describes how far into the document the sentence
+            stands. `neighbours` is a weighted mean of the eight sentences on either side, and only the heads read it.
+            The last three are not in the paper. Default: `[relative_position, neighbours]`. Windowed:
+            `[learned_position, lead]`, with `relative_position` if most documents have over 40 sentences.
+        learned_positions: The number of position vectors for `learned_position`. Later sentences share the last one.
+            Default: 40.
+        lstm_size: The width of each direction of the BiLSTM over sentences. Default: 128. Windowed: 256.
+        skip_connection: Whether the heads read the sentence's own vector as well as the BiLSTM's output. Default: true.
+        token_dropout: The share of the tokens that are dropped at the lowest trainable layer in training, which makes a
+            step cheaper. That layer still attends over them. It needs `pooling: mean`. Default: 0.
+        middle_layer: An encoder layer that gives each sentence two more vectors: the mean of its tokens, and a mean
+            that favours its first tokens. 0 turns this off. Default: the layer at two thirds of the encoder's depth.
+            Windowed: 0.
+        standardise: Whether each dimension of the sentence vectors is standardised. The mean and the deviation are
+            measured on the training text before the first step. Default: true. Windowed: false.
+        trainable_layers: How many of the encoder's top layers are trained, from 0. `all` trains the embeddings too. A
+            list such as `[9, 12]` names the layers, counted from 1, with 0 for the embeddings. Default: 4 for a
+            base-size encoder, more for a smaller one, and at least 2. Windowed: 2.
+        dropout: The dropout rate before and after the BiLSTM. Default: 0.4. Windowed: 0.2.
     """
 
     model_type = "discourse-tagger"

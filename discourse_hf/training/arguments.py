@@ -1,8 +1,8 @@
-"""`TrainingArguments` with this package's defaults and a few more settings."""
+"""This module extends `TrainingArguments` with this package's defaults and its settings for several tasks."""
 
 import math
 import os
-from dataclasses import asdict, dataclass, fields
+from dataclasses import asdict, dataclass, field, fields
 
 import torch
 from accelerate import PartialState
@@ -24,52 +24,193 @@ _PLACEHOLDERS = {**asdict(Schedule()), "eval_strategy": "epoch"}
 
 @dataclass
 class MultitaskArguments(TrainingArguments):
-    """`TrainingArguments` with defaults that follow the corpus's size, and settings for several tasks.
+    """The `TrainingArguments` of this package, whose defaults follow the size of the corpus.
 
     ```python
     trainer = MultitaskTrainer(model, MultitaskArguments(output_dir="runs/mine", calibrate=True), train_dataset=rows)
     ```
 
-    `docs/recipes.md` describes the new settings. A batch size counts documents or pairs.
+    The fields here are new, or differ from transformers' own. Each has a description under `metadata["help"]`.
     """
 
-    # None: by the plan.
-    head_learning_rate: float | None = None
-    task_sampling: str = "proportional"
-    early_stopping_patience: int | None = None
-    transfer_epochs: float = 1
-    heads_only: bool = False
-    calibrate: bool = False
-    tsa: str | None = None
-    uda_coefficient: float = 1.0
-    uda_temperature: float = 0.8
-    uda_confidence: float = 0.8
-    uda_suppression: float = 1.0
-    distil_class_balance: float = 0.0
-    distil_side_weight: float = 0.3
-    frozen_cache_gb: float = 20.0
-    frozen_cache_dir: str | None = None
-    keep_checkpoints: bool = False
-
-    use_cpu: bool = False
-    weight_decay: float = 0.05
-    warmup_steps: float = 0.1
-    # None: by the plan.
-    learning_rate: float | None = None
-    num_train_epochs: float | None = None
-    per_device_train_batch_size: int | None = None
-    # None: every epoch, if there is validation data.
-    eval_strategy: IntervalStrategy | str | None = None
-    save_strategy: SaveStrategy | str = "epoch"
-    save_total_limit: int | None = 2
-    logging_steps: float = 50
-    metric_for_best_model: str | None = "primary_f1"
-    restore_callback_states_from_checkpoint: bool = True
-    fp16: bool = False
-    # None: what the hardware is built for, which may be fp16.
-    bf16: bool | None = None
-    # None: whenever evaluations and saves fall together, and there is enough validation data to choose by.
-    load_best_model_at_end: bool | None = None
+    head_learning_rate: float | None = field(
+        default=None,
+        metadata={"help": "The learning rate of the layers above the encoder. Default: 5e-4, or 1.5e-3 for a parser."},
+    )
+    task_sampling: str = field(
+        default="proportional",
+        metadata={
+            "help": "How the task of each batch is drawn. `proportional` draws the tasks in proportion to their "
+            "weights. `even` draws them equally often and multiplies each loss by its task's weight, as the "
+            "paper does. Default: `proportional`."
+        },
+    )
+    early_stopping_patience: int | None = field(
+        default=None,
+        metadata={"help": "How many evaluations without a gain end the training. Default: no early stopping."},
+    )
+    transfer_epochs: float = field(
+        default=1,
+        metadata={"help": "The number of epochs on a recipe's transfer tasks, before the main training. Default: 1."},
+    )
+    heads_only: bool = field(
+        default=False, metadata={"help": "Whether only the tasks' heads are trained. Default: false."}
+    )
+    calibrate: bool = field(
+        default=False,
+        metadata={
+            "help": "Whether a temperature is fitted for each head on its validation split, after training. It "
+            "changes the probabilities, and not the labels. Default: false, but true for a recipe that "
+            "continues a calibrated head."
+        },
+    )
+    tsa: str | None = field(
+        default=None,
+        metadata={
+            "help": "The schedule of training signal annealing: `linear`, `log` or `exp`. A sentence of the primary "
+            "task then counts only while its gold label's probability is below a threshold, which rises to 1. "
+            "Default: none."
+        },
+    )
+    uda_coefficient: float = field(default=1.0, metadata={"help": "The weight of UDA's consistency loss. Default: 1."})
+    uda_temperature: float = field(
+        default=0.8,
+        metadata={"help": "The temperature of UDA's target distribution. A value below 1 sharpens it. Default: 0.8."},
+    )
+    uda_confidence: float = field(
+        default=0.8,
+        metadata={
+            "help": "The probability that a sentence's likeliest class must exceed for the sentence to count in UDA. "
+            "Default: 0.8."
+        },
+    )
+    uda_suppression: float = field(
+        default=1.0,
+        metadata={
+            "help": "Beta of the suppressed consistency loss. Below 1, sentences that are predicted to be of a rare "
+            "class count for less. Default: 1, which turns suppression off."
+        },
+    )
+    distil_class_balance: float = field(
+        default=0.0,
+        metadata={
+            "help": "The `class_balance` of the teachers' soft labels. The sums of their probabilities serve as the "
+            "class counts. Default: 0."
+        },
+    )
+    distil_side_weight: float = field(
+        default=0.3,
+        metadata={
+            "help": "The weight of each other head's loss on the teachers' soft labels, where the primary head's is "
+            "1. Lower it if the teachers are weak on those heads. Default: 0.3."
+        },
+    )
+    frozen_cache_gb: float = field(
+        default=20.0,
+        metadata={
+            "help": "The size limit, in GB, of the cache that stores the output of the frozen layers. 0 turns the "
+            "cache off. Default: 20."
+        },
+    )
+    frozen_cache_dir: str | None = field(
+        default=None, metadata={"help": "The folder of that cache. Default: `$HF_HOME/discourse_hf/frozen_layers`."}
+    )
+    keep_checkpoints: bool = field(
+        default=False,
+        metadata={"help": "Whether a recipe's checkpoints are kept when its run has finished. Default: false."},
+    )
+    use_cpu: bool = field(
+        default=False, metadata={"help": "Whether to train on the CPU although there is a GPU. Default: false."}
+    )
+    weight_decay: float = field(default=0.05, metadata={"help": "The weight decay of AdamW. Default: 0.05."})
+    warmup_steps: float = field(
+        default=0.1,
+        metadata={"help": "The number of warm-up steps, or below 1 their share of all steps. Default: 0.1."},
+    )
+    learning_rate: float | None = field(
+        default=None, metadata={"help": "The learning rate of the encoder. Default: 1e-4."}
+    )
+    num_train_epochs: float | None = field(
+        default=None,
+        metadata={
+            "help": "The number of passes over the primary task. Default: 6 for a tagger, or 4 to 6 on a small "
+            "corpus; 3 for a relation classifier; 4 to 20 for a parser, which gives about 1,000 steps."
+        },
+    )
+    per_device_train_batch_size: int | None = field(
+        default=None,
+        metadata={
+            "help": "The number of documents, pairs or passages in a batch. Default: for a tagger, as many documents "
+            "as hold about 25 labelled sentences on a small corpus, and at least 2 documents on a large one. "
+            "For a relation classifier it is 16 pairs. Both take more on a GPU if the corpus is large. For a "
+            "parser it is 2 or 4 passages."
+        },
+    )
+    eval_strategy: IntervalStrategy | str | None = field(
+        default=None,
+        metadata={
+            "help": "When to evaluate: `epoch`, `steps` or `no`. Default: `epoch` if there is validation data, and "
+            "otherwise `no`."
+        },
+    )
+    save_strategy: SaveStrategy | str = field(
+        default="epoch",
+        metadata={"help": "When to save a checkpoint: `epoch`, `steps`, `best` or `no`. Default: `epoch`."},
+    )
+    save_total_limit: int | None = field(
+        default=2, metadata={"help": "The largest number of checkpoints that are kept during training. Default: 2."}
+    )
+    logging_steps: float = field(
+        default=50, metadata={"help": "The number of steps between two logs of the training loss. Default: 50."}
+    )
+    metric_for_best_model: str | None = field(
+        default="primary_f1",
+        metadata={
+            "help": "The validation score that chooses the best epoch. `primary_f1` is the mean of the primary task's "
+            "micro and macro F1, and `mean_f1` averages that over all tasks. `loss`, `accuracy`, `micro_f1`, "
+            "`macro_f1` and `weighted_f1` are the primary task's; put `<task>_` in front for another task. A "
+            "task with the label `error` also has `<task>_macro_f1_without_error`. Default: `primary_f1`."
+        },
+    )
+    restore_callback_states_from_checkpoint: bool = field(
+        default=True,
+        metadata={
+            "help": "Whether a resumed run restores its callbacks, such as the count for early stopping. Default: true."
+        },
+    )
+    fp16: bool = field(
+        default=False,
+        metadata={
+            "help": "Whether to train in fp16 mixed precision. Default: true only on an older GPU, such as a T4 or a "
+            "V100, when `bf16` is unset."
+        },
+    )
+    bf16: bool | None = field(
+        default=None,
+        metadata={
+            "help": "Whether to train in bf16 mixed precision. False gives fp32. Default: true if the CPU or the GPU "
+            "has bf16 instructions."
+        },
+    )
+    load_best_model_at_end: bool | None = field(
+        default=None,
+        metadata={
+            "help": "Whether the best epoch is kept in place of the last. Default: true if `save_strategy` is `best`, "
+            "or if saves and evaluations coincide and the validation data has at least 10 documents and 300 "
+            "labels."
+        },
+    )
+    do_predict: bool = field(
+        default=False,
+        metadata={"help": "Whether a recipe also scores the test splits, once, at the end. Default: false."},
+    )
+    resume_from_checkpoint: str | None = field(
+        default=None,
+        metadata={
+            "help": "The folder of a checkpoint from which a recipe continues, or true for the newest one in "
+            "`output_dir`. Default: a new run."
+        },
+    )
 
     def __post_init__(self) -> None:
         self._unset = {name: value for name, value in _PLACEHOLDERS.items() if getattr(self, name) is None}
@@ -104,7 +245,7 @@ class MultitaskArguments(TrainingArguments):
             return given or cls()
         arguments = object.__new__(cls)
         unset = {"head_learning_rate": _PLACEHOLDERS["head_learning_rate"]}
-        defaults = {field.name: field.default for field in fields(cls)}
+        defaults = {argument.name: argument.default for argument in fields(cls)}
         for name, value in (defaults | vars(given) | unset | {"_unset": unset}).items():
             object.__setattr__(arguments, name, value)
         arguments.use_cpu = given.device.type == "cpu"

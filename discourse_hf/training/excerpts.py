@@ -1,4 +1,4 @@
-"""Training documents as users' texts often are: without a headline, or only a few sentences long."""
+"""This module makes training documents resemble users' texts, which often lack a headline or are very short."""
 
 import random
 from collections.abc import Iterable, Sequence
@@ -15,14 +15,21 @@ _SHORT_SENTENCE_WORDS = (4, 16)
 
 @dataclass(frozen=True, kw_only=True)
 class Excerpts:
-    """The share of documents that lose their headline, and the share whose opening is added as one more document.
-
-    With `lead`, an opening is a brief: it is made around the first sentence that has this label.
-    """
+    """The recipe keys that remove headlines from training documents, and add their openings as documents."""
 
     without_headline: float = 0.0
+    """The share of the training documents that lose their headline, since many texts have none. Default: 0."""
     openings: float = 0.0
+    """The share of the training documents whose first 1 to 8 sentences are added as one more document.
+
+    The sentences keep their labels, and half of these openings have no headline. Default: 0.
+    """
     lead: str | None = None
+    """A label, such as `main_event`, at which each opening begins. It needs `openings`.
+
+    An opening is then a news brief: the first sentence with that label, and up to three more. In half of the briefs,
+    each sentence is cut to between 4 and 16 words. Default: none.
+    """
 
     def __post_init__(self) -> None:
         for name in ("without_headline", "openings"):

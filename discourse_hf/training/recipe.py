@@ -1,4 +1,4 @@
-"""A recipe: the encoder, the model's settings, the tasks, the teachers and the training arguments of one run."""
+"""This module defines the keys of a training recipe, and checks their values."""
 
 import math
 from dataclasses import dataclass, field
@@ -28,18 +28,28 @@ _RETRAINABLE = ("trainable_layers", "frozen_dropout", "token_dropout", "label_sm
 
 @dataclass(frozen=True, kw_only=True)
 class DistilRecipe(Excerpts):
-    """The `distil` section of a recipe. `docs/distillation.md` describes its keys."""
+    """The `distil` section of a recipe, which names the teachers and the text that they label."""
 
     teachers: list[str] = field(default_factory=list)
+    """The teacher models. Each is a bundled model's name, a folder or a name on the Hub. This key is required."""
     corpus: str = "articles"
+    """The corpus whose text the teachers label. Its training split is used, without its labels. Default: `articles`."""
     data_dir: str | None = None
+    """The corpus's folder or file, relative to the recipe. Default: the corpus's usual place."""
     options: dict[str, Any] = field(default_factory=dict)
+    """The options with which the corpus is read. Default: none."""
     sources: dict[str, str] = field(default_factory=dict)
+    """The name of each source of the text, with its credit and terms, for the model card. Default: the corpus's own."""
     sample: int | None = None
+    """How many documents or pairs are labelled. Those most like the primary task's are chosen. Default: all."""
     skip: int = 0
+    """How many of the most similar documents or pairs are skipped, to give a second round new text. Default: 0."""
     weight: float | None = None
+    """The weight of this text among the tasks. Default: the weight that gives one pass over the text in each epoch."""
     fast: bool = False
+    """Whether the teachers run on the CPU, as they do under `tag --fast`. It is for taggers only. Default: false."""
     labels_dir: str | None = None
+    """The folder that stores the teachers' probabilities. Default: `$HF_HOME/discourse_hf/teacher_labels`."""
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -55,24 +65,72 @@ class DistilRecipe(Excerpts):
 
 @dataclass(frozen=True, kw_only=True)
 class TaskRecipe(Excerpts):
-    """One entry under a recipe's `tasks`. `docs/recipes.md` describes its keys."""
+    """One entry under a recipe's `tasks`, which names a corpus and says how its head is trained."""
 
     corpus: str
+    """The name of the corpus, such as `news_discourse`, or `table` for your own sentences. This key is required."""
     name: str
+    """The name of the task and of its head. Default: the name of the corpus."""
     weight: float = 1.0
+    """The task's weight among the tasks; see `task_sampling`. A weight of 0 leaves the task out. Default: 1."""
     data_dir: str | list[str] | None = None
+    """The corpus's folder or file, relative to the recipe.
+
+    A list of places trains one head on all of them, and they must have the same format. Default: the corpus's folder
+    under `$DISCOURSE_HF_DATA`, or else a download.
+    """
     options: dict[str, Any] = field(default_factory=dict)
+    """The options with which the corpus is read. Default: none."""
     lengths: str | None = None
+    """Whether an auxiliary task's documents are given the lengths of the primary task's.
+
+    `keep` leaves them as they are. `cut` cuts long documents into pieces, and loses no sentence. `match` samples
+    documents by their length, as the paper does, and so repeats some and drops others. `cut` and `match` suit only a
+    head that you will not use. Default: `keep`.
+    """
     class_balance: float | None = None
+    """How much more the rare classes count in the loss, from 0 to 1.
+
+    Each class's loss is multiplied by its count to the power of minus this number. Default: for a tagger, 1 up to 600
+    labelled sentences, less for more of them, and no balancing from 4,000. For a relation classifier it is 0.5.
+    """
     transfer: bool = False
+    """Whether the model is trained on this task first, for `transfer_epochs`, and then on the others.
+
+    A relation classifier also learns to predict the removed connective there. Default: false.
+    """
     meanings: dict[str, str] = field(default_factory=dict)
+    """A description of each label, for the model card. Default: none."""
     head: str = "linear"
+    """The kind of a tagger's head. All but `linear` need a multiclass task.
+
+    `crf` is a linear-chain CRF over the document, whose scores are the marginals. `hierarchy` has one softmax over
+    `clusters`, and one within each cluster. `flat_hierarchy` treats the labels and `clusters` as one multilabel task.
+    Default: `linear`.
+    """
     clusters: list[list[str]] = field(default_factory=list)
+    """The groups of labels for a hierarchical head, as a list of lists.
+
+    A label that is in no group forms a group by itself. Default: none.
+    """
     loss: str = "cross_entropy"
+    """A tagger's loss: `cross_entropy`, `dice`, `squared_dice` or `self_adjusting_dice`.
+
+    A task can have only one of a Dice loss, `class_balance`, the `crf` head and the `flat_hierarchy` head.
+    Default: `cross_entropy`, which is binary for a multilabel task.
+    """
     frozen_head: bool = False
+    """Whether the head keeps its first weights, so that the task only shapes the shared layers. Default: false."""
     augmented: str | None = None
+    """A file of paraphrases from `discourse-hf augment`, relative to the recipe.
+
+    A labelled corpus gets each paraphrased copy as one more document. An unlabelled corpus is trained by unsupervised
+    data augmentation (UDA). Default: none.
+    """
     copies: int | None = None
+    """How many paraphrased copies of each document are used. Default: all that the file has."""
     ratio: float | None = None
+    """How many unlabelled documents UDA uses for each training document of the primary task. Default: all of them."""
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -122,10 +180,12 @@ class TaskRecipe(Excerpts):
 
 @dataclass(frozen=True, kw_only=True)
 class LowRank:
-    """The `low_rank` section of a recipe."""
+    """The `low_rank` section of a recipe, which sets the size of the low-rank updates."""
 
     rank: int = 32
+    """The rank of each update. Default: 32."""
     alpha: float = 64
+    """LoRA's alpha. Each update is multiplied by `alpha / rank`. Default: 64."""
 
     def __post_init__(self) -> None:
         if self.rank < 1 or not self.alpha > 0:
@@ -134,20 +194,53 @@ class LowRank:
 
 @dataclass(frozen=True, kw_only=True)
 class Recipe:
-    """What the user wrote, validated. `tasks` leaves out those of weight 0, so that they cost nothing."""
+    """A validated recipe, whose fields are the top-level keys of the file.
+
+    `model_class` is not a key. It follows from the corpus of the first task.
+    """
 
     encoder: str | None
+    """The pretrained text encoder that a new model is built on: a name on the Hub, or a folder.
+
+    Default: an encoder that suits the language and the size of the corpus.
+    """
     start_from: str | None
+    """A trained model to train further, in place of `encoder`: a bundled name, a folder or a name on the Hub.
+
+    Default: none.
+    """
     model_class: type[PackagedModel]
     model: dict[str, Any]
+    """The settings of the model, which are the arguments of its config class. Default: those that suit the corpus."""
     low_rank: LowRank | None
+    """A section that gives the trainable layers low-rank updates (LoRA) in place of full ones.
+
+    The run then also writes `delta/`, which holds only the difference from the encoder. It needs the `low-rank` extra,
+    and a `learning_rate` of about 7e-4. Default: full updates.
+    """
     tasks: list[TaskRecipe]
+    """The list of tasks, with the primary task first. Tasks of weight 0 are left out. This key is required."""
     training: dict[str, Any]
+    """The training arguments: those of `MultitaskArguments`, and any of transformers' `TrainingArguments`.
+
+    Here `output_dir` defaults to `runs/` followed by the recipe's name.
+    """
     distil: DistilRecipe | None = None
+    """A section that makes the model learn from teachers' soft labels on unlabelled text as well. Default: none."""
     eight_bit: bool = False
+    """Whether the trained weight matrices are rounded to 8 bits before the final scores are taken.
+
+    The run then also writes `eight_bit/`, a whole model of about a quarter of the size. Default: false.
+    """
     folds: int | None = None
+    """The number of folds for cross-validation on the primary task. Default: no cross-validation."""
     group_by: str | None = None
+    """A metadata column, such as `outlet`. Documents with the same value stay in one fold. Default: none."""
     hold_out_run: bool = True
+    """Whether a model without validation data is scored by a second training.
+
+    That hold-out run trains on four fifths of the documents, and is scored on the rest. Default: true.
+    """
 
     @property
     def kind(self) -> ModelKind:
