@@ -22,7 +22,7 @@ from few_label_peers import FROZEN_STRENGTH, frozen_features, regression
 from few_labels import CORPORA, SCORED, first_sentences, opened
 from results_file import save_results
 
-from discourse_hf.analysis.drawing.for_training import in_turns, leads, worth_labelling
+from discourse_hf.analysis.drawing.for_training import margins, round_robin, select_by_margin
 from discourse_hf.evaluation.bootstrap import document_counts, f1_scores
 from discourse_hf.evaluation.scoring import label_sides
 from discourse_hf.models.collator import label_tensor
@@ -34,22 +34,22 @@ MEASURES = ["micro", "macro", "rarest"]
 
 
 def closest_calls(probabilities: np.ndarray, count: int, *, multilabel: bool) -> np.ndarray:
-    return np.abs(leads(probabilities, multilabel=multilabel)).min(1).argsort(kind="stable")[:count]
+    return np.abs(margins(probabilities, multilabel=multilabel)).min(1).argsort(kind="stable")[:count]
 
 
 def closest_and_rare(probabilities: np.ndarray, count: int, *, multilabel: bool) -> np.ndarray:
     """The likeliest cases of the rarer half of the labels get half of the turns, and the closest calls the others."""
     rare = probabilities.mean(0).argsort()[: probabilities.shape[1] // 2]
-    doubt = np.abs(leads(probabilities, multilabel=multilabel)).min(1)
-    return in_turns(np.column_stack([cost for label in rare for cost in (doubt, -probabilities[:, label])]), count)
+    doubt = np.abs(margins(probabilities, multilabel=multilabel)).min(1)
+    return round_robin(np.column_stack([cost for label in rare for cost in (doubt, -probabilities[:, label])]), count)
 
 
 METHODS: dict[str, Any] = {
     "random": lambda probabilities, count, multilabel: np.arange(count),  # the pool is shuffled
     "closest calls": closest_calls,
-    "closest calls of each label": worth_labelling,
+    "closest calls of each label": select_by_margin,
     "closest calls, and likely rare labels": closest_and_rare,
-    "likeliest of each label": lambda probabilities, count, multilabel: in_turns(-probabilities, count),
+    "likeliest of each label": lambda probabilities, count, multilabel: round_robin(-probabilities, count),
 }
 
 

@@ -25,20 +25,20 @@ import pandas as pd
 from results_file import kept, save_results, saved_results
 
 from discourse_hf import load_corpus, sample, shares
-from discourse_hf.analysis import random_draw
+from discourse_hf.analysis.drawing import random_draw
 from discourse_hf.analysis.drawing.forecast import forecasts
-from discourse_hf.analysis.estimators import (
+from discourse_hf.analysis.estimating.estimators import (
     Corrected,
     Estimate,
     Sample,
     corrected_share,
     correlation,
     difference,
-    ratio,
+    ratio_estimate,
     regression_outcomes,
 )
-from discourse_hf.analysis.group_sums import Cells
-from discourse_hf.analysis.outcomes import Outcomes
+from discourse_hf.analysis.estimating.group_sums import Cells
+from discourse_hf.analysis.estimating.outcomes import Outcomes
 from discourse_hf.corpora.schema import named_rows
 from discourse_hf.results.frames import article_key
 from discourse_hf.results.tagged_files import heads_in
@@ -196,7 +196,7 @@ def light(estimate: Estimate) -> Estimate:
 
 
 def trial(archive: Archive, count: int, estimate: Callable[..., Corrected] = Drawn.estimate, **design: Any) -> Any:
-    truth = ratio(archive.true)[0]
+    truth = ratio_estimate(archive.true)[0]
     found = [light(estimate(drawn, archive)) for drawn in draws(archive, count, **design)]
     return scores(archive.labels, truth, found, truth > COMMON)
 
@@ -231,7 +231,7 @@ def thirds(frame: pd.DataFrame, archive: Archive, count: int) -> dict[str, Any]:
     """Measure the first third of the articles, and its difference from the last, which has the same articles."""
     part = ((2 * frame["sentence"] - 1) * 3 // (2 * frame.groupby("id")["sentence"].transform("size"))).to_numpy()
     sides, everyone = [archive.within(part == third) for third in (0, 2)], np.arange(len(archive.source))
-    first, last = (ratio(side.true)[0] for side in sides)
+    first, last = (ratio_estimate(side.true)[0] for side in sides)
     alone, gaps = [], []
     for drawn in draws(archive, count, sentences=1000):
         one, other = map(drawn.estimate, sides)
@@ -239,7 +239,7 @@ def thirds(frame: pd.DataFrame, archive: Archive, count: int) -> dict[str, Any]:
         gaps.append(difference(one, other, correlation(one, other, everyone, everyone)))
     return {
         "first third": scores(archive.labels, first, alone, first > COMMON),
-        "first third minus last": scores(archive.labels, first - last, gaps, ratio(archive.true)[0] > COMMON),
+        "first third minus last": scores(archive.labels, first - last, gaps, ratio_estimate(archive.true)[0] > COMMON),
     }
 
 
@@ -247,7 +247,7 @@ def regression(frame: pd.DataFrame, archive: Archive, count: int, **design: Any)
     """Measure least squares of each article's shares on its outlet and its log length, with HC1 errors and 1.96."""
     outlets = pd.get_dummies(frame.groupby("id", sort=False)["outlet"].first(), drop_first=True)
     terms = np.c_[np.ones(len(outlets)), outlets, np.log(archive.lengths)].astype(float)[archive.source]
-    solver, common = np.linalg.pinv(terms), ratio(archive.true)[0] > COMMON
+    solver, common = np.linalg.pinv(terms), ratio_estimate(archive.true)[0] > COMMON
     names = [f"{label} on {term}" for term in (*outlets, "log length") for label in archive.labels]
 
     def fit(outcomes: np.ndarray) -> Estimate:
@@ -312,7 +312,7 @@ def report(count: int = 2000) -> Measurements:
     check_against_the_package(frame := tagged_corpus(NEWS, "small"))
     archive, unscored = Archive.of(frame, ARCHIVE), Archive.of(frame, ARCHIVE, scores=False)
     for name, sums in (("true_shares", archive.true), ("counted_shares", unscored.predicted)):
-        yield name, dict(zip(archive.labels, ratio(sums)[0].round(4), strict=True)).copy
+        yield name, dict(zip(archive.labels, ratio_estimate(sums)[0].round(4), strict=True)).copy
     yield "draws", lambda: count
     for unit, size in (("sentences", 1000), ("sentences", 500), ("sentences", 100), ("articles", 40), ("articles", 10)):
         yield f"{size} {unit}", partial(with_forecast, archive, count, **{unit: size})

@@ -28,9 +28,15 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
 
 from discourse_hf import sample, shares
-from discourse_hf.analysis.drawing.for_training import worth_labelling
-from discourse_hf.analysis.estimators import Estimate, Sample, corrected_share, efficiency, ratio
-from discourse_hf.analysis.random_draw import random_keys
+from discourse_hf.analysis.drawing.for_training import select_by_margin
+from discourse_hf.analysis.drawing.random_draw import random_keys
+from discourse_hf.analysis.estimating.estimators import (
+    Estimate,
+    Sample,
+    corrected_share,
+    ratio_estimate,
+    relative_efficiency,
+)
 from discourse_hf.results.checked import read_checked
 from discourse_hf.results.frames import article_key
 
@@ -60,7 +66,7 @@ def random_draw(archive: Archive, random: np.random.Generator, sentences: int) -
 
 def combined(archive: Archive, training: Drawn, later: Drawn) -> Estimate:
     """Estimate from the training sample without the model, and from the later sample with it."""
-    gain = efficiency(archive.gold[later.rows, :-1], archive.model[later.rows, :-1])
+    gain = relative_efficiency(archive.gold[later.rows, :-1], archive.model[later.rows, :-1])
     worth = gain * len(np.unique(later.articles))
     part = worth / (worth + len(np.unique(training.articles)))
     alone, assisted = (np.bincount(one.rows, one.weights, len(archive.gold)) for one in (training, later))
@@ -91,7 +97,7 @@ def estimates(
 
 
 def summary(archive: Archive, found: Iterable[tuple[str, Estimate]]) -> dict[str, object]:
-    truth, by_name = ratio(archive.true)[0], defaultdict(list)
+    truth, by_name = ratio_estimate(archive.true)[0], defaultdict(list)
     for name, estimate in found:
         by_name[name].append(light(estimate))
     return {
@@ -149,7 +155,7 @@ def with_linear_model(route: Route) -> dict[str, object]:
         random = np.random.default_rng(seed)
         training = random_draw(untagged, random, route.first_round)
         others = np.flatnonzero(~np.isin(owners, training.articles))
-        picked = others[worth_labelling(predictions(training.rows)[others], route.second_round, multilabel=False)]
+        picked = others[select_by_margin(predictions(training.rows)[others], route.second_round, multilabel=False)]
         rows = np.r_[training.rows, picked]
         archive = replace(untagged, model=np.c_[predictions(rows), np.ones(len(gold))])
         yield "training sample", training.estimate(archive, use_model=False)

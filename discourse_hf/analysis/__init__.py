@@ -1,5 +1,5 @@
-"""From tagged articles to samples to check, shares and their report. Nothing here imports torch.
+"""This package draws samples from tagged articles, and estimates the shares of labels. It does not import torch.
 
-`sampling.py` and `counting.py` are the two commands. `drawing/` serves the first and `estimating/` the second, and the
-modules beside them serve both.
+`sampling.py` defines `sample`, and `counting.py` defines `shares`. `drawing/` is about how a sample is drawn, and
+`estimating/` about what follows from a checked one. The other modules serve both subjects.
 """

@@ -1,4 +1,4 @@
-"""The share of each label in each group, from tagged articles and perhaps a checked sample."""
+"""This module defines `shares`, which estimates each label's share of the sentences in each group."""
 
 import logging
 import os
@@ -8,21 +8,21 @@ from pathlib import Path
 import pandas as pd
 
 from ..models.errors import UserError
+from ..reading.columns import names_in
 from ..reports.pages import require_charts
 from ..results.checked import encoding_for, read_all_checked, sources_in
 from ..results.codebook import read_codebook
-from ..results.frames import names_in
 from ..results.tagged import unit_of
 from ..results.tagged_files import Source, read_pieces
 from ..results.workbook import add_sheet, new_workbook
 from .drawing.sample_files import codebooks_for, write_sample
 from .estimating.disagreements import disagreements_of
-from .estimating.findings import Findings, Rows, find
+from .estimating.findings import Findings, Rows, gather_findings
 from .estimating.opening import open_study
+from .estimating.outcomes import Merges
 from .estimating.regression_tables import INCLUSION_PROBABILITY
 from .estimating.study import Study
 from .groups import find_groups
-from .outcomes import Merges
 from .outputs import check_output, is_page, rows_of, write_csv, write_text
 
 logger = logging.getLogger(__name__)
@@ -53,20 +53,46 @@ def shares(
     output: str | os.PathLike[str] | None = None,
     overwrite: bool = False,
 ) -> pd.DataFrame:
-    """Estimate each label's share in each group, with an interval if a sample corrects it. See `docs/shares.md`.
+    """Estimate each label's share in each group, with a confidence interval if a checked sample corrects it.
 
-        shares("roles.csv", by="outlet", checked="check.xlsx", without="error", compare="all")
+    ```python
+    table = shares("roles.csv", by="outlet", checked="check.xlsx", without="error", compare="all")
+    ```
 
-    `tagged` is a frame from `to_frame`, a file from `discourse-hf tag`, or any table of `id`, `sentence` and `label`;
-    without `sentence`, each row is a whole document. `checked` is one filled-in sample or several. The frame's `attrs`
-    hold `differences`, `agreement`, `accuracy` (by group), `alpha`, `cautions`, `advice` and `method`. `output` also
-    writes the findings, as .csv, .xlsx or .html, and `disagreements` a file for an adjudicator.
+    Args:
+        tagged: A DataFrame from `to_frame`, a file from `discourse-hf tag`, or any table with the columns `id`,
+            `sentence` and `label`. Without the column `sentence`, each row is a whole document.
+        by: The kept columns to group by. A date takes `:year`, `:quarter`, `:month` or `:week`. For the position in the
+            article, give `sentence:half`, `sentence:third`, `sentence:quarter` or `sentence:fifth`.
+        checked: One or more checked samples, as files or DataFrames. They correct the shares for the model's errors.
+        compare: Two groups whose difference is estimated, or `all` for every pair.
+        merge: Labels to count as one, as in `{"background": ["previous_event", "current_context"]}`.
+        without: Labels whose sentences are left out of the total.
+        cross: Further heads, whose labels are crossed with those of the first.
+        per_article: Whether to return a row for each article, with corrected outcomes for a regression.
+        per_sentence: Whether to return a row for each sentence, for R's `dsl` and for `ppi_py`.
+        disagreements: A .xlsx or .csv file to which the coders' disagreements are written, for an adjudicator.
+        labels: A YAML codebook that explains the labels. Any other label then counts as unknown.
+        task: One of several heads in `tagged`. By default it is the first.
+        design: What you drew at random, if you drew the sample yourself: `articles` or `sentences`. Name any strata
+            after a colon, as in `articles:outlet`.
+        model: The classifier's name for the paragraph on the method, if the file does not record it.
+        confidence: The confidence level of the intervals.
+        date_format: The format of ambiguous dates, such as `%d/%m/%Y`.
+        sheet: The sheet to read in a checked workbook.
+        encoding: The encoding of the CSV files that are not in UTF-8.
+        output: A .csv, .xlsx or .html file to which the findings are also written.
+        overwrite: Whether an existing output may be replaced.
+
+    Returns:
+        A table with a row for each group and label. Its `attrs` hold `differences`, `agreement`, `accuracy` (by group),
+        `alpha`, `cautions`, `advice`, and the paragraph on the `method`.
     """
     if not 0.5 <= confidence < 1:
         raise UserError(f"the confidence is {confidence}; it must be from 0.5 to below 1, such as 0.95.")
     inputs, names = [tagged, *sources_in(checked)], names_in(by)
     path = check_output(output, overwrite, inputs)
-    rows = _rows(per_article, per_sentence, is_plain=not (without or compare is not None or is_page(path)))
+    rows = _kind_of_rows(per_article, per_sentence, is_plain=not (without or compare is not None or is_page(path)))
     if is_page(path):
         require_charts()
     written = files_for(path, compare) if path else []
@@ -94,7 +120,7 @@ def shares(
         date_format=date_format,
         encoding=encoding,
     )
-    findings = find(study, find_groups(study.tagged, names, date_format), compare=compare, rows=rows)
+    findings = gather_findings(study, find_groups(study.tagged, names, date_format), compare=compare, rows=rows)
     for caution in findings.cautions:
         logger.warning("%s", caution)
     disputed = _write_disagreements(study, disputes) if disputes else None
@@ -119,7 +145,7 @@ def _first_piece(source: Source, encoding: str | None) -> pd.DataFrame:
     return next(read_pieces(source, None, encoding_for(source, encoding)), pd.DataFrame())
 
 
-def _rows(per_article: bool, per_sentence: bool, *, is_plain: bool) -> Rows:
+def _kind_of_rows(per_article: bool, per_sentence: bool, *, is_plain: bool) -> Rows:
     """Decide what a row of the table is. Only a table of groups can leave labels out, be compared, or be a page."""
     if per_article and per_sentence:
         raise UserError("--per-article and --per-sentence give different tables. Ask for one of them.")
@@ -133,10 +159,10 @@ def _rows(per_article: bool, per_sentence: bool, *, is_plain: bool) -> Rows:
 
 def _write_disagreements(study: Study, path: Path) -> int:
     """Write the file for an adjudicator, unless the coders agree throughout, and return its number of sentences."""
-    books = codebooks_for(study.tagged, study.labeller.codebook, study.labeller.meanings)
-    if (frame := disagreements_of(study, books)) is None:
+    codebooks = codebooks_for(study.tagged, study.labeller.codebook, study.labeller.meanings)
+    if (frame := disagreements_of(study, codebooks)) is None:
         return 0
-    write_sample(frame, path, books)
+    write_sample(frame, path, codebooks)
     return int(frame["drawn"].sum())
 
 
@@ -157,6 +183,7 @@ def files_for(path: Path, compare: object) -> list[Path]:
 
 
 def _write(findings: Findings, path: Path) -> None:
+    """Write the findings in the format that the path's suffix names."""
     if is_page(path):
         from .estimating.shares_page import report_page
 

@@ -1,4 +1,4 @@
-"""Sorts sentences into groups, by their kept columns and by their place in the article."""
+"""This module sorts sentences into groups, by their kept columns and by their position in the article."""
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
@@ -21,7 +21,12 @@ _NO_DATE = ("", "NaT", *MISSING_MARKS)
 
 @dataclass(frozen=True)
 class Groups:
-    """A division of the sentences into groups. `values` has a row for each, and `of_sentence` each sentence's."""
+    """A division of the sentences into groups.
+
+    Attributes:
+        values: A table with a row for each group, and a column for each grouping variable.
+        of_sentence: For each sentence, the row of its group.
+    """
 
     values: pd.DataFrame
     of_sentence: np.ndarray
@@ -30,6 +35,7 @@ class Groups:
         return len(self.values)
 
     def name(self, group: int) -> str:
+        """Return a group's name for messages and charts."""
         return ", ".join(self.values.iloc[group]) or "all articles"
 
     def by(self, names: Sequence[str]) -> "Groups":
@@ -46,6 +52,7 @@ class Groups:
         return pd.concat([table.reset_index(drop=True), pd.DataFrame(dict(columns))], axis=1)
 
     def remarks(self, tagged: Tagged) -> Iterator[str]:
+        """Yield warnings about missing values, and about values that differ only in their spelling."""
         for name, values in self.values.items():
             column, period = split_period(str(name))
             if missing := len(np.unique(tagged.article[values.eq(MISSING).to_numpy()[self.of_sentence]])):
@@ -83,10 +90,12 @@ def columns_for(names: Sequence[str]) -> list[str]:
 
 
 def find_groups(tagged: Tagged, names: Sequence[str], date_format: str | None = None) -> Groups:
+    """Group the sentences by the named columns, periods or positions."""
     return _grouped({name: _values(tagged, name, date_format) for name in names}, len(tagged.article))
 
 
 def _values(tagged: Tagged, name: str, date_format: str | None) -> pd.Categorical:
+    """Return each sentence's value of one grouping variable."""
     column, period = split_period(name)
     if column == "sentence" and period:
         # By the middle of the sentence, so that no part is favoured where the length does not divide.
@@ -103,9 +112,10 @@ def _values(tagged: Tagged, name: str, date_format: str | None) -> pd.Categorica
 
 
 def _grouped(columns: dict[str, pd.Categorical], count: int) -> Groups:
+    """Return the groups that the columns' combinations of values form, in natural order."""
     groups = np.zeros(count, dtype=np.int64)
     for values in columns.values():
-        ranks = pd.Index(sorted(values.categories, key=_natural)).get_indexer(values.categories)
+        ranks = pd.Index(sorted(values.categories, key=_natural_sort_key)).get_indexer(values.categories)
         groups = pd.factorize(groups * len(ranks) + ranks[values.codes], sort=True)[0]
     examples = np.zeros(groups.max() + 1, dtype=int)
     examples[groups] = np.arange(count)
@@ -113,6 +123,6 @@ def _grouped(columns: dict[str, pd.Categorical], count: int) -> Groups:
     return Groups(table, groups.astype(np.int32))
 
 
-def _natural(value: str) -> tuple[bool, str, str]:
-    """Give a key that sorts page 2 before page 10, and what is missing last."""
+def _natural_sort_key(value: str) -> tuple[bool, str, str]:
+    """Return a key that sorts page 2 before page 10, and missing values last."""
     return value == MISSING, re.sub(r"\d+", lambda digits: digits[0].zfill(20), value.casefold()), value

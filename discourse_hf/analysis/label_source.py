@@ -1,4 +1,4 @@
-"""Who labelled an archive, with which labels, and whether that labeller can have learnt from a sample of it."""
+"""This module identifies the model that labelled an archive, and finds whether it can have learnt from a sample."""
 
 import hashlib
 from collections.abc import Mapping, Sequence
@@ -15,7 +15,7 @@ from ..results.tagged_files import Source, run_of, unfinished_remark
 from ..results.tags import Tags
 
 # With more unknown labels than this, the table and the codebook are taken to have different schemes.
-_MOST_UNKNOWN = 0.5
+_MAX_UNKNOWN = 0.5
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -73,7 +73,7 @@ def check_labels(tagged: Tagged) -> None:
     """Refuse an archive that has no labels at all, or mostly those of another scheme."""
     for tags in tagged.tags:
         count, place, cell = tags.unknown()
-        if count > _MOST_UNKNOWN * len(tagged.article):
+        if count > _MAX_UNKNOWN * len(tagged.article):
             raise UserError(
                 f"{place}: {cell!r:.60} is not among the labels {', '.join(tags.head.labels)}, and neither are those "
                 f"of {count - 1:,} more rows. Give the sample or the codebook that has this table's labels."

@@ -1,4 +1,4 @@
-"""Writes a table as CSV or as a workbook, and a page, without replacing anything unasked."""
+"""This module writes the tables and pages of `sample` and `shares`, and checks their paths beforehand."""
 
 import os
 from collections.abc import Iterable, Iterator
@@ -29,6 +29,7 @@ def check_output(
 
 
 def is_page(path: Path | None) -> bool:
+    """Return whether the path names an HTML page."""
     return path is not None and path.suffix.lower() in (".html", ".htm")
 
 
@@ -38,12 +39,14 @@ def rows_of(frame: pd.DataFrame) -> list[list[object]]:
 
 
 def write_text(path: Path, text: str) -> None:
+    """Write a text file atomically, in UTF-8."""
     path.parent.mkdir(parents=True, exist_ok=True)
     with atomic_write(path) as partial:
         partial.write_bytes(text.encode("utf-8", "backslashreplace"))
 
 
 def write_csv(path: Path, frame: pd.DataFrame) -> None:
+    """Write a table atomically, as a CSV file that Excel opens correctly."""
     path.parent.mkdir(parents=True, exist_ok=True)
     with atomic_write(path) as partial, partial.open("wb") as stream:
         stream.write(CsvExport.file_mark.encode())

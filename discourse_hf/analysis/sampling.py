@@ -1,4 +1,4 @@
-"""Draws sentences or whole articles at random, for a person to check."""
+"""This module defines `sample`, which draws sentences or whole articles at random for a person to check."""
 
 import logging
 import os
@@ -14,37 +14,36 @@ from ..inference.splitters import find_splitter
 from ..models.errors import UserError
 from ..reading.articles import ReadOptions
 from ..reading.cells import label_name
-from ..reading.columns import ColumnChoice
+from ..reading.columns import ColumnChoice, names_in
 from ..results.checked import encoding_for, read_all_checked, sources_in
 from ..results.checked_labels import Design
 from ..results.codebook import Codebook, read_codebook
-from ..results.frames import names_in
 from ..results.tagged import Tagged, all_heads, choose_heads
 from ..results.tagged_files import Head, Source, name_of, read_pieces
 from ..results.tagged_reading import read_tagged
-from .coders import check_source
-from .designs import (
+from .drawing.designs import (
+    counts_undetermined_as_english,
     is_language_column,
-    join_undetermined,
     random_samples,
     strata_columns,
     strata_of,
     with_design,
     with_undetermined_as_english,
 )
-from .drawing.for_training import worth_labelling
+from .drawing.for_training import select_by_margin
 from .drawing.forecast import forecast_for
+from .drawing.random_draw import draw_articles
 from .drawing.sample_files import GUESS, codebooks_for, sample_frame, write_sample
+from .drawing.sampling_frames import later_articles
 from .drawing.untagged import Untagged, is_labelled_table
 from .groups import Groups, columns_for, find_groups
 from .label_source import Labeller, check_labels, labeller_of, with_codebook
+from .matching import check_source
 from .outputs import check_output
-from .populations import later_articles
-from .random_draw import draw_articles
 
 logger = logging.getLogger(__name__)
 
-_MOST = {"articles": 10_000, "sentences": 50_000}
+_MAX_SIZES = {"articles": 10_000, "sentences": 50_000}
 Pieces = Callable[[Collection[str] | None], Iterator[pd.DataFrame]]
 
 
@@ -78,14 +77,45 @@ def sample(
     whole_texts: bool = False,
     splitter: str | None = None,
 ) -> pd.DataFrame:
-    """Draw random sentences to check: a row for each, in its article, with a `checked_label` to fill in if `drawn`.
+    """Draw a random sample of sentences for a person to check.
 
-        sample("roles.csv", sentences=1000, by="outlet", output="check.xlsx")
+    ```python
+    drawn = sample("roles.csv", sentences=1000, by="outlet", output="check.xlsx")
+    ```
 
-    `tagged` is a frame from `to_frame`, or a file from `discourse-hf tag`; with `labels`, a codebook, it may be a
-    frame, a file or a folder of untagged articles. The groups that `by` names get equal numbers. `for_training`
-    picks what would teach the model most, in place of a random draw. The frame's `attrs` hold the `forecast`, and
-    `output` also writes the sample, as .xlsx, .csv or .html. See `docs/shares.md`.
+    Args:
+        tagged: A DataFrame from `to_frame`, or a file from `discourse-hf tag`. With `labels`, it can also be a
+            DataFrame, a file or a folder of untagged articles.
+        articles: The number of whole articles to draw. Give either this or `sentences`.
+        sentences: The number of sentences to draw. Each drawn article gives five.
+        by: The kept columns by which the sample is stratified. Each group gets the same number of articles.
+        seed: The seed of the draw. With the same seed, a larger sample begins with the smaller one.
+        labels: A YAML codebook with your own labels, their meanings and the rules for coders.
+        task: One of several heads in `tagged`. By default it is the first.
+        cross: Further heads, which the coder labels too.
+        after: Checked samples from before the archive grew. Only the articles that were added since are drawn.
+        for_training: Whether to pick the sentences that would teach the model most, in place of a random draw.
+        detect: A difference in percentage points. The forecast gives the sample size that detects it.
+        coder: The name of the person who will check the sample.
+        show_guess: Whether to show the model's label to the coder, whom it may influence.
+        date_format: The format of ambiguous dates, such as `%d/%m/%Y`.
+        model: The folder of your own model, from which the meanings of its labels are taken.
+        output: A .xlsx, .csv or .html file to which the sample is also written.
+        overwrite: Whether an existing output may be replaced.
+        id_column: The column with the ids of untagged articles.
+        headline_column: The column with their headlines.
+        text_column: The column with their texts.
+        no_header: Whether their table lacks a header row.
+        sheet: The sheet to read in a workbook.
+        encoding: The encoding of the files that are not in UTF-8.
+        input_format: The format of the untagged files, if their extension does not give it.
+        no_headline: Whether the first line of a text file is part of its body.
+        whole_texts: Whether each row is a whole text, even if it has only one sentence.
+        splitter: How untagged articles are split into sentences, as for `discourse-hf tag`.
+
+    Returns:
+        A table with a row for each sentence of the drawn articles. The coder fills in `checked_label` where `drawn` is
+        true. Its `attrs` hold the `forecast` of the intervals' widths.
     """
     _check_size(articles, sentences, detect)
     if for_training and (articles or by):
@@ -94,11 +124,11 @@ def sample(
     earlier = random_samples(with_design(read_all_checked(after, sheet, encoding=encoding), None))
     names = names_in(by) or strata_columns(earlier)
     kept = columns_for([*names, *strata_columns(earlier)])
-    book = None if labels is None else read_codebook(Path(labels))
+    codebook = None if labels is None else read_codebook(Path(labels))
     table_encoding = encoding_for(tagged, encoding)
     pieces: Pieces = partial(read_pieces, tagged, encoding=table_encoding)
     untagged = None
-    if book and not is_labelled_table(tagged, book, table_encoding):
+    if codebook and not is_labelled_table(tagged, codebook, table_encoding):
         columns = ColumnChoice(id=id_column, headline=headline_column, text=text_column, keep=tuple(kept))
         options = ReadOptions(
             columns=columns,
@@ -113,16 +143,16 @@ def sample(
     archive = read_tagged(
         pieces(None),
         name_of(tagged),
-        partial(_heads, task=task, cross=names_in(cross), book=book),
+        partial(_choose_heads, task=task, cross=names_in(cross), codebook=codebook),
         columns=kept,
         excerpt={article.key for file in earlier for article in file.articles},
     )
     labeller = Labeller() if untagged else labeller_of(tagged, archive)
-    book = book or labeller.codebook
-    if book and archive.tags:
-        archive = _with_codebook(archive, book)
+    codebook = codebook or labeller.codebook
+    if codebook and archive.tags:
+        archive = _with_codebook(archive, codebook)
     check_labels(archive)
-    books = codebooks_for(archive, book, labeller.meanings, None if model is None else Path(model))
+    codebooks = codebooks_for(archive, codebook, labeller.meanings, None if model is None else Path(model))
     if show_guess and not archive.tags:
         raise UserError(f"{archive.name} has no guess at these labels to show. Leave out --show-guess.")
 
@@ -130,10 +160,10 @@ def sample(
     if earlier:
         check_source(archive, earlier)
         population = later_articles(archive, earlier, strata_of(archive, earlier, date_format))
-    joins_undetermined = join_undetermined(earlier) if earlier else any(map(is_language_column, names))
+    joins_undetermined = counts_undetermined_as_english(earlier) if earlier else any(map(is_language_column, names))
     strata = _strata(with_undetermined_as_english(archive) if joins_undetermined else archive, names, date_format)
     if for_training and sentences:
-        designs = _pick(archive, population, sentences)
+        designs = _pick_for_training(archive, population, sentences)
     else:
         size = {"articles": articles, "sentences": sentences}
         designs = draw_articles(archive, strata, population, seed=seed, model=labeller.identity, **size)
@@ -145,13 +175,15 @@ def sample(
     shortfall = _shortfall(archive, designs, articles, sentences)
     for remark in (*archive.remarks(), *labeller.remarks, *strata.remarks(archive), *shortfall):
         logger.warning("%s", remark)
-    guesses = _guesses(archive, list(designs), books) if show_guess else {}
-    texts = _texts(archive, pieces, list(designs))
-    frame = sample_frame(archive, texts, designs, strata, books, shown=guesses, coder=coder)
-    frame.attrs["forecast"] = [] if for_training else forecast_for(archive, books, strata, population, designs, detect)
+    guesses = _guesses(archive, list(designs), codebooks) if show_guess else {}
+    texts = _read_texts(archive, pieces, list(designs))
+    frame = sample_frame(archive, texts, designs, strata, codebooks, shown=guesses, coder=coder)
+    frame.attrs["forecast"] = (
+        [] if for_training else forecast_for(archive, codebooks, strata, population, designs, detect)
+    )
     frame.attrs["unit"] = archive.unit
     if path:
-        write_sample(frame, path, books)
+        write_sample(frame, path, codebooks)
     return frame
 
 
@@ -159,33 +191,34 @@ def _check_size(articles: int | None, sentences: int | None, detect: float) -> N
     if (articles is None) == (sentences is None):
         raise UserError("say how much to draw: either --sentences, such as 1000, or --articles.")
     unit, count = ("articles", articles) if sentences is None else ("sentences", sentences)
-    if not isinstance(count, int | np.integer) or not 1 <= count <= _MOST[unit]:
-        raise UserError(f"a sample has from 1 to {_MOST[unit]:,} {unit}, not {count}.")
+    if not isinstance(count, int | np.integer) or not 1 <= count <= _MAX_SIZES[unit]:
+        raise UserError(f"a sample has from 1 to {_MAX_SIZES[unit]:,} {unit}, not {count}.")
     if not 0.1 <= detect <= 100:
         raise UserError(f"--detect is a difference of 0.1 to 100 percentage points, such as 5, not {detect}.")
 
 
-def _heads(
-    columns: Sequence[str], source: str, *, task: str | None, cross: Sequence[str], book: Codebook | None
+def _choose_heads(
+    columns: Sequence[str], source: str, *, task: str | None, cross: Sequence[str], codebook: Codebook | None
 ) -> list[Head]:
-    """Choose the heads. There are none where no head has the codebook's labels: the archive only gives sentences."""
-    if book is None:
+    """Choose the heads. If none has the codebook's labels, the result is empty and only the sentences are used."""
+    if codebook is None:
         return choose_heads(columns, source, task, cross)
-    heads = choose_heads(columns, source, task, cross, book.labels) if all_heads(columns) or task or cross else []
-    if not heads or {*map(label_name, heads[0].labels)} in (set(), {*book.labels}):
+    heads = choose_heads(columns, source, task, cross, codebook.labels) if all_heads(columns) or task or cross else []
+    if not heads or {*map(label_name, heads[0].labels)} in (set(), {*codebook.labels}):
         return heads
     if task or cross:
         raise UserError(f"that head of {source} has other labels than the codebook. Leave out --task and --cross.")
     return []
 
 
-def _with_codebook(archive: Tagged, book: Codebook) -> Tagged:
-    return replace(archive, tags=[with_codebook(archive.tags[0], book, archive.name), *archive.tags[1:]])
+def _with_codebook(archive: Tagged, codebook: Codebook) -> Tagged:
+    return replace(archive, tags=[with_codebook(archive.tags[0], codebook, archive.name), *archive.tags[1:]])
 
 
 def _strata(archive: Tagged, names: Sequence[str], date_format: str | None) -> Groups:
+    """Group the archive into strata, and refuse a column that changes within an article."""
     strata = find_groups(archive, names, date_format)
-    if (differs := strata.of_sentence != strata.of_sentence[archive.firsts][archive.article]).any():
+    if (differs := strata.of_sentence != strata.of_sentence[archive.first_rows][archive.article]).any():
         identifier = archive.articles["id"][archive.article[differs][0]]
         raise UserError(
             f"--by {','.join(names)} changes within the article {identifier!r}, and a sample draws articles. Leave "
@@ -194,7 +227,7 @@ def _strata(archive: Tagged, names: Sequence[str], date_format: str | None) -> G
     return strata
 
 
-def _pick(archive: Tagged, population: np.ndarray, count: int) -> dict[int, Design]:
+def _pick_for_training(archive: Tagged, population: np.ndarray, count: int) -> dict[int, Design]:
     """Pick sentences for training, and return their articles, the best first. A repeated text is picked once."""
     if not archive.tags or archive.tags[0].scores is None:
         raise UserError(
@@ -205,7 +238,7 @@ def _pick(archive: Tagged, population: np.ndarray, count: int) -> dict[int, Desi
     if not len(rows):
         raise UserError(f"every article of {archive.name} trained the model. Tag others, and pick from those.")
     rows, tags = rows[~pd.Series(archive.hashes[rows]).duplicated()], archive.tags[0]
-    rows = rows[worth_labelling(tags.probabilities[rows], count, multilabel=tags.head.multilabel)]
+    rows = rows[select_by_margin(tags.probabilities[rows], count, multilabel=tags.head.multilabel)]
     numbers = pd.Series(archive.number[rows]).groupby(archive.article[rows], sort=False)
     return {
         article: Design(length=int(archive.sizes[article]), drawn=sorted(own.tolist()), for_training=True)
@@ -216,13 +249,14 @@ def _pick(archive: Tagged, population: np.ndarray, count: int) -> dict[int, Desi
 def _shortfall(
     archive: Tagged, designs: dict[int, Design], articles: int | None, sentences: int | None
 ) -> Iterator[str]:
+    """Yield a warning if the archive is smaller than the sample that was asked for."""
     drawn = sum(len(design.drawn) for design in designs.values())
     if len(designs) < (articles or 0) or drawn < (sentences or 0):
         size = f"{len(designs):,} articles" if articles else f"{drawn:,} {archive.unit}s"
         yield f"{archive.name} has only {size} to draw, so all of them are drawn."
 
 
-def _texts(archive: Tagged, pieces: Pieces, drawn: list[int]) -> pd.DataFrame:
+def _read_texts(archive: Tagged, pieces: Pieces, drawn: list[int]) -> pd.DataFrame:
     """Read the `drawn` articles' rows, in order. It takes a second pass, as an archive's text would fill the memory."""
     keys, ids = archive.articles["key"][drawn], archive.articles["id"]
     # An article's key depends on those before it whose id reads alike.
@@ -235,9 +269,10 @@ def _texts(archive: Tagged, pieces: Pieces, drawn: list[int]) -> pd.DataFrame:
     return rows.assign(article=np.array(drawn)[places]).iloc[np.lexsort((rows["sentence"], places))]
 
 
-def _guesses(archive: Tagged, articles: list[int], books: Sequence[Codebook]) -> dict[str, list[str]]:
+def _guesses(archive: Tagged, articles: list[int], codebooks: Sequence[Codebook]) -> dict[str, list[str]]:
+    """Return the columns that show the model's labels to the coder."""
     rows = archive.rows_of(articles)
     return {
-        book.column(GUESS): ["|".join(np.array(tags.head.labels)[chosen]) for chosen in tags.chosen[rows]]
-        for book, tags in zip(books, archive.tags, strict=True)
+        codebook.column(GUESS): ["|".join(np.array(tags.head.labels)[chosen]) for chosen in tags.chosen[rows]]
+        for codebook, tags in zip(codebooks, archive.tags, strict=True)
     }

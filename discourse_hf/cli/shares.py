@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from .._runtime.terminal import printable
-from .options import Cross, DateFormat, Overwrite, TaggedTask, column_list
+from .options import Cross, DateFormat, Overwrite, TaggedTask, joined_columns
 from .tables import counted, percent, print_table
 
 if TYPE_CHECKING:
@@ -91,18 +91,18 @@ def shares(
 ) -> None:
     """Estimate each label's share of the sentences, by group, with confidence intervals."""
     from ..analysis import counting
-    from ..analysis.outcomes import merges_in
+    from ..analysis.estimating.outcomes import merges_in
     from ..analysis.outputs import csv_blocks, rows_of
 
     path = None if str(output) == "-" else output
     table = counting.shares(
         tagged,
-        by=column_list(by),
+        by=joined_columns(by),
         checked=checked,
         compare=compare,
         merge=merges_in(merge or ()),
-        without=column_list(without),
-        cross=column_list(cross),
+        without=joined_columns(without),
+        cross=joined_columns(cross),
         per_article=per_article,
         per_sentence=per_sentence,
         disagreements=disagreements,

@@ -18,11 +18,10 @@ from .._runtime.processes import is_forked, is_pool_worker
 from ..models.errors import UserError
 from ..pretrained.loading import DiscourseTagger
 from ..reading.articles import table_entries
-from ..reading.columns import ColumnChoice
+from ..reading.columns import ColumnChoice, names_in
 from ..reading.entries import Entry
 from ..reading.sources import sha256_of
 from ..reading.tables.records import BadRecord, Record, Table
-from ..results.frames import names_in
 from .model_labeller import SentenceLabeller
 
 logger = logging.getLogger(__name__)

@@ -1,7 +1,7 @@
 """This module finds a column by its usual name, or by the name that the user gave."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -102,6 +102,12 @@ def usual_columns(role: str, columns: Sequence[str]) -> list[str]:
             if found := [name for name, known in names.items() if known in group]:
                 return found
     return []
+
+
+def names_in(names: str | Iterable[str] | None) -> tuple[str, ...]:
+    """Return the distinct names in a list, or in text with commas."""
+    parts = names.split(",") if isinstance(names, str) else names or ()
+    return tuple(dict.fromkeys(name.strip() for name in parts if name.strip()))
 
 
 def find_named(wanted: str, columns: Sequence[str]) -> str | None:

@@ -34,7 +34,7 @@ class _Store(TypedDict):
 
 
 def coding_page(
-    rows: Sequence[Sequence[object]], books: Sequence[Codebook], file_name: str, *, replaces: Path | None = None
+    rows: Sequence[Sequence[object]], codebooks: Sequence[Codebook], file_name: str, *, replaces: Path | None = None
 ) -> str:
     """Return the page for a sample's `rows`, the first of which is the header.
 
@@ -43,8 +43,8 @@ def coding_page(
     """
     header, keys = list(map(str, rows[0])), iter(_KEYS)
     records = [dict(zip(header, row, strict=True)) for row in rows[1:]]
-    heads = [_head(book, keys) for book in books]
-    articles = [_article(list(own), books) for _, own in groupby(records, lambda record: record["article_key"])]
+    heads = [_head(codebook, keys) for codebook in codebooks]
+    articles = [_article(list(own), codebooks) for _, own in groupby(records, lambda record: record["article_key"])]
     # Browsers hold work under this id, so the same sample with the same labels must always give the same one.
     work = [(record["article_key"], record["text"], record["drawn"]) for record in records]
     data = {
@@ -57,25 +57,25 @@ def coding_page(
         "articles": articles,
     }
     data["stores"] = [_store_of(data), *_replaced_stores(replaces)]
-    return render("coding_page", data=data, books=books)
+    return render("coding_page", data=data, codebooks=codebooks)
 
 
-def _head(book: Codebook, keys: Iterator[str]) -> dict[str, object]:
+def _head(codebook: Codebook, keys: Iterator[str]) -> dict[str, object]:
     """Describe a head to the page's script, and give its labels the next free `keys`."""
     return {
-        "column": book.column(CHECKED_LABEL),
-        "none": book.none,
-        "labels": book.labels,
-        "cells": [_cell(label)[1:-1] for label in book.labels],
-        "keys": [next(keys, "") for _ in book.labels],
+        "column": codebook.column(CHECKED_LABEL),
+        "none": codebook.none,
+        "labels": codebook.labels,
+        "cells": [_cell(label)[1:-1] for label in codebook.labels],
+        "keys": [next(keys, "") for _ in codebook.labels],
     }
 
 
-def _article(records: Sequence[Record], books: Sequence[Codebook]) -> dict[str, object]:
+def _article(records: Sequence[Record], codebooks: Sequence[Codebook]) -> dict[str, object]:
     """Describe an article to the page's script."""
     headline = str(records[0]["headline"])
     direction = article_direction([headline, *(str(record["text"]) for record in records)])
-    guess_columns = [book.column("model_label") for book in books]
+    guess_columns = [codebook.column("model_label") for codebook in codebooks]
     sentences = [
         {
             "name": f"{record['article_key']}/{record['sentence']}",

@@ -12,12 +12,12 @@ import pandas as pd
 from ..models.errors import UserError
 from ..models.suggestions import unknown_name
 from ..reading.cells import MISSING_MARKS, cell_text, label_name, labels_in, parse_list, unguarded
-from ..reading.columns import plain
+from ..reading.columns import names_in, plain
 from ..reading.tables.formats import read_records
 from ..reading.tables.records import BadRecord, NoHeaderError, Record
 from .checked_labels import CheckedArticle, CheckedFile, CheckedSentence, Design, in_order_of_time
 from .codebook import NONE_APPLIES, Codebook
-from .frames import article_key, names_in, text_of
+from .frames import article_key, text_of
 from .tagged_files import Source, name_of, table_file
 
 # Files with these columns are on people's disks, the first ones without `design`. Every later release must read them.
@@ -87,15 +87,18 @@ def read_checked(
     is_filled_down = len(rows) > 1 and len({cells.get("checked_at") for _, cells in rows}) == 1
     articles: dict[str, CheckedArticle] = {}
     keys = {cells["id"]: cells["article_key"] for _, cells in rows if cells.get("article_key")}
-    kind, books = label_name(_one_value(rows, "task_type")), _books(rows)
-    readers = [(book, {label_name(label): label for label in book.labels}) for book in books]
+    kind, codebooks = label_name(_one_value(rows, "task_type")), _codebooks(rows)
+    readers = [(codebook, {label_name(label): label for label in codebook.labels}) for codebook in codebooks]
     for place, cells in rows:
         if not (cells["id"] or cells.get("article_key")):
             raise UserError(f"{place}: the id is empty. Restore it, or delete the row.")
         key = (cells.get("article_key") or keys.get(cells["id"]) or article_key(cells["id"])).lower()
         if key not in articles:
             articles[key] = _article(key, cells, place)
-        given = {book.name: _labels(cells[book.column(CHECKED_LABEL)], book, known, place) for book, known in readers}
+        given = {
+            codebook.name: _labels(cells[codebook.column(CHECKED_LABEL)], codebook, known, place)
+            for codebook, known in readers
+        }
         labels = {head: own for head, own in given.items() if own is not None}
         sentence = CheckedSentence(
             place=place,
@@ -122,7 +125,9 @@ def read_checked(
     )
     return CheckedFile(
         name=name,
-        books=books if kind else [replace(books[0], multilabel=_has_several(articles.values())), *books[1:]],
+        codebooks=codebooks
+        if kind
+        else [replace(codebooks[0], multilabel=_has_several(articles.values())), *codebooks[1:]],
         drawn_by=names_in(_one_value(rows, "drawn_by")) if is_recorded else None,
         articles=list(articles.values()),
     )
@@ -193,7 +198,7 @@ def _one_value(rows: Sequence[Row], column: str) -> str:
     return next(iter(places), "")
 
 
-def _books(rows: Sequence[Row]) -> list[Codebook]:
+def _codebooks(rows: Sequence[Row]) -> list[Codebook]:
     """Find each head's labels. A head of unstated kind is read as multilabel, which refuses no cell."""
     place, first = rows[0]
     if not isinstance(choices := parse_list(_one_value(rows, "choices") or []), list):
@@ -231,18 +236,18 @@ def _number(cell: str, place: str) -> int:
     raise UserError(f"{place}: the sentence's number is {cell!r:.40}. Restore it, or delete the row.")
 
 
-def _labels(cell: str, book: Codebook, spellings: dict[str, str], place: str) -> list[str] | None:
-    if cell in book.labels:
+def _labels(cell: str, codebook: Codebook, spellings: dict[str, str], place: str) -> list[str] | None:
+    if cell in codebook.labels:
         return [cell]
     if label_name(cell) not in spellings and cell_text(cell) in ("", *MISSING_MARKS):
         return None
     written = [cell] if label_name(cell) in spellings else list(map(unguarded, labels_in(cell, ";|,\n") or []))
     names = list(dict.fromkeys(map(label_name, written)))
-    if book.multilabel and len(names) < 2 and {*names} <= {*NONE_APPLIES} - {*spellings}:
+    if codebook.multilabel and len(names) < 2 and {*names} <= {*NONE_APPLIES} - {*spellings}:
         return []
     for text in written if spellings else ():
         if label_name(text) not in spellings:
-            raise UserError(f"{place}: {unknown_name('label', text, book.labels)}")
-    if not book.multilabel and len(names) != 1:
+            raise UserError(f"{place}: {unknown_name('label', text, codebook.labels)}")
+    if not codebook.multilabel and len(names) != 1:
         raise UserError(f"{place}: {cell!r:.60} is {len(names)} labels, and this task takes one. Choose one.")
     return [spellings.get(name, name) for name in names]

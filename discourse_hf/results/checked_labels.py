@@ -108,12 +108,12 @@ class LabelledDocument(TypedDict):
 class CheckedFile:
     """One checked file.
 
-    `books` hold the labels that the coder could choose from, where the file says. `drawn_by` names the strata's
+    `codebooks` hold the labels that the coder could choose from, where the file says. `drawn_by` names the strata's
     columns; it is None for a file that does not say how it was drawn.
     """
 
     name: str
-    books: list[Codebook]
+    codebooks: list[Codebook]
     drawn_by: tuple[str, ...] | None
     articles: list[CheckedArticle]
 
@@ -169,7 +169,7 @@ def _removed_heads(earlier: Entry, later: Entry) -> list[str]:
     is_same_coder = label_name(earlier.sentence.coder) == label_name(later.sentence.coder)
     if not (later.sentence.time and is_same_coder and earlier.file.adjudicates == later.file.adjudicates):
         return []
-    return [book.name for book in later.file.books if book.name not in later.sentence.labels]
+    return [codebook.name for codebook in later.file.codebooks if codebook.name not in later.sentence.labels]
 
 
 def documents_in(files: Sequence[CheckedFile], head: str = "") -> Iterator[LabelledDocument]:

@@ -9,7 +9,7 @@ import pandas as pd
 
 from ..models.errors import UserError
 from ..reading.cells import as_text, cell_text
-from ..reading.columns import ColumnChoice, find_named
+from ..reading.columns import ColumnChoice, find_named, names_in
 from .kinds import TRAINED_ON
 from .label_columns import UNLABELLED, Result
 from .table import storable_text
@@ -44,12 +44,6 @@ def to_frame(results: Any, articles: Any = None, *, keep: str | Sequence[str] = 
     found = list(as_articles(results, articles, keep))
     frame = sentence_table(found).infer_objects()
     return frame.astype(dict.fromkeys(("sentence", "start", "end"), "Int64"))
-
-
-def names_in(names: str | Iterable[str] | None) -> tuple[str, ...]:
-    """Return the distinct names in a list, or in text with commas."""
-    parts = names.split(",") if isinstance(names, str) else names or ()
-    return tuple(dict.fromkeys(name.strip() for name in parts if name.strip()))
 
 
 def as_articles(results: Any, inputs: Any = None, keep: str | Sequence[str] = ()) -> Iterator[Article]:

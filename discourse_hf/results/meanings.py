@@ -238,7 +238,7 @@ def _task_of(corpus: str, labels: Sequence[str]) -> Task:
     return Task(name=corpus, corpus=corpus, labels=list(labels))
 
 
-def codebook(labels: Sequence[str], model: Path | None = None) -> Codebook:
+def default_codebook(labels: Sequence[str], model: Path | None = None) -> Codebook:
     """Return a codebook with the built-in meanings and examples, or with the meanings in the folder `model`."""
     task = _task_of(corpus_with(labels) or "", labels)
     if model is not None:

@@ -62,7 +62,7 @@ class Tagged:
         return np.bincount(self.article, minlength=len(self.articles))
 
     @cached_property
-    def firsts(self) -> np.ndarray:
+    def first_rows(self) -> np.ndarray:
         """The row of each article's first sentence."""
         return self._order[self._starts]
 

@@ -22,7 +22,7 @@ def test_a_file_of_the_first_format_still_opens(tmp_path):
     )
     file = read_checked(tmp_path / "check.csv")
     assert article_key("a1") == "a9f6566910330ed1b"
-    (book,) = file.books
+    (book,) = file.codebooks
     assert (book.labels, book.multilabel, file.drawn_by) == (("main_event", "evaluation"), False, ("outlet",))
     sentences, labels = ["- The dam opened.", "It was late."], [["main_event"], None]
     assert list(file.documents()) == [{"id": "a1", "headline": "Dam opens", "sentences": sentences, "labels": labels}]

@@ -4,14 +4,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from discourse_hf.analysis.estimators import (
+from discourse_hf.analysis.estimating.estimators import (
     Estimate,
     Sample,
     corrected_share,
     correlation,
     difference,
-    enlargement,
     regression_outcomes,
+    sample_size_factor,
 )
 
 
@@ -102,10 +102,10 @@ def test_corrected_intervals_cover_and_are_narrower_and_advice_halves_them():
     assert 0.93 <= np.mean([one.low[0] <= truth <= one.high[0] for one in found]) < 0.995
     assert width(found) < 0.5 * width([alone(y[drawn]) for drawn in draws])
     variance, floor = np.mean([((one.influence**2).sum(), one.floor.sum()) for one in found], 0)
-    larger = int(40 * enlargement(variance, floor, variance / 4))
+    larger = int(40 * sample_size_factor(variance, floor, variance / 4))
     after = [corrected(y, f, random.choice(len(y), larger, replace=False)) for _ in range(30)]
     assert width(after) / width(found) == pytest.approx(0.5, abs=0.1)
-    assert enlargement(1, 0.3, 0.25) == np.inf
+    assert sample_size_factor(1, 0.3, 0.25) == np.inf
 
 
 def test_an_interval_holds_where_two_articles_stand_for_most_of_the_archive():

@@ -8,7 +8,7 @@ from openpyxl.utils.escape import unescape
 from scipy import stats
 
 from discourse_hf import sample, shares, to_frame
-from discourse_hf.analysis.random_draw import (
+from discourse_hf.analysis.drawing.random_draw import (
     draw_order,
     inclusion_rate,
     random_keys,
@@ -17,7 +17,7 @@ from discourse_hf.analysis.random_draw import (
     spaced_sentences,
 )
 from discourse_hf.results.checked import read_checked
-from discourse_hf.results.meanings import codebook
+from discourse_hf.results.meanings import default_codebook
 
 from .archives import LABELS, make_archive, read_rows
 
@@ -145,7 +145,7 @@ def test_text_stays_text_in_the_workbook_and_the_csv(tmp_path):
     cells = workbook["sentences"]["C"][1:]
     assert [unescape(cell.value) for cell in cells][:3] == texts[:3]
     assert {(cell.data_type, cell.hyperlink, cell.alignment.wrap_text) for cell in cells} == {("s", None, True)}
-    book = codebook(LABELS)
+    book = default_codebook(LABELS)
     (rule,) = workbook["sentences"].data_validations.dataValidation
     assert (rule.type, rule.formula1, str(rule.sqref)) == ("list", "labels!$A$2:$A$4", "E2:E7")
     assert [row for row in workbook["labels"].values if all(row)][1:] == [
@@ -166,8 +166,8 @@ def test_a_sentence_too_long_for_a_cell_leaves_no_workbook(tmp_path):
 
 
 def test_meanings_come_from_the_labels_or_from_a_model(tmp_path):
-    book = codebook(["speech", "not_speech"])
+    book = default_codebook(["speech", "not_speech"])
     assert (*book.meanings,) == (*book.examples,) == book.labels
-    assert codebook(["main_event", "joke"]).meanings == {}
+    assert default_codebook(["main_event", "joke"]).meanings == {}
     (tmp_path / "config.json").write_text('{"tasks": [{"labels": ["joke"], "meanings": {"joke": "it is funny"}}]}')
-    assert codebook(["joke"], tmp_path).meanings == {"joke": "it is funny"}
+    assert default_codebook(["joke"], tmp_path).meanings == {"joke": "it is funny"}

@@ -67,7 +67,7 @@ def test_only_a_beginning_of_the_draw_corrects_however_the_file_is_sorted(saved,
     order, by_id = checked["id"].unique(), checked.sort_values("id")
     same(only(by_id, order[:30]), ARCHIVE.coded(sample(FRAME, 30, by="outlet", seed=seed)))
     for half in (only(by_id, sorted(order)[:30]), by_id[by_id["id"].isin(sorted(order)[:30])]):
-        with pytest.raises(ValueError, match="not a beginning of the draw"):
+        with pytest.raises(ValueError, match="the coder skipped articles"):
             shares(FRAME, checked=half)
     table = shares(FRAME, checked=only(by_id, [*order[:5], *order[6:30], order[50]]))
     pd.testing.assert_frame_equal(table, shares(FRAME, checked=only(by_id, [*order[:5], *order[6:30]])))
@@ -76,11 +76,11 @@ def test_only_a_beginning_of_the_draw_corrects_however_the_file_is_sorted(saved,
 
 
 def test_a_first_file_whose_seed_cannot_be_found_must_be_nearly_finished(monkeypatch):
-    monkeypatch.setattr("discourse_hf.analysis.designs._SEEDS_TRIED", 3)
+    monkeypatch.setattr("discourse_hf.analysis.drawing.designs._SEEDS_TRIED", 3)
     checked = ARCHIVE.coded(sample(FRAME, 40, seed=7))
     order = checked["id"].unique()
     same(first_format(only(checked, order[:39])), only(checked, order[:39]))
-    with pytest.raises(ValueError, match=r"not a beginning of the draw.*Finish .* and 15 more"):
+    with pytest.raises(ValueError, match=r"the coder skipped articles.*Finish .* and 15 more"):
         shares(FRAME, checked=first_format(only(checked, order[:20])))
 
 

@@ -1,1 +1,1 @@
-"""What `sample` needs beside the draw: its sources, its picks for training, its forecast and its files."""
+"""This package draws a sample, writes it for a coder, and reconstructs how a checked sample was drawn."""

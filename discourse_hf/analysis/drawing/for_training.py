@@ -1,27 +1,31 @@
-"""Picks the sentences whose labels would teach a first model most. benchmarks/next_labels.py measures the gain."""
+"""This module selects the sentences whose labels would teach a model most, by margin sampling (active learning).
+
+`benchmarks/next_labels.py` measures the gain.
+"""
 
 import numpy as np
 
 
-def worth_labelling(probabilities: np.ndarray, count: int, *, multilabel: bool) -> np.ndarray:
-    """Return the rows of `count` sentences, best first, from a model's `probabilities` as (sentences, labels).
+def select_by_margin(probabilities: np.ndarray, count: int, *, multilabel: bool) -> np.ndarray:
+    """Return the rows of the `count` most informative sentences, with the best first.
 
-    The labels take turns, so a rare one gets as many as a common one. Each takes the sentence on which it was the
-    closest call; for a label that the model never gives, those are its likeliest cases.
+    `probabilities` has the shape (sentences, labels). The labels choose in rotation, so a rare label gets as many
+    sentences as a common one. Each label chooses the sentence on which its margin is closest to 0. For a label that the
+    model never predicts, those are its likeliest sentences.
     """
-    return in_turns(np.abs(leads(probabilities, multilabel=multilabel)), count)
+    return round_robin(np.abs(margins(probabilities, multilabel=multilabel)), count)
 
 
-def leads(probabilities: np.ndarray, *, multilabel: bool) -> np.ndarray:
-    """Return how far each label is ahead of its best rival, or for a multilabel head of even odds."""
+def margins(probabilities: np.ndarray, *, multilabel: bool) -> np.ndarray:
+    """Return each label's probability minus that of its best rival, or for a multilabel head minus 0.5."""
     if multilabel:
         return probabilities - 0.5
     second, first = np.hsplit(np.sort(probabilities, axis=1)[:, -2:], 2)
     return probabilities - np.where(probabilities == first, second, first)
 
 
-def in_turns(costs: np.ndarray, count: int) -> np.ndarray:
-    """Choose rows by letting the columns take turns. Each takes its cheapest row that none has taken."""
+def round_robin(costs: np.ndarray, count: int) -> np.ndarray:
+    """Let the columns choose `count` rows in rotation. Each chooses its cheapest row that is still free."""
     queues = [iter(np.argsort(column, kind="stable")[:count].tolist()) for column in costs.T]
     chosen: dict[int, None] = {}
     for turn in range(min(count, len(costs))):

@@ -1,4 +1,4 @@
-"""Lays out a sample for a person to check, and writes it as a workbook, a CSV file or a page."""
+"""This module lays out a sample for a person to check, and writes it as a workbook, a CSV file or a page."""
 
 import json
 from collections.abc import Mapping, Sequence
@@ -16,12 +16,12 @@ from ...reports.coding_page import coding_page
 from ...results.checked import CHECKED_LABEL, DESIGN_COLUMNS
 from ...results.checked_labels import Design
 from ...results.codebook import Codebook
-from ...results.meanings import codebook
+from ...results.meanings import default_codebook
 from ...results.tagged import Tagged
 from ...results.workbook import add_sheet, new_workbook
 from ..groups import Groups
 from ..outputs import is_page, rows_of, write_csv, write_text
-from ..random_draw import is_drawn
+from .random_draw import is_drawn
 
 GUESS, CODERS_LABEL = "model_label", "label of"
 _WIDTHS = {"id": 16, "sentence": 11, "text": 90, CHECKED_LABEL: 22, GUESS: 22, "coder": 14, "headline": 50}
@@ -35,13 +35,15 @@ def codebooks_for(
 
     The others take the `meanings` in the run's record, or else those in the folder `model`, or else the built-in ones.
     """
-    books = [first] if first else []
-    for head in [tags.head for tags in archive.tags[len(books) :]]:
-        name = head.name or "first" if books else ""
-        book = codebook(head.labels, model)
+    codebooks = [first] if first else []
+    for head in [tags.head for tags in archive.tags[len(codebooks) :]]:
+        name = head.name or "first" if codebooks else ""
+        codebook = default_codebook(head.labels, model)
         own = {label: meanings[label] for label in head.labels if meanings.get(label)}
-        books.append(replace(book, name=name, multilabel=head.multilabel, meanings={**book.meanings, **own}))
-    return books
+        codebooks.append(
+            replace(codebook, name=name, multilabel=head.multilabel, meanings={**codebook.meanings, **own})
+        )
+    return codebooks
 
 
 def sample_frame(
@@ -49,7 +51,7 @@ def sample_frame(
     texts: pd.DataFrame,
     designs: dict[int, Design],
     strata: Groups | None,
-    books: Sequence[Codebook],
+    codebooks: Sequence[Codebook],
     *,
     shown: Mapping[str, Sequence[str]],
     coder: str = "",
@@ -59,14 +61,17 @@ def sample_frame(
     `texts` has those sentences' `text` and `headline`, and `shown` any columns of labels that the coder is to see.
     """
     articles, rows = list(designs), archive.rows_of(list(designs))
-    owners, crossed = archive.article[rows], {book.name: (list(book.labels), book.multilabel) for book in books[1:]}
+    owners, crossed = (
+        archive.article[rows],
+        {codebook.name: (list(codebook.labels), codebook.multilabel) for codebook in codebooks[1:]},
+    )
     recorded = (
         archive.articles["key"][articles],
         ",".join(strata.values) if strata else "",
-        list(map(strata.name, strata.of_sentence[archive.firsts[articles]])) if strata else "",
+        list(map(strata.name, strata.of_sentence[archive.first_rows[articles]])) if strata else "",
         [design.articles for design in designs.values()],
-        "multilabel" if books[0].multilabel else "multiclass",
-        json.dumps(books[0].labels),
+        "multilabel" if codebooks[0].multilabel else "multiclass",
+        json.dumps(codebooks[0].labels),
         [replace(design, crossed=crossed).cell() for design in designs.values()],
     )
     record = pd.DataFrame(dict(zip(DESIGN_COLUMNS, recorded, strict=True))).loc[owners].reset_index(drop=True)
@@ -75,7 +80,7 @@ def sample_frame(
         "sentence": archive.number[rows].astype(int),
         "text": texts["text"].to_numpy(),
         "drawn": is_drawn(archive, designs, rows),
-        **{book.column(CHECKED_LABEL): "" for book in books},
+        **{codebook.column(CHECKED_LABEL): "" for codebook in codebooks},
         **shown,
         "coder": coder,
         "checked_at": "",
@@ -84,15 +89,15 @@ def sample_frame(
     return pd.DataFrame(columns).join(record)
 
 
-def write_sample(sample: pd.DataFrame, path: Path, books: Sequence[Codebook]) -> None:
+def write_sample(sample: pd.DataFrame, path: Path, codebooks: Sequence[Codebook]) -> None:
     """Write a sample in the format that the path's suffix names."""
     frame = sample.assign(drawn=sample["drawn"].map({True: "yes", False: ""}))
     if is_page(path):
-        write_text(path, coding_page(rows_of(frame), books, path.with_suffix(".csv").name, replaces=path))
+        write_text(path, coding_page(rows_of(frame), codebooks, path.with_suffix(".csv").name, replaces=path))
     elif path.suffix.lower() == ".xlsx":
         with new_workbook(path) as workbook:
             sheet = _sentence_sheet(workbook, frame)
-            _label_sheet(workbook, sheet, frame, books)
+            _label_sheet(workbook, sheet, frame, codebooks)
     else:
         write_csv(path, frame)
 
@@ -102,6 +107,7 @@ def _style(workbook: Workbook, *, wrapped: bool) -> Format:
 
 
 def _sentence_sheet(workbook: Workbook, frame: pd.DataFrame) -> Worksheet:
+    """Add the sheet with the sentences, on which the drawn ones are highlighted."""
     sheet = add_sheet(workbook, "sentences", rows_of(frame))
     for column, name in enumerate(frame):
         width, hidden = (
@@ -113,27 +119,31 @@ def _sentence_sheet(workbook: Workbook, frame: pd.DataFrame) -> Worksheet:
     # The filter's range makes a sort take the hidden columns along.
     sheet.autofilter(0, 0, len(frame), frame.shape[1] - 1)
     if not frame["drawn"].all():
-        # By a rule, so that the colour follows a row that is moved.
+        # The colour comes from a rule, so that it follows a row that is moved.
         is_drawn = f'=${xl_col_to_name(list(frame).index("drawn"))}2="yes"'
         rule = {"type": "formula", "criteria": is_drawn, "format": workbook.add_format({"bg_color": "#FFF2B3"})}
         sheet.conditional_format(1, 0, len(frame), list(frame).index("coder") - 1, rule)
     return sheet
 
 
-def _label_sheet(workbook: Workbook, sentences: Worksheet, frame: pd.DataFrame, books: Sequence[Codebook]) -> None:
-    """Add the sheet of labels, and the drop-downs. They refer to it, as a list written out has only 255 characters."""
+def _label_sheet(workbook: Workbook, sentences: Worksheet, frame: pd.DataFrame, codebooks: Sequence[Codebook]) -> None:
+    """Add the sheet that explains the labels, and the drop-down lists on the sheet of sentences.
+
+    The lists refer to the sheet, because a list that is written out can have only 255 characters.
+    """
     rows: list[tuple[str, ...]] = []
-    for book in books:
-        name, first = book.column(CHECKED_LABEL), len(rows) + 2
+    for codebook in codebooks:
+        name, first = codebook.column(CHECKED_LABEL), len(rows) + 2
         rows += [
-            (label, book.meanings.get(label, ""), "\n".join(book.examples.get(label, ()))) for label in book.labels
+            (label, codebook.meanings.get(label, ""), "\n".join(codebook.examples.get(label, ())))
+            for label in codebook.labels
         ]
-        rows += [(book.none, "no label applies", "")] if book.none else []
-        advice = "every label that applies, with | between them" if book.none else "one label"
+        rows += [(codebook.none, "no label applies", "")] if codebook.none else []
+        advice = "every label that applies, with | between them" if codebook.none else "one label"
         rule = {"validate": "list", "source": f"=labels!$A${first}:$A${len(rows) + 1}", "error_type": "warning"}
-        message = {"show_error": not book.none, "error_message": "Give one of the labels on the sheet 'labels'."}
+        message = {"show_error": not codebook.none, "error_message": "Give one of the labels on the sheet 'labels'."}
         sentences.data_validation(1, list(frame).index(name), len(frame), list(frame).index(name), rule | message)
-        rows += [("",), ("", f"In the column {name}, give {advice}."), *(("", rule) for rule in book.rules), ("",)]
+        rows += [("",), ("", f"In the column {name}, give {advice}."), *(("", rule) for rule in codebook.rules), ("",)]
     rows.append(
         ("", "Work from the top down, and label every row with yes under drawn. Put your name under coder, once.")
     )

@@ -1,4 +1,4 @@
-"""Articles that no model has tagged, read and split as `tag` would, so that a sample of them fits its output later."""
+"""This module reads and splits untagged articles as `tag` does, so that a sample of them fits its output later."""
 
 import tempfile
 from collections.abc import Collection, Iterator
@@ -24,15 +24,15 @@ from ...results.own_files import is_own_file
 from ...results.parts import check_not_cut_off
 from ...results.tagged_files import Head, Source, read_pieces
 from ...results.tags import label_columns, labels_in_cell
-from ..designs import is_language_column
+from .designs import is_language_column
 
 _ARTICLES = 500
-# As many as the tagger reads to tell an article's language.
+# The tagger reads this many sentences to identify an article's language.
 _LANGUAGE_SENTENCES = 20
 
 
 def is_labelled_table(source: Source, codebook: Codebook, encoding: str | None) -> bool:
-    """Say whether a source has numbered sentences, or whole documents that mostly have the codebook's labels."""
+    """Return whether a source has numbered sentences, or whole documents with the codebook's labels."""
     with suppress(ValueError, StopIteration):
         piece = next(read_pieces(source, None, encoding))
         if {"id", "sentence", "text"} <= {*piece}:
@@ -56,7 +56,7 @@ class Untagged:
 
     @cached_property
     def detected_columns(self) -> list[str]:
-        """The kept column `language`, if the articles do not have it. It is then detected, as `tag` detects it."""
+        """Return the kept column `language` if the articles lack it. It is then detected, as `tag` does."""
         names = list(filter(is_language_column, self.options.columns.keep))
         # Reading fails on a table without that column. Any other fault shows again when the articles are read.
         with suppress(CorpusError, StopIteration):

@@ -1,1 +1,1 @@
-"""From an archive and its checked samples to the findings of `shares`."""
+"""This package estimates the shares of labels from an archive and its checked samples, and reports them."""

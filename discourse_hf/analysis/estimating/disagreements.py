@@ -1,4 +1,4 @@
-"""The sentences on which coders disagree, as a sample file that an adjudicator fills in and gives back."""
+"""This module turns the sentences on which coders disagree into a sample file, which an adjudicator fills in."""
 
 from collections.abc import Sequence
 
@@ -12,8 +12,8 @@ from ..drawing.sample_files import CODERS_LABEL, sample_frame
 from .study import Study
 
 
-def disagreements_of(study: Study, books: Sequence[Codebook]) -> pd.DataFrame | None:
-    """Make a sample of the undecided sentences in their articles, with each coder's label. None if there are none."""
+def disagreements_of(study: Study, codebooks: Sequence[Codebook]) -> pd.DataFrame | None:
+    """Return a sample of the disputed sentences with each coder's label, or None if there are none."""
     if not study.checking or len(study.checking.codings.coders) < 2:
         raise UserError(
             "--disagreements needs the labels of two coders or more. Give each one's file with --checked, with the "
@@ -30,13 +30,13 @@ def disagreements_of(study: Study, books: Sequence[Codebook]) -> pd.DataFrame | 
     rows = tagged.excerpt.index.get_indexer(tagged.rows_of(list(designs)))
     shown = {}
     for coder, coding in codings.coders.items():
-        for book, labels in zip(books, coding, strict=True):
-            shown[book.column(f"{CODERS_LABEL} {coder}")] = [_cell(given, book) for given in labels[rows]]
-    return sample_frame(tagged, tagged.excerpt.iloc[rows], designs, None, books, shown=shown)
+        for codebook, labels in zip(codebooks, coding, strict=True):
+            shown[codebook.column(f"{CODERS_LABEL} {coder}")] = [_cell(given, codebook) for given in labels[rows]]
+    return sample_frame(tagged, tagged.excerpt.iloc[rows], designs, None, codebooks, shown=shown)
 
 
-def _cell(given: np.ndarray, book: Codebook) -> str:
+def _cell(given: np.ndarray, codebook: Codebook) -> str:
     """Write one coder's labels for a sentence as the coder would."""
     if np.isnan(given).any():
         return ""
-    return "|".join(np.array(book.labels)[given > 0]) or book.none or ""
+    return "|".join(np.array(codebook.labels)[given > 0]) or codebook.none or ""

@@ -1,4 +1,4 @@
-"""What `shares` finds: the main table, the differences, and the agreement."""
+"""This module gathers what `shares` reports: the main table, the differences between groups, and the agreement."""
 
 import csv
 from collections.abc import Sequence
@@ -12,22 +12,25 @@ import pandas as pd
 from ...models.errors import UserError
 from ...models.suggestions import unknown_name
 from ...reading.cells import cell_text
-from ..estimators import Estimate, correlation, difference
 from ..groups import Groups
+from .estimators import Estimate, correlation, difference
 from .method import method_paragraph
 from .regression_tables import article_table, sentence_table
 from .reliability import Reliability, reliability_of
 from .study import GroupShares, Study
 from .wording import advice_for, cautions_for
 
-# What a row of the main table is.
+# This says what the rows of the main table are.
 Rows = Literal["groups", "articles", "sentences"]
-_MOST_COMPARED = 100
+_MAX_COMPARED = 100
 
 
 @dataclass(frozen=True, kw_only=True)
 class Findings:
-    """The answer to one question. `cautions` are its limits, and `advice` says what more checking would bring."""
+    """Everything that one call of `shares` reports.
+
+    `cautions` are the limits of the figures, and `advice` says what more checking would bring.
+    """
 
     study: Study
     groups: Groups
@@ -45,7 +48,7 @@ class Findings:
         return method_paragraph(self.study, self.results, further, self.reliability, rows=self.rows, compared=compared)
 
 
-def find(study: Study, groups: Groups, *, compare: str | Sequence[object] | None, rows: Rows) -> Findings:
+def gather_findings(study: Study, groups: Groups, *, compare: str | Sequence[object] | None, rows: Rows) -> Findings:
     """Estimate the shares, and gather everything that is reported with them."""
     estimated = groups if rows == "groups" else groups.by([])
     results = list(study.estimate(estimated))
@@ -92,8 +95,11 @@ def _differences(
     compare: str | Sequence[object],
     cautions: list[str],
 ) -> pd.DataFrame:
-    """Subtract groups in pairs, within each value of any other column of the groups. It adds to the `cautions`."""
-    column, values = _compared(groups, compare)
+    """Return the table of differences between pairs of groups, and append any warnings to `cautions`.
+
+    If the groups have further columns, the pairs are formed within each value of those.
+    """
+    column, values = _compared_values(groups, compare)
     others = groups.values.drop(columns=column)
     sides: dict[tuple[str, ...], dict[str, GroupShares]] = {}
     for result in results:
@@ -105,7 +111,7 @@ def _differences(
             one, other = found[first], found[second]
             mixed += one.method != other.method
             method = one.method if one.method == other.method else "model"
-            pairs.append((one.group, first, second, method, _gap(one, other)))
+            pairs.append((one.group, first, second, method, _difference_of(one, other)))
     if not pairs:
         raise UserError(f"--compare: no two values of {column} have the same {', '.join(others)}. Group by less.")
     if absent:
@@ -121,22 +127,23 @@ def _differences(
     return Groups(others, groups.of_sentence).beside(places, own | figures | {"method": methods})
 
 
-def _gap(one: GroupShares, other: GroupShares) -> Estimate:
+def _difference_of(one: GroupShares, other: GroupShares) -> Estimate:
+    """Estimate the difference between two groups. Unless both are corrected, use the model's shares."""
     if not (one.corrected and other.corrected):
         return difference(one.model, other.model)
     _, *rows = np.intersect1d(one.originals, other.originals, assume_unique=True, return_indices=True)
     return difference(one.corrected, other.corrected, correlation(one.corrected, other.corrected, *rows))
 
 
-def _compared(groups: Groups, compare: str | Sequence[object]) -> tuple[str, list[str]]:
+def _compared_values(groups: Groups, compare: str | Sequence[object]) -> tuple[str, list[str]]:
     """Find the column in which the groups differ, and its values that are compared in pairs."""
     if isinstance(compare, str):
         compare = next(csv.reader([" ".join(compare.split())], skipinitialspace=True), [])
     wanted, columns = list(map(cell_text, compare)), list(groups.values)
     if columns and len(wanted) == 1 and wanted[0] in ("all", *columns):
         column = wanted[0] if wanted[0] in columns else columns[0]
-        if not 1 < len(values := list(groups.by([column]).values[column])) <= _MOST_COMPARED:
-            raise UserError(f"--compare takes 2 to {_MOST_COMPARED} groups, and {column} has {len(values):,}.")
+        if not 1 < len(values := list(groups.by([column]).values[column])) <= _MAX_COMPARED:
+            raise UserError(f"--compare takes 2 to {_MAX_COMPARED} groups, and {column} has {len(values):,}.")
         return column, values
     if not columns or not 1 < len(wanted) == len({*wanted}):
         raise UserError(

@@ -1,4 +1,4 @@
-"""The paragraph on the method, which can be pasted into a paper as it is."""
+"""This module writes the paragraph on the method, which can be pasted into a paper as it is."""
 
 from collections.abc import Iterable, Iterator, Sequence
 
@@ -18,24 +18,24 @@ def method_paragraph(
     compared: bool,
 ) -> str:
     """Describe how the `results` were estimated. `further` are the shares that a page shows beside them."""
-    parts, checking = list(_labelling(study)), study.checking
+    parts, checking = list(_describe_labelling(study)), study.checking
     if checking:
         parts += [
-            *_sampling(study, checking),
-            *_scores(study, checking, reliability),
-            *_coders(study, checking, reliability),
+            *_describe_sampling(study, checking),
+            *_describe_scores(study, checking, reliability),
+            *_describe_coders(study, checking, reliability),
         ]
     if rows == "sentences":
         return " ".join(parts)
     is_any_corrected = any(result.corrected for result in (*results, *further))
     if checking and is_any_corrected:
-        parts += _correction(study, checking)
-        parts += [_PER_ARTICLE] if rows == "articles" else _intervals(study, checking, compared)
+        parts += _describe_correction(study, checking)
+        parts += [_PER_ARTICLE] if rows == "articles" else _describe_intervals(study, checking, compared)
     if uncorrected := sum(not result.corrected for result in results):
         which = f"{uncorrected:,} of the {len(results):,} groups reported had too few checked articles; their"
         parts.append(
-            f"{which if is_any_corrected else 'The'} shares count the {_labeller(study)}'s labels, uncorrected, and "
-            "have no interval."
+            f"{which if is_any_corrected else 'The'} shares count the {_labeller_noun(study)}'s labels, uncorrected, "
+            "and have no interval."
         )
     return " ".join(parts)
 
@@ -46,16 +46,16 @@ _PER_ARTICLE = (
 )
 
 
-def _labeller(study: Study) -> str:
+def _labeller_noun(study: Study) -> str:
     return "language model" if study.labeller.prompt_digest else "classifier"
 
 
 def _has_articles(study: Study) -> bool:
-    """Say whether the units stand in articles. A document, or a pair from a table, stands alone."""
+    """Return whether the labelled units are parts of articles, which documents and a table's pairs are not."""
     return study.tagged.unit == "sentence" or bool(study.tagged.sizes.max() > 1)
 
 
-def _labelling(study: Study) -> Iterator[str]:
+def _describe_labelling(study: Study) -> Iterator[str]:
     tagged, outcomes, labeller, unit = study.tagged, study.outcomes, study.labeller, study.tagged.unit
     kind = "language model" if labeller.prompt_digest else f"{'relation' if unit == 'pair' else unit} classifier"
     who = f"The {kind} {labeller.name!r}" if labeller.name else f"A {kind}"
@@ -82,9 +82,9 @@ def _labelling(study: Study) -> Iterator[str]:
         yield f"{unit.capitalize()}s labelled {' or '.join(outcomes.without)} were left out of the totals."
 
 
-def _sampling(study: Study, checking: Checking) -> Iterator[str]:
-    weights, units, labeller = checking.weights, f"{study.tagged.unit}s", _labeller(study)
-    if not len(owners := study.tagged.excerpt["article"][weights.of_row > 0]):
+def _describe_sampling(study: Study, checking: Checking) -> Iterator[str]:
+    weights, units, labeller = checking.weights, f"{study.tagged.unit}s", _labeller_noun(study)
+    if not len(owners := study.tagged.excerpt["article"][weights.final > 0]):
         return
     if not weights.per_article or not _has_articles(study):
         drawn = f"{len(owners):,} {units}, drawn singly"
@@ -103,14 +103,14 @@ def _sampling(study: Study, checking: Checking) -> Iterator[str]:
         yield f"The {trained:,} articles that had trained the {labeller} are part of the shares."
 
 
-def _scores(study: Study, checking: Checking, reliability: Reliability) -> Iterator[str]:
+def _describe_scores(study: Study, checking: Checking, reliability: Reliability) -> Iterator[str]:
     def scored(agreements: Sequence[Agreement]) -> str:
         rows = [row for row in agreements if row["first"] == TAGGER]
         rows = [row for row in rows if row["second"] == ADJUDICATED] or rows
         return (
-            f"micro F1 was {_span((row['micro_f1'] for row in rows), '{:.1%}')}, its macro F1 "
-            f"{_span((row['macro_f1'] for row in rows), '{:.1%}')} and Cohen's kappa "
-            f"{_span((row['kappa'] for row in rows), '{:z.2f}')}"
+            f"micro F1 was {_format_range((row['micro_f1'] for row in rows), '{:.1%}')}, its macro F1 "
+            f"{_format_range((row['macro_f1'] for row in rows), '{:.1%}')} and Cohen's kappa "
+            f"{_format_range((row['kappa'] for row in rows), '{:z.2f}')}"
         )
 
     if not any(row["first"] == TAGGER for row in reliability.agreements):
@@ -118,19 +118,19 @@ def _scores(study: Study, checking: Checking, reliability: Reliability) -> Itera
     where = f"On the checked {study.tagged.unit}s"
     if study.tagged.unlabelled.any():
         where += " that it had labelled"
-    if not checking.unseen[checking.weights.of_row > 0].all():
+    if not checking.unseen[checking.weights.final > 0].all():
         where += ", outside the articles that it may have learnt from,"
     sizes = " by ".join(str(len(tags.head.labels)) for tags in study.tagged.tags)
-    yield f"{where} the {_labeller(study)}'s {scored(reliability.of_own_labels)}, over its {sizes} labels."
+    yield f"{where} the {_labeller_noun(study)}'s {scored(reliability.of_own_labels)}, over its {sizes} labels."
     if study.outcomes.merged or study.outcomes.without:
         count = len(study.outcomes.labels)
         yield f"Over the {count} labels whose shares are reported, its {scored(reliability.agreements)}."
     if reliability.by_group is not None and len(reliability.by_group) > 1:
-        accuracy = _span(reliability.by_group["accuracy"], "{:.1%}")
+        accuracy = _format_range(reliability.by_group["accuracy"], "{:.1%}")
         yield f"Its accuracy on the reported labels was {accuracy}, depending on the group."
 
 
-def _coders(study: Study, checking: Checking, reliability: Reliability) -> Iterator[str]:
+def _describe_coders(study: Study, checking: Checking, reliability: Reliability) -> Iterator[str]:
     codings, unit = checking.codings, study.tagged.unit
     if len(codings.coders) < 2:
         return
@@ -143,15 +143,16 @@ def _coders(study: Study, checking: Checking, reliability: Reliability) -> Itera
             f"were adjudicated{rest}."
         )
     if pairs := [row for row in reliability.agreements if row["first"] != TAGGER]:
+        kappa = _format_range((row["kappa"] for row in pairs), "{:z.2f}")
+        alpha = _format_range([reliability.alpha], "{:z.2f}")
         yield (
-            f"Between coders, Cohen's kappa was {_span((row['kappa'] for row in pairs), '{:z.2f}')} and Krippendorff's "
-            f"alpha {_span([reliability.alpha], '{:z.2f}')}, over the reported labels, on the {reliability.shared:,} "
-            f"{unit}s that more than one had labelled."
+            f"Between coders, Cohen's kappa was {kappa} and Krippendorff's alpha {alpha}, over the reported labels, on "
+            f"the {reliability.shared:,} {unit}s that more than one had labelled."
         )
 
 
-def _correction(study: Study, checking: Checking) -> Iterator[str]:
-    weights, labeller, units = checking.weights, _labeller(study), f"{study.tagged.unit}s"
+def _describe_correction(study: Study, checking: Checking) -> Iterator[str]:
+    weights, labeller, units = checking.weights, _labeller_noun(study), f"{study.tagged.unit}s"
     weighted = f"its own checked {units}, weighted by the inverse of their probability of being drawn"
     learnt = "had trained" if study.labeller.knows_training_articles else "may have trained"
     if not weights.assisted.any():
@@ -170,7 +171,7 @@ def _correction(study: Study, checking: Checking) -> Iterator[str]:
         yield f"Checked {units} that {learnt} the {labeller} entered the estimate without its predictions."
 
 
-def _intervals(study: Study, checking: Checking, compared: bool) -> Iterator[str]:
+def _describe_intervals(study: Study, checking: Checking, compared: bool) -> Iterator[str]:
     clustered = " clustered by article" if _has_articles(study) else ""
     yield (
         f"The {100 * study.confidence:g}% intervals are Wilson intervals with Student's t and a robust (HC3) "
@@ -178,16 +179,16 @@ def _intervals(study: Study, checking: Checking, compared: bool) -> Iterator[str
     )
     if 0 in checking.weights.per_article and checking.weights.assisted.any() and _has_articles(study):
         yield (
-            f"Where the {_labeller(study)}'s output varied more among a group's articles than among its checked ones, "
-            "the variance was multiplied by that ratio, up to four."
+            f"Where the {_labeller_noun(study)}'s output varied more among a group's articles than among its checked "
+            "ones, the variance was multiplied by that ratio, up to four."
         )
-    if checking.weights.passed_over.any():
+    if checking.weights.undercoverage.any():
         yield "The intervals were widened to allow for any labels in the articles that the sample had passed over."
     if compared:
         yield "Intervals for differences combine those of the two groups by Newcombe's square-and-add method."
 
 
-def _span(values: Iterable[float | None], pattern: str) -> str:
-    """Write the range of some values, or their one value if both ends read alike."""
+def _format_range(values: Iterable[float | None], pattern: str) -> str:
+    """Format the range of some values, or a single value if both ends look the same."""
     known = sorted(value for value in values if value is not None)
     return " to ".join(dict.fromkeys(map(pattern.format, known[:1] + known[-1:]))) or "undefined"

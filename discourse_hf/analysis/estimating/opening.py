@@ -1,4 +1,4 @@
-"""Reads an archive and its checked files, and joins them into a study."""
+"""This module reads an archive and its checked files, and joins them into a `Study`."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -12,11 +12,11 @@ from ...results.tagged import choose_heads
 from ...results.tagged_files import Source, name_of, read_pieces
 from ...results.tagged_reading import read_tagged
 from ...results.tags import Tags
-from ..coders import book_for
-from ..designs import random_samples, strata_columns, strata_of, with_design
+from ..drawing.designs import random_samples, strata_columns, strata_of, with_design
 from ..groups import columns_for
 from ..label_source import check_labels, labeller_of, with_codebook
-from ..outcomes import Merges, Outcomes
+from .coders import offered_codebook
+from .outcomes import Merges, Outcomes
 from .study import Study
 
 
@@ -39,7 +39,7 @@ def open_study(
     """Read an archive, and join the checked files to it. `by` names the columns that the caller will group by."""
     files = with_design(files, design)
     samples = random_samples(files)
-    labels = codebook.labels if codebook else samples[0].books[0].labels if samples else ()
+    labels = codebook.labels if codebook else samples[0].codebooks[0].labels if samples else ()
     tagged = read_tagged(
         read_pieces(source, None, encoding_for(source, encoding)),
         name_of(source),
@@ -68,8 +68,8 @@ def open_study(
 
 def _with_coders_labels(tags: Tags, files: Sequence[CheckedFile], *, is_first: bool) -> Tags:
     """Give a labeller without scores the labels that the coders could choose. It may never have given some of them."""
-    books = [(file, book) for file in files if (book := book_for(file, tags.head, is_first))]
-    if offered := [label for _, book in books for label in book.labels]:
+    codebooks = [(file, codebook) for file in files if (codebook := offered_codebook(file, tags.head, is_first))]
+    if offered := [label for _, codebook in codebooks for label in codebook.labels]:
         return tags.with_labels(list({label_name(label): label for label in offered}.values()))
-    given = {label for file, book in books for label in file.labels_given(book.name)}
+    given = {label for file, codebook in codebooks for label in file.labels_given(codebook.name)}
     return tags.with_labels(sorted({*tags.head.labels, *given})) if given else tags

@@ -1,4 +1,7 @@
-"""How far the coders have got. Only the first articles of a draw, in their original order, are a random sample."""
+"""This module finds how far the coders have got in each draw.
+
+Only the first articles of a draw, in their original order, are a random sample.
+"""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -7,17 +10,17 @@ from itertools import groupby
 import numpy as np
 
 from ...models.errors import UserError
-from ..designs import UNKNOWN_SEED
-from ..populations import SampledArticle
+from ..drawing.designs import UNKNOWN_SEED
+from ..drawing.sampling_frames import SampledArticle
 
-_MOST_NAMED = 5
-# So many articles may be out of order in any sample, and one more for every so many finished ones.
+_MAX_NAMED = 5
+# Two articles may be out of order in any sample, and one more for every twenty finished articles.
 _TOLERATED, _FINISHED_PER_TOLERATED = 2, 20
 
 
 @dataclass(frozen=True, kw_only=True)
 class Progress:
-    """The state of one draw from one population.
+    """The state of one draw from one sampling frame.
 
     Attributes:
         used: The finished articles with which the draw begins. They are the sample.
@@ -33,7 +36,7 @@ class Progress:
 
 
 def progress_of(articles: Sequence[SampledArticle]) -> Iterator[Progress]:
-    """Sort a population's sampled articles into their draws, and yield the progress of each."""
+    """Sort the articles that were sampled from one frame into their draws, and yield the progress of each."""
 
     def draw(sampled: SampledArticle) -> tuple[int, str, int, bool]:
         design = sampled.design
@@ -47,7 +50,7 @@ def progress_of(articles: Sequence[SampledArticle]) -> Iterator[Progress]:
 
 
 def _progress(articles: Sequence[SampledArticle]) -> Progress:
-    """End the sample at the place that the fewest articles contradict."""
+    """Decide where the finished part of a draw ends, so that as few articles as possible are out of order."""
     finished = [sampled for sampled in articles if sampled.is_finished]
     unfinished = [sampled for sampled in articles if not sampled.is_finished]
     if not finished:
@@ -73,15 +76,15 @@ def check_order(draws: Sequence[Progress], file_names: str) -> None:
             unfinished = [sampled for draw in some for sampled in draw.unfinished]
             fix = f"Finish {_ids(unfinished)}" if unfinished else "Restore the rows that were deleted"
             raise UserError(
-                f"{file_names}: the finished articles are not a beginning of the draw. Only the first articles of the "
-                f"file, in their original order, are a random sample. Was it sorted before it was checked? {fix}."
+                f"{file_names}: the coder skipped articles. Only the first articles of the file, in their original "
+                f"order, are a random sample. Was it sorted before it was checked? {fix}."
             )
 
 
 def progress_cautions(
     draws: Sequence[Progress], articles: Sequence[SampledArticle], labelled: np.ndarray
 ) -> Iterator[str]:
-    """Say which of the coders' work does not correct the shares, and what remains to be done."""
+    """Yield warnings about the coders' work that does not correct the shares, and about what remains."""
     if skipped := sum(draw.skipped for draw in draws):
         yield f"Some articles of the sample were skipped ({skipped:,}), and the finished ones stand for them."
     if ahead := [sampled for draw in draws for sampled in draw.ahead]:
@@ -98,5 +101,5 @@ def progress_cautions(
 
 
 def _ids(articles: Sequence[SampledArticle]) -> str:
-    more = f" and {len(articles) - _MOST_NAMED:,} more" if articles[_MOST_NAMED:] else ""
-    return ", ".join(repr(article.id) for article in articles[:_MOST_NAMED]) + more
+    more = f" and {len(articles) - _MAX_NAMED:,} more" if articles[_MAX_NAMED:] else ""
+    return ", ".join(repr(article.id) for article in articles[:_MAX_NAMED]) + more

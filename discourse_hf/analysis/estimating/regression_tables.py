@@ -1,4 +1,4 @@
-"""Tables for regressions that are fitted elsewhere: with a row for each article, or for each sentence."""
+"""This module makes the tables for regressions in other software, with a row for each article or each sentence."""
 
 import numpy as np
 import pandas as pd
@@ -18,7 +18,7 @@ def article_table(study: Study, groups: Groups, overall: GroupShares) -> pd.Data
             "--per-article needs a checked sample of 10 articles or more, with some in every stratum: a regression on "
             "the model's labels alone finds the model's errors. Give one with --checked."
         )
-    if checking.weights.passed_over.any():
+    if checking.weights.undercoverage.any():
         raise UserError(
             "--per-article needs a sample of the whole archive, and this one, of an earlier release, passed over the "
             "articles that trained its model. Draw a new one."
@@ -40,15 +40,15 @@ def sentence_table(study: Study, groups: Groups, cautions: list[str]) -> pd.Data
     Those libraries set every checked label against its prediction, so a sample that trained the model is left out.
     """
     tagged, checking, labels = study.tagged, study.checking, study.outcomes.labels
-    if not checking or not checking.weights.inclusion.all():
+    if not checking or not checking.weights.inclusion_probability.all():
         raise UserError(
             "--per-sentence needs a checked sample that has not trained the model, and that every sentence could have "
             f"been drawn for. Draw one from {tagged.name}, check some articles of every stratum, and give it with "
             "--checked."
         )
-    is_used = checking.weights.independent
+    is_used = checking.weights.is_independent
     rows, votes = tagged.excerpt.index.to_numpy()[is_used], checking.votes[is_used, :-1]
-    if left_out := ((checking.weights.of_row > 0) & ~is_used).sum():
+    if left_out := ((checking.weights.final > 0) & ~is_used).sum():
         cautions.append(f"Checked labels of a sample that may have trained the model are left out ({left_out:,}).")
     if disputed := checking.codings.disputed[is_used].sum():
         cautions.append(
@@ -63,7 +63,7 @@ def sentence_table(study: Study, groups: Groups, cautions: list[str]) -> pd.Data
         "id": tagged.articles["id"].to_numpy()[tagged.article],
         "sentence": tagged.number,
         "cluster": _clusters(study)[tagged.article],
-        INCLUSION_PROBABILITY: checking.weights.inclusion,
+        INCLUSION_PROBABILITY: checking.weights.inclusion_probability,
         "is_checked": is_checked,
         "model_label": _names(study.chosen[:, :-1], labels),
         "coder_label": coder_label,

@@ -1,4 +1,4 @@
-"""How far the coders agree with the labeller and with each other."""
+"""This module measures how far the coders agree with the labeller and with each other."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -8,11 +8,11 @@ from typing import TypedDict
 import numpy as np
 import pandas as pd
 
-from ..coders import Coding
-from ..estimators import FEWEST_CHECKED, Sample, corrected_share
-from ..group_sums import Cells
 from ..groups import Groups
-from ..outcomes import Outcomes
+from .coders import Coding
+from .estimators import MIN_CHECKED_ARTICLES, Sample, corrected_share
+from .group_sums import Cells
+from .outcomes import Outcomes
 from .study import Checking, Study
 
 TAGGER, ADJUDICATED = "the tagger", "the adjudicated labels"
@@ -34,9 +34,9 @@ class Reliability:
     """The scores that a checked sample gives. The labeller is scored only on articles that it has not learnt from.
 
     Attributes:
-        agreements: Of each pair of labellings, over the labels as the question merges them or leaves them out.
-        of_own_labels: The same over the labeller's own labels.
-        alpha: Krippendorff's alpha between the coders, over the question's labels and before any adjudication.
+        agreements: The agreement of each pair of labellings, over the labels that remain after merging and leaving out.
+        of_own_labels: The same agreements over the labeller's own labels.
+        alpha: Krippendorff's alpha between the coders, over the reported labels and before any adjudication.
         shared: The number of sentences that two or more coders have labelled.
         by_group: The labeller's accuracy in each group, if there are groups.
     """
@@ -65,13 +65,13 @@ def reliability_of(study: Study, groups: Groups) -> Reliability:
     )
 
 
-def _outcomes(coding: Coding, outcomes: Outcomes) -> tuple[np.ndarray, np.ndarray]:
+def _coder_outcomes(coding: Coding, outcomes: Outcomes) -> tuple[np.ndarray, np.ndarray]:
     """Return a coder's outcomes as true and false, and whether the coder has labelled each row."""
     values = outcomes.of(coding)
     return values[:, :-1] > 0, np.isfinite(values).all(1)
 
 
-def _tagger(study: Study, checking: Checking, outcomes: Outcomes) -> tuple[np.ndarray, np.ndarray]:
+def _tagger_outcomes(study: Study, checking: Checking, outcomes: Outcomes) -> tuple[np.ndarray, np.ndarray]:
     """Return the labeller's outcomes for the excerpt, and whether it may be scored on each row."""
     rows = study.tagged.excerpt.index
     chosen = outcomes.of([tags.chosen[rows] for tags in study.tagged.tags])
@@ -79,14 +79,15 @@ def _tagger(study: Study, checking: Checking, outcomes: Outcomes) -> tuple[np.nd
 
 
 def _agreements(study: Study, checking: Checking, outcomes: Outcomes) -> Iterator[Agreement]:
+    """Yield the agreement of the labeller with each coder and with the adjudicator, and between the coders."""
     from ...evaluation.agreement import compare_labellings  # scikit-learn takes a second to import
 
-    codings, tagger = checking.codings, (TAGGER, _tagger(study, checking, outcomes))
-    coders = [(name, _outcomes(coding, outcomes)) for name, coding in codings.coders.items()]
+    codings, tagger = checking.codings, (TAGGER, _tagger_outcomes(study, checking, outcomes))
+    coders = [(name, _coder_outcomes(coding, outcomes)) for name, coding in codings.coders.items()]
     pairs = [(tagger, coder) for coder in coders]
     if codings.adjudicated_count:
         final = [np.fmax.reduce(np.stack(labels)) for labels in zip(*codings.final.values(), strict=True)]
-        labels, is_labelled = _outcomes(final, outcomes)
+        labels, is_labelled = _coder_outcomes(final, outcomes)
         pairs.append((tagger, (ADJUDICATED, (labels, is_labelled & ~codings.disputed))))
     for (first, (one, has_one)), (second, (other, has_other)) in (*pairs, *combinations(coders, 2)):
         if (both := has_one & has_other).any():
@@ -98,7 +99,7 @@ def _alpha(codings: Sequence[Coding], outcomes: Outcomes) -> tuple[float | None,
     """Return Krippendorff's alpha and the number of rows that it rests on. Several labels agree only if all do."""
     from ...evaluation.agreement import krippendorff_alpha
 
-    coded = [_outcomes(coding, outcomes) for coding in codings]
+    coded = [_coder_outcomes(coding, outcomes) for coding in codings]
     shared = np.flatnonzero(np.sum([is_labelled for _, is_labelled in coded], axis=0) > 1)
     if not len(shared):
         return None, 0
@@ -113,13 +114,13 @@ def _by_group(study: Study, checking: Checking, groups: Groups) -> pd.DataFrame 
     """
     from ...evaluation.agreement import compare_labellings
 
-    tagged, (guesses, is_scored) = study.tagged, _tagger(study, checking, study.outcomes)
-    rows = np.flatnonzero(is_scored & (checking.weights.of_row > 0))
+    tagged, (guesses, is_scored) = study.tagged, _tagger_outcomes(study, checking, study.outcomes)
+    rows = np.flatnonzero(is_scored & (checking.weights.final > 0))
     if not len(rows):
         return None
-    coded = [_outcomes(coding, study.outcomes) for coding in checking.codings.final.values()]
+    coded = [_coder_outcomes(coding, study.outcomes) for coding in checking.codings.final.values()]
     labels, is_labelled = (np.stack(side)[:, rows] for side in zip(*coded, strict=True))
-    guesses, weights = np.broadcast_to(guesses[rows], labels.shape), checking.weights.of_row[rows]
+    guesses, weights = np.broadcast_to(guesses[rows], labels.shape), checking.weights.final[rows]
     is_right = ((labels == guesses).all(2) & is_labelled).sum(0) / is_labelled.sum(0)
 
     sentences = tagged.excerpt.index.to_numpy()[rows]
@@ -131,7 +132,7 @@ def _by_group(study: Study, checking: Checking, groups: Groups) -> pd.DataFrame 
         articles = np.arange(len(sums[own]))
         sample = Sample(rows=articles, checked=sums[own], predicted=sums[own], squares=squares[own], whole=False)
         estimate = corrected_share(sums[own], sample, study.confidence, use_model=False)
-        low, high = (estimate.low[0], estimate.high[0]) if len(articles) >= FEWEST_CHECKED else (np.nan, np.nan)
+        low, high = (estimate.low[0], estimate.high[0]) if len(articles) >= MIN_CHECKED_ARTICLES else (np.nan, np.nan)
         chosen = is_labelled & (group_of == group)
         found[group] = {
             "sentences": int((group_of == group).sum()),

@@ -1,4 +1,4 @@
-"""The findings as one HTML page that needs no other file. Every number in a chart is also in a table."""
+"""This module renders the findings as one self-contained HTML page. Every number in a chart is also in a table."""
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
@@ -16,7 +16,7 @@ from .findings import Findings, shares_table
 from .study import GroupShares, Study
 from .wording import cautions_for
 
-_MOST_GROUPS, _MOST_ROWS = 30, 5000
+_MAX_GROUPS, _MAX_ROWS = 30, 5000
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -88,7 +88,7 @@ def _label_meanings(study: Study) -> dict[str, str]:
 
 
 class _Page:
-    """The maker of the sections. `further` gathers the shares that they show and that the main table lacks."""
+    """The builder of the page's sections. `further` collects the shares that they show and the main table lacks."""
 
     def __init__(self, findings: Findings) -> None:
         self.findings, self.study = findings, findings.study
@@ -105,7 +105,7 @@ class _Page:
 
     def listing(self, table: pd.DataFrame) -> _Listing:
         """Return the first rows of a table, under headings in words."""
-        header, *rows = rows_of(table.head(_MOST_ROWS))
+        header, *rows = rows_of(table.head(_MAX_ROWS))
         words = {name: column_in_words(name) for name in self.findings.groups.values} | {"sentences": self.units}
         return _Listing(header=[words.get(name, name) for name in map(str, header)], rows=rows, total=len(table))
 
@@ -145,7 +145,7 @@ class _Page:
     def by_group(self, names: list[str], *, pooled: bool) -> _Section:
         """Chart the largest groups of these columns. `pooled` says that the main table also has periods."""
         groups = self.findings.groups.by(names)
-        largest = sorted(self.study.estimate(groups), key=lambda result: -result.articles)[:_MOST_GROUPS]
+        largest = sorted(self.study.estimate(groups), key=lambda result: -result.articles)[:_MAX_GROUPS]
         results = sorted(largest, key=lambda result: result.group)
         named = [(groups.name(result.group), result) for result in results]
         note = "All periods are taken together. " if pooled else ""

@@ -1,4 +1,4 @@
-"""An archive joined to its checked samples, and the shares of any groups of its sentences."""
+"""This module joins an archive to its checked samples, and estimates the shares in any groups of its sentences."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -8,26 +8,26 @@ import numpy as np
 
 from ...results.checked_labels import CheckedFile
 from ...results.tagged import Tagged
-from ..coders import Codings, join_coders
-from ..designs import random_samples
-from ..estimators import (
-    FEWEST_CHECKED,
+from ..drawing.designs import random_samples
+from ..groups import Groups
+from ..label_source import Labeller
+from .coders import Codings, join_coders
+from .estimators import (
+    MIN_CHECKED_ARTICLES,
     Corrected,
     Estimate,
     Sample,
     corrected_share,
     counted_share,
-    efficiency,
     regression_outcomes,
+    relative_efficiency,
 )
-from ..group_sums import Cells
-from ..groups import Groups
-from ..label_source import Labeller
-from ..outcomes import Outcomes
-from .weighting import Weights, weigh, weigh_sentences
+from .group_sums import Cells
+from .outcomes import Outcomes
+from .weighting import Weights, article_sample_weights, sentence_sample_weights
 
-# The part of a group's sentences that may lie in strata with no checked article.
-_MOST_UNCOVERED = 0.05
+# A group is not corrected if more than this proportion of its sentences lie in strata with no checked article.
+_MAX_UNCOVERED = 0.05
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -42,8 +42,8 @@ class GroupShares:
         unlabelled: How many of those the labeller gave no usable label.
         checked: The number of its articles that have checked sentences, without their copies.
         checked_sentences: The number of those sentences.
-        uncovered: The part of its sentences that lies in strata with no checked article.
-        model: The count of the labeller's labels.
+        uncovered: The proportion of its sentences that lie in strata with no checked article.
+        model: The uncorrected estimate, which counts the labeller's labels.
         corrected: The corrected estimate, where the sample allows one.
     """
 
@@ -60,21 +60,23 @@ class GroupShares:
 
     @property
     def best(self) -> Estimate:
+        """Return the corrected estimate if there is one, and otherwise the model's."""
         return self.corrected or self.model
 
     @property
     def method(self) -> str:
+        """Return `corrected` or `model`, to say where the best estimate comes from."""
         return "corrected" if self.corrected else "model"
 
 
 @dataclass(frozen=True, kw_only=True)
 class Checking:
-    """What the coders have done.
+    """The checked samples of a study: the coders' labels and their weights.
 
     Attributes:
-        codings: Their labels.
+        codings: The coders' labels.
         votes: For each row of the archive's excerpt, the mean outcomes of its final labels; 0 where it has none.
-        weights: What the rows stand for.
+        weights: The survey weights of the rows.
         unseen: For each row of the excerpt, whether the model is known not to have learnt from its article.
         shows_guess: Whether the coders saw the model's labels, with None for a file that does not say.
     """
@@ -88,7 +90,7 @@ class Checking:
 
 @dataclass(frozen=True, kw_only=True)
 class Study:
-    """An archive, the question that is asked of it, and its checked samples if it has any."""
+    """An archive, the outcomes that are to be estimated, and the checked samples if there are any."""
 
     tagged: Tagged
     labeller: Labeller
@@ -98,16 +100,16 @@ class Study:
 
     @cached_property
     def chosen(self) -> np.ndarray:
-        """The outcomes of the labeller's labels. An unlabelled sentence is not even counted in the total."""
+        """Return each sentence's outcomes by the labeller's labels. An unlabelled sentence is not even in the total."""
         return (self.outcomes.of([tags.chosen for tags in self.tagged.tags]) > 0) & ~self.tagged.unlabelled[:, None]
 
     @cached_property
     def predicted(self) -> np.ndarray:
-        """The outcomes of the labeller's probabilities."""
+        """Return each sentence's expected outcomes by the labeller's probabilities."""
         return self.outcomes.of([tags.probabilities for tags in self.tagged.tags])
 
     def with_samples(self, files: Sequence[CheckedFile], strata: Groups, *, drawn_singly: bool) -> "Study":
-        """Join checked files to the archive. `strata` are by the strata of all the files at once."""
+        """Join checked files to the archive. `strata` groups it by the strata of all the files at once."""
         tagged, samples = self.tagged, random_samples(files)
         codings = join_coders(tagged, files)
         stacked = np.stack([self.outcomes.of(labels) for labels in codings.final.values()])
@@ -117,12 +119,12 @@ class Study:
         predicted = self.outcomes.of([tags.probabilities[tagged.excerpt.index] for tags in tagged.tags])
 
         def efficiency_on(rows: np.ndarray) -> float:
-            return efficiency(votes[rows, :-1], predicted[rows, :-1])
+            return relative_efficiency(votes[rows, :-1], predicted[rows, :-1])
 
         if drawn_singly:
-            weights = weigh_sentences(tagged, samples, labelled, strata, self.labeller)
+            weights = sentence_sample_weights(tagged, samples, labelled, strata, self.labeller)
         else:
-            weights = weigh(tagged, samples, labelled, strata, self.labeller, efficiency_on)
+            weights = article_sample_weights(tagged, samples, labelled, strata, self.labeller, efficiency_on)
         unseen = ~tagged.trained[tagged.excerpt["article"]]
         if not self.labeller.knows_training_articles:
             unseen &= weights.assisted > 0
@@ -140,15 +142,15 @@ class Study:
         drawn, uncovered = np.zeros_like(sizes), sizes
         if checking:
             weights, rows = checking.weights, tagged.excerpt.index.to_numpy()
-            drawn, assisted = cells.sums(weights.of_row > 0, rows), cells.sums(weights.assisted, rows)
-            uncovered = cells.sums(weights.uncovered[tagged.article])
-            passed_over = cells.sums(weights.passed_over[tagged.article])
+            drawn, assisted = cells.sums(weights.final > 0, rows), cells.sums(weights.assisted, rows)
+            uncovered = cells.sums(weights.unsampled[tagged.article])
+            undercoverage = cells.sums(weights.undercoverage[tagged.article])
             predicted, sample = self._sums(cells, checking, cells.group)
         for group, own in cells.groups():
             size, checked, corrected = sizes[own].sum(), np.count_nonzero(drawn[own]), None
-            if checked >= min(FEWEST_CHECKED, len(sizes[own])) and uncovered[own].sum() <= _MOST_UNCOVERED * size:
-                use_model = checked >= FEWEST_CHECKED and (drawn[own] < sizes[own]).any() and assisted[own].any()
-                unknown_part = (uncovered[own].sum() + passed_over[own].sum()) / size
+            if checked >= min(MIN_CHECKED_ARTICLES, len(sizes[own])) and uncovered[own].sum() <= _MAX_UNCOVERED * size:
+                use_model = checked >= MIN_CHECKED_ARTICLES and (drawn[own] < sizes[own]).any() and assisted[own].any()
+                unknown_part = (uncovered[own].sum() + undercoverage[own].sum()) / size
                 corrected = self._corrected(predicted[own], sample.among(own), unknown_part, bool(use_model))
             yield GroupShares(
                 group=group,
@@ -175,8 +177,8 @@ class Study:
         nothing, so that part of the sample stands by itself.
         """
         rows, weights = self.tagged.excerpt.index.to_numpy(), checking.weights
-        predicted = np.column_stack([cells.sums(weights.assisted_part * column) for column in self.predicted.T])
-        assisted_sizes = cells.sums(weights.assisted_part)
+        predicted = np.column_stack([cells.sums(weights.auxiliary * column) for column in self.predicted.T])
+        assisted_sizes = cells.sums(weights.auxiliary)
         totals = np.column_stack([np.bincount(group_of_cell, column) for column in predicted.T])
         means = (totals / np.bincount(group_of_cell, assisted_sizes).clip(1e-9)[:, None])[group_of_cell]
         # Without any assisted sentence there is no mean, and the sentences must still be counted.
@@ -184,19 +186,22 @@ class Study:
         predicted += (cells.sums() - assisted_sizes)[:, None] * means
 
         in_sample = cells.sums(weights.assisted[:, None] * self.predicted[rows], rows)
-        in_sample += cells.sums(weights.of_row - weights.assisted, rows)[:, None] * means
-        squares = cells.sums(weights.of_row**2, rows)
+        in_sample += cells.sums(weights.final - weights.assisted, rows)[:, None] * means
+        squares = cells.sums(weights.final**2, rows)
         sampled = np.flatnonzero(squares)
         return predicted, Sample(
             rows=sampled,
-            checked=cells.sums(weights.of_row[:, None] * checking.votes, rows)[sampled],
+            checked=cells.sums(weights.final[:, None] * checking.votes, rows)[sampled],
             predicted=in_sample[sampled],
             squares=squares[sampled],
             whole=0 in weights.per_article and bool(self.tagged.sizes.max() > 1),
         )
 
     def _corrected(self, predicted: np.ndarray, sample: Sample, unknown: float, use_model: bool) -> Corrected | None:
-        """Correct one group's shares. No sample stands for the `unknown` part of its sentences."""
+        """Correct one group's shares.
+
+        No sample covers the proportion `unknown` of its sentences, so the interval allows for their worst case.
+        """
         if not sample.checked[:, -1].any():
             return None
         one_power = self.outcomes.sum_to_one

@@ -1,24 +1,48 @@
-"""How many of the archive's sentences each checked one stands for, and where the model may assist the estimate.
+"""This module computes the survey weights of the checked sentences, and decides where the model may assist.
 
-Every random sample counts. But a model makes too few errors on the labels that trained it, so its predictions are set
-against a sample only where it cannot have learnt that sample's labels:
+The target population is the archive's sentences. A sample is stratified, and has two stages: articles are the primary
+sampling units, and all or some of each article's sentences are checked. A sampling frame is the list of articles that
+a stratum had when a sample was drawn. A stratum has several disjoint frames if the archive has grown since its first
+sample. The weights are built in four steps:
 
-- on all of a sample that was drawn from this model's own output, since that draw came after the training;
-- on those articles of any other sample that did not train the model;
-- on none of another sample, if it is not known which articles trained the model.
+1. A sentence's design weight is the inverse of its inclusion probability.
+2. The weights are adjusted for nonresponse. The articles that a coder skipped are taken to be missing at random within
+   their draw, and the finished articles take over their weight.
+3. Independent draws from one frame are combined into a composite estimator. Each draw's composite factor is
+   proportional to its effective sample size.
+4. Samples with different strata have overlapping frames, and are combined as in a multiple-frame survey. On each
+   article, a survey's composite factor is proportional to its effective sampling fraction there.
+
+The estimator is model-assisted: the model's predictions are an auxiliary variable that is known for every sentence.
+Every random sample counts. But a model makes too few errors on the labels that trained it, so its predictions are used
+only where it cannot have learnt the sample's labels. They are used:
+
+- for all of a sample that was drawn from this model's own output, since that draw came after the training;
+- for those articles of any other sample that did not train the model;
+- for none of another sample, if it is not known which articles trained the model.
+
+The "excerpt" is `Tagged.excerpt`, which has a row for each sentence of the sampled articles.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
 from ...results.checked_labels import CheckedFile, Design
 from ...results.tagged import Tagged
+from ..drawing.random_draw import inclusion_rate, sampling_sizes, sentence_weight
+from ..drawing.sampling_frames import (
+    SampledArticle,
+    articles_of_frames,
+    check_frames,
+    covering_sets,
+    find_frames,
+    names_of,
+)
 from ..groups import Groups
 from ..label_source import Labeller
-from ..populations import SampledArticle, check_populations, covering_sets, find_populations, members_of, names_of
-from ..random_draw import inclusion_rate, sampling_sizes, sentence_weight
 from .progress import Progress, check_order, progress_cautions, progress_of
 
 
@@ -27,28 +51,30 @@ class Weights:
     """The weights of all checked samples together.
 
     Attributes:
-        of_row: For each row of the archive's excerpt, its weight. It is 0 where the row does not correct the shares.
-        assisted: For each row of the excerpt, the part of its weight for which the model's prediction is used.
-        assisted_part: For each sentence of the archive, the weight of its prediction in the total that the assisted
-            rows estimate. It is 1 where the model assists every sample.
-        uncovered: For each article, 1 if no article of its stratum is checked, and else 0.
-        passed_over: For each article, the part of it that samples of an earlier release did not stand for.
-        independent: For each row of the excerpt, whether it is in a draw that the model has learnt nothing from.
-        inclusion: For each sentence of the archive, its probability of being in such a draw; 0 where it is unknown.
-        unassisted_files: The files of which some rows are used without the model.
-        strata: The columns of the strata, once for each way in which a sample was stratified.
-        per_article: The numbers of sentences that the samples took from an article, 0 being all. It is empty where
-            sentences were drawn singly.
+        final: For each row of the excerpt, its weight after all four steps. It is 0 for a row outside the sample.
+        assisted: For each row of the excerpt, the part of its final weight for which the model's prediction is used.
+        auxiliary: For each sentence of the archive, the weight of its prediction in the auxiliary total, which is the
+            total that the assisted rows estimate. It is 1 where the model assists every sample.
+        unsampled: For each article, 1 if its stratum has no checked article, and otherwise 0.
+        undercoverage: For each article, how far it was outside the sampling frames, from 0 to 1. Only an earlier
+            release left articles out of a frame: those that had trained the model.
+        is_independent: For each row of the excerpt, whether it is in a draw that the model has learnt nothing from.
+        inclusion_probability: For each sentence of the archive, its probability of being in such a draw. It is 0
+            where that probability is not known.
+        unassisted_files: The names of the files of which some rows are used without the model.
+        strata: The stratification variables, once for each way in which a sample was stratified.
+        per_article: The second-stage sample sizes that occur, in sentences. 0 means whole articles. The set is empty
+            if single sentences were drawn in one stage.
         cautions: What the reader should know about the samples.
     """
 
-    of_row: np.ndarray
+    final: np.ndarray
     assisted: np.ndarray
-    assisted_part: np.ndarray
-    uncovered: np.ndarray
-    passed_over: np.ndarray
-    independent: np.ndarray
-    inclusion: np.ndarray
+    auxiliary: np.ndarray
+    unsampled: np.ndarray
+    undercoverage: np.ndarray
+    is_independent: np.ndarray
+    inclusion_probability: np.ndarray
     unassisted_files: list[str]
     strata: list[tuple[str, ...]]
     per_article: set[int]
@@ -57,105 +83,134 @@ class Weights:
 
 @dataclass(frozen=True, kw_only=True)
 class _Draw:
-    """The finished part of one draw from one population, weighted as if it were the only sample.
+    """The finished part of one draw from one sampling frame, weighted as if it were the only sample.
 
     Attributes:
-        used: Its articles.
-        members: The population's articles; those of the whole stratum unless it `is_located`.
-        is_located: Whether it is known which articles the population had.
-        rows: The drawn sentences' rows in the excerpt.
-        weights: Their weights.
-        assistable: For each article of the archive, whether the model's predictions may be set against this draw.
-        is_assisted: The same for each of the `rows`.
+        articles: The finished articles, in the order of the draw.
+        frame: The rows of the frame's articles in the archive. If they are not known, it has the whole stratum.
+        is_frame_known: Whether it is known which articles the frame had.
+        rows: The rows of the drawn sentences in the excerpt.
+        weights: The design weights of those sentences, adjusted for nonresponse.
+        may_assist: For each article of the archive, whether the model's predictions may be used with this draw.
+        is_assisted: For each of the `rows`, whether the model's prediction is used.
     """
 
-    used: list[SampledArticle]
-    members: np.ndarray
-    is_located: bool
+    articles: list[SampledArticle]
+    frame: np.ndarray
+    is_frame_known: bool
     rows: np.ndarray
     weights: np.ndarray
-    assistable: np.ndarray
+    may_assist: np.ndarray
     is_assisted: np.ndarray
 
     @property
     def design(self) -> Design:
-        """That of the last article, whose rate is the sample's."""
-        return self.used[-1].design
+        """Return the design of the last article, which records the sampling rate of a draw that ends with it."""
+        return self.articles[-1].design
 
-    def worth(self, gain: float) -> float:
-        """Return the number of its articles, counting one that the model assists `gain` times."""
-        return len(self.used) * float(np.where(self.is_assisted, gain, 1).mean())
+    def effective_size(self, efficiency: float) -> float:
+        """Return the number of articles, where one that the model assists counts `efficiency` times."""
+        return len(self.articles) * float(np.where(self.is_assisted, efficiency, 1).mean())
 
 
 @dataclass(frozen=True, kw_only=True)
-class _Sampling:
-    """Samples that together stand for the archive once. `populations` has the draws from each, in covered strata."""
+class _Survey:
+    """A set of samples whose frames are disjoint, and together cover the archive.
 
-    populations: list[list[_Draw]]
+    Attributes:
+        draws_by_frame: The draws from each frame. A stratum is left out unless each of its frames has a finished draw.
+        progress: How far the coders have got in each draw.
+        articles: All sampled articles, whether they are finished or not.
+    """
+
+    draws_by_frame: list[list[_Draw]]
     progress: list[Progress]
     articles: list[SampledArticle]
 
 
-def weigh(
+class _SurveyWeights(NamedTuple):
+    """One survey's values of the attributes of `Weights`. Here `auxiliary` has an entry for each article."""
+
+    final: np.ndarray
+    assisted: np.ndarray
+    auxiliary: np.ndarray
+    undercoverage: np.ndarray
+
+
+def article_sample_weights(
     tagged: Tagged,
     files: Sequence[CheckedFile],
     labelled: np.ndarray,
-    groups: Groups,
+    strata: Groups,
     labeller: Labeller,
-    efficiency: Callable[[np.ndarray], float],
+    estimate_efficiency: Callable[[np.ndarray], float],
 ) -> Weights:
-    """Weight samples of articles, or refuse them if they are no random samples of this archive.
+    """Compute the weights of samples whose primary sampling units are articles.
 
-    `labelled` says which rows of the excerpt some coder has done. `groups` are by all the files' strata at once.
-    `efficiency` estimates from some rows how many labels without the model one label with it is worth.
+    Samples that are not random samples of this archive are refused.
+
+    Args:
+        tagged: The archive.
+        files: The checked samples.
+        labelled: For each row of the excerpt, whether some coder has labelled it.
+        strata: The archive's sentences, grouped by the stratification variables of all the files at once.
+        labeller: The model that labelled the archive.
+        estimate_efficiency: A function that estimates, from some rows of the excerpt, the efficiency of the
+            model-assisted estimator relative to the unassisted one.
     """
-    samplings = [_sampling(tagged, own, labelled, groups, labeller) for own in covering_sets(tagged, files, groups)]
-    draws = [draw for sampling in samplings for own in sampling.populations for draw in own]
-    gain = efficiency(np.array([row for draw in draws for row in draw.rows[draw.is_assisted]], dtype=int))
+    surveys = [_survey(tagged, own, labelled, strata, labeller) for own in covering_sets(tagged, files, strata)]
+    draws = [draw for survey in surveys for of_frame in survey.draws_by_frame for draw in of_frame]
+    assisted_rows = np.array([row for draw in draws for row in draw.rows[draw.is_assisted]], dtype=int)
+    efficiency = estimate_efficiency(assisted_rows)
 
-    # Where several samplings cover an article, each counts in proportion to how densely it samples there.
-    densities = np.array([_density(sampling, tagged, gain) for sampling in samplings])
-    parts, owners = densities / densities.sum(0).clip(1e-300), tagged.excerpt["article"].to_numpy()
-    averages = [_average(sampling, tagged, gain) for sampling in samplings]
-    of_row, assisted, assisted_part, passed_over = map(np.array, zip(*averages, strict=True))
+    by_survey = [_combine_draws(survey, tagged, efficiency) for survey in surveys]
+    final, assisted, auxiliary, undercoverage = map(np.array, zip(*by_survey, strict=True))
 
-    progress = [state for sampling in samplings for state in sampling.progress]
-    sampled = [article for sampling in samplings for article in sampling.articles]
-    independent, inclusion = _inclusion(draws, tagged)
+    # Step 4. The fractions and the factors have the shape (surveys, articles).
+    fractions = np.array([_effective_sampling_fraction(survey, tagged, efficiency) for survey in surveys])
+    factors = fractions / fractions.sum(0).clip(1e-300)
+    row_factors = factors[:, tagged.excerpt["article"].to_numpy()]
+    is_sampled = fractions.any(0)
+
+    progress = [state for survey in surveys for state in survey.progress]
+    sampled = [article for survey in surveys for article in survey.articles]
+    is_independent, inclusion_probability = _independent_inclusion(draws, tagged)
+    unassisted_files = (one.file for draw in draws for one in draw.articles if not draw.may_assist[one.article])
     return Weights(
-        of_row=(of_row * parts[:, owners]).sum(0),
-        assisted=(assisted * parts[:, owners]).sum(0),
-        # Where nothing is checked, the model's predictions are all that there is.
-        assisted_part=np.where(densities.any(0), (assisted_part * parts).sum(0), assisted.any())[tagged.article],
-        uncovered=np.where(densities.any(0), 0.0, 1.0),
-        passed_over=(passed_over * parts).sum(0),
-        independent=independent,
-        inclusion=inclusion[tagged.article],
-        unassisted_files=list(dict.fromkeys(_unassisted_files(draws))),
+        final=(final * row_factors).sum(0),
+        assisted=(assisted * row_factors).sum(0),
+        # In a stratum without a sample, the model's predictions are the only information.
+        auxiliary=np.where(is_sampled, (auxiliary * factors).sum(0), assisted.any())[tagged.article],
+        unsampled=np.where(is_sampled, 0.0, 1.0),
+        undercoverage=(undercoverage * factors).sum(0),
+        is_independent=is_independent,
+        inclusion_probability=inclusion_probability[tagged.article],
+        unassisted_files=list(dict.fromkeys(unassisted_files)),
         strata=list(dict.fromkeys(file.drawn_by or () for file in files)),
         per_article={article.design.per_article for article in sampled},
         cautions=list(progress_cautions(progress, sampled, labelled)),
     )
 
 
-def weigh_sentences(
+def sentence_sample_weights(
     tagged: Tagged, files: Sequence[CheckedFile], labelled: np.ndarray, strata: Groups, labeller: Labeller
 ) -> Weights:
-    """Weight single sentences that someone else drew, with equal probabilities within each stratum."""
+    """Compute the weights N_h / n_h of a stratified simple random sample of sentences, which the user has drawn."""
     rows = tagged.excerpt.index.to_numpy()
-    totals, own = np.bincount(strata.of_sentence), strata.of_sentence[rows]
-    counts = np.bincount(own[labelled], minlength=len(strata))
-    of_row = labelled * (totals / counts.clip(1))[own]
-    inclusion = (counts / totals)[strata.of_sentence]
+    stratum_of_row = strata.of_sentence[rows]
+    stratum_sizes = np.bincount(strata.of_sentence)
+    sample_sizes = np.bincount(stratum_of_row[labelled], minlength=len(strata))
+    final = labelled * (stratum_sizes / sample_sizes.clip(1))[stratum_of_row]
+    inclusion_probability = (sample_sizes / stratum_sizes)[strata.of_sentence]
     is_assisted = labeller.knows_training_articles and not tagged.trained[tagged.article[rows[labelled]]].any()
     return Weights(
-        of_row=of_row,
-        assisted=of_row * is_assisted,
-        assisted_part=np.full(len(tagged.article), float(is_assisted)),
-        uncovered=(np.bincount(tagged.article, inclusion == 0) > 0).astype(float),
-        passed_over=np.zeros(len(tagged.articles)),
-        independent=labelled & is_assisted,
-        inclusion=inclusion * is_assisted,
+        final=final,
+        assisted=final * is_assisted,
+        auxiliary=np.full(len(tagged.article), float(is_assisted)),
+        unsampled=(np.bincount(tagged.article, inclusion_probability == 0) > 0).astype(float),
+        undercoverage=np.zeros(len(tagged.articles)),
+        is_independent=labelled & is_assisted,
+        inclusion_probability=inclusion_probability * is_assisted,
         unassisted_files=[] if is_assisted else [file.name for file in files],
         strata=[tuple(strata.values)],
         per_article=set(),
@@ -163,133 +218,150 @@ def weigh_sentences(
     )
 
 
-def _sampling(
-    tagged: Tagged, files: Sequence[CheckedFile], labelled: np.ndarray, groups: Groups, labeller: Labeller
-) -> _Sampling:
-    strata, found = find_populations(tagged, files, labelled, groups)
-    stratum_of = strata.of_sentence[tagged.firsts]
+def _survey(
+    tagged: Tagged, files: Sequence[CheckedFile], labelled: np.ndarray, all_strata: Groups, labeller: Labeller
+) -> _Survey:
+    """Sort the articles of some files by stratum, frame and draw, and weight each draw by itself."""
+    strata, frames_by_stratum = find_frames(tagged, files, labelled, all_strata)
+    stratum_of_article = strata.of_sentence[tagged.first_rows]
     progress: list[Progress] = []
-    covered: list[list[_Draw]] = []
-    for stratum, populations in found.items():
-        members = np.flatnonzero(stratum_of == stratum)
-        check_populations(populations, tagged, members, strata.name(stratum), files)
-        located = members_of(populations, tagged, members, groups)
-        are_located = len(located) == len(populations)
-        draws = []
-        for population, articles in populations.items():
-            states = list(progress_of(articles))
-            own = located[population] if are_located else members
-            draws.append([_draw(state.used, own, are_located, tagged, labeller) for state in states if state.used])
+    draws_by_frame: list[list[_Draw]] = []
+    for stratum, frames in frames_by_stratum.items():
+        whole_stratum = np.flatnonzero(stratum_of_article == stratum)
+        check_frames(frames, tagged, whole_stratum, strata.name(stratum), files)
+        known = articles_of_frames(frames, tagged, whole_stratum, all_strata)
+        are_known = len(known) == len(frames)
+        in_stratum = []
+        for frame, sampled in frames.items():
+            states = list(progress_of(sampled))
             progress += states
-        if all(draws):
-            covered += draws if are_located else _assisted_alike(draws)
+            members = known[frame] if are_known else whole_stratum
+            in_stratum.append(
+                [_weighted_draw(state.used, members, are_known, tagged, labeller) for state in states if state.used]
+            )
+        if all(in_stratum):
+            draws_by_frame += in_stratum if are_known else _assist_all_or_none(in_stratum)
     check_order(progress, names_of(files))
-    sampled = [one for populations in found.values() for articles in populations.values() for one in articles]
-    return _Sampling(populations=covered, progress=progress, articles=sampled)
+    articles = [one for frames in frames_by_stratum.values() for sampled in frames.values() for one in sampled]
+    return _Survey(draws_by_frame=draws_by_frame, progress=progress, articles=articles)
 
 
-def _draw(
-    used: list[SampledArticle], members: np.ndarray, is_located: bool, tagged: Tagged, labeller: Labeller
+def _weighted_draw(
+    finished: list[SampledArticle], frame: np.ndarray, is_frame_known: bool, tagged: Tagged, labeller: Labeller
 ) -> _Draw:
-    design, articles = used[-1].design, np.array([sampled.article for sampled in used])
-    counts = np.array([len(sampled.rows) for sampled in used])
-    # The articles that were skipped leave their weight to the others.
-    weights = sentence_weight(design.rate, tagged.sizes[articles], design.per_article, counts)
-    weights = (weights * (design.rank + 1) / len(used)).repeat(counts)
-    if design.skips_trained and is_located:
-        weights *= tagged.sizes[members].sum() / weights.sum()
+    """Compute the design weights of one draw's finished articles, and adjust them for nonresponse (steps 1 and 2)."""
+    design = finished[-1].design
+    articles = np.array([sampled.article for sampled in finished])
+    sentence_counts = np.array([len(sampled.rows) for sampled in finished])
+    design_weights = sentence_weight(design.rate, tagged.sizes[articles], design.per_article, sentence_counts)
+    issued = design.rank + 1
+    weights = (design_weights * issued / len(finished)).repeat(sentence_counts)
+    if design.skips_trained and is_frame_known:
+        # Some articles could not be drawn, so the weights are calibrated to the number of sentences with them.
+        weights *= tagged.sizes[frame].sum() / weights.sum()
     if design.model and design.model == labeller.identity:
-        assistable = np.ones(len(tagged.articles), dtype=bool)
+        may_assist = np.ones(len(tagged.articles), dtype=bool)
     else:
-        assistable = ~tagged.trained & labeller.knows_training_articles
+        may_assist = ~tagged.trained & labeller.knows_training_articles
     return _Draw(
-        used=used,
-        members=members,
-        is_located=is_located,
-        rows=np.array([row for sampled in used for row in sampled.rows]),
+        articles=finished,
+        frame=frame,
+        is_frame_known=is_frame_known,
+        rows=np.array([row for sampled in finished for row in sampled.rows]),
         weights=weights,
-        assistable=assistable,
-        is_assisted=assistable[articles].repeat(counts),
+        may_assist=may_assist,
+        is_assisted=may_assist[articles].repeat(sentence_counts),
     )
 
 
-def _assisted_alike(by_population: list[list[_Draw]]) -> list[list[_Draw]]:
-    """Let the model assist all of a stratum or none of it, since it is not known which articles each population has."""
-    if all(draw.assistable[draw.members].all() for draws in by_population for draw in draws):
-        return by_population
-    return [
-        [
-            replace(draw, assistable=np.zeros_like(draw.assistable), is_assisted=np.zeros_like(draw.is_assisted))
-            for draw in draws
-        ]
-        for draws in by_population
-    ]
+def _assist_all_or_none(draws_by_frame: list[list[_Draw]]) -> list[list[_Draw]]:
+    """Let the model assist all of a stratum or none of it.
 
-
-def _density(sampling: _Sampling, tagged: Tagged, gain: float) -> np.ndarray:
-    """Return for each article what the draws from its population are worth, for each sentence of that population."""
-    density = np.zeros(len(tagged.articles))
-    for draws in sampling.populations:
-        members = draws[0].members
-        density[members] += sum(draw.worth(gain) for draw in draws) / tagged.sizes[members].sum()
-    return density
-
-
-def _average(sampling: _Sampling, tagged: Tagged, gain: float) -> tuple[np.ndarray, ...]:
-    """Average each population's draws, in proportion to what they are worth.
-
-    Returns the `of_row`, `assisted`, `assisted_part` and `passed_over` of `Weights`, the last two for each article.
+    This is for a stratum in which it is not known which articles each frame had. The auxiliary total of a single frame
+    cannot then be computed.
     """
-    of_row, assisted = np.zeros((2, len(tagged.excerpt)))
-    assisted_part, passed_over = np.zeros((2, len(tagged.articles)))
-    for draws in sampling.populations:
-        members, total = draws[0].members, sum(draw.worth(gain) for draw in draws)
-        assisted_part[members] = 0
+    if all(draw.may_assist[draw.frame].all() for draws in draws_by_frame for draw in draws):
+        return draws_by_frame
+
+    def unassisted(draw: _Draw) -> _Draw:
+        return replace(draw, may_assist=np.zeros_like(draw.may_assist), is_assisted=np.zeros_like(draw.is_assisted))
+
+    return [list(map(unassisted, draws)) for draws in draws_by_frame]
+
+
+def _combine_draws(survey: _Survey, tagged: Tagged, efficiency: float) -> _SurveyWeights:
+    """Combine the draws from each frame in proportion to their effective sample sizes (step 3)."""
+    final, assisted = np.zeros((2, len(tagged.excerpt)))
+    auxiliary, undercoverage = np.zeros((2, len(tagged.articles)))
+    for draws in survey.draws_by_frame:
+        frame = draws[0].frame
+        total_size = sum(draw.effective_size(efficiency) for draw in draws)
+        # Frames that are not known all have the whole stratum, which must not be counted once for each.
+        auxiliary[frame] = 0
         for draw in draws:
-            part = draw.worth(gain) / total
-            of_row[draw.rows] += part * draw.weights
-            assisted[draw.rows] += part * draw.weights * draw.is_assisted
-            assisted_part[members] += part * _assisted_part(draw, tagged)
-            if draw.design.skips_trained and draw.is_located:
-                passed_over[members] += part * _passed_over(draw, tagged)
-    return of_row, assisted, assisted_part, passed_over
+            factor = draw.effective_size(efficiency) / total_size
+            final[draw.rows] += factor * draw.weights
+            assisted[draw.rows] += factor * draw.weights * draw.is_assisted
+            auxiliary[frame] += factor * _auxiliary_weights(draw, tagged)
+            if draw.design.skips_trained and draw.is_frame_known:
+                undercoverage[frame] += factor * _undercoverage(draw, tagged)
+    return _SurveyWeights(final, assisted, auxiliary, undercoverage)
 
 
-def _assisted_part(draw: _Draw, tagged: Tagged) -> np.ndarray:
-    """Spread the weight of a draw's assisted rows over the members that they are a random sample of."""
-    assistable = draw.assistable[draw.members]
-    if assistable.all():
-        return np.ones(len(assistable))
-    return assistable * draw.weights[draw.is_assisted].sum() / max(tagged.sizes[draw.members][assistable].sum(), 1)
+def _effective_sampling_fraction(survey: _Survey, tagged: Tagged, efficiency: float) -> np.ndarray:
+    """Return, for each article, the effective sample size of its frame divided by the frame's number of sentences."""
+    fraction = np.zeros(len(tagged.articles))
+    for draws in survey.draws_by_frame:
+        frame = draws[0].frame
+        fraction[frame] += sum(draw.effective_size(efficiency) for draw in draws) / tagged.sizes[frame].sum()
+    return fraction
 
 
-def _passed_over(draw: _Draw, tagged: Tagged) -> np.ndarray:
-    """Find what a draw that skipped the training articles of its model did not stand for.
+def _auxiliary_weights(draw: _Draw, tagged: Tagged) -> np.ndarray:
+    """Return the weight of each of the frame's articles in the auxiliary total.
 
-    These are the marked articles, if the draw's rate is the one that skipping them gives. Otherwise the marks are
-    another model's, and the rate tells only what part of the population was skipped.
+    The articles that the model may assist are a domain of the frame, and the assisted rows are a random sample of that
+    domain. Its total is scaled from its true size to the size that those rows estimate.
     """
-    design, is_marked = draw.design, tagged.trained[draw.members]
-    sizes = sampling_sizes(tagged.sizes[draw.members], design.per_article)
-    if not is_marked.all() and np.isclose(inclusion_rate(sizes[~is_marked], design.rank + 1), design.rate, atol=0):
+    in_domain = draw.may_assist[draw.frame]
+    if in_domain.all():
+        return np.ones(len(in_domain))
+    estimated_size = draw.weights[draw.is_assisted].sum()
+    true_size = tagged.sizes[draw.frame][in_domain].sum()
+    return in_domain * estimated_size / max(true_size, 1)
+
+
+def _undercoverage(draw: _Draw, tagged: Tagged) -> np.ndarray:
+    """Return how far each of the frame's articles was left out by a draw that skipped its model's training articles.
+
+    The articles that are marked as trained on were left out, if skipping them gives the draw's recorded sampling rate.
+    Otherwise the marks are another model's. The rate then tells only which proportion of the frame was left out.
+    """
+    design, is_marked = draw.design, tagged.trained[draw.frame]
+    issued = design.rank + 1
+    sizes = sampling_sizes(tagged.sizes[draw.frame], design.per_article)
+    if not is_marked.all() and np.isclose(inclusion_rate(sizes[~is_marked], issued), design.rate, atol=0):
         return is_marked.astype(float)
-    return np.full(len(sizes), max(1 - float(inclusion_rate(sizes, design.rank + 1)) / design.rate, 0))
+    coverage_rate = float(inclusion_rate(sizes, issued)) / design.rate
+    return np.full(len(sizes), max(1 - coverage_rate, 0))
 
 
-def _inclusion(draws: Sequence[_Draw], tagged: Tagged) -> tuple[np.ndarray, np.ndarray]:
-    """Mark the rows of the draws that the model has learnt nothing from, and find how likely a sentence of each
-    article was to be in any of those draws."""
-    independent, missed = np.zeros(len(tagged.excerpt), dtype=bool), np.ones(len(tagged.articles))
+def _independent_inclusion(draws: Sequence[_Draw], tagged: Tagged) -> tuple[np.ndarray, np.ndarray]:
+    """Compute inclusion probabilities for the union of the draws that the model has learnt nothing from.
+
+    Returns:
+        For each row of the excerpt, whether it is in such a draw. Then, for each article, the probability that a given
+        sentence of it is in at least one of those draws.
+    """
+    is_independent = np.zeros(len(tagged.excerpt), dtype=bool)
+    exclusion_probability = np.ones(len(tagged.articles))
     for draw in draws:
         design = draw.design
-        if draw.is_assisted.all() and draw.is_located and not design.skips_trained:
-            lengths = tagged.sizes[draw.members]
-            taken = np.minimum(lengths, design.per_article) if design.per_article else lengths
-            finished_part = len(draw.used) / (design.rank + 1)
-            missed[draw.members] *= 1 - finished_part / sentence_weight(design.rate, lengths, design.per_article, taken)
-            independent[draw.rows] = True
-    return independent, 1 - missed
-
-
-def _unassisted_files(draws: Sequence[_Draw]) -> Iterator[str]:
-    return (sampled.file for draw in draws for sampled in draw.used if not draw.assistable[sampled.article])
+        if draw.is_assisted.all() and draw.is_frame_known and not design.skips_trained:
+            lengths = tagged.sizes[draw.frame]
+            sentence_counts = np.minimum(lengths, design.per_article) if design.per_article else lengths
+            design_weights = sentence_weight(design.rate, lengths, design.per_article, sentence_counts)
+            response_rate = len(draw.articles) / (design.rank + 1)
+            exclusion_probability[draw.frame] *= 1 - response_rate / design_weights
+            is_independent[draw.rows] = True
+    return is_independent, 1 - exclusion_probability

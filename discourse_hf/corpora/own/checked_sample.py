@@ -57,7 +57,7 @@ class Checked(CorpusBuilder):
         """Return the codebook of the chosen head, and refuse files that have different labels."""
         codebooks = []
         for file in self._checked:
-            by_name = {codebook.name: codebook for codebook in file.books}
+            by_name = {codebook.name: codebook for codebook in file.codebooks}
             if self.options.head not in by_name:
                 raise CorpusError(f"{file.name}: {unknown_name('head', self.options.head, filter(None, by_name))}")
             codebooks.append(codebook := by_name[self.options.head])

@@ -14,12 +14,11 @@ import pandas as pd
 from ...models.errors import UserError
 from ...models.splitting import splitter_version
 from ...reading.articles import ReadOptions, frame_entries, read_entries
-from ...reading.columns import ColumnChoice
+from ...reading.columns import ColumnChoice, names_in
 from ...reading.inputs import find_inputs
 from ...reading.tables.records import BadRecord
 from ...results.codebook import read_codebook
 from ...results.exports import check_fits_a_sheet
-from ...results.frames import names_in
 from ...results.kinds import SENTENCES
 from ...results.own_files import is_own_file
 from ...results.run_record import RECORD_KEY, read_run_record

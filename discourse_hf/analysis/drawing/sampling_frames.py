@@ -1,21 +1,31 @@
-"""Which articles each checked sample was drawn from. Together the samples must stand for just this archive."""
+"""This module finds the sampling frames of checked samples, and checks that together they cover exactly the archive.
+
+A sampling frame is the list of articles that a stratum had when a sample was drawn from it.
+"""
 
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from ..models.errors import UserError
-from ..results.checked_labels import CheckedFile, Design
-from ..results.tagged import Tagged
-from .coders import places_in
+from ...models.errors import UserError
+from ...results.checked_labels import CheckedFile, Design
+from ...results.tagged import Tagged
+from ..groups import Groups
+from ..matching import places_in
 from .designs import designs_of
-from .groups import Groups
 from .random_draw import digest_of, sum_of_digests
 
 
-class Population(NamedTuple):
-    """A stratum as it was when a sample was drawn from it. The `digest` is 0 where it is not known."""
+class SamplingFrame(NamedTuple):
+    """A stratum as it was when a sample was drawn from it.
+
+    Attributes:
+        by: The stratification variables.
+        stratum: The stratum's number under those variables.
+        articles: The number of its articles.
+        digest: A digest of its articles, or 0 if that is not known.
+    """
 
     by: tuple[str, ...]
     stratum: int
@@ -34,58 +44,58 @@ class SampledArticle(NamedTuple):
     design: Design
 
 
-# A stratum has several populations when the archive has grown, and the new articles have a sample of their own.
-Populations = dict[Population, list[SampledArticle]]
+# A stratum has several frames when the archive has grown, and the new articles have a sample of their own.
+Frames = dict[SamplingFrame, list[SampledArticle]]
 
 
-def find_populations(
+def find_frames(
     tagged: Tagged, files: Sequence[CheckedFile], labelled: np.ndarray, groups: Groups
-) -> tuple[Groups, dict[int, Populations]]:
-    """Return the strata that all files have in common, and what was drawn from each population within them.
+) -> tuple[Groups, dict[int, Frames]]:
+    """Return the strata that all files have in common, and what was drawn from each frame within them.
 
     `labelled` says which rows of the excerpt some coder has done. `groups` are by all the files' strata at once.
     """
     common = groups.by([name for name in groups.values if all(name in (file.drawn_by or ()) for file in files)])
     places, owners = places_in(tagged), tagged.excerpt["article"].to_numpy()
-    found: dict[int, Populations] = {}
+    found: dict[int, Frames] = {}
     for file in files:
         by = tuple(sorted(file.drawn_by or ()))
-        strata = groups.by(by).of_sentence[tagged.firsts]
+        strata = groups.by(by).of_sentence[tagged.first_rows]
         articles = owners[[min(places[checked.key].values()) for checked in file.articles]]
         designs = designs_of(file, tagged, articles, strata)
         for article, checked, design in zip(articles, file.articles, designs, strict=True):
             rows = [row for number, row in places[checked.key].items() if not design.drawn or number in design.drawn]
-            populations = found.setdefault(common.of_sentence[tagged.firsts[article]], {})
-            sampled = populations.setdefault(Population(by, strata[article], design.articles, design.digest), [])
+            frames = found.setdefault(common.of_sentence[tagged.first_rows[article]], {})
+            sampled = frames.setdefault(SamplingFrame(by, strata[article], design.articles, design.digest), [])
             sampled.append(SampledArticle(article, checked.id, file.name, rows, bool(labelled[rows].all()), design))
     return common, found
 
 
 def covering_sets(tagged: Tagged, files: Sequence[CheckedFile], groups: Groups) -> list[list[CheckedFile]]:
-    """Sort the files into sets of which each stands for the whole archive.
+    """Sort the files into sets, each of which covers the whole archive.
 
     Usually they are one set. Independent draws with different strata are several, and are averaged. Files that
-    cannot be sorted so are left together, for `check_populations` to say what is wrong with them.
+    cannot be sorted so are left together, for `check_frames` to say what is wrong with them.
     """
     if len(files) == 1:
         return [list(files)]
-    populations: dict[str, set[Population]] = {}
+    frames: dict[str, set[SamplingFrame]] = {}
     salts: dict[str, set[tuple[int, str]]] = {}
     whole: dict[frozenset[str], list[CheckedFile]] = {}
     partial = []
     for file in files:
-        strata, found = find_populations(tagged, [file], np.zeros(len(tagged.excerpt), dtype=bool), groups)
-        sizes = np.bincount(strata.of_sentence[tagged.firsts])
-        populations[file.name] = {population for own in found.values() for population in own}
+        strata, found = find_frames(tagged, [file], np.zeros(len(tagged.excerpt), dtype=bool), groups)
+        sizes = np.bincount(strata.of_sentence[tagged.first_rows])
+        frames[file.name] = {frame for own in found.values() for frame in own}
         sampled = [one for own in found.values() for articles in own.values() for one in articles]
         salts[file.name] = {(one.design.seed, one.design.model) for one in sampled}
-        if all(population.articles == sizes[stratum] for stratum, own in found.items() for population in own):
+        if all(frame.articles == sizes[stratum] for stratum, own in found.items() for frame in own):
             whole.setdefault(frozenset(file.drawn_by or ()), []).append(file)
         else:
             partial.append(file)
 
     def size(some: Sequence[CheckedFile]) -> int:
-        return sum(population.articles for population in set().union(*(populations[file.name] for file in some)))
+        return sum(frame.articles for frame in set().union(*(frames[file.name] for file in some)))
 
     sets = [*whole.values(), *([partial] if partial else [])]
     draws = [set().union(*(salts[file.name] for file in own)) for own in sets]
@@ -94,14 +104,14 @@ def covering_sets(tagged: Tagged, files: Sequence[CheckedFile], groups: Groups) 
     return sets if are_independent and do_cover else [list(files)]
 
 
-def check_populations(
-    populations: Populations, tagged: Tagged, members: np.ndarray, stratum: str, files: Sequence[CheckedFile]
+def check_frames(
+    frames: Frames, tagged: Tagged, members: np.ndarray, stratum: str, files: Sequence[CheckedFile]
 ) -> None:
-    """Refuse samples whose populations, taken together, are not exactly the stratum's `members`."""
-    then, now, names = sum(population.articles for population in populations), len(members), names_of(files)
-    drawn = [{sampled.article for sampled in articles} for articles in populations.values()]
+    """Refuse samples whose frames, taken together, are not exactly the stratum's `members`."""
+    then, now, names = sum(frame.articles for frame in frames), len(members), names_of(files)
+    drawn = [{sampled.article for sampled in articles} for articles in frames.values()]
     do_overlap = len(set().union(*drawn)) < sum(map(len, drawn))
-    if len(populations) > 1 and (then > now or do_overlap):
+    if len(frames) > 1 and (then > now or do_overlap):
         raise UserError(
             f"{names} were drawn with different --by, or from archives that overlap, so they cannot be weighted "
             "together. Give the sample that was drawn from the whole archive, or draw again with another --seed."
@@ -113,43 +123,43 @@ def check_populations(
             f"{sizes} A sample says nothing of articles that came later. Sample those too, with: discourse-hf sample "
             f"{tagged.name} {after} --sentences N --output F, and then give every file with --checked."
         )
-    if not _consist_of(populations, tagged.articles["key"].iloc[members]):
+    if not _consist_of(frames, tagged.articles["key"].iloc[members]):
         raise UserError(
             f"{sizes} They are not the same articles. Give the whole tagged file that the sample was drawn from, and "
             "take a part of it with --by."
         )
 
 
-def members_of(
-    populations: Populations, tagged: Tagged, stratum_members: np.ndarray, groups: Groups
-) -> dict[Population, np.ndarray]:
-    """Find the articles of each population of a stratum, leaving out a population for which that is not possible.
+def articles_of_frames(
+    frames: Frames, tagged: Tagged, stratum_members: np.ndarray, groups: Groups
+) -> dict[SamplingFrame, np.ndarray]:
+    """Find the articles of each frame of a stratum, leaving out a frame for which that is not possible.
 
-    A sample records only the size and the digest of its population. They identify it where it is the whole stratum,
-    or where the populations stand one after another, as in an archive that has grown at its end.
+    A sample records only the size and the digest of its frame. They identify it where it is the whole stratum,
+    or where the frames stand one after another, as in an archive that has grown at its end.
     """
-    if len(populations) == 1:
-        return dict.fromkeys(populations, stratum_members)
+    if len(frames) == 1:
+        return dict.fromkeys(frames, stratum_members)
     found, is_free = {}, np.ones(len(stratum_members), dtype=bool)
-    strata = {by: groups.by(by).of_sentence[tagged.firsts[stratum_members]] for by, *_ in populations}
-    for population in sorted(populations, key=lambda population: populations[population][0].article):
-        places = np.flatnonzero(is_free & (strata[population.by] == population.stratum))[: population.articles]
+    strata = {by: groups.by(by).of_sentence[tagged.first_rows[stratum_members]] for by, *_ in frames}
+    for frame in sorted(frames, key=lambda frame: frames[frame][0].article):
+        places = np.flatnonzero(is_free & (strata[frame.by] == frame.stratum))[: frame.articles]
         members = stratum_members[places]
-        drawn = [sampled.article for sampled in populations[population]]
-        if np.isin(drawn, members).all() and _consist_of([population], tagged.articles["key"].iloc[members]):
-            found[population], is_free[places] = members, False
+        drawn = [sampled.article for sampled in frames[frame]]
+        if np.isin(drawn, members).all() and _consist_of([frame], tagged.articles["key"].iloc[members]):
+            found[frame], is_free[places] = members, False
     return found
 
 
 def later_articles(tagged: Tagged, files: Sequence[CheckedFile], groups: Groups) -> np.ndarray:
     """Mark the articles that came after those that the files were drawn from, in an archive that grew at its end."""
-    strata, found = find_populations(tagged, files, np.zeros(len(tagged.excerpt), dtype=bool), groups)
-    stratum_of, is_later = strata.of_sentence[tagged.firsts], np.ones(len(tagged.articles), dtype=bool)
-    for stratum, populations in found.items():
-        earlier = np.flatnonzero(stratum_of == stratum)[: sum(population.articles for population in populations)]
+    strata, found = find_frames(tagged, files, np.zeros(len(tagged.excerpt), dtype=bool), groups)
+    stratum_of, is_later = strata.of_sentence[tagged.first_rows], np.ones(len(tagged.articles), dtype=bool)
+    for stratum, frames in found.items():
+        earlier = np.flatnonzero(stratum_of == stratum)[: sum(frame.articles for frame in frames)]
         is_later[earlier] = False
-        drawn = [sampled.article for articles in populations.values() for sampled in articles]
-        if is_later[drawn].any() or not _consist_of(populations, tagged.articles["key"].iloc[earlier]):
+        drawn = [sampled.article for articles in frames.values() for sampled in articles]
+        if is_later[drawn].any() or not _consist_of(frames, tagged.articles["key"].iloc[earlier]):
             raise UserError(
                 f"{tagged.name} does not begin with the articles that {names_of(files)} stands for. Tag the new "
                 "articles alone, draw the second sample from that file, and give both samples to shares with the "
@@ -161,11 +171,12 @@ def later_articles(tagged: Tagged, files: Sequence[CheckedFile], groups: Groups)
 
 
 def names_of(files: Sequence[CheckedFile]) -> str:
+    """Return the files' names for a message."""
     return " and ".join(file.name for file in files)
 
 
-def _consist_of(populations: Collection[Population], keys: Collection[str]) -> bool:
-    """Say whether the populations together are the articles with these keys."""
-    digests = [population.digest for population in populations]
-    is_as_large = sum(population.articles for population in populations) == len(keys)
+def _consist_of(frames: Collection[SamplingFrame], keys: Collection[str]) -> bool:
+    """Return whether the frames together consist of the articles with these keys."""
+    digests = [frame.digest for frame in frames]
+    is_as_large = sum(frame.articles for frame in frames) == len(keys)
     return is_as_large and (not all(digests) or sum_of_digests(digests) == digest_of(keys))

@@ -1,7 +1,8 @@
-"""The one estimator of shares, and its intervals, with the article as the unit that is sampled.
+"""This module estimates shares and their confidence intervals, with the article as the primary sampling unit.
 
-Sums are (articles, labels + 1): the last column counts the sentences that a share is of. Copies of an article are one
-row. The intervals are for the process that wrote the articles, so they keep a width even where all is checked.
+An array of sums has the shape (articles, labels + 1). Its last column is the denominator of the shares: the number of
+sentences that count. Copies of an article are one row. The intervals are for the process that wrote the articles (a
+superpopulation), so they keep a width even where every sentence is checked.
 """
 
 from dataclasses import dataclass
@@ -9,18 +10,22 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import stdtrit
 
-# A group needs so many checked articles to be corrected, and its estimate is thin below so many in effect.
-FEWEST_CHECKED, FEWEST_EFFECTIVE = 10, 5
-_MOST_WIDENING, _MOST_LEVERAGE = 4, 0.9
-_FEWEST_FOR_EFFICIENCY, _MOST_EFFICIENCY = 50, 10
+# A group needs ten checked articles to be corrected. An effective sample size below five gives a warning.
+MIN_CHECKED_ARTICLES, MIN_EFFECTIVE_ARTICLES = 10, 5
+_MAX_WIDENING, _MAX_LEVERAGE = 4, 0.9
+_MIN_FOR_EFFICIENCY, _MAX_EFFICIENCY = 50, 10
 
 
 @dataclass(frozen=True, kw_only=True)
 class Sample:
-    """Sums over the checked sentences of some articles, each sentence times the number that it stands for.
+    """The weighted sums over the checked sentences of each sampled article.
 
-    `rows` says which of the group's articles they are. `checked` sums the coder's labels, `predicted` the model's
-    probabilities, and `squares` the squared weights. `whole` says that whole articles were drawn.
+    Attributes:
+        rows: The positions of the sampled articles among the group's articles.
+        checked: The weighted sums of the coders' labels.
+        predicted: The weighted sums of the model's probabilities.
+        squares: The sums of the squared weights.
+        whole: Whether whole articles were drawn.
     """
 
     rows: np.ndarray
@@ -47,10 +52,14 @@ class Estimate:
 
 @dataclass(frozen=True, kw_only=True)
 class Corrected(Estimate):
-    """A corrected share, which is `offset + power * mean probability`, where `power` is PPI++'s lambda.
+    """Each label's corrected share, which is `offset + power * mean probability`, and its interval.
 
-    `influence` is each article's part in the error, as (articles, labels). `floor` is about the variance that would be
-    left with everything checked, and `effective` how many equal articles the sample is worth.
+    Attributes:
+        offset: The rectifier, which corrects the bias of the scaled predictions.
+        power: The coefficient of the model's predictions, which is lambda in PPI++.
+        influence: Each article's linearised contribution to the error, with the shape (articles, labels).
+        floor: About the variance that would remain if every sentence were checked.
+        effective: The effective sample size, in articles.
     """
 
     offset: np.ndarray
@@ -62,57 +71,62 @@ class Corrected(Estimate):
 
 def counted_share(counts: np.ndarray) -> Estimate:
     """Count the model's labels. There is no interval, since the error is mostly the model's unknown bias."""
-    share = np.where(counts[:, -1].any(), ratio(counts)[0], np.nan)
+    share = np.where(counts[:, -1].any(), ratio_estimate(counts)[0], np.nan)
     return Estimate(share=share, low=np.full_like(share, np.nan), high=np.full_like(share, np.nan))
 
 
 def corrected_share(
     predicted: np.ndarray, sample: Sample, confidence: float, *, one_power: bool = True, use_model: bool = True
 ) -> Corrected:
-    """Estimate shares by prediction-powered inference with power tuning (Angelopoulos, Duchi and Zrnic 2023):
+    """Estimate shares by prediction-powered inference with power tuning (Angelopoulos, Duchi and Zrnic 2023).
 
         share = checked share of the sample + power * (mean probability overall - mean probability of the sample)
 
     `predicted` sums the probabilities of all the group's articles, those of the sample among them. With `one_power`
     for all labels, shares that sum to 1 still do so afterwards.
     """
-    (overall, spread), (checked, u), (expected, v) = map(ratio, (predicted, sample.checked, sample.predicted))
+    (overall, spread), (checked, u), (expected, v) = map(ratio_estimate, (predicted, sample.checked, sample.predicted))
 
     def pooled(products: np.ndarray) -> np.ndarray:
         return products.sum(1, keepdims=True) if one_power else products
 
     variation = pooled(v * v).sum(0)
-    power = _divided(pooled(u * v).sum(0), variation).clip(0, 1) * np.full_like(overall, use_model)
+    power = _safe_divide(pooled(u * v).sum(0), variation).clip(0, 1) * np.full_like(overall, use_model)
     # An article pulls the fit towards itself. Dividing by what is left gives the residual of a fit without it (HC3).
     parts, is_fitted = sample.checked[:, -1:] / sample.checked[:, -1].sum(), (power > 0) & (power < 1)
-    leverage = parts + is_fitted * _divided(pooled(v * v), variation)
-    residuals = (u - power * v) / (1 - leverage.clip(0, _MOST_LEVERAGE))
+    leverage = parts + is_fitted * _safe_divide(pooled(v * v), variation)
+    residuals = (u - power * v) / (1 - leverage.clip(0, _MAX_LEVERAGE))
     # An article moves the share through the mean of all, through the sample's mean, and through the power.
     influence = power * spread
-    influence[sample.rows] += residuals + is_fitted * (overall - expected) * _divided(pooled(v * residuals), variation)
+    influence[sample.rows] += residuals + is_fitted * (overall - expected) * _safe_divide(
+        pooled(v * residuals), variation
+    )
     if sample.whole and use_model:
-        influence *= np.sqrt(_widening(spread, v, sample))
+        influence *= np.sqrt(_variance_inflation(spread, v, sample))
     offset = checked - power * expected
-    share, effective = (offset + power * overall).clip(0, 1), effective_count(sample.squares)
+    share, effective = (offset + power * overall).clip(0, 1), effective_sample_size(sample.squares)
     # A sample in which a label never occurs says nothing about how it varies, nor that it occurs at all.
     variance = (influence**2).sum(0) * ((checked > 0) & (checked < 1))
-    low, high = _wilson(share, variance, effective_count(parts), critical_value(sample.squares, parts, confidence))
+    low, high = _wilson_interval(
+        share, variance, effective_sample_size(parts), critical_value(sample.squares, parts, confidence)
+    )
     low, high = np.where(checked > 0, low, 0), np.where(checked < 1, high, 1)
     figures = {"offset": offset, "power": power, "influence": influence, "floor": (spread**2).sum(0)}
     return Corrected(share=share, low=low, high=high, **figures, effective=effective)
 
 
-def efficiency(checked: np.ndarray, predicted: np.ndarray) -> float:
-    """Estimate how many labels without the model one label with it is worth, from two (sentences, labels).
+def relative_efficiency(checked: np.ndarray, predicted: np.ndarray) -> float:
+    """Estimate the efficiency of the model-assisted estimator relative to the unassisted one.
 
-    It only sets the proportions in which several samples are averaged, so an error in it costs precision, and no bias.
+    Both arguments have the shape (sentences, labels). The result only sets the proportions in which several samples are
+    averaged, so an error in it costs precision and causes no bias.
     """
-    if len(checked) < _FEWEST_FOR_EFFICIENCY:
+    if len(checked) < _MIN_FOR_EFFICIENCY:
         return 1.0
     checked, predicted = checked - checked.mean(0), predicted - predicted.mean(0)
-    power = _divided((checked * predicted).sum(), (predicted**2).sum()).clip(0, 1)
-    remaining = _divided(((checked - power * predicted) ** 2).sum(), (checked**2).sum())
-    return 1 / max(float(remaining), 1 / _MOST_EFFICIENCY) if checked.any() else 1.0
+    power = _safe_divide((checked * predicted).sum(), (predicted**2).sum()).clip(0, 1)
+    remaining = _safe_divide(((checked - power * predicted) ** 2).sum(), (checked**2).sum())
+    return 1 / max(float(remaining), 1 / _MAX_EFFICIENCY) if checked.any() else 1.0
 
 
 def regression_outcomes(overall: Corrected, predicted: np.ndarray, sample: Sample) -> np.ndarray:
@@ -146,22 +160,22 @@ def difference(first: Estimate, second: Estimate, correlation: np.ndarray | floa
 def correlation(first: Corrected, second: Corrected, rows: np.ndarray, other_rows: np.ndarray) -> np.ndarray:
     """Estimate the correlation of two groups' errors, from the rows of the articles that are in both."""
     scale = np.sqrt((first.influence**2).sum(0) * (second.influence**2).sum(0))
-    return _divided((first.influence[rows] * second.influence[other_rows]).sum(0), scale)
+    return _safe_divide((first.influence[rows] * second.influence[other_rows]).sum(0), scale)
 
 
-def enlargement(variance: float, floor: float, wanted: float) -> float:
-    """Return how many times as large a sample must be for its variance to fall to `wanted`, above its `floor`."""
+def sample_size_factor(variance: float, floor: float, wanted: float) -> float:
+    """Return by what factor a sample must grow for its variance to fall to `wanted`, above its `floor`."""
     return (variance - floor) / (wanted - floor) if wanted > floor else np.inf
 
 
-def ratio(sums: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Return each label's share of the last column, and how far each row pulls it."""
+def ratio_estimate(sums: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return each label's ratio to the last column, and each row's linearised contribution to its error."""
     total = sums[:, -1].sum()
-    share = _divided(sums[:, :-1].sum(0), total)
-    return share, _divided(sums[:, :-1] - share * sums[:, -1:], total)
+    share = _safe_divide(sums[:, :-1].sum(0), total)
+    return share, _safe_divide(sums[:, :-1] - share * sums[:, -1:], total)
 
 
-def effective_count(sizes: np.ndarray) -> float:
+def effective_sample_size(sizes: np.ndarray) -> float:
     """Return Kish's effective sample size. For variances, this is Satterthwaite's degrees of freedom."""
     return float(sizes.sum() ** 2 / (sizes**2.0).sum())
 
@@ -171,33 +185,35 @@ def critical_value(squares: np.ndarray, totals: np.ndarray, confidence: float) -
 
     For n equal articles it has n - 1 degrees of freedom, and far fewer where a few stand for much of the archive.
     """
-    freedom = effective_count(squares) * (1 - 1 / effective_count(totals))
+    freedom = effective_sample_size(squares) * (1 - 1 / effective_sample_size(totals))
     return float(stdtrit(max(freedom, 0.1), (1 + confidence) / 2))
 
 
-def _divided(above: np.ndarray | float, below: np.ndarray | float) -> np.ndarray:
+def _safe_divide(above: np.ndarray | float, below: np.ndarray | float) -> np.ndarray:
     """Divide, and give 0 where `below` is no more than rounding error."""
     return np.where(below > 1e-14, above / np.maximum(below, 1e-14), 0.0)
 
 
-def _widening(overall: np.ndarray, sampled: np.ndarray, sample: Sample) -> np.ndarray:
+def _variance_inflation(overall: np.ndarray, sampled: np.ndarray, sample: Sample) -> np.ndarray:
     """Return the factor by which the variance of a sample of whole articles is raised.
 
     A few long, unusual articles make much of the variance, and a small sample of whole ones often has none of them.
     The probabilities are known for every article and show when that has happened, so the variance grows in their ratio.
     """
-    weights = _divided(sample.squares, sample.checked[:, -1])[:, None]
-    seen = _divided(sampled**2, weights).sum(0) * weights.sum()
-    return _divided((overall**2).sum(0) * len(overall), seen).clip(1, _MOST_WIDENING)
+    weights = _safe_divide(sample.squares, sample.checked[:, -1])[:, None]
+    seen = _safe_divide(sampled**2, weights).sum(0) * weights.sum()
+    return _safe_divide((overall**2).sum(0) * len(overall), seen).clip(1, _MAX_WIDENING)
 
 
-def _wilson(share: np.ndarray, variance: np.ndarray, fewest: float, critical: float) -> tuple[np.ndarray, np.ndarray]:
-    """Compute Wilson's interval, for as many independent sentences as would give this variance.
+def _wilson_interval(
+    share: np.ndarray, variance: np.ndarray, min_size: float, critical: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """Compute Wilson's interval, with the number of independent sentences that would give this variance.
 
-    That number is never below the `fewest`, that of articles whose sentences all share one label, which also serves
-    where the variance is 0.
+    That number is at least `min_size`, which is what it would be if all sentences of an article had the same label.
+    `min_size` is also used where the variance is 0.
     """
     spread = share * (1 - share)
-    k = critical**2 / np.maximum(_divided(spread, variance), fewest)
+    k = critical**2 / np.maximum(_safe_divide(spread, variance), min_size)
     centre, half = (share + k / 2) / (1 + k), np.sqrt(k * spread + k**2 / 4) / (1 + k)
     return (centre - half).clip(0, share), (centre + half).clip(share, 1)

@@ -1,4 +1,4 @@
-"""How each article of a checked file was drawn: as it records, as the user states, or as can be found out."""
+"""This module finds the sampling design of a checked file: from its record, from the user, or by reconstruction."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -7,21 +7,25 @@ import numpy as np
 import pandas as pd
 from scipy.special import gammaincc, gammaln
 
-from ..models.errors import UserError
-from ..models.language_id import UNDETERMINED
-from ..reading.columns import plain
-from ..results.checked_labels import CheckedFile, Design
-from ..results.frames import names_in
-from ..results.tagged import Tagged
-from .groups import Groups, find_groups
+from ...models.errors import UserError
+from ...models.language_id import UNDETERMINED
+from ...reading.columns import names_in, plain
+from ...results.checked_labels import CheckedFile, Design
+from ...results.tagged import Tagged
+from ..groups import Groups, find_groups
 from .random_draw import digest_of, random_keys
 
 UNKNOWN_SEED = -1
-_SEEDS_TRIED, _NO_CHANCE = 2500, 3e-7
+_SEEDS_TRIED = 2500
+# A seed is accepted if another seed would fit the sample as well with less than this probability.
+_MAX_P_VALUE = 3e-7
 
 
 def with_design(files: Sequence[CheckedFile], design: str | None) -> list[CheckedFile]:
-    """Refuse files that are no random samples. `design`, such as `articles:outlet`, is for those that record none."""
+    """Return the files with their strata filled in, and refuse those that are not random samples.
+
+    `design`, such as `articles:outlet`, is the user's statement for the files that do not record how they were drawn.
+    """
     unit, _, columns = (design or "").partition(":")
     if design is not None and unit not in ("articles", "sentences"):
         raise UserError("--design is articles or sentences, with any strata after a colon, as in articles:outlet.")
@@ -52,18 +56,19 @@ def random_samples(files: Sequence[CheckedFile]) -> list[CheckedFile]:
 
 def strata_of(tagged: Tagged, files: Sequence[CheckedFile], date_format: str | None) -> Groups:
     """Group the archive by the strata of all the files at once."""
-    if join_undetermined(files):
+    if counts_undetermined_as_english(files):
         tagged = with_undetermined_as_english(tagged)
     return find_groups(tagged, strata_columns(files), date_format)
 
 
-def join_undetermined(files: Sequence[CheckedFile]) -> bool:
-    """Say whether a file was drawn by language, with the undetermined articles among the English ones."""
+def counts_undetermined_as_english(files: Sequence[CheckedFile]) -> bool:
+    """Return whether a file was stratified by language, with undetermined articles counted as English."""
     designs = (file.articles[0].design for file in files)
     return any(design and design.joins_undetermined for design in designs)
 
 
 def strata_columns(files: Sequence[CheckedFile]) -> list[str]:
+    """Return the columns by which any of the files was stratified."""
     return list(dict.fromkeys(name for file in files for name in file.drawn_by or ()))
 
 
@@ -80,41 +85,46 @@ def with_undetermined_as_english(tagged: Tagged) -> Tagged:
 
 
 def is_language_column(name: str) -> bool:
+    """Return whether a column holds each article's language."""
     return plain(name) == "language"
 
 
 def designs_of(file: CheckedFile, tagged: Tagged, articles: np.ndarray, strata: np.ndarray) -> list[Design]:
     """Return the design of each article of a file.
 
-    `articles` are the file's, as rows of the archive, and `strata` has an entry for each of the archive's.
+    `articles` has the archive's row for each article of the file. `strata` has every article's stratum.
 
-    A file of the first format, or of the user's own, names neither its seed nor the order of its draw, and its rows
-    may have been sorted. The seed is found by trying, and gives the order.
+    A file in the first release's format, or one of the user's own, records neither its seed nor the order of its draw,
+    and its rows may have been sorted. The seed is found by trying each in turn, and it gives the order.
     """
     if recorded := [article.design for article in file.articles if article.design]:
         return recorded
-    keys, own, now = tagged.articles["key"], strata[articles], np.bincount(strata)[strata[articles]]
-    then = np.array([article.stratum_articles or count for article, count in zip(file.articles, now, strict=True)])
+    keys, own, size_now = tagged.articles["key"], strata[articles], np.bincount(strata)[strata[articles]]
+    size_at_draw = np.array(
+        [article.stratum_articles or count for article, count in zip(file.articles, size_now, strict=True)]
+    )
     drawn, members = keys[articles].tolist(), [own == stratum for stratum in np.unique(own)]
     seed = next(
         (seed for seed in range(_SEEDS_TRIED) if _is_seed_of_draw(random_keys(drawn, seed), members)), UNKNOWN_SEED
     )
     ranks = np.ones(len(articles))
     if seed != UNKNOWN_SEED:
-        # Among all the articles of a stratum that is unchanged, so that deleted rows are missed too.
+        # In an unchanged stratum the ranks are taken among all of its articles, so that deleted rows leave gaps.
         numbers = pd.Series(random_keys(keys, seed))
-        ranks = np.where(then == now, numbers.groupby(strata).rank()[articles], numbers[articles].groupby(own).rank())
-    digests = keys.groupby(strata).agg(digest_of).to_numpy()[own] * (then == now)
+        ranks = np.where(
+            size_at_draw == size_now, numbers.groupby(strata).rank()[articles], numbers[articles].groupby(own).rank()
+        )
+    digests = keys.groupby(strata).agg(digest_of).to_numpy()[own] * (size_at_draw == size_now)
     return [
         Design(seed=seed, articles=count, digest=digest, rank=int(rank) - 1, rate=rank / count)
-        for count, digest, rank in zip(then.tolist(), digests.tolist(), ranks.tolist(), strict=True)
+        for count, digest, rank in zip(size_at_draw.tolist(), digests.tolist(), ranks.tolist(), strict=True)
     ]
 
 
 def _is_seed_of_draw(numbers: np.ndarray, strata: Sequence[np.ndarray]) -> bool:
-    """Say whether these random keys are in too good an order, or too small, to be those of another seed."""
+    """Return whether the sample's random keys are too small, or too well ordered, to come from another seed."""
     own = [numbers[members] for members in strata]
     by_size = gammaincc(len(own), -sum(len(some) * np.log(some.max()) for some in own))
     is_ordered = all((np.diff(some) > 0).all() for some in own)
     by_order = np.exp(-sum(gammaln(len(some) + 1) for some in own)) if is_ordered else 1
-    return bool(by_size * by_order < _NO_CHANCE)
+    return bool(by_size * by_order < _MAX_P_VALUE)

@@ -1,4 +1,4 @@
-"""Sums over the sentences that one article has in one group."""
+"""This module sums values over cells. A cell is the sentences that one article has in one group."""
 
 from collections.abc import Iterator
 

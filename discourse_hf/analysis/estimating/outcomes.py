@@ -1,4 +1,4 @@
-"""What is counted: the heads' labels, some of them merged or left out, and one head's crossed with another's."""
+"""This module defines the outcomes that are counted: labels, which may be merged, left out or crossed."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -6,24 +6,25 @@ from itertools import product
 
 import numpy as np
 
-from ..models.errors import UserError
-from ..models.suggestions import unknown_name
-from ..reading.cells import label_name
-from ..results.frames import names_in
-from ..results.tagged_files import Head
+from ...models.errors import UserError
+from ...models.suggestions import unknown_name
+from ...reading.cells import label_name
+from ...reading.columns import names_in
+from ...results.tagged_files import Head
 
 Merges = Mapping[str, str | Sequence[str]]
 
 
 @dataclass(frozen=True)
 class _Categories:
-    """What is counted of one head. `members` gives each category's labels, and `left_out` the uncounted ones."""
+    """The categories of one head. `members` gives each category's labels, and `left_out` the uncounted ones."""
 
     members: dict[str, list[int]]
     left_out: list[int]
     multilabel: bool
 
     def of(self, values: np.ndarray) -> list[np.ndarray]:
+        """Return each sentence's probability of each category, followed by its probability of being counted."""
         kept = 1 - self._any(values, self.left_out)
         shares = (self._any(values, labels) for labels in self.members.values())
         return [*(share * kept if self.multilabel else share for share in shares), kept]
@@ -34,7 +35,7 @@ class _Categories:
 
 
 class Outcomes:
-    """The outcomes that a question asks about. One estimator then answers every question.
+    """The outcomes whose shares are estimated. The same estimator serves for all of them.
 
     Probabilities are combined as if heads, and the labels of a multilabel head, were independent. They are not, but
     the correction holds whatever the model predicts.
@@ -57,7 +58,11 @@ class Outcomes:
         self.sum_to_one = not any(head.multilabel for head in heads)
 
     def of(self, values: Sequence[np.ndarray]) -> np.ndarray:
-        """Turn each head's (sentences, labels) into (sentences, outcomes + 1). The last says if a sentence counts."""
+        """Turn each head's values into outcomes.
+
+        Each head's array has the shape (sentences, labels). The result has the shape (sentences, outcomes + 1), and
+        its last column says whether a sentence counts in the total.
+        """
         columns = [head.of(own) for head, own in zip(self._heads, values, strict=True)]
         factors = [*product(*(own[:-1] for own in columns)), [own[-1] for own in columns]]
         found = np.empty((len(values[0]), len(factors)), np.float32, order="F")

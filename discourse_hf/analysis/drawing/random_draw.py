@@ -1,4 +1,4 @@
-"""The random draw: the order of the articles, the sentences of each, and their inclusion probabilities.
+"""This module draws articles and their sentences at random, and computes their inclusion probabilities.
 
 Articles are drawn by sequential Poisson sampling (Ohlsson 1998): in the order of a random key divided by their size.
 Where whole articles are checked all sizes are 1, which makes it a simple random sample. Where a few sentences of each
@@ -15,10 +15,10 @@ from collections.abc import Iterable
 import numpy as np
 import pandas as pd
 
-from ..models.errors import UserError
-from ..results.checked_labels import Design
-from ..results.tagged import Tagged
-from .groups import Groups
+from ...models.errors import UserError
+from ...results.checked_labels import Design
+from ...results.tagged import Tagged
+from ..groups import Groups
 
 SENTENCES_PER_ARTICLE = 5
 _DIGESTS = 2**48
@@ -41,7 +41,7 @@ def draw_articles(
     """
     candidates = np.flatnonzero(population)
     keys, lengths = archive.articles["key"].iloc[candidates], archive.sizes[candidates]
-    stratum_of = strata.of_sentence[archive.firsts[candidates]]
+    stratum_of = strata.of_sentence[archive.first_rows[candidates]]
     per_article = sentences_per_article(lengths, sentences) if sentences else 0
     sizes, salt = sampling_sizes(lengths, per_article), f"{seed} {model}" if model else str(seed)
 
@@ -76,7 +76,7 @@ def draw_articles(
 
 
 def is_drawn(archive: Tagged, designs: dict[int, Design], rows: np.ndarray) -> np.ndarray:
-    """Say for some rows of the drawn articles whether the sentence itself was drawn."""
+    """Return, for some rows of the drawn articles, whether the sentence itself was drawn."""
     places = zip(archive.article[rows].tolist(), archive.number[rows].tolist(), strict=True)
     return np.array([number in (designs[article].drawn or [number]) for article, number in places])
 
@@ -113,14 +113,14 @@ def sum_of_digests(digests: Iterable[int]) -> int:
 
 
 def sampling_sizes(lengths: np.ndarray, per_article: int) -> np.ndarray:
-    """Return the sizes by which articles are drawn. One shorter than `per_article` counts as that long."""
+    """Return each article's measure of size. An article shorter than `per_article` counts as that long."""
     return np.maximum(lengths, per_article) if per_article else np.ones_like(lengths)
 
 
 def draw_order(keys: np.ndarray, strata: np.ndarray, sizes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Put all articles in random order, and return that order and each one's rank within its stratum.
 
-    The strata take turns, so that the first articles, however many, are a random sample with equal numbers from each.
+    The strata are interleaved, so that any number of first articles are a stratified sample with equal allocation.
     """
     shuffled = np.argsort(keys / sizes, kind="stable")
     ranks = pd.Series(strata[shuffled]).groupby(strata[shuffled]).cumcount().to_numpy()
@@ -137,10 +137,10 @@ def inclusion_rate(sizes: np.ndarray, counts: np.ndarray | int) -> np.ndarray:
 
 
 def spaced_sentences(length: int, per_article: int, start: float) -> np.ndarray:
-    """Return the places, from 0, of evenly spaced sentences.
+    """Return the positions, from 0, of a circular systematic sample of an article's sentences.
 
-    They go round the article from a random `start` between 0 and 1, so that every sentence has the same probability,
-    also of being among the first few of them.
+    It begins at a random `start` between 0 and 1. So every sentence has the same probability of being in the sample,
+    and also of being among its first few.
     """
     count = min(per_article, length)
     return (int(start * length) + np.arange(count) * length // count) % length
