@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from ..models.task import Task, effective_thresholds, label_lean
+from ..models.task import Task, effective_thresholds, label_boosts
 
 Label = TypeVar("Label")
 
@@ -22,7 +22,7 @@ def decided(scores: np.ndarray, head: Task) -> np.ndarray:
     """Return which labels each row gets, from its probabilities. This is `chosen_labels` for many rows at once."""
     if head["type"] == "multilabel":
         return scores >= np.array(effective_thresholds(head))
-    return np.eye(len(head["labels"]), dtype=bool)[(scores * label_lean(head)).argmax(1)]
+    return np.eye(len(head["labels"]), dtype=bool)[(scores * label_boosts(head)).argmax(1)]
 
 
 def credited(predicted: Label, senses: Sequence[Label]) -> Label:

@@ -116,7 +116,7 @@ class PairLabeller(ModelLabeller):
 
     def _batches(self, items: Sequence[PairEntry]) -> list[list[Prepared]]:
         batches = list(self.predictor.batches(map(vars, items)))
-        self._were_cut.update(pair.encoded.was_cut for batch in batches for pair in batch)
+        self._were_cut.update(pair.was_cut for batch in batches for pair in batch)
         return batches
 
 

@@ -10,7 +10,7 @@ from ..models.base import DiscourseModel
 from ..models.encoders import BertLayers
 from ..models.errors import UserError
 from ..models.precision import best_device, has_amx, number_format
-from ..models.prediction import LowerLayers, Predictor
+from ..models.prediction import DocumentPredictor, LowerLayers
 from ..models.splitting import Splitter, split_by_language
 from ..pretrained.loading import DiscourseTagger, PackagedModel, RelationClassifier, load_tagger
 from .amx import can_pack, pack
@@ -54,7 +54,7 @@ def open_predictor(
     device: str | None = None,
     splitter: Splitter = split_by_language,
     language: str | None = None,
-) -> Predictor:
+) -> DocumentPredictor:
     """Load a tagger, and return its predictor. `language` takes the place of the model's own."""
     tagger = load_for_tagging(model, fast=fast, precision=precision, device=device, language=language)
     return tagging_predictor(tagger, fast=fast, precision=precision, splitter=splitter)
@@ -71,10 +71,10 @@ def load_for_tagging(
     return tagger
 
 
-def tagging_predictor(tagger: DiscourseTagger, *, fast: bool, precision: str, splitter: Splitter) -> Predictor:
+def tagging_predictor(tagger: DiscourseTagger, *, fast: bool, precision: str, splitter: Splitter) -> DocumentPredictor:
     """Convert a loaded tagger to its number format, and return its predictor."""
     int8 = speed_up(tagger, number_format(precision, tagger.device), fast=fast)
-    return Predictor(tagger, splitter=splitter, precision="fp32" if int8 else precision, lower_layers=int8)
+    return DocumentPredictor(tagger, splitter=splitter, precision="fp32" if int8 else precision, lower_layers=int8)
 
 
 def speed_up(tagger: DiscourseModel, dtype: torch.dtype, *, fast: bool) -> LowerLayers | None:

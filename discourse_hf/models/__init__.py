@@ -1,2 +1,5 @@
-"""Configs, models and pipelines. This folder is copied beside saved weights as remote code, so it stays flat and
-imports only its own files and third parties."""
+"""This package holds the configs, the models and the pipelines.
+
+The folder is copied beside saved weights as remote code. It therefore stays flat, and imports only its own files and
+third parties.
+"""

@@ -1,11 +1,12 @@
-"""A corpus's relations as indices of words, and the lexicon that they teach."""
+"""This module turns a corpus's relations into indices of words, and learns a lexicon of connectives from them."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import Any, NamedTuple, cast
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple, cast
 
 from .connectives import GAP, Entry, Lexicon, ParserTask, Place, starting_lexicon, word_key
 from .errors import UserError
+from .rows import AnnotatedRelation, Row, as_text
 from .splitting import Article, split_by_language
 from .task import Task
 from .words import Words, runs_of
@@ -14,7 +15,6 @@ EXPLICIT, INSIDE, BETWEEN = range(3)
 # A phrase from a corpus enters the lexicon unless it was a connective only once, and in less than this share of cases.
 _RAREST_SHARE = 0.05
 _LONGEST_PHRASE = 8
-Row = Mapping[str, Any]
 
 
 class Relation(NamedTuple):
@@ -50,18 +50,18 @@ class Relation(NamedTuple):
 
 def article_of(row: Row) -> Article:
     """Split a corpus's text into sentences as a user's text will be split, whatever sentences the corpus has."""
-    if not (isinstance(row, Mapping) and isinstance(row.get("text"), str)):
-        raise UserError(f"a row for the parser is a mapping with a string under 'text'; got {row!r:.80}.")
-    return Article.from_text(row["text"], split_by_language)
+    return Article.from_text(as_text(row)["text"], split_by_language)
 
 
 def words_of(row: Row) -> Words:
+    """Return the words of a row's text."""
     return Words.of(article_of(row))
 
 
 def annotated_relations(row: Row, words: Words, task: Task) -> Iterator[tuple[Relation, list[str]]]:
     """Yield the row's explicit and implicit relations as word indices, each with the names of its senses."""
-    relations, labels = row.get("relations"), row.get("labels")
+    text = as_text(row)
+    relations, labels = text.get("relations"), text.get("labels")
     if relations is None or labels is None or len(relations) != len(labels):
         raise UserError(
             f"the text {row.get('id', '(no id)')!r} needs 'relations', and 'labels' with an entry for each of them."
@@ -75,21 +75,24 @@ def annotated_relations(row: Row, words: Words, task: Task) -> Iterator[tuple[Re
             yield found, [task["labels"][sense] if isinstance(sense, int) else sense for sense in senses or ()]
 
 
-def _hull(indices: Sequence[int]) -> tuple[int, int]:
+def _bounds(indices: Sequence[int]) -> tuple[int, int]:
+    """Return the start and the stop of the range that covers these ascending indices."""
     return (indices[0], indices[-1] + 1) if indices else (0, 0)
 
 
-def _explicit(relation: Row, words: Words) -> Relation | None:
+def _explicit(relation: AnnotatedRelation, words: Words) -> Relation | None:
     if not (connective := words.covered(relation["connective"])):
         return None
     first, *others = runs_of(connective)
     second = others[-1] if others else range(first.stop, first.stop)
-    arg1, arg2 = ([at for at in words.lexical(relation[name]) if at not in connective] for name in ("arg1", "arg2"))
-    return Relation(EXPLICIT, first.start, first.stop, second.start, second.stop, *_hull(arg1), *_hull(arg2))
+    arg1, arg2 = (
+        [at for at in words.lexical(spans) if at not in connective] for spans in (relation["arg1"], relation["arg2"])
+    )
+    return Relation(EXPLICIT, first.start, first.stop, second.start, second.stop, *_bounds(arg1), *_bounds(arg2))
 
 
-def _implicit(relation: Row, words: Words) -> Relation | None:
-    arg1, arg2 = (words.lexical(relation[name]) for name in ("arg1", "arg2"))
+def _implicit(relation: AnnotatedRelation, words: Words) -> Relation | None:
+    arg1, arg2 = words.lexical(relation["arg1"]), words.lexical(relation["arg2"])
     if not (arg1 and arg2):
         return None
     earlier, later = sorted((arg1, arg2))
@@ -97,7 +100,7 @@ def _implicit(relation: Row, words: Words) -> Relation | None:
     if words.sentences[earlier[-1]] < words.sentences[start]:
         opening = words.sentences.index(words.sentences[start])
         kind, start = BETWEEN, words.is_lexical.index(True, opening)
-    return Relation(kind, *Place.unbroken(start, start + 1), *_hull(arg1), *_hull(arg2))
+    return Relation(kind, *Place.unbroken(start, start + 1), *_bounds(arg1), *_bounds(arg2))
 
 
 def learn_lexicon(rows: Iterable[Row], task: Task) -> dict[str, Entry]:

@@ -1,4 +1,4 @@
-"""Finds a relation's two arguments among the words around its connective.
+"""This module finds a relation's two arguments among the words around its connective.
 
 Each argument is one range of words, whose score is that of its first word as a start, plus that of its last word as an
 end, plus those of all its words as insides. The gaps follow by rule: the connective is no part of an argument, and
@@ -19,13 +19,15 @@ _IMPOSSIBLE = -1e4
 # Distances from the connective are told apart up to these numbers of words, and in this many sentences.
 _DISTANCE_STEPS = (-64, -32, -16, -8, -5, -4, -3, -2, -1, 0, 1, 2, 3, 4, 7, 15, 31, 63)
 _FARTHEST_SENTENCE = 3
-# The best pair of arguments is sought among so many of the likeliest ranges for each.
+# The best pair of arguments is sought among this many of the likeliest ranges for each.
 _SHORTLIST = 12
 
 
 @dataclass(frozen=True)
 class Contexts:
-    """The words in which some relations' arguments are sought. Each tensor is (relations, words), padded on the right.
+    """The words in which the arguments of some relations are sought.
+
+    Each tensor is (relations, words), padded on the right.
 
     Attributes:
         indices: Each word's index in the batch.
@@ -91,7 +93,7 @@ class ArgumentReader(nn.Module):
 
 
 def range_scores(starts: Tensor, ends: Tensor, insides: Tensor, may_bound: Tensor) -> Tensor:
-    """From three scores of each word (..., words) to those of each range (..., first word, last word)."""
+    """Combine three scores for each word (..., words) into a score for each range (..., first word, last word)."""
     through = insides.cumsum(-1)
     opening = (starts - through + insides).where(may_bound, _IMPOSSIBLE)
     closing = (ends + through).where(may_bound, _IMPOSSIBLE)

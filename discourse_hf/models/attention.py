@@ -1,4 +1,4 @@
-"""Attention inside windows that lie end to end, without padding."""
+"""This module computes attention inside windows that lie end to end, without padding."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -14,14 +14,19 @@ from .precision import has_amx
 _LENGTH_STEP = 32
 # Beyond this many keys, a whole matrix of scores takes too much memory.
 _MOST_KEYS = 1024
-# Without cuDNN's, which torch prefers on recent GPUs: it plans anew for each shape, and nearly every batch has its own.
+# torch prefers cuDNN's kernel on recent GPUs. It is left out, since it plans anew for the shape of nearly every batch.
 _KERNELS = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH, SDPBackend.OVERRIDEABLE]
 
 
 @dataclass(frozen=True)
 class Padding:
-    """Rows as a padded batch. `sources` (windows, longest) names the row in each place, `filled` says which places
-    are real, and `places` (rows,) is each row's index among the flattened places."""
+    """The indices that arrange rows as a padded batch, and back.
+
+    Attributes:
+        sources: The row in each place, as (windows, longest).
+        filled: Which places hold a real row, as (windows, longest).
+        places: Each row's index among the flattened places, as (rows,).
+    """
 
     sources: Tensor
     filled: Tensor
@@ -30,13 +35,14 @@ class Padding:
 
 @dataclass(frozen=True)
 class Rows:
-    """How the rows of a matrix fall into windows: the count in each, and each row's position in its window."""
+    """The division of a matrix's rows into windows: the count in each window, and each row's position in its own."""
 
     counts: list[int]
     positions: Tensor
 
     @classmethod
     def of_windows(cls, lengths: list[int], device: torch.device) -> "Rows":
+        """Return the rows of whole windows with these lengths."""
         return cls(lengths, torch.cat([torch.arange(length) for length in lengths]).to(device))
 
     def with_filler(self, values: Tensor) -> tuple[Tensor, "Rows"]:
@@ -61,15 +67,17 @@ def pads_windows(device: torch.device) -> bool:
 
 
 def attend(query: Tensor, key: Tensor, value: Tensor, queries: Rows, keys: Rows, reach: int | None = None) -> Tensor:
-    """Let each query (Q, heads, width) attend over the keys (K, heads, width) of its own window; gives (Q, hidden).
+    """Let each query attend over the keys of its own window, and return (Q, hidden).
 
-    `reach` limits attention to that distance, for ModernBERT's local layers.
+    `query` is (Q, heads, width) and `key` is (K, heads, width). `reach` limits attention to that distance, for
+    ModernBERT's local layers.
     """
     method = attend_padded if pads_windows(query.device) else attend_in_turn
     return method(query, key, value, queries, keys, reach).flatten(1)
 
 
 def attend_in_turn(query: Tensor, key: Tensor, value: Tensor, queries: Rows, keys: Rows, reach: int | None) -> Tensor:
+    """Attend inside one window after another, which needs no padding and suits a CPU."""
     outputs, fused_is_faster = [], has_amx(query.device) and not query.requires_grad
     for q, k, v, q_at, k_at in zip(*_split(query, key, value, queries, keys), strict=True):
         mask = None if reach is None else (q_at[:, None] - k_at).abs() <= reach
@@ -97,11 +105,14 @@ def attend_by_products(query: Tensor, key: Tensor, value: Tensor) -> Tensor:
 
 
 def attend_padded(query: Tensor, key: Tensor, value: Tensor, queries: Rows, keys: Rows, reach: int | None) -> Tensor:
-    asking, answering = queries.padding.sources, keys.padding.sources
+    """Attend inside all windows at once, as one padded batch, which suits a GPU."""
+    query_rows, key_rows = queries.padding.sources, keys.padding.sources
     mask = keys.padding.filled[:, None, :]
     if reach is not None:
-        mask = mask & ((queries.positions[asking][:, :, None] - keys.positions[answering][:, None, :]).abs() <= reach)
-    q, k, v = (rows.transpose(1, 2) for rows in (query[asking], key[answering], value[answering]))
+        mask = mask & (
+            (queries.positions[query_rows][:, :, None] - keys.positions[key_rows][:, None, :]).abs() <= reach
+        )
+    q, k, v = (rows.transpose(1, 2) for rows in (query[query_rows], key[key_rows], value[key_rows]))
     with sdpa_kernel(_KERNELS):
         output = scaled_dot_product_attention(q, k, v, attn_mask=mask[:, None])
     return output.transpose(1, 2).flatten(0, 1)[queries.padding.places]

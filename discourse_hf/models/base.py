@@ -1,4 +1,4 @@
-"""What both models share: an encoder with frozen lower layers, a tokenizer, and strict loading."""
+"""This module holds what all models share: an encoder with frozen lower layers, a tokenizer, and strict loading."""
 
 import copy
 import inspect
@@ -6,13 +6,13 @@ import logging
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import wraps
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Self, cast
 
 import torch
 from safetensors import SafetensorError
 from torch import Tensor, nn
-from transformers import AutoModel, PreTrainedConfig, PreTrainedModel
-from transformers.utils import SAFE_WEIGHTS_NAME
+from transformers import AutoModel, PreTrainedConfig, PreTrainedModel, PreTrainedTokenizerBase
+from transformers.utils import SAFE_WEIGHTS_NAME, ModelOutput
 from transformers.utils.logging import set_tqdm_hook
 
 from .attention import Rows
@@ -22,22 +22,32 @@ from .encoders import LAYERS, EncoderLayers, StockLayers, build_options, stock_s
 from .errors import UserError
 from .losses import task_loss
 from .prediction import Predictor
+from .rows import Row
 from .sentence_encoder import OPENING_TOKENS, TokenDropout, Windows, run_layers
+from .splitting import Splitter
 from .standardiser import Standardiser
-from .stored_files import damaged_weights, hub_options, load_tokenizer, refuse_missing, stored_file, stored_shapes
+from .stored_files import (
+    HubOptions,
+    Source,
+    damaged_weights,
+    hub_options,
+    load_tokenizer,
+    refuse_missing,
+    stored_file,
+    stored_shapes,
+)
 from .task import Task
 from .training_record import TrainingRecord
 
 logger = logging.getLogger(__name__)
 
 
-def transformers_forward(forward: Callable[..., Any]) -> Callable[..., Any]:
+def transformers_forward(forward: Callable[..., ModelOutput]) -> Callable[..., ModelOutput]:
     """Give a `forward` the arguments `output_hidden_states` and `return_dict`, as every transformers model has."""
-
     names = list(inspect.signature(forward).parameters)[1:]
 
     @wraps(forward)
-    def wrapped(self: "DiscourseModel", *args: Any, **kwargs: Any) -> Any:
+    def wrapped(self: "DiscourseModel", *args: Any, **kwargs: Any) -> ModelOutput | tuple[object, ...]:
         # Wrappers such as peft's name every argument of a stock model, with None for those not given.
         given = {name: value for name, value in (*zip(names, args, strict=False), *kwargs.items()) if value is not None}
         if "token_pieces" not in given:
@@ -60,6 +70,8 @@ def transformers_forward(forward: Callable[..., Any]) -> Callable[..., Any]:
 
 
 class DiscourseModel(PreTrainedModel):
+    """The base class of the three models: an encoder, the layers above it, and one head for each task."""
+
     base_model_prefix = "discourse"
     supports_activation_checkpointing = True
     # Otherwise the Trainer takes the loss to be scaled already, and multiplies gradients under accumulation.
@@ -69,14 +81,14 @@ class DiscourseModel(PreTrainedModel):
     _no_split_modules = ["DiscourseTagger", "RelationClassifier"]  # noqa: RUF012
 
     collator_name: ClassVar[str]
-    predictor_class: ClassVar[type[Predictor]]
-    # How far into a piece its opening reaches, in the middle layer. 0 is its first token alone.
+    predictor_class: ClassVar[type[Predictor[object]]]
+    # This is how many tokens the opening of a piece spans in the middle layer. With 0 it is the first token alone.
     opening_tokens: ClassVar[int] = OPENING_TOKENS
-    tokenizer: Any = None
-    # The names of the heads that have been added and not yet trained.
+    tokenizer: PreTrainedTokenizerBase = None
+    # These are the names of the heads that have been added and not yet trained.
     new_heads: frozenset[str] = frozenset()
 
-    def __init__(self, config: DiscourseConfig, encoder: nn.Module | None = None) -> None:
+    def __init__(self, config: DiscourseConfig, encoder: PreTrainedModel | None = None) -> None:
         super().__init__(config)
         if config.encoder_config is None or not config.tasks:
             raise UserError(
@@ -86,10 +98,10 @@ class DiscourseModel(PreTrainedModel):
         if encoder is None:
             options = build_options(config.encoder_config)
             encoder = AutoModel.from_config(config.encoder_config, dtype=torch.get_default_dtype(), **options)
-        self.encoder: Any = encoder
+        self.encoder: PreTrainedModel = encoder
         self.training_record = TrainingRecord(is_known=False, opening_digests=config.trained_on)
         self.build_layers()
-        # It serves as a list. peft would refuse a ModuleList in modules_to_save.
+        # The Sequential only serves as a list, because peft would refuse a ModuleList in modules_to_save.
         self.heads = nn.Sequential(*map(self.build_head, config.tasks))
         self.activation_checkpointing = False
         self.post_init()
@@ -97,26 +109,28 @@ class DiscourseModel(PreTrainedModel):
         self.train()
 
     def build_layers(self) -> None:
-        """Add what lies between the encoder and the heads."""
+        """Build the layers between the encoder and the heads."""
         raise NotImplementedError
 
     def build_head(self, task: Task) -> nn.Module:
+        """Build an untrained head for a task."""
         raise NotImplementedError
 
     def start_layers(self) -> None:
         """Give the layers between the encoder and the heads better first weights than transformers does."""
 
-    def start_head(self, head: Any, task: Task) -> None:
+    def start_head(self, head: nn.Module, task: Task) -> None:
         """Give a new head better first weights than random ones, where there are any."""
 
     def standardisers(self) -> list[Standardiser]:
+        """Return the layers that standardise the encoder's vectors."""
         return [module for module in self.modules() if isinstance(module, Standardiser)]
 
     def starts_from_regression(self, *, is_new: bool, has_few_labels: bool) -> bool:
         """Say whether a new head is fitted to the features below it before the first step of training."""
         return False
 
-    def head_features(self, inputs: Mapping[str, Any], *, task: str, dtype: torch.dtype) -> Tensor:
+    def head_features(self, inputs: Mapping[str, object], *, task: str, dtype: torch.dtype) -> Tensor:
         """Return what a head's linear map reads for a batch, as (rows, width)."""
         features: list[Tensor] = []
         hook = self.linear_map(task).register_forward_pre_hook(lambda _, arguments: features.append(arguments[0]))
@@ -141,24 +155,28 @@ class DiscourseModel(PreTrainedModel):
             logits = logits - head["unweighting"] * logits.new_tensor(head["class_weights"]).log()
         return logits / head.get("temperature", 1)
 
-    def encode(self, rows: Sequence[Any]) -> Sequence[EncodedWindows]:
+    def encode(self, rows: Sequence[Row]) -> Sequence[EncodedWindows]:
+        """Tokenise each row into windows."""
         raise NotImplementedError
 
     @staticmethod
-    def stack(encoded: Sequence[Any]) -> dict[str, Tensor]:
-        """Join encoded rows into the inputs of `forward`."""
+    def stack(encoded: Sequence[EncodedWindows]) -> dict[str, Tensor]:
+        """Join rows that this model's `encode` returned into the inputs of `forward`."""
         raise NotImplementedError
 
-    def targets(self, row: Mapping[str, Any], task: str | None) -> dict[str, Tensor]:
-        """Return one row's share of the targets of `forward`, `labels` among them."""
+    def targets(self, row: Row, task: str | None) -> dict[str, Tensor]:
+        """Return one row's part of the targets of `forward`, such as `labels`."""
         raise NotImplementedError
 
-    def head(self, task: str | None) -> Any:
+    def head(self, task: str | None) -> nn.Module:
+        """Return a task's head. None means the primary task."""
         return self.heads.get_submodule(str(self.config.task_index(task)))
 
     def add_tasks(self, tasks: Sequence[Task]) -> None:
-        """Put these tasks first, and keep the others after them. A new name gets an untrained head. A name that the
-        model has keeps its head, so it can bring no new label."""
+        """Put these tasks first, and keep the model's other tasks after them.
+
+        A new name gets an untrained head. A name that the model already has keeps its head, so it cannot add a label.
+        """
         old = {task["name"]: task for task in self.config.tasks}
         first = [
             self.config.continued_task(old.pop(task["name"]), task) if task["name"] in old else task
@@ -167,6 +185,7 @@ class DiscourseModel(PreTrainedModel):
         self._set_tasks([*first, *old.values()])
 
     def remove_tasks(self, names: Iterable[str]) -> None:
+        """Remove these tasks and their heads."""
         self._set_tasks([task for task in self.config.tasks if task["name"] not in names])
 
     def _set_tasks(self, tasks: Sequence[Task]) -> None:
@@ -208,9 +227,11 @@ class DiscourseModel(PreTrainedModel):
 
     @property
     def encoder_layers(self) -> EncoderLayers:
+        """The view through which the encoder is run layer by layer."""
         return LAYERS.get(self.config.encoder_config.model_type, StockLayers)(self.encoder)
 
     def frozen_modules(self) -> list[nn.Module]:
+        """Return the parts of the encoder that the config does not train."""
         trained = self.config.trained_layers
         stages = self.encoder_layers.stages()
         # Layers that share their weights train together.
@@ -224,6 +245,7 @@ class DiscourseModel(PreTrainedModel):
             module.requires_grad_(False)
 
     def train(self, mode: bool = True) -> Self:
+        """Set the training mode. The frozen layers stay without dropout, unless `frozen_dropout` is set."""
         super().train(mode)
         if not self.config.frozen_dropout:
             for module in self.frozen_modules():
@@ -231,6 +253,7 @@ class DiscourseModel(PreTrainedModel):
         return self
 
     def run_encoder(self, windows: Windows, states: Tensor | None, start: int, stop: int | None = None) -> Tensor:
+        """Run the encoder's layers from `start` to `stop`. `states` is the output of those below `start`."""
         return run_layers(
             self.encoder_layers,
             windows,
@@ -245,6 +268,7 @@ class DiscourseModel(PreTrainedModel):
 
     @property
     def token_dropout(self) -> TokenDropout | None:
+        """The dropping of tokens in training, if the model uses it."""
         return None
 
     @property
@@ -258,7 +282,7 @@ class DiscourseModel(PreTrainedModel):
         return False
 
     @torch.no_grad()
-    def infer(self, inputs: Mapping[str, Any], *, task: str | None, dtype: torch.dtype) -> Any:
+    def infer(self, inputs: Mapping[str, object], *, task: str | None, dtype: torch.dtype) -> ModelOutput:
         """Run `forward` without dropout or gradients, on the model's device. An fp32 model computes in `dtype`."""
         moved = Batch(inputs, task=task, return_dict=True, output_hidden_states=False).to(self.device)
         was_training = self.training
@@ -268,8 +292,14 @@ class DiscourseModel(PreTrainedModel):
         finally:
             self.train(was_training)
 
-    def predict(self, inputs: Any, *, splitter: Any = None, precision: str = "auto", **options: Any) -> Any:
-        """Label one input or many, as the model's pipeline does, and with its options."""
+    def predict(
+        self, inputs: object, *, splitter: Splitter | None = None, precision: str = "auto", **options: Any
+    ) -> Any:  # noqa: ANN401
+        """Label one input or many, as the model's pipeline does, and with the same options.
+
+        One input gives one result, a list gives a list, and any other iterable gives an iterator. A result is a list of
+        `Prediction` for a document, one `Prediction` for a pair, and a list of `ParsedRelation` from the parser.
+        """
         return self.predictor_class(self, splitter=splitter, precision=precision)(inputs, **options)
 
     @property
@@ -282,14 +312,18 @@ class DiscourseModel(PreTrainedModel):
     def activation_checkpointing_disable(self) -> None:
         self.activation_checkpointing = False
 
-    # The names that the lowest supported transformers calls.
+    # The lowest supported version of transformers calls these two by their older names.
     gradient_checkpointing_enable = activation_checkpointing_enable
     gradient_checkpointing_disable = activation_checkpointing_disable
 
     @classmethod
-    def from_pretrained(cls, pretrained_model_name_or_path: Any, *args: Any, **kwargs: Any) -> Self | Any:
-        """Load a trained model and its tokenizer. Missing or odd weights are refused; other labels get a new head."""
-        if "state_dict" in kwargs:
+    def from_pretrained(cls, pretrained_model_name_or_path: Source | None, *args: Any, **kwargs: Any) -> Self | Any:  # noqa: ANN401
+        """Load a trained model and its tokenizer.
+
+        Missing or mismatched weights are refused. Labels that differ from the stored ones get a new head. With
+        `output_loading_info=True`, the result is a pair of the model and that information.
+        """
+        if "state_dict" in kwargs or pretrained_model_name_or_path is None:
             return super().from_pretrained(pretrained_model_name_or_path, *args, **kwargs)
         source, hub, config = pretrained_model_name_or_path, hub_options(kwargs), kwargs.pop("config", None)
         wants_info = kwargs.pop("output_loading_info", False)
@@ -320,33 +354,35 @@ class DiscourseModel(PreTrainedModel):
         if getattr(model, "peft_config", None):
             raise UserError(f"{source} holds a peft adapter too. Load it with the package discourse_hf installed.")
         refuse_missing(info, source)
-        if odd := sorted([*info["unexpected_keys"], *(name for name, *_ in info["mismatched_keys"])]):
-            raise _misfit(source, odd[0])
+        if mismatched := sorted([*info["unexpected_keys"], *(name for name, *_ in info["mismatched_keys"])]):
+            raise _mismatch_error(source, mismatched[0])
         model.tokenizer, model.name_or_path = tokenizer, str(source)
-        if (record := TrainingRecord.read(os.path.join(source, hub.get("subfolder") or ""))) is not None:
+        if (record := TrainingRecord.read(os.path.join(source, str(hub.get("subfolder") or "")))) is not None:
             model.training_record = record
-        model._set_tasks([_without_history(task, stored.tasks) for task in wanted])
+        model._set_tasks([_task_to_load(task, stored.tasks) for task in wanted])
         info["missing_keys"] = model.report_new_weights(source)
         model.freeze()
         return (model, info) if wants_info else model
 
     @classmethod
-    def stored_parts(cls, source: Any, config: DiscourseConfig, hub: dict[str, Any]) -> tuple[Any, Any]:
-        """Return the weights, or None where transformers reads them itself, and the tokenizer."""
+    def stored_parts(
+        cls, source: Source, config: DiscourseConfig, hub: HubOptions
+    ) -> tuple[dict[str, Tensor] | None, PreTrainedTokenizerBase]:
+        """Return the stored weights and the tokenizer. The weights are None if transformers can read them itself."""
         # The encoder's config names the tokenizer's class, and spares the question about trusting remote code.
         return None, load_tokenizer(source, config.encoder_config, **hub)
 
     @classmethod
-    def check_shapes(cls, config: DiscourseConfig, shapes: Mapping[str, Sequence[int]], source: Any) -> None:
+    def check_shapes(cls, config: DiscourseConfig, shapes: Mapping[str, Sequence[int]], source: Source) -> None:
         """Refuse weights that do not fit the config, before an edited config.json can take any amount of memory."""
         with torch.device("meta"):
             wanted = cls(config).state_dict()
-        if odd := sorted(
+        if mismatched := sorted(
             name for name, shape in shapes.items() if name in wanted and wanted[name].shape != tuple(shape)
         ):
-            raise _misfit(source, odd[0])
+            raise _mismatch_error(source, mismatched[0])
 
-    def report_new_weights(self, source: Any, *, every_layer: bool = False) -> set[str]:
+    def report_new_weights(self, source: Source, *, every_layer: bool = False) -> set[str]:
         """Warn of the untrained weights as transformers does, and return their names."""
         heads = tuple(f"heads.{self.config.task_index(name)}." for name in self.new_heads)
         names = [n for n in self.state_dict() if n.startswith(heads) or (every_layer and not n.startswith("encoder."))]
@@ -359,6 +395,7 @@ class DiscourseModel(PreTrainedModel):
         return set(names)
 
     def save_pretrained(self, save_directory: str | os.PathLike[str], **kwargs: Any) -> None:
+        """Save the weights, the config and the tokenizer."""
         if self.tokenizer is None:
             raise UserError("this model has no tokenizer to save with it. Set model.tokenizer first.")
         if kwargs.get("is_main_process", True) and not os.path.isfile(save_directory):
@@ -366,16 +403,19 @@ class DiscourseModel(PreTrainedModel):
         super().save_pretrained(save_directory, **kwargs)
 
 
-def _without_history(task: Task, stored: Sequence[Task]) -> Any:
-    """Return a wanted task's entry. A stored head's stays whole, and a new head inherits nothing from its namesake."""
+def _task_to_load(task: Task, stored: Sequence[Task]) -> Task:
+    """Return the entry of a task that the caller wants.
+
+    A stored head with the same outputs keeps its whole entry. A new head inherits nothing from its namesake.
+    """
     outputs = ("name", "labels", "type")
-    known: Any = next((other for other in stored if other["name"] == task["name"]), {})
+    known: Mapping[str, object] = next((other for other in stored if other["name"] == task["name"]), {})
     if all(task.get(key) == known.get(key) for key in outputs):
-        return known | task
-    return {key: value for key, value in task.items() if key in outputs or value != known.get(key)}
+        return cast(Task, {**known, **task})
+    return cast(Task, {key: value for key, value in task.items() if key in outputs or value != known.get(key)})
 
 
-def _misfit(source: Any, name: str) -> UserError:
+def _mismatch_error(source: Source, name: str) -> UserError:
     return UserError(
         f"the weights in {source} do not fit its config.json, as at {name}. Take both from the same model."
     )

@@ -1,33 +1,44 @@
-"""From documents to token windows, and from those to the arguments of `DiscourseTagger.forward`."""
+"""This module packs documents into token windows, and those into the arguments of `DiscourseTagger.forward`."""
 
 import unicodedata
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from itertools import accumulate
 from numbers import Integral
-from typing import Any
+from typing import Any, cast
 
 import torch
 from torch import Tensor
+from transformers import PreTrainedTokenizerBase
 
 from .configuration_tagger import DiscourseTaggerConfig
 from .errors import UserError
 from .losses import IGNORE
+from .rows import Row, as_document
 from .suggestions import check_choice
 from .task import Task, gold_of
 
 
 class Batch(dict[str, Any]):
-    """The arguments of a model's `forward`."""
+    """The arguments of a model's `forward`, by name. Most are tensors, and `task` is the name of a head."""
 
-    def to(self, device: Any) -> "Batch":
+    def to(self, device: torch.device | str) -> "Batch":
+        """Return the batch with its tensors on the device."""
         return Batch({name: value.to(device) if isinstance(value, Tensor) else value for name, value in self.items()})
 
 
 @dataclass(kw_only=True)
 class EncodedWindows:
-    """Token windows, end to end and unpadded. The last layer gives a vector for each *piece*; `token_pieces` names
-    the piece that each token is pooled into, or -1."""
+    """Token windows that lie end to end, without padding.
+
+    A *piece* is a group of tokens for which the encoder's last layer gives one vector, such as a sentence.
+
+    Attributes:
+        input_ids: The tokens of all windows.
+        token_pieces: The piece that each token is pooled into, or -1 for none.
+        window_lengths: The number of tokens in each window.
+        window_pieces: The number of pieces in each window.
+    """
 
     input_ids: list[int] = field(default_factory=list)
     token_pieces: list[int] = field(default_factory=list)
@@ -37,8 +48,15 @@ class EncodedWindows:
 
 @dataclass(kw_only=True)
 class EncodedDocument(EncodedWindows):
-    """The *units* are the headline (always unit 0, even when empty) and the sentences. A unit is one piece, or
-    several when it is too long for a window or is pooled after the last layer."""
+    """A document's token windows, with the place of each sentence in them.
+
+    The *units* of a document are its headline and its sentences. The headline is always unit 0, even when it is empty.
+    A unit is one piece, or several if it is too long for a window or is pooled after the last layer.
+
+    Attributes:
+        piece_units: The unit that each piece belongs to.
+        piece_lengths: The number of tokens that each piece stands for.
+    """
 
     sentence_count: int
     has_headline: bool
@@ -47,12 +65,13 @@ class EncodedDocument(EncodedWindows):
 
 
 def normalise(text: str) -> str:
-    """Line breaks, runs of spaces, composed accents and stray surrogates must not change a result."""
+    """Normalise line breaks, runs of spaces, accents and stray surrogates, so that they cannot change a result."""
     text = text.encode("utf-8", "replace").decode("utf-8").replace("\ufeff", "")
     return unicodedata.normalize("NFC", " ".join(text.split()))
 
 
-def tokenise(texts: Sequence[str], tokenizer: Any, *, prefix: str = "") -> list[list[int]]:
+def tokenise(texts: Sequence[str], tokenizer: PreTrainedTokenizerBase, *, prefix: str = "") -> list[list[int]]:
+    """Return each text's token ids, without special tokens. `prefix` is put before each text."""
     if not texts:
         return []
     # A literal "</s>" or "<mask>" in an article is text, not an instruction to the encoder.
@@ -62,20 +81,17 @@ def tokenise(texts: Sequence[str], tokenizer: Any, *, prefix: str = "") -> list[
 
 
 def encode_documents(
-    documents: Sequence[Mapping[str, Any]], tokenizer: Any, config: DiscourseTaggerConfig
+    documents: Sequence[Row], tokenizer: PreTrainedTokenizerBase, config: DiscourseTaggerConfig
 ) -> list[EncodedDocument]:
-    """Encode mappings with `sentences` and, optionally, `headline`."""
-    for row in documents:
-        if not isinstance(row, Mapping) or not isinstance(row.get("sentences"), list | tuple):
-            raise UserError(f"a document is a mapping with a list of strings under 'sentences'; got {row!r:.80}.")
-    units = iter(
-        tokenise([text for row in documents for text in (row.get("headline") or "", *row["sentences"])], tokenizer)
-    )
+    """Tokenise documents, and pack each one's headline and sentences into windows."""
+    rows = list(map(as_document, documents))
+    units = iter(tokenise([text for row in rows for text in (row.get("headline") or "", *row["sentences"])], tokenizer))
     start, end = tokenizer.cls_token_id, tokenizer.sep_token_id
-    return [_pack([next(units) for _ in range(len(row["sentences"]) + 1)], start, end, config) for row in documents]
+    return [_pack([next(units) for _ in range(len(row["sentences"]) + 1)], start, end, config) for row in rows]
 
 
 def _pack(units: list[list[int]], start_id: int, end_id: int, config: DiscourseTaggerConfig) -> EncodedDocument:
+    """Pack the tokens of a document's headline and sentences into windows."""
     document = EncodedDocument(sentence_count=len(units) - 1, has_headline=bool(units[0]))
     room = config.window_tokens - 2
     for unit, ids in enumerate(units):
@@ -100,7 +116,7 @@ def _pack(units: list[list[int]], start_id: int, end_id: int, config: DiscourseT
 
 
 def _pooled_tokens(end: int, length: int, pooling: str) -> list[range]:
-    """The positions that make each piece of a text of `length` tokens, whose end token stands at `end`."""
+    """Return the positions that form each piece of a text with `length` tokens and its end token at `end`."""
     first = end - length
     if pooling == "start":
         return [range(first - 1, first)]
@@ -112,7 +128,7 @@ def _pooled_tokens(end: int, length: int, pooling: str) -> list[range]:
 
 
 class DocumentCollator:
-    """Makes one unpadded batch of one task's documents.
+    """A collator that turns one task's documents into an unpadded batch for the tagger.
 
     ```python
     batch = DocumentCollator(model.tokenizer, model.config)([{"sentences": ["It fell.", "Nobody was hurt."]}])
@@ -123,12 +139,14 @@ class DocumentCollator:
     list of label names or indices (or just one), or None or -100 for a sentence that is not annotated.
     """
 
-    def __init__(self, tokenizer: Any, config: DiscourseTaggerConfig, *, task: str | None = None) -> None:
+    def __init__(
+        self, tokenizer: PreTrainedTokenizerBase, config: DiscourseTaggerConfig, *, task: str | None = None
+    ) -> None:
         self.tokenizer = tokenizer
         self.config = config
         self.task = config.task(task)
 
-    def __call__(self, rows: Sequence[Mapping[str, Any]]) -> Batch:
+    def __call__(self, rows: Sequence[Row]) -> Batch:
         batch = Batch(stack_documents(encode_documents(rows, self.tokenizer, self.config)), task=self.task["name"])
         if any(gold_of(row) is not None for row in rows):
             batch["labels"] = torch.cat([label_tensor(row, self.task) for row in rows])
@@ -136,6 +154,7 @@ class DocumentCollator:
 
 
 def stack_windows(items: Sequence[EncodedWindows]) -> dict[str, Tensor]:
+    """Join several inputs' windows end to end, and number their pieces through the whole batch."""
     token_pieces, pieces = [], 0
     for item in items:
         local = torch.tensor(item.token_pieces)
@@ -147,6 +166,7 @@ def stack_windows(items: Sequence[EncodedWindows]) -> dict[str, Tensor]:
 
 
 def stack_documents(documents: Sequence[EncodedDocument]) -> dict[str, Tensor]:
+    """Join encoded documents into the inputs of `DiscourseTagger.forward`."""
     firsts = accumulate((document.sentence_count + 1 for document in documents), initial=0)
     units = [first + unit for document, first in zip(documents, firsts, strict=False) for unit in document.piece_units]
     return {
@@ -158,16 +178,21 @@ def stack_documents(documents: Sequence[EncodedDocument]) -> dict[str, Tensor]:
     }
 
 
-def listed_labels(entry: Any) -> list[Any] | None:
-    """The labels of a sentence or a pair; None if it is not annotated."""
-    labels = [entry] if entry is None or isinstance(entry, str | Integral) else list(entry)
+def listed_labels(entry: object) -> list[object] | None:
+    """Return the labels of a sentence or a pair as a list, or None if it is not annotated."""
+    labels: list[object] = (
+        [entry] if entry is None or isinstance(entry, str | Integral) else list(cast(Iterable[object], entry))
+    )
     return None if labels and all(label in (None, IGNORE) for label in labels) else labels
 
 
-def label_tensor(row: Mapping[str, Any], task: Task) -> Tensor:
-    """Class indices (sentences,), or 0 and 1 as (sentences, labels) for a multilabel task; -100 if not annotated."""
-    count, names = len(row["sentences"]), task["labels"]
-    entries = [None] * count if (gold := gold_of(row)) is None else gold
+def label_tensor(row: Row, task: Task) -> Tensor:
+    """Return a document's labels as targets, with -100 for a sentence that is not annotated.
+
+    The result holds class indices (sentences,), or for a multilabel task 0 and 1 as (sentences, labels).
+    """
+    count, names = len(as_document(row)["sentences"]), task["labels"]
+    entries = [None] * count if (gold := gold_of(row)) is None else cast(Sequence[object], gold)
     place = f"task {task['name']!r}, document {row.get('id', '(no id)')!r}"
     if len(entries) != count:
         raise UserError(f"{place}: {len(entries)} labels for {count} sentences. Use None where one is missing.")
@@ -190,11 +215,12 @@ def label_tensor(row: Mapping[str, Any], task: Task) -> Tensor:
     return targets
 
 
-def label_index(label: Any, names: list[str], place: str) -> int:
+def label_index(label: object, names: list[str], place: str) -> int:
+    """Return the index of a label that is given by name or by index. `place` locates it in an error message."""
     if isinstance(label, Integral) and 0 <= int(label) < len(names):
         return int(label)
     try:
         check_choice("label", label, names)
     except ValueError as error:
         raise UserError(f"{place}: {error}") from None
-    return names.index(label)
+    return names.index(cast(str, label))

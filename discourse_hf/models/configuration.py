@@ -4,7 +4,7 @@ import inspect
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from numbers import Real
-from typing import Any, ClassVar, cast
+from typing import Any, ClassVar, Self, cast
 
 from transformers import CONFIG_MAPPING, AutoConfig, PreTrainedConfig
 
@@ -12,16 +12,19 @@ from .errors import UserError
 from .suggestions import check_choice
 from .task import Task
 
+# The ids are strings in a config that was read from JSON.
+IdToLabel = Mapping[int, str] | Mapping[str, str]
+
 FORMAT_VERSION = 2
-# The name of a task that was given by its labels alone.
+# This is the name of a task that was given by its labels alone.
 PLAIN_TASK = "labels"
 LABEL_KEYS = ("tasks", "id2label", "label2id", "num_labels", "problem_type")
 _PROBLEM_TYPES = ("single_label_classification", "multi_label_classification")
-# These run layer by layer without padding, and any other through its stock forward.
+# These encoders run layer by layer, without padding. Any other runs through its own `forward`.
 UNPADDED_TYPES = ("roberta", "bert", "camembert", "xlm-roberta", "modernbert")
 _POSITIONS_AFTER_PADDING = ("roberta", "camembert", "mpnet", "longformer", "data2vec-text", "xmod")
 _TRAINED_BASE_LAYERS, _BASE_WIDTH = 4, 768
-# The keys of a task that say how its head trains, not what it is.
+# These keys of a task say how its head is trained, and not what it predicts.
 _TRAINING_KEYS = ("class_weights", "rare_boost", "loss", "frozen_head")
 _TASK_NUMBERS: dict[str, tuple[str, Callable[[float], bool]]] = {
     "temperature": ("a number above 0", lambda value: 0 < value < math.inf),
@@ -32,19 +35,20 @@ _TASK_NUMBERS: dict[str, tuple[str, Callable[[float], bool]]] = {
 }
 
 
-def first_position(encoder_config: Any) -> int:
+def first_position(encoder_config: PreTrainedConfig) -> int:
     """Return the position id of a window's first token. RoBERTa's family counts from just after the padding id."""
     in_family = any(name in encoder_config.model_type for name in _POSITIONS_AFTER_PADDING)
     return int(encoder_config.pad_token_id) + 1 if in_family else 0
 
 
-def affordable_layers(encoder_config: PreTrainedConfig) -> int:
+def default_trainable_layers(encoder_config: PreTrainedConfig) -> int:
     """Return how many of the encoder's layers cost no more to train than four of BERT-base's, and at least two."""
     depth, width = getattr(encoder_config, "num_hidden_layers", 0), getattr(encoder_config, "hidden_size", 1)
     return min(depth, max(2, int(_TRAINED_BASE_LAYERS * (_BASE_WIDTH / width) ** 2)))
 
 
-def _in_order(id2label: Mapping[Any, str]) -> list[str]:
+def _in_order(id2label: IdToLabel) -> list[str]:
+    """Return the labels in the order of their ids, which must run from 0 without a gap."""
     names = {int(index): label for index, label in id2label.items()}
     if sorted(names) != list(range(len(names))):
         raise UserError(f"the labels have the ids {sorted(names)}. Number them from 0 to {len(names) - 1}.")
@@ -71,15 +75,15 @@ class DiscourseConfig(PreTrainedConfig):
     """
 
     sub_configs = {"encoder_config": AutoConfig}  # noqa: RUF012
-    # The first is the default.
+    # The first task type is the default.
     task_types: ClassVar[tuple[str, ...]] = ()
-    # What a setting was for the models that were saved before it existed, where its default differs.
-    earlier_settings: ClassVar[dict[str, Any]] = {}
+    # A model that was saved before one of these settings existed gets this value, and not today's default.
+    earlier_settings: ClassVar[dict[str, object]] = {}
 
     def __init__(
         self,
         *,
-        encoder_config: PreTrainedConfig | dict[str, Any] | None = None,
+        encoder_config: PreTrainedConfig | dict[str, object] | None = None,
         tasks: Sequence[Task] = (),
         trainable_layers: int | str | Sequence[int] = 2,
         kept_layers: int = 0,
@@ -103,13 +107,13 @@ class DiscourseConfig(PreTrainedConfig):
                     "from_pretrained(..., trust_remote_code=True) of discourse_hf's model class."
                 )
             encoder_config = AutoConfig.for_model(**encoder_config)
-        self.encoder_config: Any = encoder_config
+        self.encoder_config: PreTrainedConfig = encoder_config
         if not isinstance(tasks, list | tuple):
             raise UserError(
                 f"tasks is {tasks!r:.60}; it must be a list such as [{{'name': 'x', 'labels': ['a', 'b']}}]."
             )
         self.tasks = [self._checked_task(task) for task in tasks]
-        self.trainable_layers: Any = list(trainable_layers) if isinstance(trainable_layers, tuple) else trainable_layers
+        self.trainable_layers = list(trainable_layers) if isinstance(trainable_layers, tuple) else trainable_layers
         self.kept_layers = kept_layers
         self.frozen_dropout = frozen_dropout
         self.dropout = dropout
@@ -118,7 +122,7 @@ class DiscourseConfig(PreTrainedConfig):
         # Earlier releases kept the record of training documents here. It moves to `model.training_record`.
         self.trained_on = sorted(trained_on)
         self.format_version = format_version
-        self._take_labels(**{key: kwargs.pop(key, None) for key in LABEL_KEYS[1:]})
+        self._set_first_task(**{key: kwargs.pop(key, None) for key in LABEL_KEYS[1:]})
         if not __name__.startswith("transformers_modules"):
             # The package has the pipelines, and with this entry `pipeline` would demand trust_remote_code.
             kwargs.pop("custom_pipelines", None)
@@ -128,12 +132,12 @@ class DiscourseConfig(PreTrainedConfig):
         super().__init__(**kwargs)
 
     @classmethod
-    def from_dict(cls, config_dict: dict[str, Any], **kwargs: Any) -> Any:
+    def from_dict(cls, config_dict: dict[str, object], **kwargs: object) -> Self | tuple[Self, dict[str, object]]:
         """Build a config from stored settings. The changes in `kwargs` are checked, which transformers would not do."""
         changes = {key: kwargs.pop(key) for key in (*cls.settings(), *LABEL_KEYS) if key in kwargs}
         return super().from_dict(cls.earlier_settings | config_dict | changes, **kwargs)
 
-    def to_dict(self) -> dict[str, Any]:
+    def to_dict(self) -> dict[str, object]:
         """Return the settings that are saved. They hold no digests of training texts, since configs are pushed."""
         settings = super().to_dict()
         settings.pop("trained_on", None)
@@ -144,12 +148,12 @@ class DiscourseConfig(PreTrainedConfig):
         return dict(enumerate(self.tasks[0]["labels"] if self.tasks else []))
 
     @id2label.setter
-    def id2label(self, names: Mapping[Any, str] | None) -> None:
+    def id2label(self, names: IdToLabel | None) -> None:
         """Rename the first task's labels. With another number of names, a new task takes its place."""
         if not names or (labels := _in_order(names)) == list(self.id2label.values()):
             return
         if len(labels) != self.num_labels:
-            return self._take_labels(id2label=names)
+            return self._set_first_task(id2label=names)
         task, renamed = self.tasks[0], dict(zip(self.tasks[0]["labels"], labels, strict=True))
         if "clusters" in task:
             task["clusters"] = [[renamed[label] for label in cluster] for cluster in task["clusters"]]
@@ -165,14 +169,14 @@ class DiscourseConfig(PreTrainedConfig):
     def label2id(self, indices: Mapping[str, int] | None) -> None:
         self.id2label = {index: label for label, index in (indices or {}).items()}
 
-    def _take_labels(
+    def _set_first_task(
         self,
-        id2label: Mapping[Any, str] | None = None,
+        id2label: IdToLabel | None = None,
         label2id: Mapping[str, int] | None = None,
         num_labels: int | None = None,
         problem_type: str | None = None,
     ) -> None:
-        """Take labels in transformers' own terms. If they are not the first task's, a new task takes its place."""
+        """Apply transformers' own label arguments. If they differ from the first task's, a new task replaces it."""
         first = self.tasks[0] if self.tasks else Task(name="", labels=[], type=self.task_types[0])
         labels, kind = first["labels"], first["type"]
         if named := id2label or {index: label for label, index in (label2id or {}).items()}:
@@ -190,7 +194,7 @@ class DiscourseConfig(PreTrainedConfig):
             self.tasks = [task, *(other for other in self.tasks[1:] if other["name"] != PLAIN_TASK)]
 
     @classmethod
-    def settings(cls) -> dict[str, Any]:
+    def settings(cls) -> dict[str, object]:
         """Return the type of each setting that a user chooses."""
         parameters = {
             **inspect.signature(cls.__init__).parameters,
@@ -206,7 +210,7 @@ class DiscourseConfig(PreTrainedConfig):
             check_choice("model setting", key, list(cls.settings()))
 
     @classmethod
-    def starting_settings(cls, encoder_config: Any, given: Mapping[str, Any]) -> dict[str, Any]:
+    def starting_settings(cls, encoder_config: PreTrainedConfig, given: Mapping[str, object]) -> dict[str, object]:
         """Return a new model's settings: those given, and defaults that suit its encoder."""
         return dict(given)
 
@@ -220,7 +224,7 @@ class DiscourseConfig(PreTrainedConfig):
         chosen, depth = self.trainable_layers, int(self.encoder_config.num_hidden_layers)
         if isinstance(chosen, list):
             return chosen
-        return range(0 if chosen == "all" else depth + 1 - chosen, depth + 1)
+        return range(0 if chosen == "all" else depth + 1 - cast(int, chosen), depth + 1)
 
     @property
     def frozen_layers(self) -> int | None:
@@ -236,10 +240,14 @@ class DiscourseConfig(PreTrainedConfig):
         return self.task_names.index(name)
 
     def task(self, name: str | None) -> Task:
+        """Return the task of this name. None means the primary task."""
         return self.tasks[self.task_index(name)]
 
     def chosen_tasks(self, choice: str | Sequence[str] | None) -> list[Task]:
-        """Return the tasks for a name, several (as a list, or with commas) or `all`. A task of that name wins."""
+        """Return the tasks for one name, for several (as a list, or with commas), or for `all`.
+
+        If a task is itself called `all`, or has a comma in its name, that task is meant.
+        """
         names: Sequence[str | None]
         if not choice or choice in self.task_names:
             names = [str(choice) if choice else None]
@@ -275,6 +283,7 @@ class DiscourseConfig(PreTrainedConfig):
         return None
 
     def check_settings(self) -> None:
+        """Refuse settings that are out of range or that exclude each other."""
         if not all(type(number) is int and number >= 0 for number in self._layer_numbers()):
             raise UserError(
                 f"trainable_layers is {self.trainable_layers!r}; it must be a whole number, 0 or more, or 'all', or a "
@@ -286,25 +295,29 @@ class DiscourseConfig(PreTrainedConfig):
             raise UserError(f"two tasks share a name among {self.task_names}. Give each its own.")
 
     def check_head(self, task: Task) -> None:
+        """Refuse a task whose head this kind of model cannot build."""
         if given := [key for key in ("head", "clusters", "loss") if key in task]:
             raise UserError(f"the task {task['name']!r} sets {given[0]}, which is for sentence taggers. Remove it.")
 
     def check_rates(self, *names: str) -> None:
+        """Refuse any of these settings that is not at least 0 and below 1."""
         for name in names:
             if not 0 <= getattr(self, name) < 1:
                 raise UserError(f"{name} is {getattr(self, name)!r}; it must be at least 0 and below 1.")
 
     def check_counts(self, **minimums: int) -> None:
+        """Refuse any of these settings that is not a whole number, or is below its minimum."""
         for name, minimum in minimums.items():
             value = getattr(self, name)
             if isinstance(value, bool) or not isinstance(value, int) or value < minimum:
                 raise UserError(f"{name} is {value!r}; it must be a whole number, {minimum} or more.")
 
-    def _layer_numbers(self) -> list[Any]:
+    def _layer_numbers(self) -> list[int]:
         chosen = self.trainable_layers
-        return chosen if isinstance(chosen, list) else [] if chosen == "all" else [chosen]
+        return chosen if isinstance(chosen, list) else [] if chosen == "all" else [cast(int, chosen)]
 
     def check_encoder(self) -> None:
+        """Refuse an encoder that does not fit the settings."""
         encoder = self.encoder_config
         if encoder.is_encoder_decoder or not hasattr(encoder, "vocab_size"):
             raise UserError(f"a {encoder.model_type} model is not a text encoder. Name one such as BERT or MPNet.")
@@ -328,6 +341,7 @@ class DiscourseConfig(PreTrainedConfig):
             raise UserError(f"{setting} gives windows of {length} tokens; this encoder allows at most {limit}.")
 
     def _checked_task(self, task: Task) -> Task:
+        """Return a checked copy of a task, with its default type and thresholds filled in."""
         if not isinstance(task, dict) or not task.get("name") or not task.get("labels"):
             raise UserError(f"a task needs a name and labels, as in {{'name': 'x', 'labels': ['a', 'b']}}: {task!r}.")
         checked: Task = {**task, "labels": list(task["labels"]), "type": task.get("type", self.task_types[0])}

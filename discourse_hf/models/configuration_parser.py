@@ -10,7 +10,7 @@ from .connectives import ParserTask, check_lexicon, starting_lexicon
 from .errors import UserError
 from .task import Task
 
-# The value of `classifier` under which the parser labels implicit relations itself.
+# With this value of `classifier`, the parser labels implicit relations itself.
 NO_CLASSIFIER = "none"
 _TRAINED_LAYERS = 4
 
@@ -77,7 +77,7 @@ class DiscourseParserConfig(DiscourseConfig):
         super().__init__(**{"dropout": 0.15, "label_smoothing": 0.0, **kwargs})
 
     @classmethod
-    def starting_settings(cls, encoder_config: PreTrainedConfig, given: Mapping[str, Any]) -> dict[str, Any]:
+    def starting_settings(cls, encoder_config: PreTrainedConfig, given: Mapping[str, object]) -> dict[str, object]:
         """Return a new model's settings. The top four layers of its encoder train, unless `given` says otherwise."""
         return {"trainable_layers": min(_TRAINED_LAYERS, encoder_config.num_hidden_layers), **given}
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from transformers import PreTrainedConfig
 
-from .configuration import DiscourseConfig, affordable_layers
+from .configuration import DiscourseConfig, default_trainable_layers
 from .errors import UserError
 from .subsenses import SENSE_LEVELS
 from .suggestions import check_choice
@@ -123,18 +123,18 @@ class RelationClassifierConfig(DiscourseConfig):
         super().__init__(**kwargs)
 
     @classmethod
-    def starting_settings(cls, encoder_config: PreTrainedConfig, given: Mapping[str, Any]) -> dict[str, Any]:
+    def starting_settings(cls, encoder_config: PreTrainedConfig, given: Mapping[str, object]) -> dict[str, object]:
         """Return the settings of the architecture that learns from few pairs, unless `given` asks for another."""
-        is_the_papers = any(name in given for name in _PAPER_SETTINGS)
-        if given.get("readout", "first" if is_the_papers else "arguments") != "arguments":
+        is_paper_model = any(name in given for name in _PAPER_SETTINGS)
+        if given.get("readout", "first" if is_paper_model else "arguments") != "arguments":
             return dict(given)
         defaults = {
             "readout": "arguments",
-            # Layer 3 of 6, and 7 of 12. The top layers of a sentence encoder keep little but the topic.
+            # This is layer 3 of 6, and 7 of 12. The top layers of a sentence encoder keep little but the topic.
             "middle_layer": 7 * getattr(encoder_config, "num_hidden_layers", 0) // 12,
             "mlp_size": 0,
             "dropout": 0.4,
-            "trainable_layers": affordable_layers(encoder_config),
+            "trainable_layers": default_trainable_layers(encoder_config),
         }
         return defaults | dict(given)
 

@@ -3,7 +3,9 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from .configuration import DiscourseConfig, affordable_layers
+from transformers import PreTrainedConfig
+
+from .configuration import DiscourseConfig, default_trainable_layers
 from .errors import UserError
 from .heads import HEADS, HierarchyHead
 from .losses import DICE_LOSSES
@@ -104,11 +106,11 @@ class DiscourseTaggerConfig(DiscourseConfig):
         super().__init__(**kwargs)
 
     @classmethod
-    def starting_settings(cls, encoder_config: Any, given: Mapping[str, Any]) -> dict[str, Any]:
-        """Return the settings of the architecture that learns from few labels, under those that are given.
+    def starting_settings(cls, encoder_config: PreTrainedConfig, given: Mapping[str, object]) -> dict[str, object]:
+        """Return the settings of the architecture for few labels, updated with those that are given.
 
-        An encoder's last layers serve what it was trained for, such as the similarity of topics, and a sentence's role
-        shows more clearly below them.
+        It reads a middle layer too. An encoder's last layers serve what it was trained for, such as the similarity of
+        topics, and a sentence's role shows more clearly below them.
         """
         depth = getattr(encoder_config, "num_hidden_layers", 0)
         defaults = {
@@ -119,7 +121,7 @@ class DiscourseTaggerConfig(DiscourseConfig):
             "dropout": 0.4,
             "standardise": True,
             "middle_layer": 0 if given.get("pooling") == "sbert_wk" else 2 * depth // 3,
-            "trainable_layers": affordable_layers(encoder_config),
+            "trainable_layers": default_trainable_layers(encoder_config),
         }
         return defaults | dict(given)
 

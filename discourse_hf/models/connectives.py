@@ -1,4 +1,4 @@
-"""The lexicon of connectives: which phrases may be one, how often each was, and with which senses.
+"""This module holds the lexicon of connectives: which phrases may be one, how often each was, and in which senses.
 
 The lexicon only proposes candidates and gives their prior odds. The model decides, and it may also accept a single
 word that the lexicon lacks.
@@ -13,10 +13,10 @@ from typing import Any, NamedTuple, TypedDict
 from .errors import UserError
 from .task import Task
 
-# What stands between the two parts of a connective such as "if ... then".
+# This stands between the two parts of a connective such as "if ... then".
 GAP = " ... "
 _LONGEST_GAP = 60
-# The log-odds that a word outside the lexicon is a connective.
+# These are the log-odds that a word outside the lexicon is a connective.
 _UNLISTED_ODDS = -7.0
 # A common connective starts as if it had been seen this often, so that a small corpus need not contain it.
 _STARTING_COUNT = 2
@@ -50,7 +50,7 @@ _COMMON = {
 
 
 class Entry(TypedDict):
-    """How often a phrase occurred, how often it was a connective, and how often it had each sense."""
+    """A phrase's counts: how often it occurred, how often it was a connective, and how often it had each sense."""
 
     occurrences: int
     as_connective: int
@@ -73,6 +73,7 @@ class Place(NamedTuple):
 
     @classmethod
     def unbroken(cls, start: int, stop: int) -> "Place":
+        """Return the place of a connective without a gap."""
         return cls(start, stop, stop, stop)
 
     @property
@@ -95,6 +96,7 @@ def starting_lexicon() -> dict[str, Entry]:
 
 def check_lexicon(lexicon: object, task_name: str) -> None:
     """Refuse a lexicon whose entries are not counts."""
+    # Nothing is known yet about the types in it, and any mistake in them is caught below.
     entries: Mapping[Any, Any] = lexicon if isinstance(lexicon, Mapping) else {str(lexicon): None}
     for phrase, entry in entries.items():
         try:
@@ -120,7 +122,7 @@ def _phrase_keys(phrase: str) -> tuple[tuple[int, ...], tuple[int, ...]]:
 
 
 class Lexicon:
-    """Finds a lexicon's phrases among words, and gives their priors."""
+    """A lexicon that finds its phrases among a text's words, and gives their priors."""
 
     def __init__(self, entries: Mapping[str, Entry]) -> None:
         self.entries = entries

@@ -1,20 +1,20 @@
-"""Finds copies of a text: the same letters in other sentences, a large part of it, or a lightly edited reprint.
+"""This module finds copies of a text: the same letters, a large part of the text, or a lightly edited reprint.
 
 A text is known by a digest of all its letters, and by fingerprints of a sample of its stretches. The sample is chosen
 by winnowing (Schleimer, Wilkerson and Aiken 2003), so the fingerprints of a part are always among those of the whole.
 """
 
 import hashlib
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from .digests import letters_of
+from .rows import Row, as_pair, is_document
 
-# Stored records depend on these three.
+# Stored records depend on these three values, so they must not change.
 _STRETCH_LETTERS = 16
 _WINNOWING_WINDOW = 8
 _MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
@@ -29,7 +29,7 @@ _SMALLEST_PART = 1 / 4
 _SHARE_IN_A_REPRINT = 2 / 3
 # Winnowing can miss a difference in a text's first or last few letters.
 _END_FINGERPRINTS = 2
-# Only so many holders of a stretch are compared, or a notice in every text would take quadratic time.
+# Only this many texts with the same stretch are compared. A notice in every text would otherwise take quadratic time.
 _COMPARED_HOLDERS = 50
 
 _NO_FINGERPRINTS = np.zeros(0, np.uint32)
@@ -43,18 +43,17 @@ class Sketch:
     fingerprints: np.ndarray
 
     @classmethod
-    def of(cls, row: Mapping[str, Any]) -> "Sketch":
+    def of(cls, row: Row) -> "Sketch":
         """Sketch a document's `sentences`, or a pair's `arg1` and `arg2`.
 
         A headline is left out, since a reprint often has another. A pair gets no fingerprints, because different
         relations share an argument, or lie one inside the other.
         """
-        is_document = "sentences" in row
-        text = "".join(row["sentences"] if is_document else (row["arg1"], row["arg2"]))
+        text = "".join(row["sentences"]) if is_document(row) else as_pair(row)["arg1"] + as_pair(row)["arg2"]
         # A text of emoticons or punctuation alone has no letters to be known by.
         letters = letters_of(text) or "".join(text.split())
         digest = hashlib.blake2b(letters.encode("utf-8", "replace"), digest_size=8).hexdigest()
-        return cls(digest, fingerprints_of(letters) if is_document else _NO_FINGERPRINTS)
+        return cls(digest, fingerprints_of(letters) if is_document(row) else _NO_FINGERPRINTS)
 
 
 def fingerprints_of(letters: str) -> np.ndarray:
@@ -72,7 +71,7 @@ def fingerprints_of(letters: str) -> np.ndarray:
 
 
 class CopyIndex:
-    """A fixed set of texts, which says of any text which of them it is a copy of.
+    """An index of texts, which finds those that are copies of a given text.
 
     Two texts are copies in any of three cases:
 
@@ -115,19 +114,19 @@ class CopyIndex:
         return found | set(holders[is_part | is_reprint].tolist())
 
     def _look_up(self, fingerprints: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Return where each fingerprint's holders start, and how many they are."""
+        """Return where the texts with each fingerprint start in `_holders`, and how many they are."""
         starts = np.searchsorted(self._fingerprints, fingerprints, side="left")
         return starts, np.searchsorted(self._fingerprints, fingerprints, side="right") - starts
 
 
-def copies_among(rows: Iterable[Mapping[str, Any]], originals: Iterable[Mapping[str, Any]]) -> list[bool]:
+def copies_among(rows: Iterable[Row], originals: Iterable[Row]) -> list[bool]:
     """Say for each row whether it is a copy of one of `originals`."""
     index = CopyIndex(map(Sketch.of, originals))
     return [bool(index.copies_of(Sketch.of(row))) for row in rows]
 
 
-def join_copies(rows: Iterable[Mapping[str, Any]], groups: Sequence[str]) -> list[str]:
-    """Return each row's group, where the groups of two rows that are copies become one, named after the earlier."""
+def join_copies(rows: Iterable[Row], groups: Sequence[str]) -> list[str]:
+    """Merge the groups of rows that are copies, and return each row's group. The earlier group keeps its name."""
     sketches = [Sketch.of(row) for row in rows]
     index = CopyIndex(sketches)
     names = list(dict.fromkeys(groups))

@@ -1,4 +1,4 @@
-"""The letters by which texts are compared, and the digests that earlier releases kept of training documents."""
+"""This module reduces a text to its letters, and makes the digests that earlier releases kept of training documents."""
 
 import hashlib
 import re

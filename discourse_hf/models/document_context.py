@@ -1,4 +1,7 @@
-"""The document level: embedding augmentations (appendix E.1 of Spangher et al.) and the BiLSTM over sentences."""
+"""This module holds the tagger's document level: the embedding augmentations and the BiLSTM over sentences.
+
+The augmentations are those of appendix E.1 of Spangher et al.
+"""
 
 import torch
 from torch import Tensor, nn
@@ -53,7 +56,7 @@ def lead_product(units: Tensor, has_headline: bool) -> Tensor:
 
 
 class DocumentContext(nn.Module):
-    """Gives each sentence a vector that knows the rest of its document."""
+    """The layers that give each sentence a vector which depends on the rest of its document."""
 
     def __init__(self, config: DiscourseTaggerConfig) -> None:
         super().__init__()
@@ -90,10 +93,10 @@ class DocumentContext(nn.Module):
                 # Each document's first unit is its headline, which may be empty.
                 self.standardiser.observe(torch.cat([own[1:] for own in units.split([n + 1 for n in sentence_counts])]))
             units = self.standardiser(units)
-        documents = [self._positioned(document) for document in units.split([n + 1 for n in sentence_counts])]
-        inputs = [self.dropout(self._augmented(*pair)) for pair in zip(documents, has_headline, strict=True)]
-        # The places are few, and dropout would lose a sentence's place altogether.
-        places = list(map(self._places, documents))
+        documents = [self._add_positions(document) for document in units.split([n + 1 for n in sentence_counts])]
+        inputs = [self.dropout(self._augment(*pair)) for pair in zip(documents, has_headline, strict=True)]
+        # The relative positions get no dropout. They are only a few numbers, so it could erase a position altogether.
+        places = list(map(self._relative_positions, documents))
         outputs = recur_each(self.lstm, [torch.cat(pair, dim=-1) for pair in zip(inputs, places, strict=True)])
         parts = [torch.cat([output[1:] for output in outputs])]
         if self.skip_connection:
@@ -102,18 +105,21 @@ class DocumentContext(nn.Module):
             parts.append(torch.cat([neighbours(document[1:]) for document in documents]) * _NEIGHBOUR_SIZE)
         return torch.cat([self.dropout(torch.cat(parts, dim=-1)), torch.cat([rows[1:] for rows in places])], dim=-1)
 
-    def _places(self, units: Tensor) -> Tensor:
+    def _relative_positions(self, units: Tensor) -> Tensor:
+        """Return each unit's relative position, or no columns if the model does not use it."""
         if "relative_position" not in self.augmentations:
             return units[:, :0]
         return pad(relative_positions(len(units) - 1, units.device) * _PLACE_SIZE, (0, 0, 1, 0)).to(units.dtype)
 
-    def _positioned(self, units: Tensor) -> Tensor:
+    def _add_positions(self, units: Tensor) -> Tensor:
+        """Add the learned position vectors, if the model has them."""
         if self.positions is None:
             return units
         indices = torch.arange(len(units), device=units.device).clamp(max=self.positions.num_embeddings - 1)
         return units + self.positions(indices)
 
-    def _augmented(self, units: Tensor, has_headline: bool) -> Tensor:
+    def _augment(self, units: Tensor, has_headline: bool) -> Tensor:
+        """Join each unit's vector with the augmentations that the BiLSTM reads."""
         parts = [units]
         if "headline" in self.augmentations:
             parts.append(units[0].expand_as(units) if has_headline else torch.zeros_like(units))

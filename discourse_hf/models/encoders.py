@@ -1,4 +1,4 @@
-"""Runs a transformers encoder layer by layer on unpadded tokens, using the encoder's own modules.
+"""This module runs a transformers encoder layer by layer on unpadded tokens, using the encoder's own modules.
 
 The stock `forward` cannot start at a middle layer, which the frozen-layer cache needs, nor take other queries than
 its tokens, which makes the last layer nearly free. An encoder of another type runs through it, on padded windows.
@@ -6,41 +6,48 @@ its tokens, which makes the last layer nearly free. An encoder of another type r
 
 import inspect
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING
 
 from torch import Tensor, nn
-from transformers import MODEL_MAPPING
+from transformers import MODEL_MAPPING, PreTrainedConfig, PreTrainedModel
 from transformers.models.modernbert.modeling_modernbert import rotate_half
 
 from .attention import Rows, attend
 from .configuration import first_position
 
+if TYPE_CHECKING:
+    from transformers.models.bert.modeling_bert import BertLayer
+    from transformers.models.modernbert.modeling_modernbert import ModernBertEncoderLayer
 
-def build_options(encoder_config: Any) -> dict[str, Any]:
-    """No model here reads a pooler, and many checkpoints lack its weights."""
+
+def build_options(encoder_config: PreTrainedConfig) -> dict[str, bool]:
+    """Return the arguments that build an encoder without its pooler, whose weights many checkpoints lack."""
     classes = MODEL_MAPPING[type(encoder_config)]
     model_class = classes[0] if isinstance(classes, tuple | list) else classes
     takes_it = "add_pooling_layer" in inspect.signature(model_class.__init__).parameters
     return {"add_pooling_layer": False} if takes_it else {}
 
 
-def layer_list(encoder: Any) -> nn.ModuleList | None:
-    """The encoder's layers; None where they share their weights, as ALBERT's do."""
+def layer_list(encoder: PreTrainedModel) -> nn.ModuleList | None:
+    """Return the encoder's layers, or None if they share their weights, as ALBERT's do."""
     lists = (module for module in encoder.modules() if isinstance(module, nn.ModuleList))
     return next((layers for layers in lists if len(layers) == encoder.config.num_hidden_layers), None)
 
 
-def outside(module: nn.Module, layers: nn.Module) -> list[nn.Module]:
-    """The largest parts of `module` that do not hold `layers`: the embeddings, and whatever all layers share."""
+def modules_outside(module: nn.Module, layers: nn.Module) -> list[nn.Module]:
+    """Return the largest parts of `module` that do not hold `layers`: the embeddings, and what all layers share."""
     if module is layers:
         return []
     if all(inner is not layers for inner in module.modules()):
         return [module]
-    return [part for child in module.children() for part in outside(child, layers)]
+    return [part for child in module.children() for part in modules_outside(child, layers)]
 
 
-def stock_states(encoder: Any, input_ids: Tensor, tokens: Rows, lower: Sequence[int]) -> tuple[Tensor, ...]:
-    """From (tokens,) to (tokens, hidden): the output of each layer in `lower` (0: the embeddings), and the last."""
+def stock_states(encoder: PreTrainedModel, input_ids: Tensor, tokens: Rows, lower: Sequence[int]) -> tuple[Tensor, ...]:
+    """Run the encoder's own `forward`, and return the output of each layer in `lower` and of the last one.
+
+    Layer 0 is the embeddings. `input_ids` is (tokens,), and each output is (tokens, hidden).
+    """
     padding = tokens.padding
     ids = input_ids[padding.sources].where(padding.filled, getattr(encoder.config, "pad_token_id", None) or 0)
     output = encoder(input_ids=ids, attention_mask=padding.filled.long(), output_hidden_states=bool(lower))
@@ -49,9 +56,9 @@ def stock_states(encoder: Any, input_ids: Tensor, tokens: Rows, lower: Sequence[
 
 
 class EncoderLayers:
-    """A view of an encoder; it holds no weights of its own."""
+    """A view of an encoder that runs one layer at a time. It holds no weights of its own."""
 
-    def __init__(self, encoder: Any) -> None:
+    def __init__(self, encoder: PreTrainedModel) -> None:
         self.encoder = encoder
 
     @property
@@ -63,25 +70,26 @@ class EncoderLayers:
         raise NotImplementedError
 
     def embed(self, input_ids: Tensor, tokens: Rows) -> Tensor:
+        """Return the output of the embeddings, as (tokens, hidden)."""
         raise NotImplementedError
 
     def run(self, index: int, states: Tensor, tokens: Rows, query_states: Tensor, queries: Rows) -> Tensor:
-        """Layer `index`'s output for `query_states`, which attend over `states`. Usually they are the same."""
+        """Return the output of layer `index` for `query_states`, which attend over `states` (usually the same)."""
         raise NotImplementedError
 
     def run_rounded(self, index: int, states: Tensor, tokens: Rows, query_states: Tensor, queries: Rows) -> Tensor:
-        """The same as `run`, in few enough shapes that their kernels are compiled only once."""
-        answering = tokens.with_filler(states)
-        asking = answering if query_states is states else queries.with_filler(query_states)
-        return self.run(index, *answering, *asking)[: len(query_states)]
+        """Do what `run` does, with the lengths rounded up, so that kernels are compiled for only a few shapes."""
+        filled_keys = tokens.with_filler(states)
+        filled_queries = filled_keys if query_states is states else queries.with_filler(query_states)
+        return self.run(index, *filled_keys, *filled_queries)[: len(query_states)]
 
     def stages(self) -> list[nn.Module]:
-        """All the weights in the order of their use: the embeddings, then each layer."""
+        """Return all modules in the order of their use: the embeddings, and then each layer."""
         return [self.encoder.embeddings, *self.layers]
 
 
 class BertLayers(EncoderLayers):
-    """BERT, RoBERTa, CamemBERT and XLM-R."""
+    """The layers of BERT, RoBERTa, CamemBERT or XLM-R."""
 
     @property
     def layers(self) -> nn.ModuleList:
@@ -92,7 +100,7 @@ class BertLayers(EncoderLayers):
         return self.encoder.embeddings(input_ids=ids, position_ids=positions, token_type_ids=ids * 0)[0]
 
     def run(self, index: int, states: Tensor, tokens: Rows, query_states: Tensor, queries: Rows) -> Tensor:
-        layer: Any = self.layers[index]
+        layer: BertLayer = self.layers[index]
         attention, shape = layer.attention.self, (self.heads, -1)
         query = attention.query(query_states).unflatten(1, shape)
         key, value = attention.key(states).unflatten(1, shape), attention.value(states).unflatten(1, shape)
@@ -101,6 +109,8 @@ class BertLayers(EncoderLayers):
 
 
 class ModernBertLayers(EncoderLayers):
+    """The layers of ModernBERT, with its rotary positions and its local attention."""
+
     @property
     def layers(self) -> nn.ModuleList:
         return self.encoder.layers
@@ -113,7 +123,7 @@ class ModernBertLayers(EncoderLayers):
         return self.encoder.embeddings(input_ids=input_ids)
 
     def run(self, index: int, states: Tensor, tokens: Rows, query_states: Tensor, queries: Rows) -> Tensor:
-        layer: Any = self.layers[index]
+        layer: ModernBertEncoderLayer = self.layers[index]
         kind = self.encoder.config.layer_types[index]
         query, key, value = self._project(layer, states)
         if query_states is not states:
@@ -126,7 +136,7 @@ class ModernBertLayers(EncoderLayers):
         output = output + layer.mlp(layer.mlp_norm(output))
         return self.encoder.final_norm(output) if index == len(self.layers) - 1 else output
 
-    def _project(self, layer: Any, states: Tensor) -> tuple[Tensor, ...]:
+    def _project(self, layer: "ModernBertEncoderLayer", states: Tensor) -> tuple[Tensor, ...]:
         return layer.attn.Wqkv(layer.attn_norm(states)).unflatten(1, (3, self.heads, -1)).unbind(1)
 
     def _rotate(self, vectors: Tensor, rows: Rows, kind: str) -> Tensor:
@@ -136,7 +146,7 @@ class ModernBertLayers(EncoderLayers):
 
 
 class StockLayers(EncoderLayers):
-    """Any other encoder. Its layers can be frozen one by one, but run only all together."""
+    """The layers of any other encoder. They can be frozen one by one, but they run only all together."""
 
     @property
     def layers(self) -> nn.ModuleList:
@@ -144,7 +154,7 @@ class StockLayers(EncoderLayers):
 
     def stages(self) -> list[nn.Module]:
         layers = layer_list(self.encoder)
-        return [nn.ModuleList(outside(self.encoder, layers)) if layers else self.encoder, *self.layers]
+        return [nn.ModuleList(modules_outside(self.encoder, layers)) if layers else self.encoder, *self.layers]
 
 
 LAYERS: dict[str, type[EncoderLayers]] = {

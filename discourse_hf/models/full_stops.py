@@ -1,4 +1,4 @@
-"""The evidence on whether a full stop ends a sentence, in any language.
+"""This module gathers the evidence on whether a full stop ends a sentence, in any language.
 
 Abbreviations differ from field to field, so lists of them always fall short. Three things hold everywhere: the shape
 of the word before the stop, what follows the stop, and how the same text writes those words elsewhere.
@@ -11,22 +11,27 @@ from itertools import pairwise
 from typing import NamedTuple
 
 OPENERS = "\"'“‘„‚«»‹›([¿¡*"
-_CONTEXT = 60
+# These are the stops of Chinese and Japanese, of the scripts of India, and of Urdu.
+NON_LATIN_STOPS = "。｡।॥۔"
+# These are the exclamation and question marks of Chinese and Japanese, and the question mark of Arabic.
+NON_LATIN_MARKS = "！？؟"
+# The rules read this many characters on either side of a stop.
+CONTEXT_CHARACTERS = 60
 _LETTER = r"[^\W\d_]"
 _VOWEL = re.compile(r"[aeiouyà-æè-ïò-öø-ýāăąēėęěīįıōőœūůűųơưẠ-ỹаеёиоуыэюяіїєъәөүұ]", re.IGNORECASE)
 _ALPHABETS_WITH_VOWELS = re.compile(r"[a-zà-žа-џ]++", re.IGNORECASE)
 # The vowel signs of India's scripts are no letters to `re`.
 _SIGN = r"(?:[^\W\d_]|[\u0900-\u0dff])"
 _DOTTED = re.compile(rf"(?:{_SIGN}{{1,3}}+\.)++{_SIGN}{{1,2}}+")
-# What a token's last word comes after: a dash, a slash, an opening mark, or an elided article as in "l'art".
+# A token's last word comes after a dash, a slash, an opening mark, or an elided article as in "l'art".
 _BEFORE_WORD = re.compile(r"""[-‑–—/,;:、，(\["“„«‘]|^[ldLD]?['’]++""")
 _ROMAN = r"(?=[IVX])X{0,3}(?:IX|IV|V?I{0,3})(?<=[IVX])"
-# What numbers a point: 3, 12.3, W1, Q2.1, IV, iv, A and b.
+# This matches the number of a list item, such as 3, 12.3, W1, Q2.1, IV, iv, A or b.
 _POINT = rf"(?:[A-Z]{{0,2}}\d{{1,3}}(?:\.\d{{1,3}}){{0,5}}[a-z]?|{_ROMAN}|{_ROMAN.lower()}|{_LETTER})"
 _ONLY_A_MARKER = re.compile(rf"[ \-–—*•#]*+(?:\d{{1,3}} ++)?[(\[]?{_POINT}[)\]]?\.\**+ *+")
 _NUMBER_OF_POINT = re.compile(rf"\(?{_POINT}[.)]")
 _FIRST_ITEM = re.compile(r"(?<=:) ++1\.\Z")
-# A label such as 2, § 4, P4, A.3, IV, (2) or (iii), but not "45-year-old".
+# This matches a label such as 2, § 4, P4, A.3, IV, (2) or (iii), but not "45-year-old".
 _LABEL = re.compile(
     rf"\d++(?!-{_LETTER}{{3}})|§|[A-Z]{{1,2}}[-.]?\d|\((?:\d{{1,4}}|[a-z]|[ivx]{{2,4}})\)|(?!I\b){_ROMAN}\b(?!['’-])"
 )
@@ -54,8 +59,8 @@ class FullStop(NamedTuple):
     @classmethod
     def at(cls, paragraph: str, position: int, end: int, next_start: int) -> "FullStop":
         """Return the full stop at `position`, after which the next token begins at `next_start`."""
-        *_, previous, token = f"  {paragraph[max(0, position - _CONTEXT) : position]}".rsplit(" ", 2)
-        following, second, *_ = [*paragraph[next_start : next_start + _CONTEXT].split(maxsplit=2), "", ""]
+        *_, previous, token = f"  {paragraph[max(0, position - CONTEXT_CHARACTERS) : position]}".rsplit(" ", 2)
+        following, second, *_ = [*paragraph[next_start : next_start + CONTEXT_CHARACTERS].split(maxsplit=2), "", ""]
         word = _BEFORE_WORD.split(token)[-1]
         return cls(previous, token, word, following, second, end, is_closed=end > position + 1)
 
@@ -89,7 +94,7 @@ class FullStop(NamedTuple):
 
 
 class Vocabulary:
-    """How one text writes its words. Each set is collected when it is first needed."""
+    """A record of how one text writes its words. Each set is collected when it is first needed."""
 
     def __init__(self, text: str) -> None:
         self._text = text
@@ -136,12 +141,12 @@ def lacks_vowel(word: str) -> bool:
     return not is_acronym and bool(_ALPHABETS_WITH_VOWELS.fullmatch(word)) and not _VOWEL.search(word)
 
 
-def with_whole_points(paragraph: str, ends: Iterable[int]) -> Iterator[int]:
-    """Yield the sentences' ends, but keep the number of a point with the sentence after it."""
+def keep_item_numbers(paragraph: str, ends: Iterable[int]) -> Iterator[int]:
+    """Yield the sentences' ends, but keep the number of a list item with the sentence after it."""
     for start, end in pairwise(sorted({0, *ends})):
         if end == len(paragraph):
             yield end
-        elif first := _FIRST_ITEM.search(paragraph, max(start, end - _CONTEXT), end):
+        elif first := _FIRST_ITEM.search(paragraph, max(start, end - CONTEXT_CHARACTERS), end):
             yield first.start()
         elif not _ONLY_A_MARKER.fullmatch(paragraph, start, end):
             yield end

@@ -1,7 +1,8 @@
-"""The tagger's heads (appendix F.2.1 of Spangher et al.). Each is one linear map, and a way to read its outputs.
+"""This module holds the tagger's heads, from appendix F.2.1 of Spangher et al.
 
-The CRF is a linear chain, with marginals and partly labelled documents. `transitions[i, j]` scores label j after label
-i; its last row and column stand for the document's start and end.
+Each head is one linear map, and a way to read its outputs. The CRF is a linear chain, which gives marginals and accepts
+partly labelled documents. `transitions[i, j]` scores label j after label i. Its last row and its last column stand for
+the document's start and end.
 """
 
 import torch
@@ -12,12 +13,12 @@ from torch.nn.utils.rnn import pad_sequence
 from .losses import IGNORE, binary_cross_entropy, label_cells, task_loss
 from .task import Task
 
-# Finite, so that gradients stay finite too.
+# This score is finite, so that gradients stay finite too.
 _RULED_OUT = -1e4
 
 
 def _messages(documents: list[Tensor], transitions: Tensor) -> list[Tensor]:
-    """For each sentence and label, the log of the summed scores of all that can come before it."""
+    """Run the forward algorithm: for each sentence and label, return the log-sum of the paths that lead to it."""
     padded = pad_sequence(documents)
     messages = [transitions[-1, :-1].expand_as(padded[0])]
     for emissions in padded[:-1]:
@@ -26,12 +27,13 @@ def _messages(documents: list[Tensor], transitions: Tensor) -> list[Tensor]:
 
 
 def _documents(emissions: Tensor, counts: list[int]) -> list[Tensor]:
-    # The messages grow with a document's length, and would use up the digits of fp32.
+    """Split the emissions into those of each document that has sentences."""
+    # Without the log-softmax, the messages would grow with a document's length and use up the digits of fp32.
     return [document for document in emissions.log_softmax(-1).split(counts) if len(document)]
 
 
 def log_marginals(emissions: Tensor, counts: list[int], transitions: Tensor) -> Tensor:
-    """From (sentences, labels) to each label's log-probability over all labellings of its document."""
+    """Return each label's log-probability over all labellings of its document, as (sentences, labels)."""
     if not (documents := _documents(emissions, counts)):
         return emissions
     before = _messages(documents, transitions)
@@ -40,7 +42,7 @@ def log_marginals(emissions: Tensor, counts: list[int], transitions: Tensor) -> 
 
 
 def crf_loss(emissions: Tensor, labels: Tensor, counts: list[int], transitions: Tensor) -> Tensor:
-    """Minus the log-probability of the labellings that agree with `labels`, for each annotated sentence."""
+    """Return the negative log-likelihood of the labellings that agree with `labels`, per annotated sentence."""
     if not (free := _documents(emissions, counts)):
         return emissions.sum()
     known = labels != IGNORE
@@ -53,19 +55,26 @@ def crf_loss(emissions: Tensor, labels: Tensor, counts: list[int], transitions: 
 
 
 class LinearHead(nn.Linear):
-    """`outputs` is what calling the head gives, and `counts` each document's number of sentences."""
+    """The plain head, and the base class of the others.
+
+    In its methods, `outputs` is what calling the head gives, and `counts` is each document's number of sentences.
+    """
 
     def __init__(self, width: int, task: Task, extra_outputs: int = 0) -> None:
         super().__init__(width, len(task["labels"]) + extra_outputs)
 
     def logits(self, outputs: Tensor, counts: list[int]) -> Tensor:
+        """Turn the head's outputs into the logits of its labels."""
         return outputs
 
     def loss(self, outputs: Tensor, labels: Tensor, counts: list[int], task: Task, smoothing: float) -> Tensor:
+        """Return the mean loss over the annotated sentences."""
         return task_loss(task, self.logits(outputs, counts), labels, smoothing)
 
 
 class CrfHead(LinearHead):
+    """A linear-chain CRF over a document's sentences."""
+
     def __init__(self, width: int, task: Task) -> None:
         super().__init__(width, task)
         self.transitions = nn.Parameter(torch.zeros(self.out_features + 1, self.out_features + 1))
@@ -78,8 +87,10 @@ class CrfHead(LinearHead):
 
 
 class HierarchyHead(LinearHead):
-    """A softmax over the clusters, and one over each cluster's labels. The cross-entropy of their product is the sum
-    of the two levels' own."""
+    """A head with one softmax over the clusters, and one over each cluster's labels.
+
+    The cross-entropy of their product is the sum of the cross-entropies of the two levels.
+    """
 
     def __init__(self, width: int, task: Task) -> None:
         listed = {label for cluster in task["clusters"] for label in cluster}
@@ -89,7 +100,7 @@ class HierarchyHead(LinearHead):
         self.cluster_of = [owners[label] for label in task["labels"]]
 
     def levels(self, outputs: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        """The labels' outputs, the clusters' outputs, and each label's cluster."""
+        """Return the labels' outputs, the clusters' outputs, and each label's cluster."""
         count = len(self.cluster_of)
         return outputs[:, :count], outputs[:, count:], torch.tensor(self.cluster_of, device=outputs.device)
 
@@ -100,7 +111,10 @@ class HierarchyHead(LinearHead):
 
 
 class FlatHierarchyHead(HierarchyHead):
-    """Labels and clusters as one multilabel task. A label's score is its probability times its cluster's."""
+    """A head that treats the labels and the clusters as one multilabel task.
+
+    A label's score is its probability times that of its cluster.
+    """
 
     def logits(self, outputs: Tensor, counts: list[int]) -> Tensor:
         labels, clusters, owner = self.levels(outputs)

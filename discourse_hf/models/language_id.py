@@ -1,7 +1,7 @@
-"""Which language a text is in, judged by its opening."""
+"""This module identifies the language of a text from its opening."""
 
 from functools import cache
-from typing import Any
+from typing import Protocol
 
 from .errors import UserError
 from .suggestions import unknown_name
@@ -13,6 +13,15 @@ OPENING_CHARACTERS = 500
 # A few words say too little about their language.
 _FEWEST_BYTES = 30
 _UNLIKELY, _LIKELY = 0.01, 0.3
+
+
+class _Identifier(Protocol):
+    """The part of py3langid's identifier that is used. Importing its class here would make the package required."""
+
+    labels: list[str]
+
+    def rank(self, text: str) -> list[tuple[str, float]]:
+        """Return each language with its probability, the likeliest first."""
 
 
 def language_of(text: str, expected: str = ANY_LANGUAGE) -> str:
@@ -35,7 +44,7 @@ def check_language(language: str) -> None:
 
 
 @cache
-def _identifier() -> Any:
+def _identifier() -> _Identifier:
     try:
         from py3langid.langid import MODEL_FILE, LanguageIdentifier  # its model takes a second to load
     except ImportError as error:

@@ -1,4 +1,4 @@
-"""The loss and the probabilities of each task type.
+"""This module computes the loss and the probabilities of each task type.
 
 Each loss is a mean over the annotated rows, and 0 rather than NaN when a batch has none. `weights`, one for each
 class, scale the loss of the rows that have that class.
@@ -17,7 +17,10 @@ _TINY = 1e-8
 
 
 def any_sense_cross_entropy(logits: Tensor, labels: Tensor, smoothing: float, weights: Tensor | None = None) -> Tensor:
-    """`labels` is (rows, senses), filled up with -100. The senses of a row share its weight equally."""
+    """Return the cross-entropy of rows that may have several senses, which share the row's weight equally.
+
+    `labels` is (rows, senses), padded with -100.
+    """
     known = labels != IGNORE
     targets = functional.one_hot(labels.clamp(min=0), logits.shape[-1]).where(known[..., None], 0).sum(1)[known.any(1)]
     targets = targets / targets.sum(1, keepdim=True)
@@ -26,10 +29,12 @@ def any_sense_cross_entropy(logits: Tensor, labels: Tensor, smoothing: float, we
 
 
 def cross_entropy(logits: Tensor, labels: Tensor, smoothing: float, weights: Tensor | None = None) -> Tensor:
+    """Return the cross-entropy of rows with one label each."""
     return any_sense_cross_entropy(logits, labels[:, None], smoothing, weights)
 
 
 def binary_cross_entropy(logits: Tensor, labels: Tensor, smoothing: float, weights: Tensor | None = None) -> Tensor:
+    """Return the binary cross-entropy of a multilabel task. `weights` scale only the positive cells."""
     known = labels != IGNORE
     targets = labels.clamp(min=0) * (1 - smoothing) + smoothing / 2
     cells = functional.binary_cross_entropy_with_logits(logits, targets, reduction="none")
@@ -39,7 +44,7 @@ def binary_cross_entropy(logits: Tensor, labels: Tensor, smoothing: float, weigh
 
 
 def generalised_dice(overlap: Tensor, size: Tensor, targets: Tensor) -> Tensor:
-    """The mean of 1 - (2 overlap + 1) / (size + 1) over the batch's classes, weighted by 1 / N_j^2.
+    """Return the mean of 1 - (2 overlap + 1) / (size + 1) over the batch's classes, weighted by 1 / N_j^2.
 
     All are (rows, classes), and N_j is the class's count in the batch. Spangher et al. smooth with the number of
     rows, under which a model gives every sentence the commonest class.
@@ -51,14 +56,17 @@ def generalised_dice(overlap: Tensor, size: Tensor, targets: Tensor) -> Tensor:
 
 
 def dice(p: Tensor, y: Tensor) -> Tensor:
+    """Return the Dice loss of the probabilities `p` against the targets `y`."""
     return generalised_dice(p * y, p + y, y)
 
 
 def squared_dice(p: Tensor, y: Tensor) -> Tensor:
+    """Return the Dice loss with squares in its denominator."""
     return generalised_dice(p * y, p.square() + y.square(), y)
 
 
 def self_adjusting_dice(p: Tensor, y: Tensor) -> Tensor:
+    """Return the Dice loss of (1 - p) p, under which easy examples count for less."""
     return dice((1 - p) * p, y)
 
 
@@ -67,6 +75,8 @@ DICE_LOSSES = {loss.__name__: loss for loss in (dice, squared_dice, self_adjusti
 
 @dataclass(frozen=True)
 class Objective:
+    """The loss of a task type, and the function that turns its logits into probabilities."""
+
     loss: Callable[[Tensor, Tensor, float, Tensor | None], Tensor]
     probabilities: Callable[[Tensor], Tensor]
 
@@ -79,6 +89,7 @@ OBJECTIVES = {
 
 
 def task_loss(task: Task, logits: Tensor, labels: Tensor, smoothing: float) -> Tensor:
+    """Return the task's Dice loss if it has one, and otherwise its type's loss under its class weights."""
     objective = OBJECTIVES[task["type"]]
     if "loss" in task:
         cells = label_cells(labels, logits.shape[-1])
@@ -89,13 +100,13 @@ def task_loss(task: Task, logits: Tensor, labels: Tensor, smoothing: float) -> T
 
 
 def label_cells(labels: Tensor, classes: int) -> Tensor:
-    """The labels of either task type as (rows, classes) of 0, 1 and -100."""
+    """Return the labels of either task type as (rows, classes) of 0, 1 and -100."""
     if labels.dim() == 2:
         return labels
     return functional.one_hot(labels.clamp(min=0), classes).where(labels[:, None] != IGNORE, IGNORE)
 
 
 def without_confident(logits: Tensor, labels: Tensor, threshold: float) -> Tensor:
-    """Training signal annealing: a multiclass label stays only while its probability is below `threshold`."""
+    """Apply training signal annealing: keep a multiclass label only while its probability is below `threshold`."""
     gold = logits.detach().softmax(-1).gather(1, labels.clamp(min=0)[:, None])[:, 0]
     return labels.where(gold < threshold, IGNORE)

@@ -1,23 +1,25 @@
-"""The shallow discourse parser: from words to connectives, arguments and senses."""
+"""This module holds the shallow discourse parser, which finds connectives, arguments and senses in a text's words."""
 
 import logging
 import threading
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import cast
 
 import torch
 from torch import Tensor, nn
 from transformers.utils import ModelOutput
 
-from .annotated_relations import Relation, Row, words_of
+from .annotated_relations import Relation, words_of
 from .argument_spans import ArgumentReader
 from .base import DiscourseModel, transformers_forward
+from .collator import EncodedWindows
 from .configuration_parser import NO_CLASSIFIER, DiscourseParserConfig
 from .parser_head import ParserHead, ScoredBatch, WordBatch
 from .parser_inputs import EncodedText, encode_words, parse_targets, stack_texts
 from .parsing import ParsePredictor
 from .recurrence import recur_each
+from .rows import Row
 from .sentence_encoder import Windows
 from .task import Task
 
@@ -32,7 +34,9 @@ _STARTING_IMPLICIT_ODDS = -4.0
 
 @dataclass
 class ParserOutput(ModelOutput):
-    """What the parser found in a batch. In training mode, a batch with targets gives only `loss` and `statistics`.
+    """The relations that the parser found in a batch.
+
+    In training mode, a batch with targets gives only `loss` and `statistics`.
 
     Attributes:
         loss: The sum of the losses in `statistics`.
@@ -42,7 +46,7 @@ class ParserOutput(ModelOutput):
         scores: The probability that each relation exists.
         relation_counts: How many of the relations each text has.
         statistics: The losses of connectives, implicit relations, arguments and senses.
-        hidden_states: As the tagger's.
+        hidden_states: The output of each layer of the encoder, as in `TaggerOutput`.
     """
 
     loss: Tensor | None = None
@@ -55,7 +59,7 @@ class ParserOutput(ModelOutput):
 
 
 class DiscourseParser(DiscourseModel):
-    """An encoder and a BiLSTM over each sentence's words, a reader of arguments, and a head for each task."""
+    """The parser's network: an encoder, a BiLSTM over words, a reader of arguments, and a head for each task."""
 
     config_class = DiscourseParserConfig
     config: DiscourseParserConfig
@@ -82,8 +86,12 @@ class DiscourseParser(DiscourseModel):
             elif isinstance(module, nn.Embedding):
                 nn.init.normal_(module.weight, std=0.3)
 
-    def start_head(self, head: ParserHead, task: Task) -> None:
-        """Start a head so that it gives the lexicon's priors."""
+    def head(self, task: str | None) -> ParserHead:
+        return cast(ParserHead, super().head(task))
+
+    def start_head(self, head: nn.Module, task: Task) -> None:
+        """Initialise a head so that it gives the lexicon's priors."""
+        assert isinstance(head, ParserHead)
         for mlp in (head.connectives, head.implicit, head.senses):
             nn.init.xavier_normal_(mlp.get_parameter("0.weight"))
             nn.init.zeros_(mlp.get_parameter("3.weight"))
@@ -94,8 +102,8 @@ class DiscourseParser(DiscourseModel):
         return [encode_words(words_of(row), self.tokenizer, self.config) for row in rows]
 
     @staticmethod
-    def stack(encoded: Sequence[EncodedText]) -> dict[str, Tensor]:
-        return stack_texts(encoded)
+    def stack(encoded: Sequence[EncodedWindows]) -> dict[str, Tensor]:
+        return stack_texts(cast(Sequence[EncodedText], encoded))
 
     def targets(self, row: Row, task: str | None) -> dict[str, Tensor]:
         return parse_targets(row, self.config.task(task))
@@ -113,7 +121,7 @@ class DiscourseParser(DiscourseModel):
         classifier: DiscourseModel | None = self.__dict__[_CLASSIFIER]
         return classifier.to(self.device) if classifier and classifier.device != self.device else classifier
 
-    def __setattr__(self, name: str, value: Any) -> None:
+    def __setattr__(self, name: str, value: object) -> None:
         if name == "classifier":
             # As a submodule, the classifier would be trained and saved with the parser.
             self.__dict__[_CLASSIFIER] = value
@@ -154,16 +162,15 @@ class DiscourseParser(DiscourseModel):
         with torch.autocast(pieces.device.type, enabled=False):
             words = self._word_states(pieces, batch)
             scored = ScoredBatch(self.config, self.config.task(task), self.head(task), self.reader, batch, words)
-            outputs: dict[str, Any] = {}
+            loss, statistics = None, None
             if labels is not None and relations is not None and relation_counts is not None:
                 starts = relation_counts.new_tensor(batch.text_starts[:-1]).repeat_interleave(relation_counts).tolist()
                 gold = [Relation(*row).moved(start) for row, start in zip(relations.tolist(), starts, strict=True)]
                 losses = scored.losses(gold, labels)
-                outputs["loss"] = torch.stack(list(losses.values())).sum()
-                outputs["statistics"] = {name: loss.detach() for name, loss in losses.items()}
-            if not (outputs and self.training):
-                outputs |= scored.parse()
-        return ParserOutput(**outputs)
+                loss = torch.stack(list(losses.values())).sum()
+                statistics = {name: part.detach() for name, part in losses.items()}
+            found = {} if self.training and loss is not None else scored.parse()
+        return ParserOutput(loss=loss, statistics=statistics, hidden_states=None, **found)
 
     def _word_states(self, pieces: Tensor, batch: WordBatch) -> Tensor:
         """Return a vector for each word, which also knows whether the word opens or closes its sentence."""

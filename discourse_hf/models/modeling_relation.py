@@ -1,9 +1,9 @@
-"""The classifier of the relation between two spans."""
+"""This module holds the model that classifies the relation between two spans."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, Self
+from typing import Self, cast
 
 import torch
 from torch import Tensor, nn
@@ -11,24 +11,26 @@ from torch.nn.utils.rnn import pad_sequence
 from transformers.utils import ModelOutput
 
 from .base import DiscourseModel, transformers_forward
-from .collator import tokenise
+from .collator import EncodedWindows, tokenise
 from .configuration_relation import RelationClassifierConfig
 from .losses import IGNORE, any_sense_cross_entropy, task_loss
 from .pairs import ARG1, ARG2, READOUT, EncodedPair, PairPredictor, encode_pairs, pair_targets, report_cuts, stack_pairs
 from .precision import full_precision
+from .rows import Row
 from .sentence_encoder import Windows
 from .standardiser import Standardiser
 from .task import Task
 from .vae import Vae, masked_mean, on_sphere, sampling_risk
 
-# How much each vector counts in a head's first fit, and how fast it is learnt afterwards: for the first argument, the
-# mask and the second argument, their mean and their first token in the middle layer, and their state in the last.
+# These shares set how much each vector counts in a head's first fit, and how fast it is learnt afterwards. There is one
+# triple each for the first argument, the mask and the second argument. It has the share of the mean in the middle
+# layer, of the first token in the middle layer, and of the state in the last layer.
 _SHARES = ((0.5, 0.5, 0.3), (0.5, 0.0, 0.3), (1.0, 3.0, 0.3))
 _FEATURE_NORM = 8.0
 
 
 class ArgumentFeatures(nn.Module):
-    """Joins the standardised vectors of the two arguments and of the mask between them."""
+    """A layer that joins the standardised vectors of the two arguments and of the mask between them."""
 
     def __init__(self, config: RelationClassifierConfig) -> None:
         super().__init__()
@@ -49,7 +51,7 @@ class ArgumentFeatures(nn.Module):
 
 
 class InteractiveAttention(nn.Module):
-    """Each argument's tokens attend over the other's, with a residual; both are then averaged."""
+    """A layer in which each argument's tokens attend over the other's, with a residual, and are then averaged."""
 
     def __init__(self, width: int) -> None:
         super().__init__()
@@ -66,7 +68,10 @@ class InteractiveAttention(nn.Module):
 
 
 class RelationHead(nn.Module):
-    """One task's outputs, and its relation embeddings B: a buffer, so that no optimiser can move them."""
+    """One task's output layers, and its relation embeddings B.
+
+    The embeddings, `anchors`, are a buffer, so that no optimiser can move them.
+    """
 
     anchors: Tensor
 
@@ -86,12 +91,18 @@ class RelationHead(nn.Module):
 
 @dataclass
 class RelationOutput(ModelOutput):
-    """`logits` is (pairs, labels) and `pair_embeddings` (pairs, hidden): the encoder's state at the readout token.
+    """The relation classifier's output for a batch.
 
-    `loss` is the sum of `losses`. `statistics` holds the VAE's reconstruction error, KL, mean sigma and active units,
-    and the re-anchoring risk with the encoder's states and with zeros in their place. `task_logits` has the logits of
-    each head that `tasks` names, and `sense_logits` those of the head's finer senses, if it has any.
-    `hidden_states` is as the tagger's.
+    Attributes:
+        loss: The sum of `losses`.
+        logits: The logits of the chosen head, as (pairs, labels).
+        pair_embeddings: The encoder's state at the readout token, as (pairs, hidden).
+        losses: The classification loss and each auxiliary loss.
+        statistics: The VAE's reconstruction error, KL, mean sigma and number of active units. With re-anchoring it also
+            has the risk, both with the encoder's states and with zeros in their place.
+        task_logits: The logits of each head that `tasks` names.
+        sense_logits: The logits of the head's finer senses, if it has any.
+        hidden_states: The output of each layer of the encoder, as in `TaggerOutput`.
     """
 
     loss: Tensor | None = None
@@ -105,10 +116,11 @@ class RelationOutput(ModelOutput):
 
 
 class RelationClassifier(DiscourseModel):
-    """An encoder, a readout, and a head for each task. By default the heads read both arguments' vectors directly.
+    """The classifier's network: an encoder, a readout, and a head for each task.
 
-    The first token's readout with an MLP, the VAE, re-anchoring and interactive attention are those of Dou, Hong, Sun
-    and Zhou (2021), "CVAE-based Re-anchoring for Implicit Discourse Relation Classification".
+    By default the heads read both arguments' vectors directly. The first token's readout with an MLP, the VAE,
+    re-anchoring and interactive attention are those of Dou, Hong, Sun and Zhou (2021), "CVAE-based Re-anchoring for
+    Implicit Discourse Relation Classification".
     """
 
     config_class = RelationClassifierConfig
@@ -133,8 +145,12 @@ class RelationClassifier(DiscourseModel):
     def build_head(self, task: Task) -> nn.Module:
         return RelationHead(self.config, task, self.feature_size)
 
-    def start_head(self, head: RelationHead, task: Task) -> None:
-        """Start each connective's output from its words' embeddings."""
+    def head(self, task: str | None) -> RelationHead:
+        return cast(RelationHead, super().head(task))
+
+    def start_head(self, head: nn.Module, task: Task) -> None:
+        """Initialise a head. Each connective's output starts from the embeddings of its words."""
+        assert isinstance(head, RelationHead)
         nn.init.xavier_normal_(head.labels.weight)
         if head.connectives is not None:
             words = self.encoder.get_input_embeddings().weight.detach()
@@ -153,8 +169,7 @@ class RelationClassifier(DiscourseModel):
         return self.config.readout == "arguments" or (has_few_labels and not is_new)
 
     def linear_map(self, task: str) -> nn.Linear:
-        labels: nn.Linear = self.head(task).labels
-        return labels
+        return self.head(task).labels
 
     def train(self, mode: bool = True) -> Self:
         super().train(mode)
@@ -162,16 +177,16 @@ class RelationClassifier(DiscourseModel):
             self.vae.standardise.eval()
         return self
 
-    def encode(self, rows: Sequence[Any]) -> list[EncodedPair]:
+    def encode(self, rows: Sequence[Row]) -> list[EncodedPair]:
         pairs = encode_pairs(rows, self.tokenizer, self.config)
         report_cuts(sum(pair.was_cut for pair in pairs), len(pairs), self.config)
         return pairs
 
     @staticmethod
-    def stack(encoded: Sequence[Any]) -> dict[str, Tensor]:
-        return stack_pairs(encoded)
+    def stack(encoded: Sequence[EncodedWindows]) -> dict[str, Tensor]:
+        return stack_pairs(cast(Sequence[EncodedPair], encoded))
 
-    def targets(self, row: Mapping[str, Any], task: str | None) -> dict[str, Tensor]:
+    def targets(self, row: Row, task: str | None) -> dict[str, Tensor]:
         return pair_targets(row, self.config.task(task))
 
     @transformers_forward
@@ -224,6 +239,7 @@ class RelationClassifier(DiscourseModel):
         return output(loss=loss, losses=losses, statistics=statistics, sense_logits=senses)
 
     def _features(self, tokens: Tensor, roles: Tensor) -> Tensor:
+        """Return the vector of each pair that the MLP and the heads read."""
         if self.arguments is not None:
             features: Tensor = self.arguments(tokens)
             return features
@@ -239,6 +255,7 @@ class RelationClassifier(DiscourseModel):
     def _vae_losses(
         self, tokens: Tensor, mask: Tensor, head: RelationHead, gold: Tensor
     ) -> tuple[dict[str, Tensor], dict[str, Tensor]]:
+        """Return the VAE's loss and the re-anchoring risk, and the statistics that are logged with them."""
         if self.vae is None:
             return {}, {}
         if not self.config.reanchoring:

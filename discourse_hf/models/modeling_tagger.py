@@ -1,20 +1,21 @@
-"""The multitask sentence tagger."""
+"""This module holds the multitask sentence tagger."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import cast
 
 from torch import Tensor, nn
 from transformers.utils import ModelOutput
 
 from .base import DiscourseModel, transformers_forward
-from .collator import EncodedDocument, encode_documents, label_tensor, stack_documents
+from .collator import EncodedDocument, EncodedWindows, encode_documents, label_tensor, stack_documents
 from .configuration_tagger import DiscourseTaggerConfig
 from .document_context import DocumentContext
-from .heads import HEADS
+from .heads import HEADS, LinearHead
 from .losses import without_confident
 from .precision import full_precision
-from .prediction import Predictor
+from .prediction import DocumentPredictor
+from .rows import Row
 from .sentence_encoder import TokenDropout, Windows, sbert_wk, weighted_mean
 from .task import Task
 
@@ -23,11 +24,17 @@ _LARGEST_TOKEN_SCORE = 20.0
 
 @dataclass
 class TaggerOutput(ModelOutput):
-    """One row for each sentence of the batch, in order; headlines have none. Split by `sentence_counts`.
+    """The tagger's output, with one row for each sentence of the batch, in order.
 
-    `logits` is (sentences, labels). `sentence_embeddings` is (sentences, width): what the heads read.
-    `task_logits` has the logits of each head that `tasks` names. `hidden_states` has a (tokens, hidden) tensor for
-    the embeddings and for each layer of the encoder, with a row for each of `input_ids`.
+    Headlines have no row. Split the rows by the batch's `sentence_counts` to get those of each document.
+
+    Attributes:
+        loss: The mean loss over the annotated sentences.
+        logits: The logits of the chosen head, as (sentences, labels).
+        sentence_embeddings: The vectors that the heads read, as (sentences, width).
+        task_logits: The logits of each head that `tasks` names.
+        hidden_states: The output of the embeddings and of each layer of the encoder. Each is (tokens, hidden), with a
+            row for each of `input_ids`.
     """
 
     loss: Tensor | None = None
@@ -38,16 +45,16 @@ class TaggerOutput(ModelOutput):
 
 
 class DiscourseTagger(DiscourseModel):
-    """A shared encoder, a BiLSTM over sentences and one head for each task.
+    """The tagger's network: a shared encoder, a BiLSTM over sentences, and one head for each task.
 
-    Spangher, May, Shiang and Deng (2021), "Multitask Semi-Supervised Learning for Class-Imbalanced Discourse
+    It follows Spangher, May, Shiang and Deng (2021), "Multitask Semi-Supervised Learning for Class-Imbalanced Discourse
     Classification".
     """
 
     config_class = DiscourseTaggerConfig
     config: DiscourseTaggerConfig
     collator_name = "DocumentCollator"
-    predictor_class = Predictor
+    predictor_class = DocumentPredictor
 
     def build_layers(self) -> None:
         self.context = DocumentContext(self.config)
@@ -60,15 +67,14 @@ class DiscourseTagger(DiscourseModel):
     def starts_from_regression(self, *, is_new: bool, has_few_labels: bool) -> bool:
         return self.config.standardise or has_few_labels
 
+    def head(self, task: str | None) -> LinearHead:
+        return cast(LinearHead, super().head(task))
+
     def linear_map(self, task: str) -> nn.Linear:
-        head: nn.Linear = self.head(task)
-        return head
+        return self.head(task)
 
     def head_loss(self, outputs: Tensor, labels: Tensor, counts: list[int], task: str) -> Tensor:
-        loss: Tensor = self.head(task).loss(
-            outputs, labels, counts, self.config.task(task), self.config.label_smoothing
-        )
-        return loss
+        return self.head(task).loss(outputs, labels, counts, self.config.task(task), self.config.label_smoothing)
 
     @property
     def reads_lower_layers(self) -> bool:
@@ -84,14 +90,14 @@ class DiscourseTagger(DiscourseModel):
             return sbert_wk(self.encoder_layers, windows)
         return super().run_encoder(windows, states, start, stop)
 
-    def encode(self, rows: Sequence[Any]) -> list[EncodedDocument]:
+    def encode(self, rows: Sequence[Row]) -> list[EncodedDocument]:
         return encode_documents(rows, self.tokenizer, self.config)
 
     @staticmethod
-    def stack(encoded: Sequence[Any]) -> dict[str, Tensor]:
-        return stack_documents(encoded)
+    def stack(encoded: Sequence[EncodedWindows]) -> dict[str, Tensor]:
+        return stack_documents(cast(Sequence[EncodedDocument], encoded))
 
-    def targets(self, row: Mapping[str, Any], task: str | None) -> dict[str, Tensor]:
+    def targets(self, row: Row, task: str | None) -> dict[str, Tensor]:
         return {"labels": label_tensor(row, self.config.task(task))}
 
     @transformers_forward
@@ -114,10 +120,11 @@ class DiscourseTagger(DiscourseModel):
     ) -> TaggerOutput:
         """Tag a batch made by `DocumentCollator`, with the head of `task` (by default the primary one).
 
-        Nothing is padded; `docs/python.md` gives each tensor's shape. With `labels`, the loss is the mean over the
-        annotated sentences. `states`, if given, is the output of the first `start_layer` layers, which are skipped.
-        A sentence whose gold label has a probability of `tsa_threshold` or more is left out of the loss.
-        `tasks` names heads to read from the same pass through the encoder.
+        Nothing is padded. `EncodedWindows` and `EncodedDocument` describe the tensors.
+
+        With `labels`, the loss is the mean over the annotated sentences. A sentence whose gold label has a probability
+        of `tsa_threshold` or more is left out of it. `states`, if given, is the output of the first `start_layer`
+        layers, which are then skipped. `tasks` names further heads to read from the same pass through the encoder.
         """
         windows = Windows(input_ids, token_pieces, window_lengths.tolist(), window_pieces.tolist())
         pieces = self.run_encoder(windows, states, start_layer)

@@ -1,4 +1,4 @@
-"""Where the sentences of one paragraph end, in languages other than English.
+"""This module finds where the sentences of one paragraph end, in languages other than English.
 
 sentencex knows the abbreviations of many languages, and we ask it about single words. It does not get whole
 paragraphs, because it never ends a sentence inside a quotation, a bracket or an item such as `a)`.
@@ -8,14 +8,24 @@ import re
 from collections.abc import Iterator
 from functools import lru_cache
 
-from .full_stops import OPENERS, FullStop, Vocabulary, is_dotted, lacks_vowel, starts_in_lower_case, with_whole_points
+from .full_stops import (
+    NON_LATIN_MARKS,
+    NON_LATIN_STOPS,
+    OPENERS,
+    FullStop,
+    Vocabulary,
+    is_dotted,
+    keep_item_numbers,
+    lacks_vowel,
+    starts_in_lower_case,
+)
 
 # These scripts mark the end of a sentence with a space, or not at all.
 UNSPLITTABLE = {"th": "Thai", "lo": "Lao"}
-# The stops of Chinese and Japanese, of the scripts of India, and of Urdu.
-_NATIVE_STOPS = "。｡．।॥۔"
-# With those of Arabic, Burmese, Ethiopic, Armenian, Khmer and Tibetan. None of them marks an abbreviation.
-_CERTAIN_STOPS = f"{_NATIVE_STOPS}！？؟။።፧։។៕།"
+# A paragraph that has one of these, or a full-width stop, uses the plain full stop mostly for abbreviations.
+_NATIVE_STOPS = f"{NON_LATIN_STOPS}．"
+# None of these marks an abbreviation. The last ones are those of Burmese, Ethiopic, Armenian, Khmer and Tibetan.
+_CERTAIN_STOPS = f"{_NATIVE_STOPS}{NON_LATIN_MARKS}။።፧։។៕།"
 # A quotation mark that opens in one language closes in another, so most count only before a space.
 _CLOSERS = r"""(?:["'“‘«»‹›]++(?![\w¿¡])| [»›”“](?![\w¿¡(\[.…])|[”’」』）》】)\]])*+"""
 _STOP = re.compile(rf"([.?!…{_CERTAIN_STOPS}]++|[;:]){_CLOSERS}")
@@ -24,12 +34,12 @@ _UNSPACED_SCRIPT = re.compile(r"[\u3040-\u30ff\u3400-\u9fff]")
 _CONTINUATIONS = ".,;:，、،とっ"
 _HANGUL = re.compile(r"[\uac00-\ud7af]")
 _NOT_SPACE = re.compile("[^ ]")
-# Marks that end a sentence in one language only: the Greek question mark, and the Armenian stop as it is often typed.
+# These end a sentence in one language only: the Greek question mark, and the Armenian stop as it is often typed.
 _LOCAL_STOPS = {";": ("el", "grc"), ":": ("hy",)}
 # These write an ordinal as "3.", and often capitalise the word after it.
 _CAPITAL_AFTER_ORDINAL = ("de", "lb", "tr", "crh", "hu", "da")
 _CAPITAL_NOUNS = ("de", "lb")
-# Common abbreviations that sentencex lacks, and that neither their shape nor their neighbours give away.
+# sentencex lacks these common abbreviations, and neither their shape nor their neighbours give them away.
 _UNLISTED = frozenset(["MM", "Mme", "Mmes", "Mlle", "Mlles", "डॉ", "डा", "प्रो", "रु", "पं", "ডা", "মো", "פרופ"])
 _LONGEST_TITLE = 3
 _LONGEST_ABBREVIATION = 5
@@ -60,7 +70,7 @@ def other_sentence_ends(paragraph: str, language: str, vocabulary: Vocabulary) -
                 is_end = _full_stop_ends(stop, language, vocabulary)
         if is_end:
             ends.append(end)
-    return with_whole_points(paragraph, ends)
+    return keep_item_numbers(paragraph, ends)
 
 
 def _other_mark_ends(stop: FullStop, marks: str) -> bool:
@@ -133,7 +143,7 @@ def _is_abbreviation(stop: FullStop, language: str, vocabulary: Vocabulary) -> b
     precedes_name = stop.next_is_abbreviated and len(stop.next_word) > _LONGEST_ABBREVIATION
     if precedes_name and len(word) <= _LONGEST_TITLE:
         return True
-    # A title, as in "Doç. Dr. Selin" and "Av. Mehmet".
+    # The word may be a title, as in "Doç. Dr. Selin" and "Av. Mehmet".
     is_title = len(word) <= _LONGEST_TITLE and language not in _CAPITAL_NOUNS and stop.following[0].isalpha()
     return word.istitle() and (precedes_abbreviation or is_title)
 

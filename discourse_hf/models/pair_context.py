@@ -1,4 +1,4 @@
-"""What a pair may bring beside its two arguments: the direction of its relation, and the sentences around them."""
+"""This module reads a pair's optional context: its direction, and the sentences around its arguments."""
 
 import re
 from collections.abc import Mapping
@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from .collator import normalise
 from .errors import UserError
+from .rows import Row
 
 SENTENCE_KEYS = ("arg1_sentence", "arg2_sentence")
 CONTEXT_KEYS = ("direction", *SENTENCE_KEYS)
@@ -30,7 +31,7 @@ class Context(NamedTuple):
     in_two_sentences: bool = False
 
 
-def arrow_of(row: Mapping[str, object]) -> str:
+def arrow_of(row: Row) -> str:
     """Return the arrow for a pair's `direction`, which a corpus keeps under `metadata`, or "" if it has none."""
     metadata = row.get("metadata")
     direction = _text(row.get("direction")) or (
@@ -43,7 +44,7 @@ def arrow_of(row: Mapping[str, object]) -> str:
     return ARROWS[direction]
 
 
-def context_of(row: Mapping[str, object]) -> Context:
+def context_of(row: Row) -> Context:
     """Return the words around a pair's arguments, as far as the pair has their sentences."""
     first_sentence, second_sentence = (_text(row.get(key)) for key in SENTENCE_KEYS)
     first_start, first_end = locate(_text(row["arg1"]), first_sentence)

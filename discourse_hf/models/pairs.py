@@ -1,9 +1,9 @@
-"""From pairs of spans to the arguments of `RelationClassifier.forward`, and from its output to their results."""
+"""This module turns pairs into the arguments of `RelationClassifier.forward`, and its output into their results."""
 
 import logging
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Unpack
 
 import torch
 from torch import Tensor
@@ -14,44 +14,57 @@ from .configuration_relation import RelationClassifierConfig
 from .errors import UserError
 from .losses import IGNORE
 from .pair_context import ARROWS, CONTEXT_KEYS, Context, arrow_of, context_of
-from .prediction import Predictor, Prepared, Stage, table_rows
+from .prediction import (
+    Describe,
+    Output,
+    Predictor,
+    Prepared,
+    ResultOptions,
+    Run,
+    describe_rows,
+    ranked_labels,
+    table_rows,
+)
+from .result_types import Prediction
+from .rows import Row, as_pair
 from .subsenses import best_sense, sense_indices
 from .task import Task, gold_of
 
 logger = logging.getLogger(__name__)
 
-# A token's role. Context and the arrow of a direction count as separators: they are read, and not pooled.
+# These are the roles of a token. Context and a direction's arrow count as separators: they are read, but not pooled.
 READOUT, ARG1, ARG2, SEPARATOR = range(4)
-# A token's id, and its role.
+# A token is its id and its role.
 Token = tuple[int, int]
-# Two connectives with two senses each.
+# A relation can have two connectives with two senses each.
 MOST_SENSES = 4
-# Each with its name in text classification.
+# Each argument is also accepted under its name in transformers' text classification.
 _ARGUMENTS = {"arg1": "text", "arg2": "text_pair"}
 
 
 @dataclass(kw_only=True)
 class EncodedPair(EncodedWindows):
-    """One window. A piece is a token or an argument whose last state is needed; `piece_roles` says what each is."""
+    """A pair as one token window.
+
+    A piece is a token, or an argument, whose last state is needed. `piece_roles` gives the role of each piece.
+    """
 
     piece_roles: list[int] = field(default_factory=list)
     was_cut: bool = False
 
 
 def encode_pairs(
-    rows: Sequence[Any], tokenizer: PreTrainedTokenizerBase, config: RelationClassifierConfig
+    rows: Sequence[Row], tokenizer: PreTrainedTokenizerBase, config: RelationClassifierConfig
 ) -> list[EncodedPair]:
     """Turn each pair into one window of tokens, with its direction and its context if the model reads those."""
-    for row in rows:
-        if not isinstance(row, Mapping) or not all(isinstance(row.get(key), str) for key in ("arg1", "arg2")):
-            raise UserError(f"a pair is a mapping with the strings 'arg1' and 'arg2'; got {row!r:.80}.")
-    firsts = tokenise([row["arg1"] for row in rows], tokenizer)
+    checked = list(map(as_pair, rows))
+    firsts = tokenise([row["arg1"] for row in checked], tokenizer)
     # After a mask, the second argument goes on like running text.
-    seconds = tokenise([row["arg2"] for row in rows], tokenizer, prefix="" if config.readout == "first" else " ")
+    seconds = tokenise([row["arg2"] for row in checked], tokenizer, prefix="" if config.readout == "first" else " ")
     signs = list(ARROWS.values()) if config.reads_direction else []
     arrows = {sign: ids[-1:] for sign, ids in zip(signs, tokenise(signs, tokenizer, prefix=" "), strict=True)}
     limit, pairs = config.argument_tokens, []
-    for row, first, second in zip(rows, firsts, seconds, strict=True):
+    for row, first, second in zip(checked, firsts, seconds, strict=True):
         if not (first and second and normalise(row["arg2"])):
             raise UserError(f"an argument of the pair {row.get('id', row)!r:.80} is empty. Both need text.")
         # A relation shows where the arguments meet, so they lose their far ends.
@@ -119,32 +132,34 @@ def _window(
 
 
 def report_cuts(cut: int, total: int, config: RelationClassifierConfig) -> None:
+    """Warn that `cut` of `total` pairs had an argument that was too long, if any had."""
     if cut:
         message = "%d of %d pairs have an argument longer than %d tokens, which was cut away from where the two meet"
         logger.warning(message, cut, total, config.argument_tokens)
 
 
 def stack_pairs(pairs: Sequence[EncodedPair]) -> dict[str, Tensor]:
+    """Join encoded pairs into the inputs of `RelationClassifier.forward`."""
     return {**stack_windows(pairs), "piece_roles": torch.tensor([role for pair in pairs for role in pair.piece_roles])}
 
 
-def pair_targets(row: Mapping[str, Any], task: Task) -> dict[str, Tensor]:
-    """Return one pair's `labels` (1, 4), `connectives` (1, 1) and `subsenses` (1, 4), filled up with -100."""
+def pair_targets(row: Row, task: Task) -> dict[str, Tensor]:
+    """Return one pair's `labels` (1, 4), `connectives` (1, 1) and `subsenses` (1, 4), padded with -100."""
     given, place = listed_labels(gold_of(row)) or [], f"task {task['name']!r}, pair {row.get('id', '(no id)')!r}"
     if len(given) > MOST_SENSES:
         raise UserError(f"{place}: {len(given)} labels; a relation has at most {MOST_SENSES}.")
     connectives, subsenses = task.get("connectives", []), task.get("subsenses", [])
-    connective = (row.get("connective") or "").lower()
+    connective, senses = (as_pair(row).get("connective") or "").lower(), as_pair(row).get("senses") or []
     indices = {
         "labels": ([label_index(label, task["labels"], place) for label in given], MOST_SENSES),
         "connectives": ([connectives.index(connective)] if connective in connectives else [], 1),
-        "subsenses": (sense_indices(row.get("senses") or [], subsenses), MOST_SENSES),
+        "subsenses": (sense_indices(senses, subsenses), MOST_SENSES),
     }
     return {key: torch.tensor([(found + [IGNORE] * width)[:width]]) for key, (found, width) in indices.items()}
 
 
 class PairCollator:
-    """Makes one unpadded batch of one task's pairs.
+    """A collator that turns one task's pairs into an unpadded batch for the relation classifier.
 
     ```python
     batch = PairCollator(model.tokenizer, model.config)([{"arg1": "It rained.", "arg2": "We stayed in."}])
@@ -155,12 +170,14 @@ class PairCollator:
     `arg1_sentence` and `arg2_sentence`.
     """
 
-    def __init__(self, tokenizer: Any, config: RelationClassifierConfig, *, task: str | None = None) -> None:
+    def __init__(
+        self, tokenizer: PreTrainedTokenizerBase, config: RelationClassifierConfig, *, task: str | None = None
+    ) -> None:
         self.tokenizer = tokenizer
         self.config = config
         self.task = config.task(task)
 
-    def __call__(self, rows: Sequence[Mapping[str, Any]]) -> Batch:
+    def __call__(self, rows: Sequence[Row]) -> Batch:
         pairs = encode_pairs(rows, self.tokenizer, self.config)
         report_cuts(sum(pair.was_cut for pair in pairs), len(pairs), self.config)
         batch = Batch(stack_pairs(pairs), task=self.task["name"])
@@ -170,36 +187,42 @@ class PairCollator:
         return batch
 
 
-class PairPredictor(Predictor):
-    """An input is a mapping with `arg1` and `arg2`, or with `text` and `text_pair`. Its result is one mapping."""
+class PairPredictor(Predictor[Prediction]):
+    """The relation classifier's predictor, whose result for a pair is one prediction.
+
+    An input is a mapping with `arg1` and `arg2`, or with `text` and `text_pair`.
+    """
 
     noun = "pair"
     embeddings_key = "pair_embeddings"
 
-    def rows_in(self, columns: Mapping[str, Any]) -> list[dict[str, Any]] | None:
+    def rows_in(self, columns: Mapping[str, object]) -> list[Row] | None:
         present = {key: columns[key] for key in (*_ARGUMENTS, *_ARGUMENTS.values()) if key in columns}
         if not any(isinstance(values, list) for values in present.values()):
             return None
         further = {key: columns[key] for key in (*CONTEXT_KEYS, "metadata") if isinstance(columns.get(key), list)}
         return table_rows(present | further)
 
-    def prepare(self, item: Any) -> Prepared:
+    def prepare(self, item: object) -> Prepared:
         if isinstance(item, Mapping) and not _ARGUMENTS.keys() & item.keys():
             item = {**item, **{key: item.get(other) for key, other in _ARGUMENTS.items()}}
-        return Prepared(item, *encode_pairs([item], self.model.tokenizer, self.model.config))
+        (encoded,) = encode_pairs([as_pair(item)], self.model.tokenizer, self.model.config)
+        return Prepared(item, encoded, was_cut=encoded.was_cut)
 
-    def stream(self, batches: Iterable[list[Prepared]], run: Stage, describe: Stage) -> Iterator[Any]:
+    def stream(self, batches: Iterable[list[Prepared]], run: Run, describe: Describe) -> Iterator[object]:
+        """Yield each pair's result, and warn at the end of the pairs that were cut."""
         cut = total = 0
         for batch in batches:
-            cut, total = cut + sum(item.encoded.was_cut for item in batch), total + len(batch)
+            cut, total = cut + sum(item.was_cut for item in batch), total + len(batch)
             yield from super().stream([batch], run, describe)
         report_cuts(cut, total, self.model.config)
 
-    def row_count(self, item: Prepared) -> int:
-        return 1
-
-    def describe(self, output: dict[str, Any], **form: Any) -> Any:
-        (result,), head = self.described_rows(output, [{}], **form), output["heads"][0]
-        if "sense_logits" in output and isinstance(result, dict):
+    def describe(self, output: Output, **options: Unpack[ResultOptions]) -> Prediction:
+        (result,), head = describe_rows(output, **options), output["heads"][0]
+        if "sense_logits" in output:
             result["sense"] = best_sense(result["label"], head["subsenses"], output["sense_logits"][0].tolist())
         return result
+
+    def rank(self, output: Output, top_k: int | None, **options: Unpack[ResultOptions]) -> list[Prediction]:
+        (result,) = describe_rows(output, **options)
+        return ranked_labels(result, top_k)

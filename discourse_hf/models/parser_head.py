@@ -1,4 +1,4 @@
-"""From the vectors of a batch's words to its losses and its relations."""
+"""This module turns the vectors of a batch's words into the parser's losses and its relations."""
 
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
@@ -20,12 +20,12 @@ from .task import Task
 _READER_BATCH = 16
 # About one word in twenty starts a relation. Dividing the summed losses by that many makes them means by relation.
 _WORDS_PER_RELATION = 20
-# How much each loss counts. The relation between two sentences is uncertain, so its gradient is mostly noise.
+# These weigh the losses. The relation between two sentences is uncertain, so its gradient is mostly noise.
 _CONNECTIVE_WEIGHT, _ARGUMENT_WEIGHT, _INSIDE_WEIGHT, _BETWEEN_WEIGHT = 2.0, 0.5, 1.5, 0.25
 
 
 class WordBatch:
-    """Which sentence and text each word of a batch belongs to. Words and sentences are counted through the batch."""
+    """The words of a batch, each with its sentence and its text. Words and sentences are counted through the batch."""
 
     def __init__(self, keys: Tensor, sentences: Tensor, is_lexical: Tensor, counts: Tensor) -> None:
         self.keys: list[int] = keys.tolist()
@@ -39,6 +39,7 @@ class WordBatch:
         self.sentences = [number for number, length in enumerate(self.lengths) for _ in range(length)]
 
     def text_of(self, word: int) -> int:
+        """Return the index of the text that a word stands in."""
         return bisect_right(self.text_starts, word) - 1
 
     def context(self, relation: Relation, config: DiscourseParserConfig) -> range:
@@ -53,21 +54,21 @@ class WordBatch:
         """Tell whether a word stands in the first sentence of its text."""
         return self.sentence_starts[self.sentences[word]] == self.text_starts[self.text_of(word)]
 
-    def sentence_hulls(self) -> list[range]:
+    def sentence_ranges(self) -> list[range]:
         """Return each sentence from its first word to its last, without the punctuation at either end."""
         sentences = ([at for at in range(*ends) if self.lexical_flags[at]] for ends in pairwise(self.sentence_starts))
         return [range(words[0], words[-1] + 1) for words in sentences if words]
 
     def neighbours(self) -> Iterator[Relation]:
         """Yield a relation for each two neighbouring sentences of one text."""
-        for first, second in pairwise(self.sentence_hulls()):
+        for first, second in pairwise(self.sentence_ranges()):
             if self.text_of(first.start) == self.text_of(second.start):
                 place = Place.unbroken(second.start, second.start + 1)
                 yield Relation(BETWEEN, *place, first.start, first.stop, second.start, second.stop)
 
 
 class ParserHead(nn.Module):
-    """One task's decisions: which candidates are connectives, where implicit relations begin, and the senses."""
+    """One task's output layers, which score connectives, the starts of implicit relations, and senses."""
 
     def __init__(self, config: DiscourseParserConfig, task: Task) -> None:
         super().__init__()
@@ -85,7 +86,7 @@ class ParserHead(nn.Module):
 
 
 class ScoredBatch:
-    """A batch whose candidate connectives, and whose words as the starts of implicit relations, have been scored."""
+    """A batch with a score for each candidate connective, and for each possible start of an implicit relation."""
 
     def __init__(
         self,
@@ -105,7 +106,7 @@ class ScoredBatch:
         self.connective_logits = (features[:, 0] + learnt).float()
 
         self.neighbours = list(batch.neighbours())
-        self.inner_words = [at for hull in batch.sentence_hulls() for at in hull[1:] if batch.lexical_flags[at]]
+        self.inner_words = [at for extent in batch.sentence_ranges() for at in extent[1:] if batch.lexical_flags[at]]
         self.inside_logits = self._implicit_logits(self.inner_words)
         self.between_logits = self._implicit_logits([relation.start for relation in self.neighbours])
 
@@ -122,6 +123,7 @@ class ScoredBatch:
         return self.head.implicit(self._ends([Place.unbroken(at - 1, at + 1) for at in starts]))[:, 0].float()
 
     def _anchors(self, relations: Sequence[Relation]) -> Tensor:
+        """Return a vector for each relation, from the words at its connective and from its kind."""
         kinds = self.head.kinds(self._indices([relation.kind for relation in relations]))
         return self._ends([relation.place for relation in relations]) + kinds
 
@@ -136,9 +138,11 @@ class ScoredBatch:
 
     def _sense_logits(self, relations: Sequence[Relation]) -> Tensor:
         """Score the senses from the connective, its counts in the lexicon, and the mean vector of each argument."""
-        hulls = [hull for relation in relations for hull in relation.arguments]
-        offsets = self._indices(list(accumulate(map(len, hulls), initial=0))[:-1])
-        means = embedding_bag(self._indices([at for hull in hulls for at in hull]), self.words, offsets, mode="mean")
+        extents = [extent for relation in relations for extent in relation.arguments]
+        offsets = self._indices(list(accumulate(map(len, extents), initial=0))[:-1])
+        means = embedding_bag(
+            self._indices([at for extent in extents for at in extent]), self.words, offsets, mode="mean"
+        )
         priors = [
             self.lexicon.sense_prior(relation.place, self.batch.keys, self.senses)
             if relation.kind == EXPLICIT
@@ -149,7 +153,7 @@ class ScoredBatch:
         return learnt.float() + torch.tensor(priors, device=learnt.device).view(learnt.shape)
 
     def losses(self, gold: Sequence[Relation], labels: Tensor) -> dict[str, Tensor]:
-        """Return the four losses. Arguments are learnt at the annotated connectives, and senses at both."""
+        """Return the four losses. The arguments and the senses are learnt from the annotated relations."""
         places = {(relation.kind, relation.place) for relation in gold}
 
         def detection(logits: Tensor, kind: int, candidates: Sequence[Place]) -> Tensor:
@@ -183,7 +187,7 @@ class ScoredBatch:
             for start, pair, is_outside in zip(group, best_arguments(scores, contexts), lie_outside, strict=True):
                 # A text that opens with "However" does not hold the first argument.
                 if pair and not (is_outside and self.batch.opens_text(start.start)):
-                    bounds = (bound for hull in pair for bound in (hull.start, hull.stop))
+                    bounds = (bound for extent in pair for bound in (extent.start, extent.stop))
                     found[Relation(start.kind, *start.place, *bounds)] = starts[start]
         relations = sorted(found, key=lambda relation: (relation.start, -relation.kind))
         texts = [self.batch.text_of(relation.start) for relation in relations]
@@ -213,8 +217,8 @@ def sense_losses(logits: Tensor, labels: Tensor, senses: Sequence[str], smoothin
     """
     classes = list(map(top_level, senses))
     same_class = logits.new_tensor([[first == second for second in classes] for first in classes])
-    right = labels.where(labels != IGNORE, 1).to(logits.dtype)
+    gold = labels.where(labels != IGNORE, 1).to(logits.dtype)
     log_probabilities = logits.log_softmax(1)
-    levels = [log_probabilities.where(mask > 0, -torch.inf).logsumexp(1) for mask in (right, right @ same_class)]
+    levels = [log_probabilities.where(mask > 0, -torch.inf).logsumexp(1) for mask in (gold, gold @ same_class)]
     smoothed = (1 - smoothing) * (levels[0] + levels[1]) / 2 + smoothing * log_probabilities.mean(1)
     return -smoothed.where(labels[:, 0] != IGNORE, 0)

@@ -1,4 +1,4 @@
-"""From texts and their annotated relations to the arguments of `DiscourseParser.forward`."""
+"""This module turns texts and their annotated relations into the arguments of `DiscourseParser.forward`."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -8,11 +8,12 @@ import torch
 from torch import Tensor
 from transformers import PreTrainedTokenizerBase
 
-from .annotated_relations import Relation, Row, annotated_relations, words_of
+from .annotated_relations import Relation, annotated_relations, words_of
 from .collator import Batch, EncodedWindows, label_index, stack_windows, tokenise
 from .configuration_parser import DiscourseParserConfig
 from .connectives import word_key
 from .losses import IGNORE
+from .rows import Row
 from .task import Task
 from .words import Words
 
@@ -92,7 +93,7 @@ def parse_targets(row: Row, task: Task) -> dict[str, Tensor]:
 
 
 class TextCollator:
-    """Makes one unpadded batch of one task's texts.
+    """A collator that turns one task's texts into an unpadded batch for the parser.
 
     ```python
     batch = TextCollator(model.tokenizer, model.config)([{"text": "The plant closed because demand fell."}])

@@ -1,11 +1,11 @@
-"""From users' texts to their relations: what the pipeline, `model.predict` and `discourse-hf parse` share."""
+"""This module turns users' texts into their relations, for the pipeline, `model.predict` and `discourse-hf parse`."""
 
 import logging
 import re
 import threading
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, TypedDict
+from typing import NoReturn, Unpack, cast
 
 from torch import Tensor
 from transformers.utils import ModelOutput
@@ -15,41 +15,23 @@ from .base import DiscourseModel
 from .configuration_parser import DiscourseParserConfig
 from .errors import UserError
 from .language_id import ANY_LANGUAGE, language_of
+from .pairs import PairPredictor
 from .parser_inputs import encode_words
 from .pipelines import DiscoursePipeline
 from .precision import PRECISIONS
-from .prediction import Predictor, Prepared, TaskChoice
+from .prediction import LANGUAGE_SENTENCES, Output, Predictor, Prepared, ResultOptions, TaskChoice
+from .result_types import ParsedRelation, Part, Prediction
 from .sense_hierarchy import lies_under, top_level
 from .splitting import Article, as_article
 from .words import Words, runs_of, text_of
 
 logger = logging.getLogger(__name__)
 
-# The classifier's head that tells whether two neighbouring sentences are related at all.
+# This head of the classifier tells whether two neighbouring sentences are related at all.
 NEIGHBOURS_HEAD = "gum_neighbours"
 # Threads cannot share a tokenizer, and the classifier's is needed only once a thread has found the arguments.
 _TOKENISING = threading.Lock()
 _BLANK_LINE = re.compile(r"\u2029|\n\s*\n|\r[^\S\n]*\r")
-
-
-class Part(TypedDict):
-    """A connective or an argument. `text` joins its spans with a space, and its sentences are counted from 1."""
-
-    text: str
-    spans: list[list[int]]
-    sentences: list[int]
-
-
-class ParsedRelation(TypedDict):
-    """One relation of a text. `score` is the probability that it exists and has this `label`."""
-
-    type: str
-    label: str
-    sense: str
-    score: float
-    connective: Part
-    arg1: Part
-    arg2: Part
 
 
 @dataclass(frozen=True)
@@ -66,6 +48,7 @@ class Text:
         return cls(text_of(article) if string is None else string, article, Words.of(article))
 
     def part(self, runs: Sequence[range]) -> Part:
+        """Return the text, the offsets and the sentences of some runs of words."""
         spans = self.words.offsets(runs)
         sentences = sorted({self.words.sentences[index] + 1 for run in runs for index in run})
         return Part(text=" ".join(self.string[start:end] for start, end in spans), spans=spans, sentences=sentences)
@@ -75,15 +58,16 @@ class Text:
         connective = relation.place.runs if relation.kind == EXPLICIT else []
         taken, runs = {index for run in connective for index in run}, {}
         # An embedded argument is the shorter one, and takes its words first.
-        for hull in sorted(relation.arguments, key=len):
-            runs[hull] = self._trimmed(runs_of(index for index in hull if index not in taken))
-            taken.update(index for run in runs[hull] for index in run)
-        for hull in sorted(relation.arguments, key=lambda hull: hull.start):
-            runs[hull] = [self.words.with_punctuation(run, taken) for run in runs[hull]]
-            taken.update(index for run in runs[hull] for index in run)
+        for extent in sorted(relation.arguments, key=len):
+            runs[extent] = self._trimmed(runs_of(index for index in extent if index not in taken))
+            taken.update(index for run in runs[extent] for index in run)
+        for extent in sorted(relation.arguments, key=lambda extent: extent.start):
+            runs[extent] = [self.words.with_punctuation(run, taken) for run in runs[extent]]
+            taken.update(index for run in runs[extent] for index in run)
         return self.part(connective), self.part(runs[relation.arguments[0]]), self.part(runs[relation.arguments[1]])
 
     def _trimmed(self, runs: Iterable[range]) -> list[range]:
+        """Remove the punctuation from both ends of each run, and drop the runs that have nothing else."""
         lexical = ([index for index in run if self.words.is_lexical[index]] for run in runs)
         return [range(indices[0], indices[-1] + 1) for indices in lexical if indices]
 
@@ -101,9 +85,9 @@ class Candidate:
     parts: tuple[Part, Part, Part]
     probability: float
     senses: dict[str, float]
-    # What the relation classifier says of an implicit relation.
-    classified: Mapping[str, Any] | None = None
-    # Whether `probability` is the classifier's, and no longer the parser's own.
+    # This is the relation classifier's prediction for an implicit relation.
+    classified: Prediction | None = None
+    # This says whether `probability` is the classifier's, and no longer the parser's own.
     is_judged: bool = False
 
     def is_likely(self, config: DiscourseParserConfig) -> bool:
@@ -112,6 +96,7 @@ class Candidate:
         return self.relation.kind != BETWEEN or self.probability >= threshold
 
     def classes(self) -> Mapping[str, float]:
+        """Return the probability of each top-level class, by the classifier if it was asked."""
         if self.classified:
             return dict(self.classified["scores"])
         totals = dict.fromkeys(map(top_level, self.senses), 0.0)
@@ -121,7 +106,7 @@ class Candidate:
 
     def described(self) -> ParsedRelation:
         """Choose the class, and then the sense under it. The parser adds any level that the classifier leaves out."""
-        classes, classified = self.classes(), self.classified or {}
+        classes, classified = self.classes(), self.classified or Prediction()
         label = classified.get("label") or max(classes, key=classes.__getitem__)
         broader = classified.get("sense") or label
         sense = max((s for s in self.senses if lies_under(s, broader)), key=self.senses.__getitem__, default=broader)
@@ -170,12 +155,19 @@ def accepted(candidates: Iterable[Candidate], config: DiscourseParserConfig) -> 
     return [candidate.described() for candidate in candidates if candidate.is_likely(config)]
 
 
-class ParsePredictor(Predictor):
-    """An input is a document in any form that the tagger takes, and its result is a list of relations."""
+class ParseOutput(Output):
+    """The parser's output for one text."""
 
-    def prepare(self, item: Any) -> Prepared:
-        text = item
-        if not isinstance(item, Text):
+    candidates: list[Candidate]
+
+
+class ParsePredictor(Predictor[list[ParsedRelation]]):
+    """The parser's predictor. An input is a document in any form that the tagger takes, and its result is a list."""
+
+    def prepare(self, item: object) -> Prepared:
+        if isinstance(item, Text):
+            text = item
+        else:
             given = item.get("text") if isinstance(item, Mapping) else item
             text = Text.of(as_article(item, self.splitter), given if isinstance(given, str) else None)
             if (found := self.language_of(text)) != self.model.config.language:
@@ -186,17 +178,19 @@ class ParsePredictor(Predictor):
     def language_of(self, text: Text) -> str | None:
         """Return the model's language, unless the text is clearly in another."""
         own: str | None = self.model.config.language
-        return own if own in (None, ANY_LANGUAGE) else language_of(" ".join(text.article.sentences[:20]), str(own))
+        return (
+            own
+            if own in (None, ANY_LANGUAGE)
+            else language_of(" ".join(text.article.sentences[:LANGUAGE_SENTENCES]), str(own))
+        )
 
-    def run(self, batch: list[Prepared], task: TaskChoice = None) -> list[dict[str, Any]]:
+    def run(self, batch: list[Prepared], task: TaskChoice = None) -> list[ParseOutput]:
         """Return each text's `candidates`. The implicit ones have been through the relation classifier."""
         head, *others = self.model.config.chosen_tasks(task)
         if others:
             raise UserError("the parser uses one head at a time. Name one task.")
-        inputs = self.model.stack([item.encoded for item in batch])
-        lower = self.lower_layers(inputs) if self.lower_layers else {}
-        output = self.model.infer({**inputs, **lower}, task=head["name"], dtype=self.dtype)
-        by_text = candidates_by_text([item.source for item in batch], output, head["labels"])
+        output = self.model.infer(self.model_inputs(batch), task=head["name"], dtype=self.dtype)
+        by_text = candidates_by_text([cast(Text, item.source) for item in batch], output, head["labels"])
         implicit = [candidate for found in by_text for candidate in found if candidate.relation.kind != EXPLICIT]
         if implicit and (classifier := self.model.classifier) is not None:
             self._classify(implicit, classifier)
@@ -208,7 +202,7 @@ class ParsePredictor(Predictor):
         heads = [first["name"], *({NEIGHBOURS_HEAD} & set(classifier.config.task_names[1:]))]
         pairs = [{"arg1": candidate.parts[1]["text"], "arg2": candidate.parts[2]["text"]} for candidate in candidates]
         precision = next(name for name, dtype in PRECISIONS.items() if dtype == self.dtype)
-        predictor = classifier.predictor_class(classifier, precision=precision)
+        predictor = PairPredictor(classifier, precision=precision)
         with _TOKENISING:
             batches = list(predictor.batches(pairs))
         results = (result for batch in batches for result in predictor.tag(batch, heads))
@@ -219,13 +213,20 @@ class ParsePredictor(Predictor):
                 candidate.probability = sum(scores.get(label, 0) for label in first["labels"])
                 candidate.is_judged = True
 
-    def describe(self, output: dict[str, Any], **form: Any) -> list[ParsedRelation]:
-        if form:
-            raise UserError(f"{next(iter(form))} is an option of the tagger and the classifier, not of the parser.")
-        return accepted(output["candidates"], self.model.config)
+    def describe(self, output: Output, **options: Unpack[ResultOptions]) -> list[ParsedRelation]:
+        if options:
+            _refuse_option(next(iter(options)))
+        return accepted(cast(ParseOutput, output)["candidates"], self.model.config)
+
+    def rank(self, output: Output, top_k: int | None, **options: Unpack[ResultOptions]) -> NoReturn:
+        _refuse_option("top_k")
+
+
+def _refuse_option(name: str) -> NoReturn:
+    raise UserError(f"{name} is an option of the tagger and the classifier, not of the parser.")
 
 
 class DiscourseParsingPipeline(DiscoursePipeline):
-    """Raw text in; relations with their connectives, arguments, senses and offsets out. See `docs/parsing.md`."""
+    """The `discourse-parsing` pipeline, which finds the relations in raw text as a list of `ParsedRelation`."""
 
     model_type = "discourse-parser"

@@ -1,4 +1,4 @@
-"""Chooses the device and the number format from the hardware."""
+"""This module chooses the device and the number format from the hardware."""
 
 import logging
 import os
@@ -16,7 +16,7 @@ from .suggestions import check_choice
 logger = logging.getLogger(__name__)
 
 PRECISIONS = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
-# The first GPUs with tensor cores.
+# This is the compute capability of the first GPUs with tensor cores.
 _FAST_FP16 = (7, 0)
 _OLDER_GPUS = (
     "An older GPU, such as a V100, needs the cu126 build of torch: see https://pytorch.org/get-started/locally/"
@@ -76,8 +76,11 @@ def _onednn_has_bf16() -> bool:
 
 
 def number_format(precision: str, device: torch.device) -> torch.dtype:
-    """Return the dtype for a precision's name. `auto` is bf16 where the hardware has it, else fp16 on a GPU that is
-    faster for it, such as a T4, and else fp32."""
+    """Return the dtype for a precision's name.
+
+    `auto` gives bf16 where the hardware has it. Otherwise it gives fp16 on a GPU that is faster for it, such as a T4,
+    and fp32 anywhere else.
+    """
     check_choice("precision", precision, ("auto", *PRECISIONS))
     if precision != "auto":
         return PRECISIONS[precision]

@@ -1,4 +1,4 @@
-"""A BiLSTM over sequences of different lengths."""
+"""This module runs a BiLSTM over sequences of different lengths."""
 
 import torch
 from torch import Tensor, nn
@@ -9,7 +9,7 @@ _LEAST_FILLED = 0.25
 
 
 def recur(lstm: nn.LSTM, values: Tensor, mask: Tensor) -> Tensor:
-    """From (sequences, steps, width), padded on the right. Padding changes nothing, and comes out as zeros."""
+    """Run the BiLSTM over (sequences, steps, width), padded on the right. Padding has no effect, and gives zeros."""
     lengths = mask.sum(1).tolist()
     if _is_worth_padding(lengths, values.device):
         return _recur_padded(lstm, values, mask)
@@ -17,7 +17,7 @@ def recur(lstm: nn.LSTM, values: Tensor, mask: Tensor) -> Tensor:
 
 
 def recur_each(lstm: nn.LSTM, sequences: list[Tensor]) -> list[Tensor]:
-    """From a (steps, width) tensor for each sequence."""
+    """Run the BiLSTM over a list of sequences, each of which is (steps, width)."""
     lengths = [len(sequence) for sequence in sequences]
     if not _is_worth_padding(lengths, sequences[0].device):
         return unpack_sequence(lstm(pack_sequence(sequences, enforce_sorted=False))[0])
@@ -30,8 +30,10 @@ def _is_worth_padding(lengths: list[int], device: torch.device) -> bool:
 
 
 def _recur_padded(lstm: nn.LSTM, values: Tensor, mask: Tensor) -> Tensor:
-    """A CPU has a fused kernel for padded batches only. The backward direction reads each sequence reversed in its
-    place, so that padding comes last in both."""
+    """Run the BiLSTM through the CPU's fused kernel, which exists for padded batches only.
+
+    The backward direction reads each sequence reversed in place, so that the padding comes last in both directions.
+    """
     steps, rows = torch.arange(mask.shape[1]), torch.arange(len(mask))[:, None]
     mirrored = (mask.sum(1, keepdim=True) - 1 - steps).where(mask, steps)
     start = values.new_zeros(1, len(values), lstm.hidden_size)

@@ -1,4 +1,4 @@
-"""The senses of the PDTB 3 down to their direction.
+"""This module lists the senses of the PDTB 3, down to their direction.
 
 The second argument is the one that the connective belongs to, wherever it stands. Without a connective it is usually
 the later one.

@@ -1,4 +1,4 @@
-"""From token windows to one vector for each piece of a sentence: by pooling, or by SBERT-WK (Wang and Kuo 2020)."""
+"""This module turns token windows into one vector for each piece, by pooling or by SBERT-WK (Wang and Kuo 2020)."""
 
 import math
 from collections.abc import Iterator
@@ -22,13 +22,20 @@ _MOST_PADDED = 2
 
 @dataclass(frozen=True)
 class TokenDropout:
-    """The layer at index `layer` still attends over every token, but only the kept ones are its queries and go on."""
+    """The dropping of a share of the tokens at one layer, which makes a training step cheaper.
+
+    The layer at index `layer` still attends over every token. Only the kept ones are its queries, and go on to the
+    next.
+    """
 
     layer: int
     rate: float
 
     def kept(self, tokens: Rows, token_pieces: Tensor) -> tuple[Tensor, Rows]:
-        """Return a mask of the kept tokens, and their rows. A window keeps its start token, and a piece one token."""
+        """Draw the tokens to keep, and return their mask and their rows.
+
+        A window always keeps its start token, and a piece always keeps one token.
+        """
         draws = torch.rand(len(token_pieces), device=token_pieces.device)
         groups = token_pieces + 1
         highest = draws.new_zeros(int(groups.max()) + 1).scatter_reduce(0, groups, draws, "amax")
@@ -39,7 +46,10 @@ class TokenDropout:
 
 @dataclass(frozen=True)
 class Windows:
-    """Windows end to end: `input_ids` and `token_pieces` are (tokens,); the lists have one entry a window."""
+    """A batch of token windows that lie end to end.
+
+    `input_ids` and `token_pieces` are (tokens,). Each list has one entry for each window.
+    """
 
     input_ids: Tensor
     token_pieces: Tensor
@@ -165,6 +175,7 @@ def mean_and_opening(hidden: Tensor, tokens: Rows, pieces: Tensor, count: int, o
 
 
 def _pooled(hidden: Tensor, tokens: Rows, pieces: Tensor, piece_counts: list[int]) -> tuple[Tensor, Rows]:
+    """Return the mean state of each piece, and the pieces as rows at their mean positions."""
     count = sum(piece_counts)
     positions = weighted_mean(tokens.positions[:, None], pieces, count)[:, 0]
     return weighted_mean(hidden, pieces, count).to(hidden.dtype), Rows(piece_counts, positions)
@@ -197,7 +208,7 @@ def importance(states: Tensor) -> Tensor:
 
 
 def sbert_wk(encoder: EncoderLayers, windows: Windows) -> Tensor:
-    """Return (pieces, hidden). The lowest third of the layers is left out, as in that paper."""
+    """Return each piece's SBERT-WK vector, as (pieces, hidden). It leaves out the lowest third of the layers."""
     depth, outputs = len(encoder.layers), []
     for chunk, _, _ in windows.chunks(chunk_tokens(windows.input_ids.device)):
         tokens = Rows.of_windows(chunk.lengths, chunk.input_ids.device)

@@ -1,4 +1,4 @@
-"""Where the sentences of one English paragraph end: the answer of nupunkt, corrected at each full stop.
+"""This module finds where the sentences of one English paragraph end, by correcting nupunkt at each full stop.
 
 nupunkt learnt its abbreviations from legal text, so it takes `tax.` or `D.` for one, and lacks those of other fields.
 The corrections go by kind: what follows the stop, and the shape of the word before it. In the lists here, case counts.
@@ -8,13 +8,22 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from itertools import pairwise
 
-from .full_stops import FullStop, Vocabulary, is_dotted, lacks_vowel, with_whole_points
+from .full_stops import (
+    CONTEXT_CHARACTERS,
+    NON_LATIN_MARKS,
+    NON_LATIN_STOPS,
+    FullStop,
+    Vocabulary,
+    is_dotted,
+    keep_item_numbers,
+    lacks_vowel,
+)
 
 _CLOSERS = "\"'”’)\\]"
-# References to notes and to the literature: [3], [3,4], 12, 5-7 and ².
+# These match references to notes and to the literature, such as [3], [3,4], 12, 5-7 and ².
 _NUMBERS = r"\d{1,3}+(?:(?:, ?|[-–])\d{1,3}+){0,20}+"
 _MARKS = rf"(?: *+\[{_NUMBERS}\]){{1,20}}+|(?<![\d ]){_NUMBERS}(?= ++[\"'“‘(]*+[A-Z]|\Z)|[⁰¹²³⁴-⁹][⁰¹²³⁴-⁹,˒⁻–]*+"
-_OTHER_STOP = re.compile(r"[。！？｡।॥؟۔]++[」』）》】”’)\]]*+(?![とっ，、])")
+_OTHER_STOP = re.compile(rf"[{NON_LATIN_STOPS}{NON_LATIN_MARKS}]++[」』）》】”’)\]]*+(?![とっ，、])")
 _GLUED = re.compile(rf"""(?<=[\w%)\]”’"])[.?!]([{_CLOSERS}]{{0,3}})(?=[“‘(]?(?:[A-ZÀ-Þ][\w’']|[AI] ))""")
 _LAST_WORD = re.compile(r"(?<![\w.])[\w.]*+\Z")
 _ADDRESS = re.compile(r"://|@|www\.|\w[/\\_=]\w")
@@ -22,7 +31,7 @@ _NO_SENTENCE_START = re.compile(
     r"(?i:com|org|net|gov|edu|io|js|pdf|docx?|txt|exe|html?|jpg|png|tv|uk)\b|\w+(?:\(|\.[a-z])"
 )
 _SPACED_STOP = re.compile(rf"(?<!\.)\.[{_CLOSERS}]*+(?=((?:{_MARKS})?+ ++)[^ .])")
-# Where a sentence only seems to end: "U.S. Secretary", "Sino-U.S. trade", and "Why?" Orwick asked.
+# A sentence only seems to end in "U.S. Secretary", "Sino-U.S. trade", and "Why?" Orwick asked.
 _FALSE_END = re.compile(
     r"\b[A-Z]\.[A-Z]\.(?= ++(?:[a-z]|(?:Secretary|General|Attorney|Department|President|District|Supreme)\b))"
     r"""|[?!]["”’']++(?= ++(?!He |She |They |It |The )(?:[A-Z][\w.’'-]*+ ){1,3}"""
@@ -32,7 +41,6 @@ _FOOTNOTES = re.compile(rf"[{_CLOSERS}]*+(?:{_MARKS})")
 _CITED_STOP = re.compile(rf"(?:[)\]%]\.|[?!]|\d\.(?!\d))[{_CLOSERS}]*+(?:{_MARKS})(?= ++[A-Z])")
 _LARGE_NUMBER = re.compile(r"[2-9]\d|[\d,]{3,}")
 _YEAR = re.compile(r"(?:19|20)\d\d\b")
-_CONTEXT = 60
 _LONGEST_ABBREVIATION = 6
 _SHORT_WORD = 4
 
@@ -59,9 +67,9 @@ ABBREVIATIONS = TITLES | _words(
     etc al vs viz cf ca eg ie approx est incl excl esp dept govt ed eds vol vols pp ft lb lbs oz pl ibid
     abbr misc resp trans op cit ver Ph rel seq cert aff"""
 )
-# Words too, so they count as abbreviations only beside another.
+# These are ordinary words too, so they count as abbreviations only beside another abbreviation.
 _LEGAL = _words("Fed Vet Pub Cl Ct Evid Bankr Rptr Sup Super Mil Pen Ins Lab Bus Fam Prob Veh Rul Jur Gen Rev Rep Rec")
-# Before a number, so do these.
+# These count as abbreviations before a number.
 BEFORE_NUMBERS = _words(
     """no nos art arts fig figs vol pp ch chap sec secs sect para paras pt op ext tel apt ste rte eq eqs ex tab ref reg
     cl col ver rev max min avg pop rs re fol div app ann ord res sch pub doc ser bk ep
@@ -70,7 +78,7 @@ BEFORE_NUMBERS = _words(
 _COMPANY_FORMS = _words("Co Cos Corp Inc Ltd Pty Pvt Bros")
 # These point forwards, so they never end a sentence.
 _INTRODUCERS = _words("e.g i.e eg ie E.g I.e vs viz cf Cf a.k.a w.r.t s.t M/s")
-# Function words and adverbs, which have a capital only at the start of a sentence.
+# These function words and adverbs have a capital only at the start of a sentence.
 _USUAL_STARTS = _words(
     """The A An This That These Those Each Every All Both Some Most Many Few Several Such Other Another Any None I We
     You He She It They Our Your His Her Its Their My There Here Who What Which When Where Why How And But Or So Yet If
@@ -111,7 +119,7 @@ def sentence_ends(
     ends |= {stop.end() for stop in _CITED_STOP.finditer(paragraph)}
     ends -= {stop.end() for stop in _FALSE_END.finditer(paragraph)}
     ends = {marks.end() if end and (marks := _FOOTNOTES.match(paragraph, end)) else end for end in ends}
-    return with_whole_points(paragraph, ends)
+    return keep_item_numbers(paragraph, ends)
 
 
 def _takes_number(word: str) -> bool:
@@ -198,7 +206,7 @@ def _introduces_label(stop: FullStop, vocabulary: Vocabulary) -> bool:
 
 
 def _letter_ends(stop: FullStop, vocabulary: Vocabulary) -> bool | None:
-    """Decide a full stop between a single letter and a capital: an initial, or the end of `vitamin D.` or `24 h.`"""
+    """Decide a full stop between a single letter and a capital, which marks an initial or ends `vitamin D.`."""
     if stop.next_is_abbreviated or stop.word == "v":
         return None
     if _precedes_usual_start(stop):
@@ -212,8 +220,10 @@ def _letter_ends(stop: FullStop, vocabulary: Vocabulary) -> bool | None:
 
 
 def _precedes_usual_start(stop: FullStop) -> bool:
-    """Return whether a function word follows. A quotation or a bracket may open with one inside a sentence, and `A`
-    and `And` also stand among names."""
+    """Return whether a word follows that usually starts a sentence.
+
+    One inside a quotation or a bracket does not count. Nor do `A`, `And` and `Or`, which also stand among names.
+    """
     is_plain = stop.following[0].isalpha() and not stop.next_is_abbreviated
     return is_plain and stop.next_word in _USUAL_STARTS and stop.next_word not in ("A", "And", "Or")
 
@@ -256,8 +266,8 @@ def _glued_ends(paragraph: str) -> Iterator[int]:
     quotes = position = 0
     for stop in _GLUED.finditer(paragraph):
         quotes, position = quotes + paragraph.count('"', position, stop.start()), stop.start()
-        before = paragraph[max(0, position - _CONTEXT) : position].rpartition(" ")[2]
-        after = paragraph[stop.end() : stop.end() + _CONTEXT].partition(" ")[0]
+        before = paragraph[max(0, position - CONTEXT_CHARACTERS) : position].rpartition(" ")[2]
+        after = paragraph[stop.end() : stop.end() + CONTEXT_CHARACTERS].partition(" ")[0]
         word = last[0] if (last := _LAST_WORD.search(before)) else ""
         is_short = re.search(r"(?:^|\.)[^\W\d]\Z", word) or (word.isdigit() and len(word) < 3 and position == len(word))
         is_abbreviated = paragraph[position] == "." and not stop[1] and (word in ABBREVIATIONS or is_short)

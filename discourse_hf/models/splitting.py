@@ -1,4 +1,4 @@
-"""From a document, in any form that it can be given, to its sentences.
+"""This module splits a document into its sentences, in whichever form it is given.
 
 A splitter takes a text and returns each sentence's `(start, end)` in it.
 """
@@ -10,7 +10,6 @@ from dataclasses import dataclass
 from functools import cache
 from importlib.metadata import version
 from itertools import accumulate, pairwise
-from typing import Any
 
 from .errors import UserError
 from .full_stops import Vocabulary
@@ -26,13 +25,11 @@ _LINE = re.compile(r"[^\r\n\u2028\u2029\x85\f]+")
 _BREAK = re.compile(r"\r\n|[\r\n\u2028\x85]")
 _VISIBLE = re.compile(r"[^\s\ufeff\u200b]")
 _WIDEST_WRAP = 200
-# A bullet, or a point's number such as "-", "(a)", "3.", "12.3.", "W1:" or "IV.".
+# This matches a bullet, or the number of a list item, such as "-", "(a)", "3.", "12.3.", "W1:" or "IV.".
 LIST_MARKER = re.compile(
     r"(?P<bullet>[•◦▪▫‣●○■□·])"
     r"|(?:[-*+–—]|\(?(?:\d{1,2}|[a-z]|[ivx]{2,4})\)|(?:\d{1,2}\.){1,4}|[A-Z]\d{1,2}[.:)]|[IVX]{2,5}\.)[^\S\n]"
 )
-# The result for one document: for each sentence its text, offsets, labels and probabilities.
-Sentences = list[dict[str, Any]]
 HEADLINE_KEYS = ("headline", "title")
 # Raise this with every change that can move a sentence's end. Runs that record no version used version 1.
 RULES_VERSION = 2
@@ -104,6 +101,7 @@ def _warn_unsplittable(language: str) -> None:
 
 
 def _within_paragraphs(text: str, ends: Callable[[str], Iterable[int]]) -> list[Span]:
+    """Return the spans of the sentences, given a function that finds their ends in one paragraph."""
     return [
         span
         for start, end in split_paragraphs(text)

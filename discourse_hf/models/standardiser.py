@@ -1,4 +1,4 @@
-"""Gives every dimension of an encoder's vectors the same spread around 0."""
+"""This module standardises each dimension of an encoder's vectors."""
 
 from typing import Any
 
@@ -12,7 +12,7 @@ _SHARE_OF_THE_MEDIAN = 0.2
 
 
 class Standardiser(nn.Module):
-    """A fixed mean and deviation for each dimension, measured once at the start of training.
+    """A layer that standardises each dimension, by a mean and a deviation measured at the start of training.
 
     With a `norm`, the standardised vectors are scaled to have about that length.
     """
@@ -25,7 +25,7 @@ class Standardiser(nn.Module):
         self.register_buffer("mean", torch.zeros(width))
         self.register_buffer("deviation", torch.ones(width))
         self.scale = 1.0 if norm is None else norm / width**0.5
-        # The vectors seen so far, for as long as the measuring lasts.
+        # This holds the vectors seen so far, for as long as the measuring lasts.
         self._observed: list[Tensor] | None = None
         self._is_self_fitting = False
 
@@ -42,12 +42,13 @@ class Standardiser(nn.Module):
         self._observed, self._is_self_fitting = [], False
 
     def finish_measuring(self) -> None:
+        """Set the statistics from the vectors that were observed, and stop observing."""
         if self._observed:
             self.fit(torch.cat(self._observed))
         self._observed = None
 
     def observe(self, vectors: Tensor) -> None:
-        """Take note of typical vectors, (rows, width), if the statistics are being measured."""
+        """Keep these vectors, (rows, width), if the statistics are being measured."""
         if self._observed is None or (self._is_self_fitting and not self.training):
             return
         self._observed.append(vectors.detach().float().cpu())
@@ -59,6 +60,7 @@ class Standardiser(nn.Module):
             self._observed = [distinct] if len(distinct) < _ENOUGH_VECTORS else None
 
     def fit(self, vectors: Tensor) -> None:
+        """Set the mean and the deviation from these vectors, (rows, width)."""
         deviation = vectors.std(0, correction=0)
         # Some encoders have dimensions that never vary, whose gradients would otherwise drown all others.
         smallest = max(_SHARE_OF_THE_MEDIAN * deviation.median().item(), _SMALLEST_DEVIATION)
@@ -72,5 +74,5 @@ class Standardiser(nn.Module):
         super()._load_from_state_dict(state_dict, prefix, *args, **kwargs)
 
     def forward(self, vectors: Tensor) -> Tensor:
-        # A copy, since a second pass may fit the buffer again before the first one's gradients are computed.
+        # The buffer is copied, since a second pass may fit it again before the first one's gradients are computed.
         return (vectors - self.mean) / self.deviation.clone() * self.scale

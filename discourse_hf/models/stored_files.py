@@ -1,33 +1,39 @@
-"""The weights and the tokenizer of a stored model. What transformers would fill in at random is refused."""
+"""This module reads the weights and the tokenizer of a stored model, and refuses files that are incomplete."""
 
-from collections.abc import Mapping
-from typing import Any
+import os
+from collections.abc import Collection, Mapping
 
 from safetensors import SafetensorError, safe_open
-from transformers import AutoTokenizer
+from transformers import AutoTokenizer, PreTrainedConfig, PreTrainedTokenizerBase
 from transformers.utils import cached_file
 
 from .errors import UserError
 
+# A model's source is a folder, or a name on the Hub.
+Source = str | os.PathLike[str]
+HubOptions = Mapping[str, object]
+
 _HUB_OPTIONS = ("cache_dir", "force_download", "local_files_only", "proxies", "token", "revision", "subfolder")
 
 
-def hub_options(arguments: Mapping[str, Any]) -> dict[str, Any]:
-    """Those arguments of `from_pretrained` that say where its files are."""
+def hub_options(arguments: Mapping[str, object]) -> HubOptions:
+    """Return those arguments of `from_pretrained` that say where its files are."""
     return {key: arguments[key] for key in _HUB_OPTIONS if key in arguments}
 
 
-def stored_file(source: Any, name: str, hub: Mapping[str, Any]) -> str | None:
-    """The path of a file in a folder or a repository, if it has that file."""
+def stored_file(source: Source, name: str, hub: HubOptions) -> str | None:
+    """Return the path of a file in a folder or a repository, or None if it has no such file."""
     optional = {"_raise_exceptions_for_missing_entries": False, "_raise_exceptions_for_connection_errors": False}
     return cached_file(source, name, **hub, **optional)
 
 
-def damaged_weights(source: Any, error: SafetensorError) -> UserError:
+def damaged_weights(source: Source, error: SafetensorError) -> UserError:
+    """Return the error for a weights file that cannot be read."""
     return UserError(f"the weights in {source} are damaged ({error}). Copy or download them again.")
 
 
 def stored_shapes(path: str) -> dict[str, list[int]]:
+    """Return the shape of each tensor in a safetensors file, without reading the tensors."""
     try:
         with safe_open(path, "pt") as file:
             names = file.keys()
@@ -36,7 +42,8 @@ def stored_shapes(path: str) -> dict[str, list[int]]:
         raise damaged_weights(path, error) from error
 
 
-def load_tokenizer(source: Any, encoder_config: Any, **hub: Any) -> Any:
+def load_tokenizer(source: Source, encoder_config: PreTrainedConfig, **hub: object) -> PreTrainedTokenizerBase:
+    """Load a model's tokenizer, and refuse a source that lacks its files."""
     problem = f"{source} has no usable tokenizer files. Copy tokenizer.json and tokenizer_config.json into it."
     try:
         tokenizer = AutoTokenizer.from_pretrained(source, config=encoder_config, **hub)
@@ -48,7 +55,8 @@ def load_tokenizer(source: Any, encoder_config: Any, **hub: Any) -> Any:
     return tokenizer
 
 
-def refuse_missing(info: dict[str, Any], source: Any) -> None:
+def refuse_missing(info: Mapping[str, Collection[str]], source: Source) -> None:
+    """Refuse a model that lacks weights, by transformers' loading `info`. It would fill them in at random."""
     if any("lora_" in name for name in info["unexpected_keys"]):
         raise UserError(
             f"{source} is a low-rank run's checkpoint, which only resumes. Finish the run and load its model/."

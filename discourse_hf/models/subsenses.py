@@ -1,4 +1,4 @@
-"""The finer senses that a relation head predicts under its labels, such as `contingency.cause.reason`."""
+"""This module handles the finer senses that a relation head predicts, such as `contingency.cause.reason`."""
 
 import math
 import re
@@ -11,7 +11,7 @@ SENSE_LEVELS = 3
 
 
 def subsense(sense: str, levels: int = 2) -> str | None:
-    """Return at most so many levels of a sense, in lower case. A sense of one level gives None."""
+    """Return the first `levels` levels of a sense, in lower case. A sense with only one level gives None."""
     parts = sense.strip().lower().split(".")
     return ".".join(parts[:levels]) if len(parts) > 1 else None
 
@@ -23,7 +23,7 @@ def finest_senses(senses: Iterable[str], levels: int) -> list[str]:
 
 
 def sense_indices(senses: Iterable[str], subsenses: Sequence[str]) -> list[int]:
-    """Return where a head has these senses. One that lacks its direction stands for each of the head's directions."""
+    """Return the indices of these senses among a head's. A sense without a direction gives all of its directions."""
     names = [name for sense in senses if (name := subsense(sense, SENSE_LEVELS))]
     found = (
         index

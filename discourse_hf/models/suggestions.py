@@ -1,4 +1,4 @@
-"""The wording of "did you mean"."""
+"""This module words the error for an unknown name, with a suggestion."""
 
 from collections.abc import Collection, Iterable
 from difflib import get_close_matches
@@ -9,7 +9,7 @@ _MOST_LISTED = 25
 
 
 def unknown_name(kind: str, name: object, valid: Iterable[str]) -> str:
-    """Say that `name` is not a valid `kind`, and offer the nearest one that is."""
+    """Return a message that `name` is not a valid `kind`, which suggests the nearest valid one."""
     choices = sorted(valid)
     if not choices:
         return f"unknown {kind} {name!r}: there are none to choose from."
@@ -19,5 +19,6 @@ def unknown_name(kind: str, name: object, valid: Iterable[str]) -> str:
 
 
 def check_choice(kind: str, value: object, valid: Collection[str]) -> None:
+    """Raise `UserError`, with a suggestion, unless `value` is among the valid ones."""
     if value not in list(valid):
         raise UserError(unknown_name(kind, value, valid))

@@ -1,4 +1,4 @@
-"""A model's record of the documents and pairs that it has learnt from.
+"""This module holds a model's record of the documents and pairs that it was trained on.
 
 The record can confirm a guess at a training text. It therefore has a file of its own, which is never pushed.
 """
@@ -7,35 +7,36 @@ import base64
 import json
 import os
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
 from .copies import CopyIndex, Sketch
 from .digests import OPENING_LETTERS, article_digests, letters_of
 from .errors import UserError
+from .rows import Row, as_document, is_document
 
 # transformers' own Trainer uploads its whole output folder, except for names that start with an underscore.
 RECORD_FILE = "_training_record.json"
 _RECORD_VERSION = 1
 _WARNING = "This file can confirm a guess at a training text. Share it only with those who may read those texts."
 
-Row = Mapping[str, Any]
-
 
 class TrainingRecord:
-    """The texts whose labels a model has learnt. A row is a mapping with `sentences`, or with `arg1` and `arg2`.
+    """A record of the texts whose labels a model has learnt.
 
     ```python
     model.training_record.add(training_rows)
     model.training_record.has_learnt({"sentences": ["The bridge closed.", "Repairs may take a year."]})
     ```
 
+    A row is a mapping with `sentences`, or with `arg1` and `arg2`.
+
     Attributes:
-        is_known: Whether the record has all that the model has learnt. It has not if the model, or one that it started
-            from, came from the Hub or from an earlier release, or was trained without a call of `add`.
+        is_known: Whether the record is complete. It is not if the model, or one that it started from, came from the Hub
+            or from an earlier release, or was trained without a call of `add`.
         is_bundled: Whether the model is one of the package's own, which have learnt from public corpora alone.
     """
 
@@ -43,11 +44,11 @@ class TrainingRecord:
         self.is_known = is_known
         self.is_bundled = False
         self._sketches: dict[str, Sketch] = {}
-        # All that earlier releases kept of a document, under `trained_on` in config.json.
+        # Earlier releases kept only these digests of a document, under `trained_on` in config.json.
         self._opening_digests = set(opening_digests)
         self._validation_digests: set[str] = set()
         self._index: CopyIndex | None = None
-        self._is_kept_up = False
+        self._has_added_rows = False
 
     def __bool__(self) -> bool:
         """Say whether the record can recognise any text."""
@@ -60,7 +61,7 @@ class TrainingRecord:
         """
         for sketch in map(Sketch.of, rows):
             self._keep(Sketch(sketch.digest, sketch.fingerprints[:0]) if exact else sketch)
-        self.is_bundled, self._is_kept_up = False, True
+        self.is_bundled, self._has_added_rows = False, True
 
     def add_validation(self, rows: Iterable[Row]) -> None:
         """Record rows that choose the model's epoch, thresholds or temperature, and that it does not train on."""
@@ -77,7 +78,7 @@ class TrainingRecord:
 
     def note_training_step(self) -> None:
         """Mark the record as incomplete, unless whoever trains the model has added the rows."""
-        if not self._is_kept_up:
+        if not self._has_added_rows:
             self.is_known = self.is_bundled = False
 
     def _keep(self, sketch: Sketch) -> None:
@@ -120,7 +121,7 @@ class TrainingRecord:
 
     def _known_opening(self, row: Row) -> Sequence[str]:
         """Return the digests of a document's opening if an earlier release recorded them all, and else none."""
-        if not self._opening_digests or "sentences" not in row:
+        if not self._opening_digests or not is_document(row):
             return ()
         digests = tuple(article_digests(row["sentences"]))
         return digests if self._opening_digests.issuperset(digests) else ()
@@ -171,7 +172,7 @@ class TrainingRecord:
 
 
 def _letters(document: Row) -> str:
-    return letters_of("".join(document["sentences"]))
+    return letters_of("".join(as_document(document)["sentences"]))
 
 
 def _ignore_in_uploads(folder: Path) -> None:

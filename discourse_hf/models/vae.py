@@ -1,4 +1,4 @@
-"""The variational autoencoder and the re-anchoring risk of Dou et al. (sections 5 and 6.2)."""
+"""This module holds the variational autoencoder and the re-anchoring risk of Dou et al. (sections 5 and 6.2)."""
 
 import torch
 from torch import Tensor, nn
@@ -18,7 +18,7 @@ _FIRST_LOG_VARIANCE = -4.0
 
 
 class BatchStandardiser(Standardiser):
-    """Batch normalisation of the VAE's input, with running statistics outside training and in tiny batches.
+    """A batch normalisation of the VAE's input, which uses running statistics outside training and in tiny batches.
 
     Pairs differ by a small part of the encoder's state, which the VAE would otherwise ignore; and the risk would be
     lowest if the encoder gave every pair the same state.
@@ -43,6 +43,8 @@ class BatchStandardiser(Standardiser):
 
 
 class VaeEncoder(nn.Module):
+    """The VAE's encoder: a BiLSTM, followed by convolutions of two widths."""
+
     def __init__(self, config: RelationClassifierConfig) -> None:
         super().__init__()
         self.lstm = nn.LSTM(config.encoder_config.hidden_size, config.lstm_size, bidirectional=True)
@@ -63,6 +65,8 @@ class VaeEncoder(nn.Module):
 
 
 class VaeDecoder(nn.Module):
+    """The VAE's decoder: a BiLSTM that maps the latent vectors back to the encoder's width."""
+
     def __init__(self, config: RelationClassifierConfig) -> None:
         super().__init__()
         self.lstm = nn.LSTM(config.latent_size, config.lstm_size, bidirectional=True)
@@ -73,6 +77,7 @@ class VaeDecoder(nn.Module):
 
 
 def sample(mean: Tensor, log_variance: Tensor) -> Tensor:
+    """Draw from the normal distribution with this mean and log-variance, by the reparameterisation trick."""
     return mean + torch.randn_like(mean) * (log_variance / 2).exp()
 
 
@@ -82,6 +87,7 @@ def kl_divergence(mean: Tensor, log_variance: Tensor) -> Tensor:
 
 
 def masked_mean(values: Tensor, mask: Tensor) -> Tensor:
+    """Average (pairs, tokens, width) over the tokens in `mask`."""
     return values.where(mask[..., None], 0).sum(1) / mask.sum(1, keepdim=True)
 
 
@@ -102,8 +108,10 @@ def sampling_risk(variants: Tensor, anchors: Tensor, gold: Tensor, alpha: float,
 
 
 class Vae(nn.Module):
-    """Learns from `self_supervised_loss` alone. `latent` and `variant` pass gradients on to their input, and leave
-    this module's weights without any."""
+    """The variational autoencoder, which learns from `self_supervised_loss` alone.
+
+    `latent` and `variant` pass gradients on to their input, and give none to this module's weights.
+    """
 
     def __init__(self, config: RelationClassifierConfig) -> None:
         super().__init__()
@@ -114,8 +122,11 @@ class Vae(nn.Module):
 
     @torch.no_grad()
     def initialise(self) -> None:
-        """Keep the signal's size from layer to layer. With the encoder's small initial weights it would shrink below
-        the sampling noise, and the classifier behind the VAE would learn nothing."""
+        """Initialise the weights so that the signal keeps its size from layer to layer.
+
+        With the encoder's small initial weights, the signal would shrink below the sampling noise. The classifier
+        behind the VAE would then learn nothing.
+        """
         for module in (*self.encoder.convolutions, self.encoder.output, self.decoder.output):
             nn.init.kaiming_normal_(module.get_parameter("weight"))
         self.encoder.output.weight[self.encoder.output.out_features // 2 :] = 0
@@ -145,4 +156,5 @@ class Vae(nn.Module):
 
 
 def _without_learning(module: nn.Module, *inputs: Tensor) -> Tensor:
+    """Call a module so that gradients reach its inputs, and not its weights."""
     return functional_call(module, {name: weight.detach() for name, weight in module.named_parameters()}, inputs)

@@ -1,4 +1,4 @@
-"""The words of a text, as the parser numbers them, and the way between words and character offsets."""
+"""This module finds a text's words as the parser numbers them, and converts between words and character offsets."""
 
 import re
 from bisect import bisect_left, bisect_right

@@ -23,7 +23,7 @@ from ..models.modeling_relation import RelationClassifier as SavedClassifier
 from ..models.modeling_tagger import DiscourseTagger as SavedTagger
 from ..models.parsing import DiscourseParsingPipeline
 from ..models.pipelines import DiscoursePipeline, DiscourseRelationPipeline, DiscourseTaggingPipeline
-from ..models.stored_files import hub_options, load_tokenizer, stored_file
+from ..models.stored_files import HubOptions, hub_options, load_tokenizer, stored_file
 from ..models.task import Task
 from ..models.training_record import TrainingRecord
 from .bare_encoders import cut_to_layers, load_encoder, trust_encoder
@@ -166,7 +166,7 @@ class PackagedModel(DiscourseModel):
         return model
 
     @classmethod
-    def stored_parts(cls, source: Any, config: Any, hub: dict[str, Any]) -> tuple[Any, Any]:
+    def stored_parts(cls, source: Any, config: Any, hub: HubOptions) -> tuple[Any, Any]:
         weights = None
         if whole := stored_file(source, SAFE_WEIGHTS_NAME, hub):
             # The adapter is merged in already, and transformers would add it again.

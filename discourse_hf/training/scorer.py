@@ -25,7 +25,7 @@ from ..evaluation.scoring import (
 )
 from ..models.collator import Batch
 from ..models.losses import IGNORE, OBJECTIVES
-from ..models.task import Task, label_lean, set_effective_thresholds
+from ..models.task import Task, label_boosts, set_effective_thresholds
 from .batches import TaskBatches
 from .reporting import flat_metrics
 
@@ -138,7 +138,7 @@ class Scorer:
         logits, labels = annotated(found.logits[found.task["name"]], found.labels)
         if found.task["type"] != "multilabel":
             labels = torch.from_numpy(label_sides(logits.softmax(-1), labels, found.task)[0].argmax(1))
-            logits = logits + torch.tensor(label_lean(found.task)).log()
+            logits = logits + torch.tensor(label_boosts(found.task)).log()
         if self.trainer.preprocess_logits_for_metrics:
             logits = self.trainer.preprocess_logits_for_metrics(logits, labels)
         return EvalPrediction(logits.numpy(), labels.numpy())
