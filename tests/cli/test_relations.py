@@ -1,5 +1,6 @@
 import csv
 import json
+import re
 from functools import partial
 
 import pandas as pd
@@ -23,7 +24,10 @@ def model(encoder, tmp_path_factory):
 
 
 def paper_recipe(encoder, folder):
-    data = write_folder(folder / "data", PDTB2["pdtb"])
+    # Each section gets words of its own, since a score leaves out the copies of training pairs.
+    words = iter([b"city", b"storm", b"vote", b"mayor", b"bridge"])
+    files = {name: re.sub(rb"\b(shut|ate|rained|late)\b", next(words), text) for name, text in PDTB2["pdtb"].items()}
+    data = write_folder(folder / "data", files)
     sizes = [word for key, value in RELATION_SIZES.items() for word in (f"--{key}", value)]
     places = ["--tasks.pdtb2.data_dir", data, "--tasks.explicit.data_dir", data, "--output_dir", folder / "run"]
     return [
@@ -68,7 +72,7 @@ def test_it_learns_with_every_part_switched_on(encoder, tmp_path):
 
 def test_the_papers_recipe_on_a_made_up_pdtb(cli, encoder, tmp_path):
     arguments, run = paper_recipe(encoder, tmp_path), tmp_path / "run"
-    assert cli("train", *arguments, "--do_predict")[0] == 0
+    assert cli("train", *arguments, "--do_predict", "--keep_checkpoints")[0] == 0
     trained = RelationClassifier.from_pretrained(run / "model")
     assert trained.config.task("explicit")["connectives"] == ["but"]
     transferred = RelationClassifier.from_pretrained(run / "transfer/checkpoint-1")
@@ -211,7 +215,8 @@ def test_articles_get_the_head_for_neighbours(cli, encoder, tmp_path):
 
 def test_every_head_is_calibrated_and_senses_are_scored(cli, encoder, tmp_path):
     options = ["--calibrate", "--hierarchy_weight", 1, "--metric_for_best_model", "mean_f1"]
-    assert cli("train", *paper_recipe(encoder, tmp_path), *options, "--tasks.explicit.transfer", "false")[0] == 0
+    status, _, errors = cli("train", *paper_recipe(encoder, tmp_path), *options, "--tasks.explicit.transfer", "false")
+    assert status == 0, errors
     trained, pair = RelationClassifier.from_pretrained(tmp_path / "run/model"), {"arg1": "We ate", "arg2": "we left"}
     for task in trained.config.tasks:
         scores = torch.tensor([*trained.predict(pair, task=task["name"], precision="fp32")["scores"].values()])

@@ -7,6 +7,7 @@ import subprocess
 import sys
 import threading
 from collections import Counter
+from functools import partial
 from pathlib import Path
 
 import pandas as pd
@@ -179,7 +180,9 @@ def test_no_answer_is_requested_again_after_a_kill_in_the_middle_of_a_document(c
 
     server.respond = hold_the_fifth
     arguments = [sys.executable, "-m", "discourse_hf", *command, "--output", "roles.jsonl", "--llm-concurrency", "1"]
-    with subprocess.Popen(arguments, env=environment(), stderr=subprocess.DEVNULL) as process:
+    # A shell's background job ignores Ctrl-C, and would pass that on.
+    hear_ctrl_c = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    with subprocess.Popen(arguments, env=environment(), stderr=subprocess.DEVNULL, preexec_fn=hear_ctrl_c) as process:
         try:
             assert fifth_has_come.wait(120)
             process.send_signal(getattr(signal, signal_name))

@@ -94,6 +94,7 @@ def test_token_dropout_acts_only_in_training(any_encoder, layers):
     plain, thinned = (make_tagger(any_encoder, trainable_layers=layers, dropout=0, token_dropout=r) for r in (0, 0.6))
     batch = DocumentCollator(plain.tokenizer, plain.config)(make_documents(4))
     output = thinned(**batch)
+    plain.load_state_dict(thinned.state_dict())  # for the statistics that the first batch has set
     output.loss.backward()
     assert all(weight.grad.isfinite().all() for weight in thinned.encoder_layers.layers[-1].parameters())
     assert not torch.allclose(output.logits, plain(**batch).logits, atol=1e-3)

@@ -107,7 +107,7 @@ def test_wrong_settings(encoder, settings, message):
     ("features", "expected"), [({"avx2": True}, False), ({"avx512_bf16": True}, True), ({"bf16": True}, True)]
 )
 def test_bf16_is_never_emulated(monkeypatch, features, expected):
-    monkeypatch.setattr(torch.backends.mkldnn, "is_available", lambda: True)
+    monkeypatch.setattr("discourse_hf.models.precision._onednn_has_bf16", lambda: True)
     monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: features)
     assert number_format("auto", torch.device("cpu")) == (torch.bfloat16 if expected else torch.float32)
 

@@ -89,7 +89,7 @@ def test_a_relation_model_learns_from_neighbouring_sentences(cli, encoder, tmp_p
     )
     task = {"corpus": "pair_table", "name": "relation", "data_dir": "pairs.jsonl"}
     path.write_text(yaml.safe_dump({**yaml.safe_load(path.read_text()), "model": RELATION_SIZES, "tasks": [task]}))
-    assert cli("distil", path, "--head_learning_rate", 0.01)[0] == 0
+    assert cli("distil", path, "--head_learning_rate", 0.01, "--per_device_train_batch_size", 2)[0] == 0
     student = RelationClassifier.from_pretrained(tmp_path / "run/model")
     assert {result["label"] for result in student.predict(make_pairs(8, 1))} == {"opinion"}
     assert f"{sum(len(row['sentences']) - 1 for row in TEXT)} pairs whose labels are model-labelled" in student.card

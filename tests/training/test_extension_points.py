@@ -88,7 +88,9 @@ def test_compute_loss_func_gives_the_update_of_a_plain_loop(encoder, arguments):
         return (1 - outputs.logits.softmax(-1).gather(1, labels[:, None])).square().sum() / num_items_in_batch
 
     trained, mine = make_tagger(encoder, dropout=0), make_tagger(encoder, dropout=0)
-    trained.new_heads = frozenset()
+    trained.new_heads, trained.is_new = frozenset(), False
+    for model in (trained, mine):
+        model.load_state_dict(model.state_dict())  # or each would standardise by the first batches that it sees
     plain = {"optim": "sgd", "warmup_steps": 0, "weight_decay": 0, "max_grad_norm": 0, "num_train_epochs": 1}
     args = arguments(gradient_accumulation_steps=4, learning_rate=0.1, head_learning_rate=0.1, **plain)
     MultitaskTrainer(trained, args, train_dataset=TRAIN, compute_loss_func=squared, keep_heads=["topics"]).train()

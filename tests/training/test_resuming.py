@@ -43,7 +43,7 @@ def test_other_data_or_settings_are_refused_by_name(half, tmp_path):
     ]:
         corpus.write_text(changed)
         status, _, errors = half(*options)
-        assert (status, message in errors, (tmp_path / "run/model").exists()) == (2, True, False)
+        assert (status, message in errors, (tmp_path / "run/model").exists()) == (2, True, False), errors
 
 
 @pytest.mark.parametrize("name", ["tagger_1", "tagger_2", "pairs_2"])
