@@ -1,6 +1,7 @@
 import json
 import math
 import random
+from itertools import pairwise
 
 import pytest
 import torch
@@ -89,10 +90,11 @@ def test_a_relation_model_learns_from_neighbouring_sentences(cli, encoder, tmp_p
     )
     task = {"corpus": "pair_table", "name": "relation", "data_dir": "pairs.jsonl"}
     path.write_text(yaml.safe_dump({**yaml.safe_load(path.read_text()), "model": RELATION_SIZES, "tasks": [task]}))
-    assert cli("distil", path, "--head_learning_rate", 0.01, "--per_device_train_batch_size", 2)[0] == 0
+    assert cli("distil", path, "--head_learning_rate", 0.01)[0] == 0
     student = RelationClassifier.from_pretrained(tmp_path / "run/model")
-    assert {result["label"] for result in student.predict(make_pairs(8, 1))} == {"opinion"}
-    assert f"{sum(len(row['sentences']) - 1 for row in TEXT)} pairs whose labels are model-labelled" in student.card
+    neighbours = [{"arg1": first, "arg2": second} for row in TEXT for first, second in pairwise(row["sentences"])]
+    assert {result["label"] for result in student.predict(neighbours)} == {"opinion"}
+    assert f"{len(neighbours)} pairs whose labels are model-labelled" in student.card
 
 
 def test_two_processes_label_the_text_between_them(encoder, saved_tagger, tmp_path, monkeypatch):
