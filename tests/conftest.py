@@ -26,6 +26,19 @@ settings.register_profile("quick", derandomize=True, max_examples=60, deadline=N
 settings.load_profile("quick")
 
 
+def pytest_addoption(parser):
+    parser.addoption("--slow", action="store_true", help="also run the tests that are marked as slow")
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "slow: takes several seconds, and runs only with --slow")
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("slow") and not item.config.getoption("--slow"):
+        pytest.skip("is slow: add --slow to run it")
+
+
 @pytest.fixture
 def hub(monkeypatch):
     """The stand-in Hub, empty, with no pause between attempts."""
