@@ -32,7 +32,7 @@ from transformers import AutoModel, AutoTokenizer
 
 from discourse_hf import RelationClassifier, load_corpus
 from discourse_hf.corpora.schema import named_rows
-from discourse_hf.evaluation.bootstrap import credited
+from discourse_hf.evaluation.bootstrap import scored_sense
 from discourse_hf.models.copies import copies_among
 from discourse_hf.models.precision import number_format
 from discourse_hf.training.recipe import parse_recipe
@@ -183,7 +183,7 @@ def trained_classifier(recipe: dict[str, Any], pairs: Pairs, seed: int) -> tuple
 
 
 def accuracy_and_macro_f1(predicted: list[str], pairs: Pairs) -> list[float]:
-    gold = [credited(label, pair["labels"]) for label, pair in zip(predicted, pairs, strict=True)]
+    gold = [scored_sense(label, pair["labels"]) for label, pair in zip(predicted, pairs, strict=True)]
     return [round(100 * accuracy_score(gold, predicted), 1), round(100 * f1_score(gold, predicted, average="macro"), 1)]
 
 

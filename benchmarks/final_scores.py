@@ -7,7 +7,7 @@ import torch
 from discourse_hf import MultitaskTrainer, load_corpus
 from discourse_hf.corpora.lengths import document_lengths
 from discourse_hf.evaluation.bootstrap import document_counts
-from discourse_hf.evaluation.scoring import label_sides, score_with_intervals
+from discourse_hf.evaluation.scoring import gold_and_predicted, score_with_intervals
 from discourse_hf.models.task import Task
 
 
@@ -20,5 +20,5 @@ def scores_on_test(trainer: MultitaskTrainer, task: Task, *, by_document: bool =
     if by_document:
         is_pairs = task["type"] == "relation"
         owners = list(test["doc_id"]) if is_pairs else [row["id"] for row in test for _ in row["sentences"]]
-        scores["by_document"] = document_counts(owners, *label_sides(probabilities, gold, task)).tolist()
+        scores["by_document"] = document_counts(owners, *gold_and_predicted(probabilities, gold, task)).tolist()
     return scores

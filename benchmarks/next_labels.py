@@ -24,7 +24,7 @@ from results_file import save_results
 
 from discourse_hf.analysis.drawing.for_training import margins, round_robin, select_by_margin
 from discourse_hf.evaluation.bootstrap import document_counts, f1_scores
-from discourse_hf.evaluation.scoring import label_sides
+from discourse_hf.evaluation.scoring import gold_and_predicted
 from discourse_hf.models.collator import label_tensor
 from discourse_hf.models.losses import label_cells
 
@@ -66,7 +66,7 @@ def runs(corpus: str, cache: Path) -> Iterator[dict[str, Any]]:
     rarest = targets[pool].sum(0).argmin()
 
     def scores(probabilities: torch.Tensor, truth: torch.Tensor) -> dict[str, float]:
-        counts = document_counts(np.zeros(len(truth)), *label_sides(probabilities, truth, task))
+        counts = document_counts(np.zeros(len(truth)), *gold_and_predicted(probabilities, truth, task))
         return dict(zip(MEASURES, 100 * f1_scores(counts[0])[[0, 1, 2 + rarest]], strict=True))
 
     def learn(seen: np.ndarray) -> np.ndarray:

@@ -1,7 +1,11 @@
-"""Discourse analysis on the Hugging Face stack. Importing it registers its models and pipelines with transformers."""
+"""This package analyses discourse on the Hugging Face stack.
+
+Importing it registers its models and pipelines with transformers.
+"""
 
 from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from types import ModuleType
+from typing import TYPE_CHECKING
 
 import wrapt
 
@@ -75,7 +79,8 @@ _MODULES = {
 }
 
 
-def __getattr__(name: str) -> Any:
+def __getattr__(name: str) -> object:
+    """Import a public name when it is first used, so that importing the package stays fast."""
     if name not in _MODULES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     if _MODULES[name].startswith("models."):
@@ -84,8 +89,11 @@ def __getattr__(name: str) -> Any:
 
 
 @wrapt.when_imported("transformers")
-def _register(_: Any) -> None:
-    """Importing the model classes registers them. It takes seconds, which `--help` and `shares` need not wait for."""
+def _register(_: ModuleType) -> None:
+    """Register the models once transformers has been imported, by importing their classes.
+
+    That takes seconds, and commands such as `--help` and `shares` need not wait for it.
+    """
     try:
         import_module(".pretrained.loading", __name__)
     except ImportError as error:

@@ -142,7 +142,7 @@ def remove_partial_writes(path: Path) -> None:
             leftover.unlink(missing_ok=True)
 
 
-def write_record(path: Path, record: Mapping[str, Any]) -> None:
+def write_record(path: Path, record: Mapping[str, object]) -> None:
     """Write a JSON object. A kill leaves the earlier file whole."""
     path.parent.mkdir(parents=True, exist_ok=True)
     with atomic_write(path) as partial:
@@ -160,7 +160,7 @@ def read_record(path: Path) -> dict[str, Any]:
     return record
 
 
-def check_same_run(run: Path, record: Mapping[str, Any], settings: Mapping[str, Any], *, otherwise: str) -> None:
+def check_same_run(run: Path, record: Mapping[str, object], settings: Mapping[str, object], *, otherwise: str) -> None:
     """Refuse to continue `run` if the `settings` differ from its `record`.
 
     `otherwise` tells the user how to start again. A setting that an earlier release did not record is not compared.
@@ -173,7 +173,7 @@ def check_same_run(run: Path, record: Mapping[str, Any], settings: Mapping[str, 
         )
 
 
-def _differences(stored: dict[str, Any], wanted: dict[str, Any]) -> Iterator[tuple[str, Any, Any]]:
+def _differences(stored: dict[str, object], wanted: dict[str, object]) -> Iterator[tuple[str, object, object]]:
     """Yield each changed setting's name and its two values. A setting inside another has a dotted name."""
     for name, now in wanted.items():
         if isinstance(before := stored.get(name), dict) and isinstance(now, dict):

@@ -1,19 +1,21 @@
-"""How far two labellings agree: those of coders and the tagger, or two of one corpus."""
+"""This module measures the agreement between two labellings, such as those of a coder and of the tagger."""
 
 from collections.abc import Hashable, Mapping, Sequence
-from typing import Any, TypedDict
+from typing import TypedDict
 
 import numpy as np
 from sklearn.metrics import cohen_kappa_score
 
 from ..models.errors import UserError
+from ..models.rows import Row, as_pair, is_document
 from .bootstrap import document_counts, f1_scores
+from .score_types import Agreement
 
 Place = tuple[str, int]
 
 
-class Scores(TypedDict):
-    """How far two labellings agree. `kappa` is None where it is undefined."""
+class AgreementScores(TypedDict):
+    """The F1 scores and Cohen's kappa between two labellings. `kappa` is None where it is undefined."""
 
     micro_f1: float
     macro_f1: float
@@ -39,26 +41,29 @@ def krippendorff_alpha(codings: Sequence[Sequence[Hashable | None]]) -> float | 
     return float(AnnotationTask(ratings).alpha()) if len({label for *_, label in ratings}) > 1 else None
 
 
-def compare_labellings(one: np.ndarray, other: np.ndarray) -> Scores:
-    """Score two (rows, labels) of true and false. For kappa, several labels on a row agree only if all of them do."""
+def compare_labellings(one: np.ndarray, other: np.ndarray) -> AgreementScores:
+    """Compare two boolean arrays of (rows, labels). For kappa, the labels of a row agree only if all of them do."""
     micro, macro, *_ = f1_scores(document_counts(np.zeros(len(one)), one, other)[0]).tolist()
     first, second = ([row.tobytes().hex() for row in side] for side in (one, other))
     return {"micro_f1": micro, "macro_f1": macro, "kappa": kappa(first, second)}
 
 
-def _units(rows: Sequence[Any]) -> dict[Place, tuple[str, list[str]]]:
-    """Return each labelled sentence or pair, with its text."""
+def _units(rows: Sequence[Row]) -> dict[Place, tuple[str, list[str]]]:
+    """Return the text and the labels of each labelled sentence or pair, by its row's id and its number there."""
     units = {}
     for row in rows:
-        is_pair = "sentences" not in row
-        texts = [f"{row['arg1']} {row['arg2']}"] if is_pair else row["sentences"]
-        for number, (text, labels) in enumerate(zip(texts, [row["labels"]] if is_pair else row["labels"], strict=True)):
+        if is_document(row):
+            texts, entries = row["sentences"], row["labels"]
+        else:
+            pair = as_pair(row)
+            texts, entries = [f"{pair['arg1']} {pair['arg2']}"], [pair["labels"]]
+        for number, (text, labels) in enumerate(zip(texts, entries, strict=True), 1):
             if labels is not None:
-                units[row["id"], number + 1] = (" ".join(text.split()), sorted(labels))
+                units[str(row["id"]), number] = (" ".join(text.split()), sorted(labels))
     return units
 
 
-def agreement(labellings: Mapping[str, Sequence[Any]]) -> dict[str, Any]:
+def agreement(labellings: Mapping[str, Sequence[Row]]) -> Agreement:
     """Compare the rows of two named corpora. Overall, several labels on one sentence agree only if all of them do."""
     names, (first, second) = list(labellings), map(_units, labellings.values())
     shared = [place for place in first if place in second]

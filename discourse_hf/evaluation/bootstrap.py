@@ -1,15 +1,17 @@
-"""How far F1 scores could move with another sample of documents, and whether two models differ by more than that.
+"""This module computes bootstrap intervals for F1 scores, and tests whether two models differ.
 
-Labels are (rows, labels) of true and false here. Whole documents are resampled, with a fixed seed, since a document's
+Labels are boolean arrays of (rows, labels) here. Whole documents are resampled, with a fixed seed, since a document's
 sentences are not independent.
 """
 
 from collections.abc import Sequence
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from ..models.task import Task, effective_thresholds, label_boosts
+from ..models.task import Task, chosen_labels
+from .score_types import Difference, Differences, Intervals
 
 Label = TypeVar("Label")
 
@@ -18,20 +20,27 @@ _RESAMPLES = 2000
 _FEWEST_DOCUMENTS = 5
 
 
-def decided(scores: np.ndarray, head: Task) -> np.ndarray:
-    """Return which labels each row gets, from its probabilities. This is `chosen_labels` for many rows at once."""
-    if head["type"] == "multilabel":
-        return scores >= np.array(effective_thresholds(head))
-    return np.eye(len(head["labels"]), dtype=bool)[(scores * label_boosts(head)).argmax(1)]
+def predicted_labels(probabilities: np.ndarray, head: Task) -> np.ndarray:
+    """Return the labels that the head chooses from each row of probabilities, as a boolean array."""
+    predicted = np.zeros((len(probabilities), len(head["labels"])), dtype=bool)
+    for index, row in enumerate(probabilities.tolist()):
+        predicted[index, chosen_labels(row, head)] = True
+    return predicted
 
 
-def credited(predicted: Label, senses: Sequence[Label]) -> Label:
-    """Return the gold label of a double sense by the CoNLL scorer's rule: the predicted sense, or else the first."""
+def scored_sense(predicted: Label, senses: Sequence[Label]) -> Label:
+    """Return the gold sense that a prediction is scored against: the predicted one if it is gold, or else the first.
+
+    This is the rule of the CoNLL scorer for a relation with two senses.
+    """
     return predicted if predicted in senses else senses[0]
 
 
-def document_counts(documents: Any, gold: np.ndarray, predicted: np.ndarray) -> np.ndarray:
-    """Return (documents, 2, labels): each document's true positives, and the sizes of both sides together."""
+def document_counts(documents: ArrayLike, gold: np.ndarray, predicted: np.ndarray) -> np.ndarray:
+    """Count each label's true positives, and its gold and predicted labels together, in each document.
+
+    `documents` gives each row's document. The result is (documents, 2, labels).
+    """
     names, owner = np.unique(documents, return_inverse=True)
     counts = np.zeros((len(names), 2, gold.shape[1]), dtype=int)
     np.add.at(counts, owner, np.stack([gold & predicted, gold.astype(int) + predicted], axis=1))
@@ -40,9 +49,9 @@ def document_counts(documents: Any, gold: np.ndarray, predicted: np.ndarray) -> 
 
 def f1_scores(counts: np.ndarray) -> np.ndarray:
     """Map counts of (..., 2, labels) to micro F1, macro F1 over the labels that occur, and each label's F1."""
-    right, sizes = counts[..., 0, :], counts[..., 1, :]
-    each = 2 * right / sizes.clip(1)
-    micro, macro = 2 * right.sum(-1) / sizes.sum(-1).clip(1), each.sum(-1) / (sizes > 0).sum(-1).clip(1)
+    true_positives, sizes = counts[..., 0, :], counts[..., 1, :]
+    each = 2 * true_positives / sizes.clip(1)
+    micro, macro = 2 * true_positives.sum(-1) / sizes.sum(-1).clip(1), each.sum(-1) / (sizes > 0).sum(-1).clip(1)
     return np.concatenate([micro[..., None], macro[..., None], each], axis=-1)
 
 
@@ -56,11 +65,12 @@ def _resampled_sums(items: np.ndarray, generator: np.random.Generator) -> np.nda
     return np.tensordot(draws.astype(float), kinds, 1)
 
 
-def _middle(values: np.ndarray) -> list[float]:
+def _central_interval(values: np.ndarray) -> list[float]:
+    """Return the range of the central 95% of the values, or an empty list if there are none."""
     return np.percentile(values, [2.5, 97.5]).tolist() if len(values) else []
 
 
-def intervals(counts: np.ndarray, labels: Sequence[str]) -> dict[str, Any]:
+def intervals(counts: np.ndarray, labels: Sequence[str]) -> Intervals:
     """Return 95% percentile intervals from `document_counts`. Too few documents give none, for a label or for all."""
     if len(counts) < _FEWEST_DOCUMENTS:
         return {}
@@ -68,12 +78,12 @@ def intervals(counts: np.ndarray, labels: Sequence[str]) -> dict[str, Any]:
     micro, macro, *each = f1_scores(sums).T
     usable = (sums[:, 1] > 0) & ((counts[:, 1] > 0).sum(0) >= _FEWEST_DOCUMENTS)
     return {
-        "intervals": {"micro_f1": _middle(micro), "macro_f1": _middle(macro)},
-        "per_class_intervals": {label: _middle(each[at][usable[:, at]]) for at, label in enumerate(labels)},
+        "intervals": {"micro_f1": _central_interval(micro), "macro_f1": _central_interval(macro)},
+        "per_class_intervals": {label: _central_interval(each[at][usable[:, at]]) for at, label in enumerate(labels)},
     }
 
 
-def paired_bootstrap(runs: Sequence[Any], baselines: Sequence[Any], labels: Sequence[str]) -> dict[str, Any]:
+def paired_bootstrap(runs: Sequence[np.ndarray], baselines: Sequence[np.ndarray], labels: Sequence[str]) -> Differences:
     """Return the mean of `runs` minus that of `baselines`, with a 95% interval and a two-sided p-value.
 
     Each side has the `document_counts` of one or more seeds, which are resampled too (Sellam et al. 2022). Both get
@@ -88,7 +98,11 @@ def paired_bootstrap(runs: Sequence[Any], baselines: Sequence[Any], labels: Sequ
     observed, samples = (mine - theirs)[0], (mine - theirs)[1:]
     p = np.minimum(2 * (np.minimum((samples <= 0).sum(0), (samples >= 0).sum(0)) + 1) / (_RESAMPLES + 1), 1)
     micro, macro, *each = (
-        {"difference": float(observed[at]), "interval": _middle(samples[:, at]), "p": float(p[at]) if size > 1 else 1.0}
+        Difference(
+            difference=float(observed[at]),
+            interval=_central_interval(samples[:, at]),
+            p=float(p[at]) if size > 1 else 1.0,
+        )
         for at in range(len(observed))
     )
     per_class = dict(zip(labels, each, strict=True))

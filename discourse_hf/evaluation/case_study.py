@@ -1,16 +1,18 @@
-"""Section 6.4 of Dou et al.: similar pairs with different relations, before and after re-anchoring."""
+"""This module repeats the case study in section 6.4 of Dou et al., on similar pairs with different relations."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from heapq import nlargest
 from itertools import combinations
-from typing import Any
 
 import torch
 from torch import Tensor
 
+from ..models.base import DiscourseModel
+from ..models.rows import Row, as_pair
+
 
 def similar_groups(embeddings: Tensor, senses: Sequence[set[str]], count: int) -> list[tuple[int, int]]:
-    """The `count` groups of two pairs with the highest cosine, among those that share no relation.
+    """Return the `count` groups of two pairs with the highest cosine, among those that share no relation.
 
     The paper sets a threshold that it does not state, and each model's cosines have their own scale.
     """
@@ -20,12 +22,13 @@ def similar_groups(embeddings: Tensor, senses: Sequence[set[str]], count: int) -
     return nlargest(count, groups, key=lambda group: cosines[group[0]][group[1]])
 
 
-def case_study(plain: Any, reanchored: Any, rows: Sequence[Mapping[str, Any]], count: int) -> dict[str, int]:
-    """A group is wrong when either of its pairs is. Similarity is that of the plain VAE model's pair embeddings.
+def case_study(plain: DiscourseModel, reanchored: DiscourseModel, rows: Sequence[Row], count: int) -> dict[str, int]:
+    """Count the groups of similar pairs that re-anchoring saves, and those that it spoils.
 
-    The paper counts only the groups that re-anchoring saves; `spoiled` counts those that it newly gets wrong.
+    A group is wrong if either of its pairs is. Similarity is measured on the pair embeddings of the plain VAE model.
+    The paper counts only the groups that re-anchoring saves.
     """
-    senses = [set(row["labels"]) for row in rows]
+    senses = [set(as_pair(row)["labels"]) for row in rows]
     before, after = plain.predict(list(rows), embeddings=True), reanchored.predict(list(rows))
     groups = similar_groups(torch.tensor([result["embedding"] for result in before]), senses, count)
     right = [

@@ -1,11 +1,10 @@
-"""Scores a saved model on one split of a corpus, also as the DISRPT shared task does."""
+"""This module scores a saved model on one split of a corpus, and also computes the DISRPT shared task's accuracy."""
 
 import logging
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import compress
 from pathlib import Path
-from typing import Any
 
 import torch
 from datasets import DatasetDict
@@ -22,6 +21,8 @@ from ..models.copies import copies_among
 from ..models.errors import UserError
 from ..models.losses import IGNORE
 from ..models.pairs import pair_targets
+from ..models.result_types import Prediction
+from ..models.rows import Row, as_pair
 from ..models.sense_hierarchy import lies_under
 from ..models.subsenses import subsense
 from ..models.suggestions import unknown_name
@@ -29,7 +30,8 @@ from ..models.task import Task
 from ..models.training_record import TrainingRecord
 from ..reading.rels_files import BLANK, read_rels, rels_lines
 from ..reading.sources import SourceFile
-from .bootstrap import credited
+from .bootstrap import scored_sense
+from .score_types import CorpusScores, SenseScores, SharedTaskScores
 from .scoring import score_with_intervals
 
 logger = logging.getLogger(__name__)
@@ -37,7 +39,9 @@ logger = logging.getLogger(__name__)
 CHECKED = "checked"
 
 
-def score_shared_task(files: Sequence[SourceFile], predicted: Mapping[str, str], output: Path | None) -> dict[str, Any]:
+def score_shared_task(
+    files: Sequence[SourceFile], predicted: Mapping[str, str], output: Path | None
+) -> SharedTaskScores:
     """Return the shared task's accuracy for `predicted`, which has the labels by pair id.
 
     Every row of the gold file counts, and one without a prediction, such as a row with masked text, is wrong.
@@ -51,21 +55,21 @@ def score_shared_task(files: Sequence[SourceFile], predicted: Mapping[str, str],
         lines = [rels_lines(cells, with_header=number == 0) for number, cells in enumerate(answers)]
         with atomic_write(output) as partial:
             partial.write_text("".join(lines), encoding="utf-8", newline="")
-    right = sum(predicted.get(row.id) == row.label for row in rows)
-    return {"accuracy": right / len(rows), "rows": len(rows), "without_prediction": len(rows) - len(predicted)}
+    correct = sum(predicted.get(row.id) == row.label for row in rows)
+    return {"accuracy": correct / len(rows), "rows": len(rows), "without_prediction": len(rows) - len(predicted)}
 
 
 def score_corpus(
     model: DiscourseModel,
-    predict: Callable[..., Any],
+    predict: Callable[..., Iterable[Prediction | list[Prediction]]],
     corpus: str,
     *,
     data_dir: Path | None,
     split: str | None,
     task: str | None,
-    options: dict[str, Any],
+    options: Mapping[str, object],
     predictions: Path | None = None,
-) -> dict[str, Any]:
+) -> CorpusScores:
     """Score a model on one split, without the documents or pairs that it has learnt; `left_out` counts those.
 
     `predict` is the model's `predict` or stands in for it. The corpus is read with the options that the head was
@@ -74,7 +78,7 @@ def score_corpus(
     """
     if corpus != CHECKED:
         head = model.config.task(task or _head_for(corpus, model.config.tasks))
-        options = (options_of_head(head) if head.get("corpus") == corpus else {}) | options
+        options = {**(options_of_head(head) if head.get("corpus") == corpus else {}), **options}
     is_shared_task = getattr(check_corpus(corpus, options), "shared_task", False)
     if predictions and not is_shared_task:
         raise UserError("--predictions writes a DISRPT file. It needs --corpus disrpt --option shared_task=true.")
@@ -107,23 +111,34 @@ def score_corpus(
     asked = rows if is_shared_task else list(compress(rows, is_scored))
     results = list(predict(tqdm(asked, desc="Scoring", delay=2), task=head["name"]))
     scored = list(compress(results, is_scored)) if is_shared_task else results
-    items = scored if is_pairs else [sentence for result in scored for sentence in result]
+    items = _flattened(scored)
     probabilities = torch.tensor([[*item["scores"].values(), *(0.0 for _ in unknown)] for item in items])
     targets = list(compress(targets, is_scored))
-    scores = score_with_intervals(probabilities, torch.cat(targets), scored_head, list(map(len, targets)))
+    scores: CorpusScores = {
+        "corpus": corpus,
+        "split": split,
+        "task": head["name"],
+        "left_out": left_out,
+        **score_with_intervals(probabilities, torch.cat(targets), scored_head, list(map(len, targets))),
+    }
     if unknown:
         scores["unknown_labels"] = unknown
     if is_shared_task:
-        predicted = {row["id"]: result["label"] for row, result in zip(rows, results, strict=True)}
+        predicted = {str(row["id"]): result["label"] for row, result in zip(rows, _flattened(results), strict=True)}
         scores["shared_task"] = score_shared_task(opened.files, predicted, predictions)
     elif head.get("subsenses"):
         scores |= sense_scores(asked, items)
-    return {"corpus": corpus, "split": split, "task": head["name"], "left_out": left_out, **scores}
+    return scores
 
 
-def _unknown_labels(rows: Sequence[Mapping[str, Any]], head: Task, *, may_be_all: bool) -> dict[str, int]:
+def _flattened(results: Iterable[Prediction | list[Prediction]]) -> list[Prediction]:
+    """Return the prediction for each pair, or for each sentence of each document."""
+    return [item for result in results for item in (result if isinstance(result, list) else [result])]
+
+
+def _unknown_labels(rows: Sequence[Row], head: Task, *, may_be_all: bool) -> dict[str, int]:
     """Count the pairs' gold labels that the head lacks, and warn of them."""
-    counts = Counter(label for row in rows for label in row["labels"])
+    counts = Counter(label for row in rows for label in as_pair(row)["labels"])
     unknown = {label: count for label, count in counts.most_common() if label not in head["labels"]}
     if unknown and len(unknown) == len(counts) and not may_be_all:
         raise UserError(
@@ -158,35 +173,37 @@ def _learnt_rows(record: TrainingRecord, head: Task, corpus: str, splits: Datase
     return learnt
 
 
-def sense_scores(rows: Sequence[Mapping[str, Any]], results: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
+def sense_scores(rows: Sequence[Row], results: Sequence[Prediction]) -> CorpusScores:
     """Score the second-level senses, and also the senses with their direction if any prediction has one."""
     predicted = [result["sense"] or "" for result in results]
-    scores = {"senses": _sense_scores_at(2, rows, predicted)}
-    if any(sense.count(".") > 1 for sense in predicted):
-        scores["directed_senses"] = _sense_scores_at(3, rows, predicted)
-    return {key: found for key, found in scores.items() if found}
+    scores = CorpusScores()
+    if second_level := _sense_scores_at(2, rows, predicted):
+        scores["senses"] = second_level
+    if any(sense.count(".") > 1 for sense in predicted) and (directed := _sense_scores_at(3, rows, predicted)):
+        scores["directed_senses"] = directed
+    return scores
 
 
-def _sense_scores_at(levels: int, rows: Sequence[Mapping[str, Any]], senses: Sequence[str]) -> dict[str, float]:
-    """Score the predicted senses of the pairs that have a gold one, down to so many levels.
+def _sense_scores_at(levels: int, rows: Sequence[Row], senses: Sequence[str]) -> SenseScores | None:
+    """Score the predicted senses of the pairs that have a gold one, down to the given number of levels.
 
     Either sense of a double one is right, and so is either direction where the gold sense gives none. Macro F1 is the
     mean over the senses that these pairs have.
     """
     gold, predicted = [], []
     for row, sense in zip(rows, senses, strict=True):
-        if names := [name for written in row["senses"] if (name := subsense(written, levels))]:
+        if names := [name for written in as_pair(row)["senses"] if (name := subsense(written, levels))]:
             guess = subsense(sense, levels) or ""
             predicted.append(next((name for name in names if lies_under(guess, name)), guess))
-            gold.append(credited(predicted[-1], names))
+            gold.append(scored_sense(predicted[-1], names))
     if not gold:
-        return {}
+        return None
     macro = float(f1_score(gold, predicted, labels=sorted(set(gold)), average="macro"))
     return {"pairs": len(gold), "accuracy": float(accuracy_score(gold, predicted)), "macro_f1": macro}
 
 
 def _head_with(labels: list[str], kind: str, config: DiscourseConfig, task: str | None) -> Task:
-    """Return the head that has these labels; of several, the first of those with the fewest other labels."""
+    """Return the head that has these labels. If several do, return the first with the fewest other labels."""
     heads: list[Task] = [config.task(task)] if task else config.tasks
     fitting = [head for head in heads if head["type"] == kind and {*labels} <= {*head["labels"]}]
     if not fitting:
@@ -196,6 +213,7 @@ def _head_with(labels: list[str], kind: str, config: DiscourseConfig, task: str 
 
 
 def _head_for(corpus: str, tasks: list[Task]) -> str:
+    """Return the name of the one head that was trained on this corpus."""
     fitting = [task["name"] for task in tasks if task.get("corpus", task["name"]) == corpus]
     if corpus in fitting:
         return corpus

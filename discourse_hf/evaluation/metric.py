@@ -1,7 +1,6 @@
-"""Micro, macro and per-class F1 as an `evaluate.Metric`."""
+"""This module computes micro, macro and per-class F1 as an `evaluate.Metric`."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import datasets
 import evaluate
@@ -9,13 +8,14 @@ import numpy as np
 from sklearn.metrics import precision_recall_fscore_support
 
 from ..models.errors import UserError
+from .score_types import ClassScores, Scores
 
-# NewsDiscourse's class for text that is not part of the article. It is easy, and lifts the macro average.
+# This is NewsDiscourse's class for text that is not part of the article. It is easy, and lifts the macro average.
 ERROR_LABEL = "error"
 
 
 class DiscourseF1(evaluate.Metric):
-    """Micro, macro and per-class F1, from a list of label indices for each sentence on both sides.
+    """A metric for micro, macro and per-class F1. Predictions and references list each sentence's label indices.
 
     ```python
     DiscourseF1().compute(predictions=[[0], [1]], references=[[0], [0]], labels=["claim", "evidence"])
@@ -25,12 +25,12 @@ class DiscourseF1(evaluate.Metric):
     a sentence's labels must be right.
     """
 
-    def __init__(self, **kwargs: Any) -> None:
-        # Several processes can meet only in files.
+    def __init__(self, **kwargs: object) -> None:
+        # One process needs no cache file. Several processes can exchange their predictions only through files.
         super().__init__(**{"keep_in_memory": kwargs.get("num_process", 1) == 1, **kwargs})
 
     def _info(self) -> evaluate.MetricInfo:
-        # Floats, because an integer feature would truncate a probability passed by mistake.
+        # The indices are stored as floats, because an integer feature would truncate a probability passed by mistake.
         indices = datasets.List(datasets.Value("float64"))
         return evaluate.MetricInfo(
             description="Micro, macro and per-class F1 over sentences, multiclass or multilabel.",
@@ -41,19 +41,19 @@ class DiscourseF1(evaluate.Metric):
 
     def _compute(
         self, *, predictions: Sequence[Sequence[float]], references: Sequence[Sequence[float]], labels: Sequence[str]
-    ) -> dict[str, Any]:
+    ) -> Scores:
         if not len(references):
             raise UserError("there is no annotated sentence to score.")
         gold, predicted = _indicators(references, len(labels)), _indicators(predictions, len(labels))
         precision, recall, f1, support = precision_recall_fscore_support(gold, predicted, zero_division=0)
         micro = precision_recall_fscore_support(gold, predicted, average="micro", zero_division=0)[2]
         occurring = [index for index in range(len(labels)) if gold[:, index].any() or predicted[:, index].any()]
-        scores = {"micro_f1": float(micro), "macro_f1": _mean(f1[occurring])}
+        scores: Scores = {"micro_f1": float(micro), "macro_f1": _mean(f1[occurring])}
         scores["weighted_f1"] = float(f1 @ support / max(support.sum(), 1))
         scores["accuracy"] = float((gold == predicted).all(1).mean())
         if ERROR_LABEL in labels:
             scores["macro_f1_without_error"] = _mean(f1[[i for i in occurring if labels[i] != ERROR_LABEL]])
-        per_class = {
+        per_class: dict[str, ClassScores] = {
             name: {
                 "precision": float(precision[i]),
                 "recall": float(recall[i]),
@@ -71,6 +71,7 @@ def _mean(values: np.ndarray) -> float:
 
 
 def _indicators(rows: Sequence[Sequence[float]], count: int) -> np.ndarray:
+    """Turn each row's label indices into a boolean array of (rows, count + 1)."""
     # An empty extra column keeps scikit-learn from reading a one-label task as two classes.
     matrix = np.zeros((len(rows), count + 1), dtype=bool)
     for position, row in enumerate(rows):

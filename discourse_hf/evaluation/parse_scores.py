@@ -1,4 +1,4 @@
-"""Scores a parser's relations against a corpus's, as F1 under ever stricter conditions.
+"""This module scores a parser's relations against those of a corpus, as F1 under conditions of rising strictness.
 
 A relation is found if its connective has exactly the annotated words. An implicit one is found if its later argument
 starts at the annotated word. Its sense is right if the top-level class is among the annotated ones, and its full sense
@@ -10,19 +10,21 @@ from bisect import bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
+from ..models.result_types import ParsedRelation
+from ..models.rows import Row, as_text
 from ..models.sense_hierarchy import top_level
 from ..models.words import Words
 from .bootstrap import intervals
+from .score_types import ClassScores, Scores
 
 GROUPS = ("explicit", "implicit_inside", "implicit_between")
 _LEAST_OVERLAP = 0.7
 _STRICT = "sense_and_arguments"
 Spans = Sequence[Sequence[int]]
-# By group and by condition: how many relations are right. `annotated` and `predicted` count them all.
+# This counts the correct relations by group and condition. The conditions `annotated` and `predicted` count them all.
 Counts = Counter[tuple[str, str]]
 
 
@@ -57,9 +59,10 @@ CONDITIONS: dict[str, Callable[[Located, Located], bool]] = {
 }
 
 
-def count_matches(row: Mapping[str, Any], predicted: Iterable[Mapping[str, Any]]) -> Counts:
-    """Count one text's right relations. `row` is a corpus's, with its labels as names, and `predicted` the parser's."""
-    words, starts = Words.of_unsplit(row["text"]), [start for start, _ in row["offsets"]]
+def count_matches(row: Row, predicted: Iterable[ParsedRelation]) -> Counts:
+    """Count one text's correct relations. `row` is the annotated text, with its labels as names."""
+    text = as_text(row)
+    words, starts = Words.of_unsplit(text["text"]), [start for start, _ in text["offsets"]]
 
     def located(kind: str, connective: Spans, arg1: Spans, arg2: Spans, senses: Iterable[str]) -> Located:
         first, second = (words.lexical(spans) or words.covered(spans) for spans in (arg1, arg2))
@@ -72,14 +75,14 @@ def count_matches(row: Mapping[str, Any], predicted: Iterable[Mapping[str, Any]]
 
     counts: Counts = Counter()
     annotated = defaultdict(list)
-    for relation, labels in zip(row["relations"], row["labels"], strict=True):
+    for relation, labels in zip(text["relations"], text["labels"], strict=True):
         has_arguments = words.covered(relation["arg1"]) and words.covered(relation["arg2"])
         if relation["type"] in ("explicit", "implicit") and has_arguments:
             gold = located(relation["type"], relation["connective"], relation["arg1"], relation["arg2"], labels)
             annotated[gold.group, gold.key].append(gold)
             counts[gold.group, "annotated"] += 1
     for result in predicted:
-        connective, arg1, arg2 = (result[part]["spans"] for part in ("connective", "arg1", "arg2"))
+        connective, arg1, arg2 = (part["spans"] for part in (result["connective"], result["arg1"], result["arg2"]))
         found = located(result["type"], connective, arg1, arg2, [result["sense"]])
         counts[found.group, "predicted"] += 1
         if matching := annotated[found.group, found.key]:
@@ -95,21 +98,24 @@ def f1_of(counts: Mapping[tuple[str, str], int], groups: Sequence[str], conditio
     return 2 * sum(counts[group, condition] for group in groups) / total if total else 0.0
 
 
-def parse_scores(by_text: Iterable[Counts]) -> dict[str, Any]:
+def parse_scores(by_text: Iterable[Counts]) -> Scores:
     """Return the scores of a split, from its texts' counts.
 
     `per_class` has an entry for each group of relations. Its `precision`, `recall` and `f1` need the sense and both
     arguments to be right, as `micro_f1` and `macro_f1` over the groups do. `f1_found` and the like need less.
     """
     counts: Counts = sum(by_text, Counter())
-    per_class = {
+    per_class: dict[str, ClassScores] = {
         group: {
             "precision": counts[group, _STRICT] / max(counts[group, "predicted"], 1),
             "recall": counts[group, _STRICT] / max(counts[group, "annotated"], 1),
             "f1": f1_of(counts, [group], _STRICT),
             "support": counts[group, "annotated"],
             "predicted": counts[group, "predicted"],
-            **{f"f1_{name}": f1_of(counts, [group], name) for name in CONDITIONS if name != _STRICT},
+            "f1_found": f1_of(counts, [group], "found"),
+            "f1_sense": f1_of(counts, [group], "sense"),
+            "f1_full_sense": f1_of(counts, [group], "full_sense"),
+            "f1_arguments": f1_of(counts, [group], "arguments"),
         }
         for group in GROUPS
     }
@@ -122,7 +128,7 @@ def parse_scores(by_text: Iterable[Counts]) -> dict[str, Any]:
     }
 
 
-def parse_scores_with_intervals(by_text: Sequence[Counts]) -> dict[str, Any]:
+def parse_scores_with_intervals(by_text: Sequence[Counts]) -> Scores:
     """Return `parse_scores` with 95% intervals of the strict F1 scores, from resampling the texts."""
     counts = [
         [

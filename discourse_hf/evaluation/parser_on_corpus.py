@@ -1,8 +1,7 @@
-"""Scores a saved parser on one split of a corpus, from raw text."""
+"""This module scores a saved parser on one split of a corpus, starting from raw text."""
 
 from itertools import compress
 from pathlib import Path
-from typing import Any
 
 from tqdm.auto import tqdm
 
@@ -12,11 +11,12 @@ from ..models.errors import UserError
 from ..models.parsing import ParsePredictor
 from ..models.suggestions import unknown_name
 from .parse_scores import count_matches, parse_scores_with_intervals
+from .score_types import CorpusScores
 
 
 def score_parser(
     predictor: ParsePredictor, corpus: str, *, data_dir: Path | None, split: str | None, task: str | None
-) -> dict[str, Any]:
+) -> CorpusScores:
     """Score a parser with its relation classifier, without the texts that it has learnt; `left_out` counts those."""
     splits, split = open_corpus(corpus, data_dir).splits, split or "test"
     if split not in splits:

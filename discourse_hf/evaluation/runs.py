@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from scipy.stats import spearmanr
@@ -13,8 +12,19 @@ from ..corpora.schema import without_folders
 from ..models.errors import UserError
 from ..models.task import Task
 from ..results.run_files import PREDICTIONS_FILE, SEARCH_FILE, read_result
-from .bootstrap import credited, decided, document_counts, intervals, paired_bootstrap
+from .bootstrap import document_counts, intervals, paired_bootstrap, predicted_labels, scored_sense
 from .metric import DiscourseF1
+from .run_types import (
+    BaselineScores,
+    Calibration,
+    CalibrationBin,
+    HeadCorrelation,
+    Mistake,
+    RunAnalysis,
+    RunComparison,
+    ScoredUnit,
+)
+from .score_types import MEASURES, Scores
 
 _BINS = 10
 _MAX_MISTAKES = 20
@@ -32,12 +42,12 @@ class Run:
     name: str
     task: str
     heads: dict[str, Task]
-    items: list[dict[str, Any]]
+    items: list[ScoredUnit]
     scores: dict[str, np.ndarray]
     gold: np.ndarray
     predicted: np.ndarray
     evaluations: list[dict[str, float]]
-    baselines: dict[str, dict[str, float]]
+    baselines: BaselineScores
     lacks_metrics: bool
 
     @property
@@ -66,10 +76,10 @@ class Run:
         for item, short in zip(items, without_folders([item["document"] for item in items]), strict=True):
             item["document"] = short
         scores = {head: np.array([item["scores"][head] for item in items]) for head in heads}
-        predicted, golds = decided(scores[task], heads[task]), [item["gold"] for item in items]
+        predicted, golds = predicted_labels(scores[task], heads[task]), [item["gold"] for item in items]
         if heads[task]["type"] == "relation":
             guesses = (labels[index] for index in predicted.argmax(1))
-            golds = [[credited(guess, gold)] for guess, gold in zip(guesses, golds, strict=True)]
+            golds = [[scored_sense(guess, gold)] for guess, gold in zip(guesses, golds, strict=True)]
         metrics_file = folder / "metrics.json"
         metrics = read_record(metrics_file) if metrics_file.is_file() else {}
         return cls(
@@ -95,10 +105,10 @@ class Run:
             )
 
 
-def scores(run: Run) -> dict[str, Any]:
+def scores(run: Run) -> Scores:
     """Return the paper's Table 2 with its intervals, and for Figure 4 how often each class was `predicted`."""
     predictions, references = ([row.nonzero()[0].tolist() for row in side] for side in (run.predicted, run.gold))
-    found = DiscourseF1().compute(predictions=predictions, references=references, labels=run.labels)
+    found: Scores = DiscourseF1().compute(predictions=predictions, references=references, labels=run.labels)
     return {**found, "documents": len(run.counts), **intervals(run.counts, run.labels)}
 
 
@@ -126,7 +136,7 @@ def largest_confusions(run: Run) -> list[dict[str, object]]:
     ]
 
 
-def head_correlations(run: Run) -> dict[str, dict[str, Any]]:
+def head_correlations(run: Run) -> dict[str, HeadCorrelation]:
     """Return Spearman's correlation between the primary head's labels (rows) and each other head's (Tables 4 and 5).
 
     None stands where a label is given always or never. Labels that both heads have come first, in the primary head's
@@ -135,10 +145,10 @@ def head_correlations(run: Run) -> dict[str, dict[str, Any]]:
     found = {}
     for name, head in run.heads.items():
         if name != run.task:
-            others = dict(zip(head["labels"], decided(run.scores[name], head).T, strict=True))
+            others = dict(zip(head["labels"], predicted_labels(run.scores[name], head).T, strict=True))
             labels = [label for label in dict.fromkeys([*run.labels, *others]) if label in others]
             values = [[_correlation(mine, others[label]) for label in labels] for mine in run.predicted.T]
-            found[name] = {"labels": labels, "values": values}
+            found[name] = HeadCorrelation(labels=labels, values=values)
     return found
 
 
@@ -147,19 +157,19 @@ def _correlation(first: np.ndarray, second: np.ndarray) -> float | None:
     return float(spearmanr(first, second).statistic) if both_vary else None
 
 
-def calibration(run: Run) -> dict[str, Any]:
+def calibration(run: Run) -> Calibration:
     """Return the calibration of the chosen label, or for a multilabel task that of every label."""
     counted = run.predicted if run.has_one_label else np.ones_like(run.predicted)
     return calibration_of(run.scores[run.task][counted], run.gold[counted])
 
 
-def calibration_of(confidence: np.ndarray, right: np.ndarray) -> dict[str, Any]:
+def calibration_of(confidence: np.ndarray, is_correct: np.ndarray) -> Calibration:
     """Return the expected calibration error over ten equal bins."""
     places = np.minimum(confidence * _BINS, _BINS - 1).astype(int)
-    bins = [
+    bins: list[CalibrationBin] = [
         {
             "confidence": float(confidence[inside].mean()),
-            "right": float(right[inside].mean()),
+            "right": float(is_correct[inside].mean()),
             "count": int(inside.sum()),
         }
         for inside in (places == place for place in np.unique(places))
@@ -168,12 +178,14 @@ def calibration_of(confidence: np.ndarray, right: np.ndarray) -> dict[str, Any]:
     return {"error": error, "bins": bins}
 
 
-def confident_mistakes(run: Run) -> list[dict[str, Any]]:
+def confident_mistakes(run: Run) -> list[Mistake]:
     """Return the rows where a wrong label had the highest probability."""
     wrong = np.where(run.predicted & ~run.gold, run.scores[run.task], 0)
     return [
         {
-            **{key: run.items[row][key] for key in ("document", "text", "gold")},
+            "document": run.items[row]["document"],
+            "text": run.items[row]["text"],
+            "gold": run.items[row]["gold"],
             "predicted": run.labels[wrong[row].argmax()],
             "score": float(wrong[row].max()),
         }
@@ -185,21 +197,31 @@ def confident_mistakes(run: Run) -> list[dict[str, Any]]:
 def learning_curve(run: Run) -> list[dict[str, float]]:
     """Return the F1 on validation at each evaluation."""
     return [
-        {"epoch": entry["epoch"], **{key: entry[f"eval_{run.task}_{key}"] for key in ("micro_f1", "macro_f1")}}
+        {"epoch": entry["epoch"], **{key: entry[f"eval_{run.task}_{key}"] for key in MEASURES}}
         for entry in run.evaluations
     ]
 
 
-def analyse(run: Run) -> dict[str, Any]:
+def analyse(run: Run) -> RunAnalysis:
     """Return every analysis that the report shows for one run."""
-    parts = (scores, confusion, largest_confusions, head_correlations, calibration, confident_mistakes, learning_curve)
-    given = {"name": run.name, "rows": len(run.items), "baselines": run.baselines, "lacks_metrics": run.lacks_metrics}
-    return given | {part.__name__: part(run) for part in parts}
+    return {
+        "name": run.name,
+        "rows": len(run.items),
+        "baselines": run.baselines,
+        "lacks_metrics": run.lacks_metrics,
+        "scores": scores(run),
+        "confusion": confusion(run),
+        "largest_confusions": largest_confusions(run),
+        "head_correlations": head_correlations(run),
+        "calibration": calibration(run),
+        "confident_mistakes": confident_mistakes(run),
+        "learning_curve": learning_curve(run),
+    }
 
 
-def compare(run: Run, baseline: Run) -> dict[str, Any]:
+def compare(run: Run, baseline: Run) -> RunComparison:
     """Return the differences in F1, and the change in each cell of the confusion matrix (Figure 5)."""
-    found = {
+    found: RunComparison = {
         "run": run.name,
         "baseline": baseline.name,
         **paired_bootstrap([run.counts], [baseline.counts], run.labels),
@@ -217,7 +239,7 @@ def short_names(paths: Sequence[Path]) -> list[str]:
     return without_folders(list(map(str, whole)))
 
 
-def gather(folders: Sequence[Path], split: str) -> dict[str, Any]:
+def gather(folders: Sequence[Path], split: str) -> dict[str, object]:
     """Return the figures of the report on these runs and searches. Each run is compared with the first."""
     runs, searches = [], []
     for folder, name in zip(folders, short_names(folders), strict=True):

@@ -1,7 +1,6 @@
-"""From a head's probabilities to its scores and their intervals, its thresholds and its temperature."""
+"""This module scores a head's probabilities, and fits its thresholds and its temperature."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 import torch
@@ -12,54 +11,62 @@ from torch import Tensor
 
 from ..models.losses import IGNORE, OBJECTIVES
 from ..models.task import Task
-from .bootstrap import credited, decided, document_counts, intervals
+from .bootstrap import document_counts, intervals, predicted_labels, scored_sense
 from .metric import DiscourseF1
+from .score_types import Scores
 
 # A few validation sentences that are all right would drive the temperature to 0.
 _TEMPERATURES = (0.25, 4.0)
-_MOSTLY = 0.5
+_LOWEST_PRECISION = 0.5
 
 
 def annotated(probabilities: Tensor, targets: Tensor) -> tuple[Tensor, Tensor]:
+    """Return the probabilities and the targets of only those rows that are annotated."""
     known = (targets if targets.dim() == 1 else targets[:, 0]) != IGNORE
     return probabilities[known], targets[known]
 
 
-def label_sides(probabilities: Tensor, targets: Tensor, task: Task) -> tuple[np.ndarray, np.ndarray]:
-    """Return the gold and the predicted labels as (rows, labels) of true and false. An unannotated row has none."""
-    predicted, entries = decided(probabilities.double().numpy(), task), targets.numpy().reshape(len(targets), -1)
+def gold_and_predicted(probabilities: Tensor, targets: Tensor, task: Task) -> tuple[np.ndarray, np.ndarray]:
+    """Return the gold and the predicted labels as boolean arrays of (rows, labels). An unannotated row has none."""
+    predicted, entries = (
+        predicted_labels(probabilities.double().numpy(), task),
+        targets.numpy().reshape(len(targets), -1),
+    )
     known = entries[:, :1] != IGNORE
     if task["type"] == "multilabel":
         return entries == 1, predicted & known
-    gold = np.array(list(map(credited, predicted.argmax(1).tolist(), entries.tolist())))
+    gold = np.array(list(map(scored_sense, predicted.argmax(1).tolist(), entries.tolist())))
     return gold[:, None] == np.arange(len(task["labels"])), predicted & known
 
 
-def score(probabilities: Tensor, targets: Tensor, task: Task) -> dict[str, Any]:
+def score(probabilities: Tensor, targets: Tensor, task: Task) -> Scores:
     """Score probabilities against `targets` as the collator makes them. Unannotated rows do not count."""
     known = annotated(probabilities, targets)
-    sides: Any = label_sides(*known, task) if len(known[0]) else ([], [])
-    gold, predicted = ([row.nonzero()[0].tolist() for row in side] for side in sides)
-    return dict(DiscourseF1().compute(predictions=predicted, references=gold, labels=task["labels"]))
+    gold, predicted = list[list[int]](), list[list[int]]()
+    if len(known[0]):
+        gold, predicted = ([row.nonzero()[0].tolist() for row in side] for side in gold_and_predicted(*known, task))
+    scores: Scores = DiscourseF1().compute(predictions=predicted, references=gold, labels=task["labels"])
+    return scores
 
 
-def score_with_intervals(probabilities: Tensor, targets: Tensor, task: Task, lengths: Sequence[int]) -> dict[str, Any]:
+def score_with_intervals(probabilities: Tensor, targets: Tensor, task: Task, lengths: Sequence[int]) -> Scores:
     """Score with 95% intervals. `lengths` gives each document's number of rows; a pair is a document by itself."""
     owners, _ = annotated(torch.arange(len(lengths)).repeat_interleave(torch.tensor(lengths)), targets)
     scores = score(probabilities, targets, task)
-    counts = document_counts(owners.numpy(), *label_sides(*annotated(probabilities, targets), task))
+    counts = document_counts(owners.numpy(), *gold_and_predicted(*annotated(probabilities, targets), task))
     found = intervals(counts, task["labels"])
     if task["type"] != "relation":
         return {**scores, "documents": len(counts), **found}
     if found:
         found["intervals"] = {"accuracy": found["intervals"]["micro_f1"], "macro_f1": found["intervals"]["macro_f1"]}
-    return scores | found
+    return {**scores, **found}
 
 
 def best_thresholds(probabilities: Tensor, targets: Tensor) -> list[float]:
-    """Return for each label the threshold with the best F1 among those at which it is mostly right.
+    """Return for each label the threshold with the best F1, among those with a precision of at least 0.5.
 
-    A label that is mostly wrong at any threshold gets 1, and so is never given; one with no positive example gets 0.5.
+    A label that never reaches that precision gets 1, and so is never given. A label without a positive example gets
+    0.5.
     """
     probabilities, targets = annotated(probabilities, targets)
     thresholds = []
@@ -68,9 +75,9 @@ def best_thresholds(probabilities: Tensor, targets: Tensor) -> list[float]:
             thresholds.append(0.5)
             continue
         precision, recall, cuts = precision_recall_curve(gold, scores)
-        f1 = (2 * precision * recall / np.maximum(precision + recall, 1e-12) * (precision >= _MOSTLY))[:-1]
+        f1 = (2 * precision * recall / np.maximum(precision + recall, 1e-12) * (precision >= _LOWEST_PRECISION))[:-1]
         best = int(np.argmax(f1))
-        # Halfway to the next score down, so that rounding cannot move a sentence across the threshold.
+        # The threshold lies halfway to the next lower score, so that rounding cannot move a sentence across it.
         thresholds.append(float(cuts[best] + (cuts[best - 1] if best else 0)) / 2 if f1[best] else 1.0)
     return thresholds
 

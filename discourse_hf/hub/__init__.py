@@ -1,1 +1,1 @@
-"""What is published with a model."""
+"""This package writes model cards and dataset cards, exports corpora, and publishes folders on the Hub."""

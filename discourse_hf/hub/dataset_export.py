@@ -1,4 +1,4 @@
-"""A corpus as Parquet files with a dataset card, which plain `datasets.load_dataset(folder)` opens."""
+"""This module exports a corpus as Parquet files with a dataset card, which `datasets.load_dataset(folder)` opens."""
 
 import json
 from pathlib import Path
@@ -17,6 +17,7 @@ _TEMPLATE = Path(__file__).with_name("dataset_card.md.jinja")
 
 
 def export_corpus(corpus: Corpus, name: str, folder: Path) -> None:
+    """Write a corpus into a new folder, with a card and a manifest. Local paths are removed from its ids."""
     if folder.exists() and any(folder.iterdir()):
         raise UserError(f"{folder} is not empty. Name a new folder.")
     (folder / "data").mkdir(parents=True)
@@ -38,7 +39,7 @@ def export_corpus(corpus: Corpus, name: str, folder: Path) -> None:
         data, template_path=str(_TEMPLATE), name=name, source=corpus.provenance, counts=describe(corpus), code=code_span
     )
     (folder / CARD_FILE).write_text(stamped(str(card)), encoding="utf-8")
-    # Written last, so that it marks a whole export; and apart from the card, so that an edit cannot lift the licence.
+    # The manifest is written last, to mark a whole export. It is not in the card, where an edit could lift the licence.
     manifest = {
         "format_version": EXPORT_VERSION,
         "corpus": name,

@@ -1,4 +1,4 @@
-"""The card that training gives a model."""
+"""This module writes the card of a trained model."""
 
 import re
 import unicodedata
@@ -21,25 +21,28 @@ _TEMPLATE = Path(__file__).with_name("model_card.md.jinja")
 LOWEST_VERSIONS = {"torch": "2.11", "transformers": "5.15"}
 
 
-def _source(task: Mapping[str, Any]) -> Provenance:
-    if name := task.get("options", {}).get("dataset"):
+def _source(task: Mapping[str, object]) -> Provenance:
+    """Return where the corpus of a task, or of a run's unlabelled text, comes from."""
+    options, corpus = task.get("options"), str(task.get("corpus"))
+    if isinstance(options, Mapping) and (name := options.get("dataset")):
         return own_source(name, "")
-    return BUILDERS[task["corpus"]].provenance if task.get("corpus") in BUILDERS else own_source("own data", "")
+    return BUILDERS[corpus].provenance if corpus in BUILDERS else own_source("own data", "")
 
 
 def _text_sources(distillation: Mapping[str, Any]) -> Mapping[str, str]:
+    """Return the credit and the terms of each source of the text that teachers labelled."""
     source = _source(distillation)
     return distillation["sources"] or {source.title: f"{source.credit}. {source.terms}"}
 
 
 def _dataset_type(task: str) -> str:
-    """The Hub refuses a card in which this is not shaped like a repository's name."""
+    """Return a task's name in the shape of a repository's name, which the Hub demands of a card's dataset type."""
     letters = unicodedata.normalize("NFKD", task).encode("ascii", "ignore").decode()
     return re.sub(r"[^\w.-]+", "_", letters).strip("_") or "own_data"
 
 
 def render_model_card(config: DiscourseConfig, metrics: Mapping[str, Any], *, name: str) -> str:
-    """`metrics` has the form of metrics.json."""
+    """Return the text of a model's card. `metrics` is the content of a run's metrics.json."""
     scores = {split: metrics[split] for split in ("validation", "test") if metrics.get(split)}
     results = [
         EvalResult(

@@ -1,9 +1,8 @@
-"""Publishes a folder: a model of either kind, or an exported corpus."""
+"""This module publishes a folder on the Hub: a model of any kind, or an exported corpus."""
 
 import json
 import logging
 from pathlib import Path
-from typing import Any
 
 from ..corpora.catalogue import BUILDERS
 from ..corpora.schema import SPLITS
@@ -15,19 +14,29 @@ from .dataset_export import EXPORT_VERSION, MANIFEST_FILE
 logger = logging.getLogger(__name__)
 
 
-def push_folder(folder: Path, repo_id: str, *, private: bool | None, **commit: Any) -> str:
-    """Returns the commit's address. Where `private` is None, only a model or an open corpus becomes public."""
+def push_folder(
+    folder: Path, repo_id: str, *, private: bool | None, revision: str | None = None, commit_message: str | None = None
+) -> str:
+    """Upload a folder, and return the commit's address.
+
+    If `private` is None, only a model or an open corpus becomes public.
+    """
     if not folder.is_dir():
         raise UserError(f"{folder} is not a folder. Name a saved model or an exported corpus.")
     if (folder / MANIFEST_FILE).is_file():
-        return _push_corpus(folder, repo_id, private=private, **commit)
+        return _push_corpus(folder, repo_id, private=private, revision=revision, commit_message=commit_message)
     from ..pretrained.loading import load_any_model
 
     # Loading proves that the model is whole, and merges a delta.
-    return str(load_any_model(folder).push_to_hub(repo_id, private=private, **commit))
+    return str(
+        load_any_model(folder).push_to_hub(repo_id, private=private, revision=revision, commit_message=commit_message)
+    )
 
 
-def _push_corpus(folder: Path, repo_id: str, *, private: bool | None, commit_message: str | None, **commit: Any) -> str:
+def _push_corpus(
+    folder: Path, repo_id: str, *, private: bool | None, revision: str | None, commit_message: str | None
+) -> str:
+    """Upload an exported corpus. A licensed one may go only to a private repository."""
     try:
         manifest = json.loads((folder / MANIFEST_FILE).read_text(encoding="utf-8"))
         if manifest["format_version"] > EXPORT_VERSION:
@@ -48,5 +57,5 @@ def _push_corpus(folder: Path, repo_id: str, *, private: bool | None, commit_mes
         {file: folder / file for file in names},
         card=read_card(folder / CARD_FILE),
         commit_message=commit_message or f"Upload {name}",
-        **commit,
+        revision=revision,
     )

@@ -1,1 +1,1 @@
-"""The bundled models, and the compact formats in which they are stored."""
+"""This package holds the bundled models, the compact formats in which they are stored, and the code that loads them."""

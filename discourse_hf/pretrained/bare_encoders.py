@@ -1,20 +1,26 @@
-"""Opens the encoder that a new model, or a delta, is built on."""
+"""This module opens the encoder that a new model, or a delta, is built on."""
 
-import os
 from collections.abc import Mapping
 from typing import Any
 
 import torch
 from safetensors import SafetensorError
-from transformers import CONFIG_MAPPING, AutoConfig, AutoModel
+from transformers import (
+    CONFIG_MAPPING,
+    AutoConfig,
+    AutoModel,
+    PreTrainedConfig,
+    PreTrainedModel,
+    PreTrainedTokenizerBase,
+)
 from transformers.dynamic_module_utils import get_class_from_dynamic_module
 from transformers.utils import logging
 
 from ..models.encoders import build_options
-from ..models.stored_files import damaged_weights, hub_options, load_tokenizer, refuse_missing
+from ..models.stored_files import HubOptions, Source, damaged_weights, hub_options, load_tokenizer, refuse_missing
 
 
-def trust_encoder(settings: Mapping[str, Any], source: Any, hub: Mapping[str, Any]) -> None:
+def trust_encoder(settings: Mapping[str, Any], source: Source, hub: HubOptions) -> None:
     """Run and register the code of an encoder that brings its own, so that a model can be built around it."""
     if "auto_map" in settings and settings["model_type"] not in CONFIG_MAPPING:
         config_class, model_class = (
@@ -25,16 +31,20 @@ def trust_encoder(settings: Mapping[str, Any], source: Any, hub: Mapping[str, An
         AutoModel.register(config_class, model_class, exist_ok=True)
 
 
-def cut_to_layers(config: Any, count: int) -> None:
+def cut_to_layers(config: PreTrainedConfig, count: int) -> None:
     """Make `config` describe only the encoder's lowest layers."""
     config.num_hidden_layers = count
     if getattr(config, "layer_types", None):
         config.layer_types = config.layer_types[:count]
 
 
-def load_encoder(name: str | os.PathLike[str], config: Any, /, kept_layers: int = 0, **options: Any) -> tuple[Any, Any]:
-    """The encoder, in fp32 unless `options` name a dtype, and its tokenizer. `config` is of its type, and with
-    `kept_layers` it has been cut to them."""
+def load_encoder(
+    name: Source, config: PreTrainedConfig, /, kept_layers: int = 0, **options: object
+) -> tuple[PreTrainedModel, PreTrainedTokenizerBase]:
+    """Load an encoder and its tokenizer. The weights are fp32, unless `options` name a dtype.
+
+    `config` is the encoder's config. With `kept_layers`, it must already have been cut to that many layers.
+    """
     verbosity = logging.get_verbosity()
     # The report of unused language-model weights is noise; missing weights are refused below.
     logging.set_verbosity_error()

@@ -1,4 +1,8 @@
-"""Model cards: no local path goes into one, and one that a person has edited is never replaced."""
+"""This module reads and writes model cards. It keeps local paths out of them, and never replaces an edited one.
+
+Each card that the package writes ends with a stamp, which holds a digest of its text. A card whose text no longer fits
+its stamp has been edited.
+"""
 
 import hashlib
 import logging
@@ -6,21 +10,23 @@ import os
 import re
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 from huggingface_hub.repocard import RepoCard
 
 logger = logging.getLogger(__name__)
 
 CARD_FILE, SPARE_CARD_FILE = "README.md", "README.generated.md"
-# What stands for the model's folder or name in a generated card's snippet.
+# This stands for the model's folder or name in a generated card's snippet.
 MODEL_PLACEHOLDER = '"MODEL"'
 _STAMP = re.compile(r"<!-- discourse_hf: (generated|uploaded) (\w+) -->")
 _FRONT_MATTER = re.compile(r"\A\s*---\n.*?\n---", re.DOTALL)
 
 
 def public_name(source: str) -> str:
-    """A Hub name as it is, and of a local folder only its last part, or the name of its run."""
+    """Return a name for a model that shows no local path.
+
+    A name on the Hub stays as it is. A folder gives its own name, or for a run's `model/` the name of the run.
+    """
     if not os.path.isdir(source):
         return source
     folder = Path(source).resolve()
@@ -28,6 +34,7 @@ def public_name(source: str) -> str:
 
 
 def _body(card: str) -> str:
+    """Return a card's text without its stamp."""
     return _STAMP.sub("", card.replace("\r\n", "\n").lstrip("\ufeff")).strip()
 
 
@@ -36,16 +43,20 @@ def _digest(card: str) -> str:
 
 
 def stamped(card: str, origin: str = "generated") -> str:
+    """Return the card with a new stamp at its end."""
     return f"{_body(card)}\n\n<!-- discourse_hf: {origin} {_digest(card)} -->\n"
 
 
 def origin_of(card: str) -> str | None:
-    """`generated`, or `uploaded` for a person's card as it was pushed; None once it has changed since."""
+    """Return the origin in a card's stamp, or None if the card has been edited since it was stamped.
+
+    The origin is `generated`, or `uploaded` for a person's own card that the package has pushed.
+    """
     return next((origin for origin, digest in _STAMP.findall(card) if digest == _digest(card)), None)
 
 
-def with_metadata(card: str | None, *, tags: Sequence[str] | str | None = None, **values: Any) -> str | None:
-    """The card with more tags, and with these other entries in its front matter."""
+def with_metadata(card: str | None, *, tags: Sequence[str] | str | None = None, **values: object) -> str | None:
+    """Return the card with more tags, and with the other `values` in its front matter."""
     if not (values := {key: value for key, value in values.items() if value}) and not tags:
         return card
     parsed = RepoCard(_body(card or "---\n{}\n---\n"))
@@ -61,14 +72,17 @@ def with_metadata(card: str | None, *, tags: Sequence[str] | str | None = None, 
 
 
 def is_edited(path: Path) -> bool:
+    """Return whether the file exists and is anything but an unchanged generated card."""
     return path.is_file() and origin_of(read_card(path)) != "generated"
 
 
 def read_card(path: Path | str) -> str:
+    """Return the text of a card."""
     return Path(path).read_text(encoding="utf-8", errors="replace")
 
 
 def write_card(card: str, folder: Path) -> None:
+    """Write a card into a folder. If the card there has been edited, write the new one beside it."""
     path = folder / CARD_FILE
     if is_edited(path):
         if _body(read_card(path)) == _body(card):
@@ -79,7 +93,10 @@ def write_card(card: str, folder: Path) -> None:
 
 
 def card_to_upload(own: str, on_hub: str | None, repo_id: str) -> str | None:
-    """None where the Hub's card must stay: it was edited there, or it is a person's and `own` is only generated."""
+    """Return the card to upload, or None if the one on the Hub must stay.
+
+    It stays if it was edited there, or if a person wrote it and `own` is only generated.
+    """
     generated = origin_of(own) == "generated"
     # A repository made on the website starts with a card that names only a licence.
     if on_hub is not None and _FRONT_MATTER.sub("", _body(on_hub)).strip():

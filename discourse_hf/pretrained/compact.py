@@ -1,7 +1,8 @@
-"""The two compact forms of a stored model.
+"""This module reads and writes the two compact formats of a stored model.
 
-A delta is its difference from a base encoder: low-rank updates, and the layers above the encoder. The 8-bit form is the
-whole model in a quarter of its size: each matrix as 8-bit levels with a scale for each row.
+A delta holds a model's difference from its base encoder: the low-rank updates, and the layers above the encoder. The
+8-bit format holds the whole model in a quarter of its size. It stores each matrix as 8-bit integers, with a scale for
+each row.
 """
 
 import hashlib
@@ -12,13 +13,15 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
 import torch
 from safetensors import SafetensorError, safe_open
 from safetensors.torch import save_file
 from torch import Tensor, nn
+from transformers import PreTrainedTokenizerBase
 
+from ..models.base import DiscourseModel
+from ..models.configuration import DiscourseConfig
 from ..models.errors import UserError
 from .bare_encoders import load_encoder
 from .cards import write_card
@@ -47,8 +50,11 @@ def running_digests(groups: Iterable[Iterable[Tensor]]) -> Iterator[str]:
         yield digest.hexdigest()
 
 
-def save_description(model: Any, folder: Path) -> None:
-    """Write the card, the training record and config.json. Only the package opens these, so it names no code."""
+def save_description(model: DiscourseModel, folder: Path) -> None:
+    """Write the card, the training record and config.json.
+
+    Only the package can open a compact format, so the config names no remote code.
+    """
     folder.mkdir(parents=True, exist_ok=True)
     model.training_record.save(folder)
     if model.card:
@@ -70,6 +76,7 @@ def writing_weights(folder: Path) -> Iterator[None]:
 
 
 def save_tensors(tensors: dict[str, Tensor], path: Path, metadata: dict[str, str] | None = None) -> None:
+    """Write tensors to a safetensors file."""
     with writing_weights(path.parent):
         save_file(tensors, path, metadata)
 
@@ -85,12 +92,20 @@ def read_tensors(path: Path | str) -> tuple[dict[str, Tensor], dict[str, str]]:
 
 
 def encoder_digest(encoder: nn.Module) -> str:
+    """Return the SHA-256 of an encoder's parameters, by which a delta recognises its base."""
     return weights_digest(sorted(encoder.named_parameters(), key=lambda item: item[0]))
 
 
 @dataclass(frozen=True, kw_only=True)
 class Delta:
-    """`updates` maps the name of a linear layer in the encoder to (B, A): its weight gains B @ A."""
+    """A model's difference from its base encoder.
+
+    Attributes:
+        encoder: The name of the base encoder.
+        encoder_digest: The digest of that encoder's weights.
+        updates: The matrices (B, A) for each updated linear layer of the encoder. Its weight gains B @ A.
+        weights: The weights of the layers above the encoder.
+    """
 
     encoder: str
     encoder_digest: str
@@ -106,8 +121,8 @@ class Delta:
         above = {name: weight.float() for name, weight in self.weights.items()}
         return {f"encoder.{name}": weight for name, weight in weights.items()} | above
 
-    def with_base(self, config: Any) -> tuple[dict[str, Tensor], Any]:
-        """Return the whole model's weights, and its tokenizer.
+    def with_base(self, config: DiscourseConfig) -> tuple[dict[str, Tensor], PreTrainedTokenizerBase]:
+        """Load the base encoder, and return the whole model's weights and its tokenizer.
 
         The encoder comes from the local copy that the user has named, if that is this delta's, and else by its name.
         """
@@ -137,7 +152,8 @@ class Delta:
             updates[name] = (torch.cat([first_up, up], dim=1), torch.cat([first_down, down]))
         return replace(earlier, updates=updates, weights=self.weights)
 
-    def save(self, folder: Path, model: Any) -> None:
+    def save(self, folder: Path, model: DiscourseModel) -> None:
+        """Write the delta into a folder, with the model's card, config and training record."""
         save_description(model, folder)
         tensors = dict(self.weights)
         for name, (up, down) in self.updates.items():
@@ -148,6 +164,7 @@ class Delta:
 
     @classmethod
     def read(cls, path: Path | str) -> "Delta":
+        """Read a delta from its safetensors file."""
         tensors, metadata = read_tensors(path)
         layers = [name.removesuffix(_UP) for name in tensors if name.endswith(_UP)]
         updates = {name: (tensors.pop(name + _UP), tensors.pop(name + _DOWN)) for name in layers}
@@ -157,6 +174,7 @@ class Delta:
 
 
 def quantised(weights: Mapping[str, Tensor]) -> dict[str, Tensor]:
+    """Return the weights with each large matrix as 8-bit integers and a scale for each row."""
     stored = {}
     for name, weight in weights.items():
         stored[name] = weight = weight.detach().cpu().contiguous()
@@ -167,6 +185,7 @@ def quantised(weights: Mapping[str, Tensor]) -> dict[str, Tensor]:
 
 
 def restored(stored: Mapping[str, Tensor]) -> dict[str, Tensor]:
+    """Turn the result of `quantised` back into floating-point weights."""
     return {
         name: tensor * stored[name + _SCALE] if name + _SCALE in stored else tensor
         for name, tensor in stored.items()
@@ -174,14 +193,15 @@ def restored(stored: Mapping[str, Tensor]) -> dict[str, Tensor]:
     }
 
 
-def round_to_eight_bits(model: Any) -> dict[str, Tensor]:
-    """Give the model the rounded weights, so that it and its stored form agree, and return that form."""
+def round_to_eight_bits(model: DiscourseModel) -> dict[str, Tensor]:
+    """Round the model's weights in place, so that it agrees with its stored copy, and return the tensors to store."""
     stored = quantised(model.state_dict())
     model.load_state_dict(restored(stored))
     return stored
 
 
-def save_eight_bit(stored: dict[str, Tensor], folder: Path, model: Any) -> None:
+def save_eight_bit(stored: dict[str, Tensor], folder: Path, model: DiscourseModel) -> None:
+    """Write the tensors from `round_to_eight_bits` into a folder, with the model's other files."""
     save_description(model, folder)
     model.tokenizer.save_pretrained(folder)
     save_tensors(stored, folder / EIGHT_BIT_FILE)

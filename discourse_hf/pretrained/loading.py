@@ -1,29 +1,30 @@
-"""The model classes as the package exports them: they open any stored form, start anew, and go to the Hub.
+"""This module holds the model classes that the package exports, which can open any stored format and push to the Hub.
 
-Their parents in `models/` are what a saved folder carries as its code.
+Their parent classes in `models/` are the remote code that a saved folder carries.
 """
 
 import os
 import re
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
-from transformers import AutoConfig, AutoModel, PreTrainedConfig
+from torch import Tensor
+from transformers import AutoConfig, AutoModel, PreTrainedConfig, PreTrainedModel, PreTrainedTokenizerBase
 from transformers.dynamic_module_utils import custom_object_save
 from transformers.pipelines import PIPELINE_REGISTRY
 from transformers.utils import ADAPTER_CONFIG_NAME, CONFIG_NAME, SAFE_WEIGHTS_NAME
 
 from ..models.base import DiscourseModel
-from ..models.configuration import LABEL_KEYS
+from ..models.configuration import LABEL_KEYS, DiscourseConfig
 from ..models.errors import UserError
 from ..models.modeling_parser import DiscourseParser as SavedParser
 from ..models.modeling_relation import RelationClassifier as SavedClassifier
 from ..models.modeling_tagger import DiscourseTagger as SavedTagger
 from ..models.parsing import DiscourseParsingPipeline
 from ..models.pipelines import DiscoursePipeline, DiscourseRelationPipeline, DiscourseTaggingPipeline
-from ..models.stored_files import HubOptions, hub_options, load_tokenizer, stored_file
+from ..models.stored_files import HubOptions, Source, hub_options, load_tokenizer, stored_file
 from ..models.task import Task
 from ..models.training_record import TrainingRecord
 from .bare_encoders import cut_to_layers, load_encoder, trust_encoder
@@ -36,15 +37,17 @@ _LOADING_OPTIONS = ("config", "dtype", "device_map", "trust_remote_code", "attn_
 
 
 class PackagedModel(DiscourseModel):
-    # The folders of the bundled models, the default first.
+    """The base class of the exported models, which adds the bundled names, bare encoders, cards and uploads."""
+
+    # These are the folders of the bundled models, with the default first.
     bundled: ClassVar[tuple[str, ...]]
     saved_class: ClassVar[type[DiscourseModel]]
     pipeline_task: ClassVar[str]
     pipeline_class: ClassVar[type[DiscoursePipeline]]
 
-    # The text of the model's README.md, which is saved and pushed with it.
+    # This is the text of the model's README.md, which is saved and pushed with it.
     card: str | None = None
-    # Whether nothing above the encoder has been trained.
+    # This is true while nothing above the encoder has been trained.
     is_new = False
 
     @property
@@ -67,8 +70,11 @@ class PackagedModel(DiscourseModel):
         )
 
     @classmethod
-    def located(cls, source: str | os.PathLike[str] | None) -> str | os.PathLike[str]:
-        """Return the folder of a bundled model for its name, unless a folder of that name here holds a model."""
+    def located(cls, source: Source | None) -> Source:
+        """Return the folder of a bundled model for its name, and any other source as it is.
+
+        A local folder that holds a model wins over a bundled model of the same name.
+        """
         if source is not None and (_holds_a_model(Path(source)) or _holds_a_model(Path(source, "model"))):
             return source
         if (name := cls.bundled[0] if source in _DEFAULT_NAMES else source) in cls.bundled:
@@ -78,7 +84,9 @@ class PackagedModel(DiscourseModel):
         return str(name)
 
     @classmethod
-    def from_pretrained(cls, pretrained_model_name_or_path: Any = None, *args: Any, **kwargs: Any) -> Self | Any:
+    def from_pretrained(
+        cls, pretrained_model_name_or_path: Source | None = None, *args: Any, **kwargs: Any
+    ) -> Self | Any:  # noqa: ANN401
         """Load a bundled model by its name, a trained one from a folder or the Hub, or a new one on a bare encoder.
 
         A folder may be a run's `model/`, `delta/` or `eight_bit/`. `id2label`, `num_labels` or `tasks` give a bare
@@ -104,7 +112,8 @@ class PackagedModel(DiscourseModel):
         return loaded
 
     @classmethod
-    def _check_bare(cls, source: Any, stored: dict[str, Any], arguments: dict[str, Any]) -> None:
+    def _check_bare(cls, source: Source, stored: Mapping[str, object], arguments: Mapping[str, object]) -> None:
+        """Refuse a source that is not a bare encoder, and a bare encoder that is given no labels."""
         if not stored and Path(source, "model", CONFIG_NAME).is_file():
             raise UserError(f"{source} is the folder of a run. Its model is {Path(source, 'model')}.")
         if not stored:
@@ -119,7 +128,10 @@ class PackagedModel(DiscourseModel):
             )
 
     @classmethod
-    def _on_bare_encoder(cls, source: Any, *, output_loading_info: bool = False, **kwargs: Any) -> Any:
+    def _on_bare_encoder(
+        cls, source: Source, *, output_loading_info: bool = False, **kwargs: Any
+    ) -> Self | tuple[Self, dict[str, set[str]]]:
+        """Build a new model from the arguments of `from_pretrained`."""
         kwargs.pop("ignore_mismatched_sizes", None)
         labels = {key: kwargs.pop(key) for key in LABEL_KEYS if key in kwargs}
         model = cls.from_encoder(source, tasks=cls.config_class(**labels).tasks, **kwargs)
@@ -128,12 +140,20 @@ class PackagedModel(DiscourseModel):
         return (model, info) if output_loading_info else model
 
     @classmethod
-    def from_encoder(cls, encoder: Any, *, tasks: Sequence[Task], tokenizer: Any = None, **settings: Any) -> Self:
+    def from_encoder(
+        cls,
+        encoder: Source | PreTrainedModel,
+        *,
+        tasks: Sequence[Task],
+        tokenizer: PreTrainedTokenizerBase | None = None,
+        **settings: Any,
+    ) -> Self:
         """Build an untrained model on a pretrained encoder: its name, or the loaded encoder with its `tokenizer`.
 
         `settings` are the config's. `revision`, `dtype` and the like go to the encoder's `from_pretrained`.
         """
         hub, is_name = hub_options(settings), isinstance(encoder, str | os.PathLike)
+        loaded: PreTrainedModel = None if is_name else encoder
         loading = {key: settings.pop(key) for key in (*hub, *_LOADING_OPTIONS) if key in settings}
         outputs = {key: settings.pop(key) for key in ("output_hidden_states", "return_dict") if key in settings}
         cls.config_class.check_keys(settings)
@@ -141,13 +161,13 @@ class PackagedModel(DiscourseModel):
             raise UserError("a loaded encoder needs tokenizer=..., and takes no arguments for loading.")
         if loading.get("trust_remote_code"):
             trust_encoder(PreTrainedConfig.get_config_dict(encoder, **hub)[0], encoder, hub)
-        found = AutoConfig.from_pretrained(encoder, trust_remote_code=False, **hub) if is_name else encoder.config
+        found = AutoConfig.from_pretrained(encoder, trust_remote_code=False, **hub) if is_name else loaded.config
         if is_name and (kept := settings.get("kept_layers")) and kept in range(found.num_hidden_layers):
             cut_to_layers(found, kept)
         settings = cls.config_class.starting_settings(found, settings) | outputs
         config = cls.config_class(encoder_config=found, tasks=tasks, **settings)
         module, own_tokenizer = (
-            load_encoder(encoder, found, config.kept_layers, **loading) if is_name else (encoder.base_model, None)
+            load_encoder(encoder, found, config.kept_layers, **loading) if is_name else (loaded.base_model, None)
         )
         if getattr(module, "pooler", None) is not None and not is_name:
             module.pooler = None  # a saved model is built without one
@@ -166,7 +186,10 @@ class PackagedModel(DiscourseModel):
         return model
 
     @classmethod
-    def stored_parts(cls, source: Any, config: Any, hub: HubOptions) -> tuple[Any, Any]:
+    def stored_parts(
+        cls, source: Source, config: DiscourseConfig, hub: HubOptions
+    ) -> tuple[dict[str, Tensor] | None, PreTrainedTokenizerBase]:
+        """Return the weights and the tokenizer of a whole model, a delta or an 8-bit model."""
         weights = None
         if whole := stored_file(source, SAFE_WEIGHTS_NAME, hub):
             # The adapter is merged in already, and transformers would add it again.
@@ -219,7 +242,7 @@ class PackagedModel(DiscourseModel):
         create_pr: bool = False,
         tags: Sequence[str] | None = None,
     ) -> str:
-        """Upload the weights, config, tokenizer, code and card, and nothing else. Returns the commit's address."""
+        """Upload the weights, config, tokenizer, code and card, and nothing else. Return the commit's address."""
         repository = Repository.open(repo_id, private=private, token=token, create_pr=create_pr)
         with tempfile.TemporaryDirectory() as scratch:
             return repository.upload(
@@ -237,11 +260,12 @@ def _holds_a_model(folder: Path) -> bool:
 
 
 def _reference(saved: type) -> str:
+    """Return the name by which config.json refers to a class of the remote code."""
     return f"{saved.__module__.rpartition('.')[2]}.{saved.__name__}"
 
 
 class DiscourseTagger(PackagedModel, SavedTagger):
-    """Tags each sentence of a document with its role, by the multitask model of Spangher et al. (2021).
+    """A model that labels each sentence of a document with its role, after Spangher et al. (2021).
 
     ```python
     model = DiscourseTagger.from_pretrained("small")
@@ -255,7 +279,7 @@ class DiscourseTagger(PackagedModel, SavedTagger):
 
 
 class RelationClassifier(PackagedModel, SavedClassifier):
-    """Classifies the relation between two spans, with the re-anchoring of Dou et al. (2021) as an option.
+    """A model that classifies the relation between two spans, optionally with the re-anchoring of Dou et al. (2021).
 
     ```python
     model = RelationClassifier.from_pretrained("relations")
@@ -269,7 +293,7 @@ class RelationClassifier(PackagedModel, SavedClassifier):
 
 
 class DiscourseParser(PackagedModel, SavedParser):
-    """Finds the discourse relations in raw text, each with its connective, its two arguments and its sense.
+    """A model that finds the discourse relations in raw text, each with its connective, arguments and sense.
 
     ```python
     model = DiscourseParser.from_pretrained("parser")
@@ -287,7 +311,7 @@ class DiscourseParser(PackagedModel, SavedParser):
         return classifier.eval()
 
 
-# By the schema of the corpora that they learn from.
+# The key of each model is the schema of the corpora that it learns from.
 MODELS: dict[str, type[PackagedModel]] = {
     "documents": DiscourseTagger,
     "pairs": RelationClassifier,
@@ -304,11 +328,13 @@ def load_any_model(folder: Path) -> PackagedModel:
     return kinds.get(found, DiscourseTagger).from_pretrained(folder)
 
 
-def load_tagger(model: str | os.PathLike[str] | None = None, **kwargs: Any) -> DiscourseTagger:
-    """Open a tagger by its bundled name, its folder or its name on the Hub; without one, the default.
+def load_tagger(model: Source | None = None, **kwargs: Any) -> DiscourseTagger:
+    """Load a tagger by its bundled name, its folder or its name on the Hub. Without a name, load the default one.
 
-        load_tagger("small").predict("The bridge closed on Monday. Repairs may take a year.")
+    ```python
+    load_tagger("small").predict("The bridge closed on Monday. Repairs may take a year.")
+    ```
 
-    It is short for `DiscourseTagger.from_pretrained`.
+    This is short for `DiscourseTagger.from_pretrained`.
     """
     return DiscourseTagger.from_pretrained(model, **kwargs)

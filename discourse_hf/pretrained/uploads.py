@@ -1,4 +1,4 @@
-"""A model as the fixed list of files that may be published, and the repository on the Hub that gets them."""
+"""This module chooses the files of a model that may be published, and uploads files to a repository on the Hub."""
 
 import json
 import os
@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from huggingface_hub import CommitOperationAdd, HfApi
 from huggingface_hub.errors import RemoteEntryNotFoundError
@@ -15,6 +15,9 @@ from torch import Tensor, nn
 
 from ..models.base import DiscourseModel
 from .cards import CARD_FILE, card_to_upload, read_card
+
+if TYPE_CHECKING:
+    from peft.tuners.lora import LoraLayer
 
 Result = TypeVar("Result")
 
@@ -39,7 +42,10 @@ _FIXES = {
 
 
 def export_model(model: DiscourseModel, folder: Path) -> dict[str, Path]:
-    """Save into the empty `folder`, and return the files by name. The card and the training record stay out."""
+    """Save a model into an empty folder, and return the files to publish, by name.
+
+    The card and the training record are not among them.
+    """
     model.save_pretrained(folder, state_dict=merged_weights(model))
     for name in ("config.json", "tokenizer_config.json"):
         settings = json.loads((folder / name).read_text(encoding="utf-8"))
@@ -50,7 +56,7 @@ def export_model(model: DiscourseModel, folder: Path) -> dict[str, Path]:
 def merged_weights(model: nn.Module) -> dict[str, Tensor]:
     """Return the weights with any low-rank updates added in. The model is left as it is, and can train on."""
     weights = {name.replace(".base_layer.", "."): w for name, w in model.state_dict().items() if ".lora_" not in name}
-    layer: Any
+    layer: LoraLayer
     for name, layer in model.named_modules():
         if hasattr(layer, "lora_A") and not layer.merged:
             for adapter in layer.active_adapters:
@@ -58,21 +64,23 @@ def merged_weights(model: nn.Module) -> dict[str, Tensor]:
     return weights
 
 
-def _without_paths(settings: dict[str, Any]) -> dict[str, Any]:
+def _without_paths(settings: dict[str, object]) -> dict[str, object]:
     """Remove the entries in which transformers notes where a model or a tokenizer was loaded from."""
     return {
-        key: _without_paths(value) if key == "encoder_config" else value
+        key: _without_paths(value) if key == "encoder_config" and isinstance(value, dict) else value
         for key, value in settings.items()
         if not (key.endswith(("name_or_path", "_file", "_dir")) and isinstance(value, str) and os.path.exists(value))
     }
 
 
 class UploadError(OSError):
-    """The Hub refused an upload, or could not be reached."""
+    """The error when the Hub refuses an upload, or cannot be reached."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class Repository:
+    """A repository on the Hub that the user may write to."""
+
     id: str
     type: str
     token: str | bool | None
@@ -100,7 +108,7 @@ class Repository:
             api.auth_check(name, repo_type=repo_type, write=not create_pr)
             return name, api.repo_info(name, repo_type=repo_type).private
 
-        name, is_private = _persistently(prepare, repo_id)
+        name, is_private = _with_retries(prepare, repo_id)
         if private and not is_private:
             raise UploadError(f"{name} exists and is public. Make it private on the Hub, or choose another name.")
         if private is False and is_private:
@@ -141,9 +149,10 @@ class Repository:
             )
             return str(made.pr_url or made.commit_url)
 
-        return _persistently(send, self.id)
+        return _with_retries(send, self.id)
 
     def _card(self, api: HfApi, revision: str | None) -> str | None:
+        """Return the repository's card, or None if it has none."""
         with tempfile.TemporaryDirectory() as scratch:
             try:
                 return read_card(
@@ -153,7 +162,7 @@ class Repository:
                 return None
 
 
-def _persistently(action: Callable[[], Result], repo_id: str) -> Result:
+def _with_retries(action: Callable[[], Result], repo_id: str) -> Result:
     """Call the Hub, and try again after a rate limit, a server's error or a lost connection."""
     pauses = list(_PAUSES)
     while True:

@@ -1,1 +1,1 @@
-"""Recipes, task sampling, the frozen-layer cache and the trainer."""
+"""This package trains models: it reads recipes, plans a run, samples the tasks, and scores and saves the result."""

@@ -18,7 +18,7 @@ from .defaults import Schedule
 from .plan import Choices
 
 SAMPLINGS = ("proportional", "even")
-# The values that stand in for unset arguments until a plan has decided them.
+# These values stand in for unset arguments until a plan has decided them.
 _PLACEHOLDERS = {**asdict(Schedule()), "eval_strategy": "epoch"}
 
 
@@ -263,7 +263,7 @@ class MultitaskArguments(TrainingArguments):
         # One process drives one GPU: DataParallel would split the unpadded batch in the middle of a window.
         self._n_gpu = min(self.n_gpu, 1)
         if (launched := process_count()) > 1 and self.world_size != launched:
-            raise UserError(f"{launched} processes were launched but have not joined up. See docs/training.md.")
+            raise UserError(f"{launched} processes were launched but have not joined up. Use accelerate launch.")
 
     def is_set(self, name: str) -> bool:
         """Say whether the user has set an argument, when this object was made or since."""

@@ -1,4 +1,4 @@
-"""What a model's score is held against: the commonest class, and a regression on TF-IDF."""
+"""This module computes the baselines for a model's scores: the commonest class, and a logistic regression on TF-IDF."""
 
 from collections.abc import Sequence
 
@@ -10,6 +10,8 @@ from sklearn.linear_model import LogisticRegression
 from torch import Tensor
 
 from ..corpora.in_memory import Row
+from ..evaluation.run_types import BaselineScores
+from ..evaluation.score_types import MEASURES
 from ..evaluation.scoring import score
 from ..models.base import DiscourseModel
 from ..models.losses import IGNORE
@@ -17,7 +19,6 @@ from ..models.task import Task
 from .kinds import ModelKind, kind_of_model
 
 COMMONEST, TFIDF = "commonest class", "TF-IDF"
-MEASURES = ("micro_f1", "macro_f1")
 
 
 def baseline_probabilities(model: DiscourseModel, train: Sequence[Row], scored: Sequence[Row]) -> dict[str, Tensor]:
@@ -38,24 +39,25 @@ def baseline_probabilities(model: DiscourseModel, train: Sequence[Row], scored: 
     return {COMMONEST: torch.eye(len(head["labels"]))[commonest].expand(len(fitted), -1), TFIDF: torch.tensor(fitted)}
 
 
-def baseline_scores(model: DiscourseModel, train: Sequence[Row], scored: Sequence[Row]) -> dict[str, dict[str, float]]:
+def baseline_scores(model: DiscourseModel, train: Sequence[Row], scored: Sequence[Row]) -> BaselineScores:
     """Return each baseline's micro and macro F1 on `scored`."""
     gold, head = gold_labels(model, scored), model.config.task(None)
     return {name: plain_score(rows, gold, head) for name, rows in baseline_probabilities(model, train, scored).items()}
 
 
 def plain_head(head: Task) -> Task:
-    """Return a head that takes probabilities as they are, with no lean towards rare classes or tuned thresholds."""
+    """Return a copy of a head that neither favours rare classes nor has tuned thresholds."""
     return Task(name=head["name"], labels=head["labels"], type=head["type"], thresholds=[0.5] * len(head["labels"]))
 
 
 def plain_score(probabilities: Tensor, gold: Tensor, head: Task) -> dict[str, float]:
-    """Return the micro and macro F1 of probabilities that the head's own thresholds and lean do not fit."""
+    """Return the micro and macro F1 of probabilities, without the head's own thresholds and class weights."""
     scores = score(probabilities, gold, plain_head(head))
     return {key: scores[key] for key in MEASURES}
 
 
 def gold_labels(model: DiscourseModel, rows: Sequence[Row]) -> Tensor:
+    """Return the rows' gold labels for the primary task, as one tensor."""
     return torch.cat([model.targets(row, None)["labels"] for row in rows])
 
 
@@ -67,6 +69,7 @@ def _word_counts(kind: ModelKind, rows: Sequence[Row]) -> csr_matrix:
 
 
 def _regression(seen: csr_matrix, classes: np.ndarray, unseen: csr_matrix, width: int) -> np.ndarray:
+    """Fit a logistic regression on the rows `seen`, and return its probabilities for the rows `unseen`."""
     result, present = np.zeros((unseen.shape[0], width)), np.unique(classes)
     if len(present) == 1:
         result[:, present] = 1

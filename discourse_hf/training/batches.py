@@ -1,4 +1,4 @@
-"""Tasks' datasets, encoded once and served as batches: which task, and which of its documents, each step takes."""
+"""This module tokenises the tasks' datasets once, and chooses the task and the rows of each training batch."""
 
 import hashlib
 import math
@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from itertools import chain
-from typing import Any, TypeAlias, cast
+from typing import TypeAlias, TypedDict, cast
 
 import pandas as pd
 import torch
@@ -21,14 +21,53 @@ from ..models.base import DiscourseModel
 from ..models.collator import EncodedWindows
 from ..models.configuration import DiscourseConfig
 from ..models.errors import UserError
+from ..models.rows import as_document
 from .cache import CacheEntries, FrozenLayerCache
 from .defaults import Size
 from .kinds import kind_of_model
 
-Batch = tuple[str, list[int]]
-# What a trainer takes as data: the rows of the model's first task, or rows by task.
+# A batch is identified by its task and by the indices of its rows.
+BatchIndex = tuple[str, list[int]]
+# A trainer takes the rows of the model's first task, or rows by task.
 Datasets: TypeAlias = Rows | Mapping[str, Rows]
 _ENCODED = ContextVar[dict[str, dict[bytes, Sequence[EncodedWindows]]] | None]("encoded", default=None)
+
+
+class ModelInputs(TypedDict, total=False):
+    """The arguments of `forward` that training itself reads. Each kind of model has further ones."""
+
+    input_ids: torch.Tensor
+    token_pieces: torch.Tensor
+    window_lengths: torch.Tensor
+    window_pieces: torch.Tensor
+    sentence_counts: torch.Tensor
+    states: torch.Tensor
+    start_layer: int
+
+
+class TrainingBatch(ModelInputs, total=False):
+    """One batch of one task. With gold labels, it consists of the arguments of `forward`.
+
+    Attributes:
+        originals: For UDA, the inputs of the original documents.
+        copies: For UDA, the inputs of their paraphrased copies.
+        owners: For UDA, the index of each copy's original.
+        text: For distillation, the inputs of the unlabelled text.
+        soft_labels: For distillation, the teachers' probabilities by head.
+    """
+
+    task: str
+    labels: torch.Tensor
+    originals: ModelInputs
+    copies: ModelInputs
+    owners: list[int]
+    text: ModelInputs
+    soft_labels: dict[str, torch.Tensor]
+
+
+def soft_labels_of(row: Row) -> dict[str, torch.Tensor]:
+    """Return the probabilities that teachers have given to a row, as (sentences, labels) for each head."""
+    return cast(dict[str, torch.Tensor], row["soft_labels"])
 
 
 def check_weights(weights: Mapping[str, float]) -> None:
@@ -60,9 +99,11 @@ class TaskSampler:
     epoch: int = field(default=0, init=False)
 
     def loss_scale(self, task: str) -> float:
+        """Return the factor by which a task's loss is multiplied."""
         return self.weights[task] if self.sampling == "even" else 1.0
 
     def batch_counts(self) -> dict[str, int]:
+        """Return how many batches of each task an epoch has."""
         primary = next(iter(self.sizes))
         steps = self.batches_per_pass(primary)
         shares = {
@@ -70,7 +111,8 @@ class TaskSampler:
         }
         return {name: max(1, round(steps * share)) for name, share in shares.items() if self.weights[name]}
 
-    def batches_of_epoch(self, epoch: int) -> list[Batch]:
+    def batches_of_epoch(self, epoch: int) -> list[BatchIndex]:
+        """Return an epoch's batches for all processes, in their order."""
         batches = [
             batch for task, count in self.batch_counts().items() for batch in self._draw(task, epoch * count, count)
         ]
@@ -81,13 +123,15 @@ class TaskSampler:
     def __len__(self) -> int:
         return math.ceil(sum(self.batch_counts().values()) / self.processes)
 
-    def __iter__(self) -> Iterator[Batch]:
+    def __iter__(self) -> Iterator[BatchIndex]:
         return iter(self.batches_of_epoch(self.epoch)[self.rank :: self.processes])
 
     def batches_per_pass(self, task: str) -> int:
+        """Return how many batches one pass over a task takes."""
         return math.ceil(self.sizes[task] / self.batch_size)
 
-    def _draw(self, task: str, first: int, count: int) -> Iterator[Batch]:
+    def _draw(self, task: str, first: int, count: int) -> Iterator[BatchIndex]:
+        """Yield `count` batches of a task, from position `first` in its endless series of shuffled passes."""
         order: list[int] = []
         for position in range(first, first + count):
             cycle, index = divmod(position, self.batches_per_pass(task))
@@ -126,6 +170,7 @@ def by_task(dataset: Datasets | None, config: DiscourseConfig, *, training: bool
 
 
 def _encoded(model: DiscourseModel, rows: Sequence[Row]) -> Sequence[EncodedWindows]:
+    """Tokenise the rows, or inside `reusing_tokens` return their tokens from an earlier run."""
     if (kept := _ENCODED.get()) is None:
         return model.encode(rows)
     settings = repr((model.tokenizer.name_or_path, {**model.config.to_dict(), "tasks": None}))
@@ -137,12 +182,10 @@ def _encoded(model: DiscourseModel, rows: Sequence[Row]) -> Sequence[EncodedWind
     return datasets[digest]
 
 
-class TaskBatches(Dataset[dict[str, Any]]):
-    """The tokenised rows of several tasks. Indexed by `(task, row indices)`, it gives the arguments of `forward`.
+class TaskBatches(Dataset[TrainingBatch]):
+    """The tokenised rows of several tasks. Indexing it by `(task, row indices)` gives a `TrainingBatch`.
 
-    A task without a head has documents with `copies`. Its batch holds such arguments under `originals` and `copies`,
-    and under `owners` the original of each copy. Or its rows have `soft_labels`, probabilities by head, and its batch
-    holds those, with the arguments under `text`.
+    A task without a head has either documents with `copies`, for UDA, or rows with `soft_labels`, for distillation.
 
     It holds no reference to the model, which a loader would otherwise copy to each of its workers.
     """
@@ -175,14 +218,16 @@ class TaskBatches(Dataset[dict[str, Any]]):
                         "each sentence, such as [['main_event'], None]; for a pair a list such as ['temporal']."
                     )
             elif "soft_labels" in rows[0]:
-                self.soft_labels[name] = [row["soft_labels"] for row in rows]
+                self.soft_labels[name] = [soft_labels_of(row) for row in rows]
             else:
                 self.copies[name] = [model.encode(_aligned_copies(row, name)) for row in rows]
 
     def labels(self, task: str) -> torch.Tensor:
+        """Return all of a task's gold labels, as one tensor."""
         return torch.cat([targets["labels"] for targets in self.targets[task]])
 
     def lengths(self, task: str) -> list[int]:
+        """Return the number of labels in each of a task's rows."""
         return [len(targets["labels"]) for targets in self.targets[task]]
 
     def tokens(self, task: str) -> int:
@@ -204,25 +249,25 @@ class TaskBatches(Dataset[dict[str, Any]]):
     def __len__(self) -> int:
         return sum(map(len, self.documents.values()))
 
-    def __getitem__(self, batch: Batch) -> dict[str, Any]:
+    def __getitem__(self, batch: BatchIndex) -> TrainingBatch:
         task, indices = batch
         documents = [self.documents[task][index] for index in indices]
         if task in self.copies:
             copies = [self.copies[task][index] for index in indices]
             owners = [owner for owner, versions in enumerate(copies) for _ in versions]
-            sides = {"originals": self.inputs(documents), "copies": self.inputs(list(chain(*copies)))}
-            return {**sides, "owners": owners, "task": task}
+            originals, paraphrased = self.inputs(documents), self.inputs(list(chain(*copies)))
+            return {"originals": originals, "copies": paraphrased, "owners": owners, "task": task}
         if task in self.soft_labels:
             soft_labels = _joined(self.soft_labels[task], indices)
             return {"text": self.inputs(documents), "soft_labels": soft_labels, "task": task}
-        return {**self.inputs(documents), **_joined(self.targets[task], indices), "task": task}
+        return cast(TrainingBatch, {**self.inputs(documents), **_joined(self.targets[task], indices), "task": task})
 
     # A loader passes its batch sampler's items to this.
     __getitems__ = __getitem__
 
-    def inputs(self, documents: Sequence[EncodedWindows]) -> dict[str, Any]:
+    def inputs(self, documents: Sequence[EncodedWindows]) -> ModelInputs:
         """Return the arguments of `forward` for these documents, with their cached states if there are any."""
-        inputs: dict[str, Any] = self.stack(documents)
+        inputs = cast(ModelInputs, self.stack(documents))
         if self.cache is not None and (states := self.cache.load(documents)) is not None:
             inputs |= {"states": states, "start_layer": self.cache.depth}
         return inputs
@@ -233,16 +278,17 @@ def _joined(targets: Sequence[Mapping[str, torch.Tensor]], indices: list[int]) -
 
 
 def _aligned_copies(row: Row, task: str) -> list[Row]:
-    copies = row.get("copies") or []
-    if {len(copy["sentences"]) for copy in copies} != {len(row["sentences"])}:
+    """Return a document's copies, and refuse them unless each has as many sentences as the document."""
+    copies, count = cast(list[Row], row.get("copies") or []), len(as_document(row)["sentences"])
+    if {len(as_document(copy)["sentences"]) for copy in copies} != {count}:
         raise UserError(
             f"task {task!r}, document {row.get('id', '(no id)')!r}: it needs one or more copies, each with its own "
-            f"{len(row['sentences'])} sentences."
+            f"{count} sentences."
         )
     return copies
 
 
-def task_loader(batches: TaskBatches, sampler: TaskSampler, args: TrainingArguments) -> DataLoader[dict[str, Any]]:
+def task_loader(batches: TaskBatches, sampler: TaskSampler, args: TrainingArguments) -> DataLoader[TrainingBatch]:
     """Return the training loader. It must bypass `accelerator.prepare`: its sampler already takes a process's share."""
     worker_options = {
         "persistent_workers": args.dataloader_persistent_workers,
@@ -266,12 +312,24 @@ class EpochCounter(TrainerCallback):
     """A callback that tells the sampler its epoch. A loader's `set_epoch` is lost when a resumed run skips batches."""
 
     def on_train_begin(
-        self, args: TrainingArguments, state: TrainerState, control: TrainerControl, **kwargs: Any
+        self,
+        args: TrainingArguments,
+        state: TrainerState,
+        control: TrainerControl,
+        *,
+        train_dataloader: DataLoader[TrainingBatch],
+        **_: object,
     ) -> None:
-        sampler = kwargs["train_dataloader"].batch_sampler
+        sampler = cast(TaskSampler, train_dataloader.batch_sampler)
         sampler.epoch = state.global_step // math.ceil(len(sampler) / args.gradient_accumulation_steps)
 
     def on_epoch_end(
-        self, args: TrainingArguments, state: TrainerState, control: TrainerControl, **kwargs: Any
+        self,
+        args: TrainingArguments,
+        state: TrainerState,
+        control: TrainerControl,
+        *,
+        train_dataloader: DataLoader[TrainingBatch],
+        **_: object,
     ) -> None:
-        kwargs["train_dataloader"].batch_sampler.epoch += 1
+        cast(TaskSampler, train_dataloader.batch_sampler).epoch += 1

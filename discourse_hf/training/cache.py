@@ -1,11 +1,11 @@
-"""The frozen-layer cache: each document's output of the frozen layers, computed once and memory-mapped."""
+"""This module caches the output of the frozen layers for each document, so that it is computed only once."""
 
 import contextlib
 import hashlib
 import logging
 import os
 import zlib
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import islice, takewhile
 from pathlib import Path
@@ -26,6 +26,7 @@ from ..models.encoders import StockLayers
 from ..models.sentence_encoder import Windows, chunk_tokens
 from ..pretrained.compact import running_digests
 from .arguments import MultitaskArguments
+from .grouping import groups_of_size
 
 logger = logging.getLogger(__name__)
 
@@ -34,11 +35,15 @@ _VERSION = 1
 
 
 def default_cache_dir() -> Path:
+    """Return the cache's folder under `$HF_HOME`."""
     return Path(HF_HOME) / "discourse_hf" / "frozen_layers"
 
 
 def cache_depth(model: DiscourseModel) -> int:
-    """Count the layers that lie below the lowest that trains, and give the same output every time. 0 means no cache."""
+    """Return how many of the encoder's lowest layers can be cached, or 0 if none can.
+
+    Those are the layers that are frozen, have no dropout, and lie below every layer that is trained.
+    """
     if model.config.frozen_dropout:
         return 0
     stages = model.encoder_layers.stages()
@@ -70,6 +75,7 @@ class CacheEntries:
     identities: list[str]
 
     def path(self, document: EncodedWindows, depth: int | None = None) -> Path:
+        """Return the file for a document's states after `depth` layers, by default all cached layers."""
         depth = depth or self.depth
         pooling = document.token_pieces if depth == self.layer_count else None
         key = repr((self.identities[depth], document.input_ids, document.window_lengths, pooling))
@@ -104,17 +110,17 @@ class FrozenLayerCache:
         writable = self._make_room(wanted) if state.is_local_main_process else True
         state.wait_for_everyone()
         sharers = local_process_count() if state.num_processes > 1 else 1
-        groups = _groups(wanted, chunk_tokens(self.model.device))
+        groups = groups_of_size(wanted, lambda path: len(wanted[path].input_ids), chunk_tokens(self.model.device))
         show = progress and state.is_local_main_process
         with tqdm(total=len(wanted), desc="Running the frozen layers", delay=2, disable=not show) as bar:
             # Processes meet after a few groups, so that none waits long enough for a timeout, even where one
             # machine's cache is full and another's empty.
-            while turn := list(islice(groups, state.num_processes)):
-                for group in turn[state.local_process_index % sharers :: sharers]:
+            while next_groups := list(islice(groups, state.num_processes)):
+                for group in next_groups[state.local_process_index % sharers :: sharers]:
                     if writable and (missing := {path: wanted[path] for path in group if not self._is_whole(path)}):
                         writable = self._write(missing)
                 state.wait_for_everyone()
-                bar.update(sum(map(len, turn)))
+                bar.update(sum(map(len, next_groups)))
 
     def _rows(self, document: EncodedWindows) -> int:
         return sum(document.window_pieces if self._pooled else document.window_lengths)
@@ -124,6 +130,7 @@ class FrozenLayerCache:
         return int(self._rows(document) * vectors * self.model.config.encoder_config.hidden_size * self.dtype.itemsize)
 
     def _within_limit(self, documents: dict[Path, EncodedWindows]) -> dict[Path, EncodedWindows]:
+        """Return as many of the documents as fit into the cache, and warn if that is not all of them."""
         kept, total = {}, 0
         for path, document in documents.items():
             total += self._bytes(document)
@@ -145,7 +152,7 @@ class FrozenLayerCache:
             return self._give_up(error)
         room = self.max_bytes - sum(map(self._bytes, wanted.values()))
         others = []
-        # Entries, and the hidden halves of entries that a killed run left.
+        # This finds the entries, and also the hidden partial ones that a killed run has left.
         for path in (path for start in ("", ".") for path in self.folder.glob(start + "[0-9a-f]" * 40 + ".*")):
             with contextlib.suppress(OSError):  # another run may be tidying too
                 if path in wanted:
@@ -170,6 +177,7 @@ class FrozenLayerCache:
         return False
 
     def _write(self, documents: dict[Path, EncodedWindows]) -> bool:
+        """Compute and store these documents' entries. Return whether the disk took them."""
         items = list(documents.values())
         states = frozen_states(self.model, items, self.depth, self.dtype, *self._lower_states(items)).to(
             "cpu", self.dtype
@@ -213,7 +221,10 @@ def frozen_states(
 
 
 def frozen_identities(model: DiscourseModel, depth: int, dtype: torch.dtype) -> list[str]:
-    """Describe all but the text that decides the output of the embeddings, and of each layer up to `depth`."""
+    """Return a cache key for the output of the embeddings, and for that of each layer up to `depth`.
+
+    A key covers everything but the text that decides that output.
+    """
     settings = {key: value for key, value in model.config.encoder_config.to_dict().items() if key[0] != "_"}
     for irrelevant in ("architectures", "dtype", "transformers_version"):
         settings.pop(irrelevant, None)
@@ -228,16 +239,3 @@ def frozen_identities(model: DiscourseModel, depth: int, dtype: torch.dtype) -> 
 
 def _checksum(states: Tensor) -> Tensor:
     return torch.tensor(zlib.crc32(states.contiguous().view(torch.uint8).numpy().data))
-
-
-def _groups(documents: dict[Path, EncodedWindows], tokens: int) -> Iterator[list[Path]]:
-    """Yield runs of documents that together fill the device, since one short pair would not."""
-    group, size = [], 0
-    for path, document in documents.items():
-        group.append(path)
-        size += len(document.input_ids)
-        if size >= tokens:
-            yield group
-            group, size = [], 0
-    if group:
-        yield group

@@ -1,4 +1,4 @@
-"""Saving and resuming: which checkpoints are whole, and what a resumed run keeps and must agree with."""
+"""This module finds complete checkpoints, and stores what a resumed run must keep and must agree with."""
 
 import logging
 import re
@@ -15,6 +15,7 @@ from transformers import AutoConfig
 from transformers.utils import SAFE_WEIGHTS_NAME
 
 from .._runtime.files import check_same_run, read_record, write_record
+from ..evaluation.run_types import Origins
 from ..models.configuration import DiscourseConfig
 from ..models.errors import UserError
 from ..models.task import Task
@@ -39,12 +40,12 @@ def run_record(
     batches: TaskBatches,
     config: DiscourseConfig,
     args: MultitaskArguments,
-    origins: Mapping[str, Any],
-) -> dict[str, Any]:
-    """Return everything that decides a run's weights, under the names by which a refusal calls them."""
+    origins: Origins,
+) -> dict[str, object]:
+    """Return everything that decides a run's weights. The error for a changed run quotes these keys."""
     order = ("sizes", "weights", "batch_size", "sampling", "seed", "processes")
     arguments = [*_ARGUMENTS, *(name for name in vars(args) if name.startswith(_ARGUMENT_FAMILIES))]
-    teachers = (origins.get("distillation") or {}).get("teachers", [])
+    teachers = distillation["teachers"] if (distillation := origins.get("distillation")) else []
     return {
         "tasks": config.task_names,
         **{name: getattr(sampler, name) for name in order},
@@ -96,7 +97,7 @@ def _is_cut_short(path: Path) -> bool:
 
 @dataclass(frozen=True)
 class Checkpoint:
-    """A whole checkpoint, and what its run began with."""
+    """A complete checkpoint, from which one can read the settings that its run began with."""
 
     folder: Path
 
@@ -114,6 +115,7 @@ class Checkpoint:
         return cls(Path(wanted))
 
     def read(self, name: str) -> dict[str, Any]:
+        """Read one of the checkpoint's JSON files."""
         return read_record(self.folder / name)
 
     @property
@@ -122,9 +124,11 @@ class Checkpoint:
         return int(self.read(SCHEDULE_FILE).get("format_version", 1))
 
     def heads(self) -> dict[str, Task]:
+        """Return the model's tasks by name."""
         return {task["name"]: task for task in self.read("config.json")["tasks"]}
 
-    def model_settings(self) -> dict[str, Any]:
+    def model_settings(self) -> dict[str, object]:
+        """Return the value of every setting in the model's config."""
         config = AutoConfig.from_pretrained(self.folder)
         return {name: getattr(config, name) for name in config.settings()}
 
@@ -139,16 +143,16 @@ class Checkpoint:
             begun = Plan.from_json(self.read(PLAN_FILE))
         else:
             begun = plan_of_earlier_release(self, fresh, tasks)
-        # Every setting, since a later release may build a new model from other defaults.
+        # The plan gets every setting, since a later release may build a new model from other defaults.
         return replace(begun, model_settings=self.model_settings())
 
-    def check(self, record: dict[str, Any]) -> None:
+    def check(self, record: Mapping[str, object]) -> None:
         """Refuse to resume a run whose `record` differs from the checkpoint's."""
         stored = self.model_settings() | self.read(SCHEDULE_FILE)
         check_same_run(self.folder, stored, record, otherwise="start again in another output_dir")
 
 
-def write_run_files(folder: Path, plan: Plan, record: Mapping[str, Any], format_version: int) -> None:
+def write_run_files(folder: Path, plan: Plan, record: Mapping[str, object], format_version: int) -> None:
     """Write into a checkpoint what a resumed run keeps, and what it must agree with."""
     write_record(folder / PLAN_FILE, plan.to_json())
     write_record(folder / SCHEDULE_FILE, {**record, "format_version": format_version})

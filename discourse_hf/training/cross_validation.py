@@ -1,26 +1,26 @@
-"""Scores a plan on documents that it did not train on: by folds, or by one hold-out run."""
+"""This module scores a plan on documents that it did not train on, by cross-validation or by one hold-out run."""
 
 import logging
 from collections.abc import Sequence
 from dataclasses import replace
 from statistics import fmean, stdev
-from typing import Any
 
 import torch
 
 from ..corpora.in_memory import Row
-from ..evaluation.bootstrap import decided
+from ..evaluation.bootstrap import predicted_labels
+from ..evaluation.run_types import CrossValidation
+from ..evaluation.score_types import MEASURES, Scores
 from ..evaluation.scoring import score_with_intervals
-from .baselines import MEASURES, baseline_probabilities, plain_head, plain_score
+from .baselines import baseline_probabilities, plain_head, plain_score
 from .planning import PlannedRun
-from .scorer import Scores
 from .split_scores import SplitScores, score_split, starting_scores
 from .splits import HOLD_OUT_RUN_SHARE, cut_into_folds, split_by_documents
 from .trials import Trial, unsaved_run, with_validation
 
 logger = logging.getLogger(__name__)
 
-# The rows that a fold trains on, and the rows that it is scored on.
+# A fold is the rows that it trains on, and the rows that it is scored on.
 Fold = tuple[list[Row], list[Row]]
 
 
@@ -36,12 +36,12 @@ def folds_of(planned: PlannedRun) -> list[Fold]:
 def hold_out_fold(planned: PlannedRun) -> Fold | None:
     """Return the one fold of the hold-out run, or None if the plan has no such run or no document could be scored."""
     kind, primary = planned.plan.kind, planned.corpora[0]
-    held_out = primary.spare_documents(kind, HOLD_OUT_RUN_SHARE) if planned.plan.hold_out_run else ()
+    held_out = primary.draw_hold_out(kind, HOLD_OUT_RUN_SHARE) if planned.plan.hold_out_run else ()
     return split_by_documents(kind, primary.splits["train"], held_out) if held_out else None
 
 
 def run_hold_out(planned: PlannedRun, fold: Fold) -> tuple[SplitScores, dict[str, Scores]]:
-    """Train on the fold's rest. Return the scores on its held-out rows, and those of the starting model."""
+    """Train on the fold's training rows. Return the scores on its held-out rows, and those of the starting model."""
     logger.warning("The hold-out run now trains on four fifths of the documents, to score the rest.")
     scored = {planned.plan.primary_task: fold[1]}
     with unsaved_run(_for_fold(planned, fold)) as run:
@@ -50,7 +50,7 @@ def run_hold_out(planned: PlannedRun, fold: Fold) -> tuple[SplitScores, dict[str
         return score_split(run, scored), before
 
 
-def cross_validate(planned: PlannedRun, folds: Sequence[Fold]) -> dict[str, Any]:
+def cross_validate(planned: PlannedRun, folds: Sequence[Fold]) -> CrossValidation:
     """Train each fold by the plan, and return the scores of the folds and of all their predictions pooled."""
     name = planned.plan.primary_task
     decisions, gold, baselines, lengths = [], [], [], []
@@ -59,8 +59,8 @@ def cross_validate(planned: PlannedRun, folds: Sequence[Fold]) -> dict[str, Any]
         with unsaved_run(_for_fold(planned, (rest, held_out))) as run:
             Trial(run).train()
             found = run.trainer.predict_tasks({name: held_out})[name]
-        # Each fold has its own thresholds and class weights, so it is decisions that are pooled.
-        decisions.append(torch.from_numpy(decided(found.probabilities.double().numpy(), found.task)).float())
+        # Each fold has its own thresholds and class weights, so its chosen labels are pooled, and not its scores.
+        decisions.append(torch.from_numpy(predicted_labels(found.probabilities.double().numpy(), found.task)).float())
         gold.append(found.labels)
         lengths += found.lengths
         baselines.append(baseline_probabilities(run.trainer.bare_model, rest, held_out))

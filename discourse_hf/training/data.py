@@ -1,4 +1,4 @@
-"""A recipe's corpora: what the plan needs to know about them, and the rows that each task trains and is scored on."""
+"""This module opens a recipe's corpora, and makes the rows that each task is trained and scored on."""
 
 import logging
 from collections.abc import Callable, Mapping, Sequence
@@ -14,13 +14,14 @@ from ..corpora.schema import label_names, named_rows
 from ..corpora.stored_options import options_to_record
 from ..models.copies import copies_among
 from ..models.errors import UserError
+from ..models.rows import as_document
 from ..models.suggestions import check_choice
 from ..models.task import Task
 from ..models.training_record import TrainingRecord
 from ..reading.cells import label_name
 from .augment.augmented_rows import labelled_copies, unlabelled_copies
 from .kinds import ModelKind
-from .plan import Plan, Spare, TaskFacts, has_own_loss
+from .plan import Plan, PossibleHoldOut, TaskFacts, has_own_loss
 from .recipe import TaskRecipe
 from .splits import DATA_SEED, VALIDATION_SHARE, documents_to_hold_out, split_by_documents
 
@@ -29,7 +30,7 @@ logger = logging.getLogger(__name__)
 _LENGTH_RULES = {"cut": cut_to_lengths, "match": match_lengths}
 SCORED_SPLITS = ("validation", "test")
 
-# From a task's training rows to the ids of the documents that it would hold out for validation.
+# Such a rule takes a task's training rows, and returns the ids of the documents to hold out for validation.
 HoldOutRule = Callable[[ModelKind, Sequence[Row]], tuple[str, ...]]
 
 
@@ -52,6 +53,7 @@ class TaskCorpus:
 
     @classmethod
     def open(cls, recipe: TaskRecipe) -> "TaskCorpus":
+        """Read a task's corpus, which must have a training split."""
         corpus = open_corpus(recipe.corpus, recipe.data_dir, **recipe.options)
         if "train" not in corpus.splits:
             found = ", ".join(map(str, corpus.splits))
@@ -73,7 +75,7 @@ class TaskCorpus:
         """Return this corpus with the given splits and no others."""
         return replace(self, splits=splits)
 
-    def knowing(self, kind: ModelKind, record: TrainingRecord) -> "TaskCorpus":
+    def with_learnt_documents(self, kind: ModelKind, record: TrainingRecord) -> "TaskCorpus":
         """Return this corpus, with the documents marked that a model with this `record` has learnt."""
         learnt = set[str]()
         for split, rows in self.splits.items() if record else ():
@@ -82,7 +84,7 @@ class TaskCorpus:
         return replace(self, learnt=frozenset(learnt))
 
     def without_leaks(self, kind: ModelKind) -> "TaskCorpus":
-        """Return this corpus without the validation and test rows that the model will have learnt, and count them."""
+        """Return this corpus without the validation and test rows that the model will have learnt, with a warning."""
         splits = dict(self.splits)
         for split in filter(splits.__contains__, SCORED_SPLITS):
             rows = splits[split]
@@ -102,30 +104,35 @@ class TaskCorpus:
         """Return what the plan needs to know. A resumed run gives the `hold_out_rule` of the release that began it."""
         train, validation, spare = self.splits["train"], self.splits.get("validation"), None
         if validation is None and not self.recipe.is_unlabelled:
-            documents = hold_out_rule(kind, train) if hold_out_rule else self.spare_documents(kind, VALIDATION_SHARE)
+            documents = hold_out_rule(kind, train) if hold_out_rule else self.draw_hold_out(kind, VALIDATION_SHARE)
             rest, held_out = split_by_documents(kind, train, documents)
             spare = (
-                Spare(documents=documents, held_out=kind.size(held_out), rest=kind.size(rest)) if documents else None
+                PossibleHoldOut(documents=documents, held_out=kind.size(held_out), rest=kind.size(rest))
+                if documents
+                else None
             )
         return TaskFacts(
             name=self.name,
             is_multilabel=self.task_type == "multilabel",
             train=kind.size(train),
             validation=None if validation is None else kind.size(validation),
-            spare=spare,
+            possible_hold_out=spare,
             class_balance=self.recipe.class_balance,
             lengths=self.recipe.lengths,
             has_own_loss=has_own_loss(self.recipe.head_settings()),
         )
 
-    def spare_documents(self, kind: ModelKind, share: float) -> tuple[str, ...]:
+    def draw_hold_out(self, kind: ModelKind, share: float) -> tuple[str, ...]:
         """Return the ids of a share of the training documents, on which the model could be scored fairly."""
         return documents_to_hold_out(kind, self.splits["train"], share, self.learnt)
 
 
 @dataclass(frozen=True, kw_only=True)
 class TaskData:
-    """One task's rows as a plan uses them. `originals` is the training split before it is cut, copied or shortened."""
+    """One task's rows, as a plan uses them.
+
+    `originals` is the training split before its documents are cut, copied or shortened.
+    """
 
     corpus: TaskCorpus
     splits: Mapping[str, list[Row]]
@@ -142,8 +149,8 @@ class TaskData:
         head["options"] = self.corpus.recorded_options
         head |= plan.kind.head_outputs(recipe.name, self.splits["train"], plan.model_settings, transfer=recipe.transfer)
         if recipe.meanings:
-            head["meanings"] = {label_name(label): str(text) for label, text in recipe.meanings.items()}
-            for label in head["meanings"]:
+            head["meanings"] = meanings = {label_name(label): str(text) for label, text in recipe.meanings.items()}
+            for label in meanings:
                 check_choice(f"label in the meanings of {recipe.name}", label, labels)
         return cast(Task, head | recipe.head_settings())
 
@@ -188,7 +195,8 @@ def _without_scored(rows: list[Row], task: str, primary: TaskData) -> list[Row]:
 
 
 def _with_lengths_of(primary: Sequence[Row], corpus: TaskCorpus, rows: list[Row], rule: str) -> list[Row]:
-    lengths = [len(row["sentences"]) for row in primary]
+    """Cut or sample an auxiliary task's documents, so that their lengths resemble those of the primary task."""
+    lengths = [len(as_document(row)["sentences"]) for row in primary]
     dataset = Dataset.from_list([corpus.features.encode_example(row) for row in rows], corpus.features)
     changed = named_rows(_LENGTH_RULES[rule](dataset, lengths, seed=DATA_SEED))
     logger.warning("%s: 'lengths: %s' turns %d training documents into %d", corpus.name, rule, len(rows), len(changed))

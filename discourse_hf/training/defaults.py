@@ -1,4 +1,4 @@
-"""The size of a corpus, and the rules that turn it into a schedule and class weights."""
+"""This module measures the size of a corpus, and derives the default schedule and class weights from it."""
 
 import math
 from collections.abc import Sequence
@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 # Below this many labelled sentences or pairs, a corpus is small.
 FEW_LABELS = 4000
-# On less than this, the best epoch and the best thresholds are those that luck favours.
+# With less validation data than this, the best epoch and the best thresholds are mostly a matter of chance.
 STEADY_DOCUMENTS, STEADY_LABELS = 10, 300
 
 # Up to this many labels, classes are balanced in full. With more, a model cannot learn them all by heart, and the same
@@ -33,6 +33,7 @@ class Size:
 
     @property
     def is_small(self) -> bool:
+        """Whether the corpus has so few labels that it gets the defaults for a small corpus."""
         return self.labels < FEW_LABELS
 
     @property
@@ -82,6 +83,6 @@ def weights_for_counts(counts: Sequence[float], exponent: float) -> list[float]:
 
 
 def weights_against_absence(counts: Sequence[int], total: int, exponent: float) -> list[float]:
-    """Return the weights of a multilabel task, where a label competes with its own absence and not with the others."""
+    """Return the class weights of a multilabel task, which weigh each label against the rows that lack it."""
     odds = [max(total - count, 1) / max(count, 1) for count in counts]
     return [round(max(against, 1) ** (exponent * _MULTILABEL_BALANCE), 6) for against in odds]

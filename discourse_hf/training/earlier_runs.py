@@ -1,4 +1,4 @@
-"""The migration of checkpoints of format versions 1 and 2, which stored no plan.
+"""This module migrates checkpoints of the format versions 1 and 2, which stored no plan.
 
 To resume one, its corpora must be read and cut exactly as its release did, or the run would go on with other data.
 """
@@ -33,8 +33,8 @@ def plan_of_earlier_release(checkpoint: "Checkpoint", fresh: Plan, tasks: Sequen
     plan = fresh
     for task in (task for task in tasks if task.name in heads):
         head = heads[task.name]
-        if always_validates and task.spare:
-            spare = task.spare
+        if always_validates and task.possible_hold_out:
+            spare = task.possible_hold_out
             plan = plan.with_task(task.name, train=spare.rest, validation=spare.held_out, held_out=spare.documents)
         if always_validates and plan.tasks[task.name].validation:
             plan = plan.with_task(task.name, tunes_thresholds=task.is_multilabel)

@@ -3,11 +3,14 @@
 import random
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from typing import cast
 
 from ..corpora.in_memory import Row
 from ..corpora.schema import SENTENCE_COLUMNS
 from ..models.errors import UserError
+from ..models.rows import as_document
 from ..models.suggestions import check_choice
+from .batches import soft_labels_of
 
 _LONGEST_OPENING, _LONGEST_BRIEF = 8, 4
 _SHORT_SENTENCE_WORDS = (4, 16)
@@ -40,6 +43,7 @@ class Excerpts:
 
     @property
     def makes_excerpts(self) -> bool:
+        """Whether any document is changed or added."""
         return bool(self.without_headline or self.openings)
 
     def with_excerpts(self, rows: Iterable[Row], names: Sequence[str] = (), head: str = "") -> list[Row]:
@@ -70,9 +74,10 @@ class Excerpts:
 
 
 def _has_label(row: Row, label: str, names: Sequence[str], head: str) -> list[bool]:
+    """Return for each sentence whether it has the label: as its gold label, or as the teachers' likeliest in `head`."""
     if head:
-        return list((row["soft_labels"][head].argmax(1) == names.index(label)).tolist())
-    return [label in (labels or ()) for labels in row["labels"]]
+        return list((soft_labels_of(row)[head].argmax(1) == names.index(label)).tolist())
+    return [label in (labels or ()) for labels in as_document(row)["labels"]]
 
 
 def _brief(row: Row, lead: int, draws: random.Random) -> Row:
@@ -84,9 +89,9 @@ def _brief(row: Row, lead: int, draws: random.Random) -> Row:
     start = 0 if lead == 1 and draws.random() < 0.5 else lead
     brief = _sentences(row, slice(start, lead + draws.randint(1, _LONGEST_BRIEF)))
     if draws.random() < 0.5:
-        brief["sentences"][lead - start :] = [
-            _first_words(sentence, draws.randint(*_SHORT_SENTENCE_WORDS))
-            for sentence in brief["sentences"][lead - start :]
+        sentences = as_document(brief)["sentences"]
+        sentences[lead - start :] = [
+            _first_words(sentence, draws.randint(*_SHORT_SENTENCE_WORDS)) for sentence in sentences[lead - start :]
         ]
     return brief
 
@@ -97,7 +102,8 @@ def _first_words(sentence: str, count: int) -> str:
 
 
 def _sentences(row: Row, part: slice) -> Row:
-    cut = {name: row[name][part] for name in SENTENCE_COLUMNS if row.get(name) is not None}
+    """Return the document with only a slice of its sentences, and of their labels."""
+    cut: Row = {name: cast(Sequence[object], row[name])[part] for name in SENTENCE_COLUMNS if row.get(name) is not None}
     if "soft_labels" in row:
-        cut["soft_labels"] = {head: rows[part] for head, rows in row["soft_labels"].items()}
+        cut["soft_labels"] = {head: rows[part] for head, rows in soft_labels_of(row).items()}
     return {**row, **cut}

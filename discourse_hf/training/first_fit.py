@@ -1,21 +1,24 @@
-"""What a model learns before its first step: the spread of its encoder's vectors, and a regression for each new head.
+"""This module fits a model before its first step: it measures the standardisers, and fits each new head by regression.
 
-A few hundred labels give too few steps to learn a head from random weights, and its first gradients would disturb the
-encoder.
+A few hundred labels give too few steps to learn a head from random weights. The first gradients of such a head would
+also disturb the encoder.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping
 from functools import partial
-from typing import Any
 
 import torch
 from torch import Tensor, nn
+from tqdm.auto import tqdm
 
 from ..models.collator import Batch
 from ..models.losses import IGNORE
 from ..models.sentence_encoder import Windows, chunk_tokens
 from ..pretrained.loading import PackagedModel
 from .batches import TaskBatches
+from .defaults import Size
+from .grouping import groups_of_size
+from .kinds import kind_of_model
 
 _MOST_LABELS = 1500
 _PENALTY = 0.5
@@ -23,17 +26,29 @@ _ITERATIONS = 60
 
 
 @torch.no_grad()
-def fit_new_heads(model: PackagedModel, batches: TaskBatches, dtype: torch.dtype) -> None:
-    """Measure a new model's standardisers on the training data, and fit each new head that starts from a regression."""
+def fit_new_heads(
+    model: PackagedModel, batches: TaskBatches, sizes: Mapping[str, Size], dtype: torch.dtype, *, progress: bool = True
+) -> None:
+    """Measure a new model's standardisers on the training data, and fit each new head that starts from a regression.
+
+    `sizes` are the tasks' sizes in the plan, which decide whether a head starts from a regression. A fold or a hold-out
+    run, whose `batches` have fewer rows, therefore starts as the final model does.
+    """
     new = [name for name in batches.targets if name in model.new_heads]
     fitted = [
-        name
-        for name in new
-        if model.starts_from_regression(is_new=model.is_new, has_few_labels=batches.sizes[name].is_small)
+        name for name in new if model.starts_from_regression(is_new=model.is_new, has_few_labels=sizes[name].is_small)
     ]
     standardisers = model.standardisers() if model.is_new else []
     samples = {name: _sample(batches, name) for name in (new if standardisers else fitted)}
-    encoded = {name: _run_encoder(model, batches, name, indices, dtype) for name, indices in samples.items()}
+    encoded: dict[str, list[Batch]] = {name: [] for name in samples}
+    # Running the encoder takes nearly all the time of this stage.
+    total, unit = sum(map(len, samples.values())), kind_of_model(model.config.model_type).row_name
+    with tqdm(total=total, desc="Fitting the new heads", unit=unit, delay=2, disable=not progress) as bar:
+        for name, indices in samples.items():
+            documents = [batches.documents[name][index] for index in indices]
+            for group in groups_of_size(documents, lambda item: len(item.input_ids), chunk_tokens(model.device)):
+                encoded[name].append(_run_encoder(model, Batch(batches.inputs(group)), dtype))
+                bar.update(len(group))
 
     if standardisers and encoded:
         for standardiser in standardisers:
@@ -56,6 +71,7 @@ def fit_new_heads(model: PackagedModel, batches: TaskBatches, dtype: torch.dtype
 
 
 def _labelled(labels: Tensor) -> int:
+    """Count the rows that have a label."""
     return int(labels.reshape(len(labels), -1)[:, :1].ne(IGNORE).sum()) if len(labels) else 0
 
 
@@ -65,30 +81,16 @@ def _sample(batches: TaskBatches, name: str) -> list[int]:
     return [index for index, count in enumerate(counts) if count][:: max(1, sum(counts) // _MOST_LABELS)]
 
 
-def _run_encoder(
-    model: PackagedModel, batches: TaskBatches, name: str, indices: Sequence[int], dtype: torch.dtype
-) -> list[dict[str, Any]]:
-    """Return batches of these rows that hold the encoder's output, so that it runs only once."""
-    groups: list[list[Any]] = []
-    room = 0
-    for index in indices:
-        if room <= 0:
-            groups.append([])
-            room = chunk_tokens(model.device)
-        groups[-1].append(batches.documents[name][index])
-        room -= len(groups[-1][-1].input_ids)
-
-    encoded, was_training = [], model.training
+def _run_encoder(model: PackagedModel, batch: Batch, dtype: torch.dtype) -> Batch:
+    """Return the batch with the encoder's output in it, so that the encoder runs only once."""
+    inputs, was_training = batch.to(model.device), model.training
+    lengths, pieces = inputs["window_lengths"].tolist(), inputs["window_pieces"].tolist()
+    windows = Windows(inputs["input_ids"], inputs["token_pieces"], lengths, pieces)
     model.eval()
-    for group in groups:
-        inputs = Batch(batches.inputs(group)).to(model.device)
-        lengths, pieces = inputs["window_lengths"].tolist(), inputs["window_pieces"].tolist()
-        windows = Windows(inputs["input_ids"], inputs["token_pieces"], lengths, pieces)
-        with torch.autocast(model.device.type, dtype, enabled=model.dtype == torch.float32 != dtype):
-            states = model.run_encoder(windows, inputs.get("states"), inputs.get("start_layer", 0))
-        encoded.append({**inputs, "states": states, "start_layer": model.config.encoder_config.num_hidden_layers})
+    with torch.autocast(model.device.type, dtype, enabled=model.dtype == torch.float32 != dtype):
+        states = model.run_encoder(windows, inputs.get("states"), inputs.get("start_layer", 0))
     model.train(was_training)
-    return encoded
+    return Batch(inputs, states=states, start_layer=model.config.encoder_config.num_hidden_layers)
 
 
 def fit_linear_map(layer: nn.Linear, features: Tensor, loss_of: Callable[[Tensor], Tensor], *, penalty: float) -> None:

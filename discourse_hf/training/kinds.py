@@ -1,4 +1,7 @@
-"""What training does differently for each kind of model. Everything else in `training/` asks one of these objects."""
+"""This module holds what training does differently for the tagger, the relation classifier and the parser.
+
+The rest of `training/` asks a `ModelKind`, and never tests which model it has.
+"""
 
 import logging
 from abc import ABC, abstractmethod
@@ -9,8 +12,10 @@ from typing import TYPE_CHECKING, ClassVar
 
 from ..corpora.in_memory import Row, Rows, input_order, plain_rows, rows_in_schema
 from ..corpora.parses import passages, whole_parse
+from ..evaluation.run_types import GoldUnit
 from ..models.annotated_relations import learn_lexicon
 from ..models.errors import UserError
+from ..models.rows import as_document, as_pair, as_text
 from ..models.subsenses import SENSE_LEVELS, finest_senses
 from ..models.task import Task
 from .defaults import Schedule, Size, epochs_for_steps, falling_class_balance, labels_in_a_step
@@ -20,7 +25,7 @@ if TYPE_CHECKING:
 
 logger = logging.getLogger(__name__)
 
-# The labels of one sentence or pair; None if it is not annotated.
+# These are the labels of one sentence or pair, or None if it is not annotated.
 UnitLabels = Sequence[str] | None
 
 
@@ -30,20 +35,20 @@ class ModelKind(ABC):
     A row is what a batch is made of, such as a document. A unit is what gets a label, such as a sentence.
     """
 
-    # The schema of the corpora, which is also the model's key in `MODELS`.
+    # This is the schema of the corpora, which is also the model's key in `MODELS`.
     schema: ClassVar[str]
     model_type: ClassVar[str]
     row_name: ClassVar[str]
     unit_name: ClassVar[str]
-    # The column that names a row's document, and the columns that a teacher needs.
+    # These are the column that names a row's document, and the columns that a teacher needs.
     document_column: ClassVar[str]
     text_columns: ClassVar[tuple[str, ...]]
-    # Whether a row is a whole document, which can be cut, shortened or paraphrased.
+    # This says whether a row is a whole document, which can be cut, shortened or paraphrased.
     has_documents: ClassVar[bool]
-    # Weights lose their hold on examples that a model has learnt by heart, so labels lean towards rare classes too.
+    # Class weights have little effect on memorised examples, so the choice of label favours rare classes by this much.
     rare_boost: ClassVar[float]
-    # Whether the model must find its units in the text. Its predictions then do not line up with the gold labels,
-    # which baselines, folds, calibration, teachers and a user's loss or metrics all need.
+    # This says whether the model must find its units in the text. Its predictions then do not line up with the gold
+    # labels, so it cannot have baselines, folds, calibration, teachers, or a user's loss or metrics.
     finds_units: ClassVar[bool] = False
 
     def read_rows(self, data: Rows, task: Task) -> list[Row]:
@@ -54,7 +59,7 @@ class ModelKind(ABC):
         """Return the rows that training batches are made of."""
         return rows
 
-    def check_aligned(self, **options: object) -> None:
+    def refuse_if_unaligned(self, **options: object) -> None:
         """Refuse the first of these options that is set, if the model's predictions do not line up with its labels."""
         if self.finds_units and (given := [name for name, value in options.items() if value]):
             raise UserError(f"{given[0]} is for the tagger and the relation classifier, not for the parser. Remove it.")
@@ -109,15 +114,18 @@ class ModelKind(ABC):
             raise UserError(f"{corpus} holds {schema}, and this model learns from {self.schema}. Name another corpus.")
 
     def size(self, rows: Iterable[Row]) -> Size:
+        """Return the size of the labelled part of these rows."""
         return Size.of_counts([sum(labels is not None for labels in self.unit_labels(row)) for row in rows])
 
     def label_counts(self, rows: Iterable[Row]) -> Counter[str]:
+        """Count how often each label occurs in these rows."""
         return Counter(label for row in rows for labels in self.unit_labels(row) for label in labels or ())
 
     def document_of(self, row: Row) -> str:
+        """Return the id of the document that a row belongs to."""
         return str(row[self.document_column] or row["id"])
 
-    def described_units(self, row: Row) -> Iterator[Row]:
+    def described_units(self, row: Row) -> Iterator[GoldUnit]:
         """Yield each unit of a row as predictions.json describes it."""
         for parts, gold in zip(self.unit_texts(row), self.unit_labels(row), strict=True):
             yield {"document": self.document_of(row), "text": " | ".join(parts), "gold": gold}
@@ -138,13 +146,14 @@ class Tagging(ModelKind):
     _NEARLY_ALL = 0.9
 
     def unit_labels(self, row: Row) -> Sequence[UnitLabels]:
-        return row.get("labels") or [None] * len(row["sentences"])
+        return as_document(row).get("labels") or [None] * len(as_document(row)["sentences"])
 
     def unit_texts(self, row: Row) -> Sequence[tuple[str, ...]]:
-        return [(sentence,) for sentence in row["sentences"]]
+        return [(sentence,) for sentence in as_document(row)["sentences"]]
 
     def texts(self, row: Row) -> list[str]:
-        return [row.get("headline") or "", *row["sentences"]]
+        document = as_document(row)
+        return [document.get("headline") or "", *document["sentences"]]
 
     def schedule(self, size: Size, *, on_gpu: bool) -> Schedule:
         if size.is_small:
@@ -155,7 +164,7 @@ class Tagging(ModelKind):
         return Schedule(per_device_train_batch_size=max(2, size.documents_with(sentences)))
 
     def architecture(self, size: Size, *, encoder_is_costly: bool) -> dict[str, object]:
-        """Give a large corpus on a costly encoder the windowed architecture, which docs/results.md compares."""
+        """Return the windowed architecture for a large corpus on a large encoder, and no changes otherwise."""
         if size.is_small or not encoder_is_costly:
             return {}
         for_long_documents = ["relative_position"] if size.median_length > self._LEARNED_POSITIONS else []
@@ -171,7 +180,7 @@ class Tagging(ModelKind):
         }
 
     def facts_for_head(self, head: Task, rows: Sequence[Row]) -> Row:
-        single = sum(len(row["sentences"]) == 1 for row in rows)
+        single = sum(len(as_document(row)["sentences"]) == 1 for row in rows)
         return {"single_sentences": True} if single >= self._NEARLY_ALL * len(rows) else {}
 
 
@@ -187,13 +196,14 @@ class Relating(ModelKind):
     rare_boost = 0.0
 
     def unit_labels(self, row: Row) -> Sequence[UnitLabels]:
-        return [row.get("labels") or None]
+        return [as_pair(row).get("labels") or None]
 
     def unit_texts(self, row: Row) -> Sequence[tuple[str, ...]]:
-        return [(row["arg1"], row["arg2"])]
+        return [tuple(self.texts(row))]
 
     def texts(self, row: Row) -> list[str]:
-        return [row["arg1"], row["arg2"]]
+        pair = as_pair(row)
+        return [pair["arg1"], pair["arg2"]]
 
     def schedule(self, size: Size, *, on_gpu: bool) -> Schedule:
         return Schedule(per_device_train_batch_size=labels_in_a_step(size, 16, on_gpu=on_gpu), num_train_epochs=3)
@@ -205,15 +215,16 @@ class Relating(ModelKind):
     def head_outputs(self, name: str, rows: Sequence[Row], settings: Mapping[str, object], *, transfer: bool) -> Row:
         """List the connectives and the finer senses. A transfer task always predicts the removed connective."""
         outputs: Row = {}
+        pairs = list(map(as_pair, rows))
         if transfer or settings.get("connective_weight"):
-            counts = Counter(row["connective"].lower() for row in rows if row["connective"])
+            counts = Counter(pair["connective"].lower() for pair in pairs if pair["connective"])
             outputs["connectives"] = sorted(connective for connective, count in counts.items() if count > 1)
         if transfer:
             outputs["connective_weight"] = 1.0
         if settings.get("hierarchy_weight"):
             levels = settings.get("sense_levels", SENSE_LEVELS)
             assert isinstance(levels, int)
-            outputs["subsenses"] = finest_senses((sense for row in rows for sense in row["senses"]), levels)
+            outputs["subsenses"] = finest_senses((sense for pair in pairs for sense in pair["senses"]), levels)
         if outputs and not (outputs.get("connectives") or outputs.get("subsenses")):
             logger.warning("%s has no connectives or second-level senses to predict on the side", name)
         return outputs
@@ -223,13 +234,13 @@ class Relating(ModelKind):
         return labels[:, 0]
 
     def unlabelled_rows(self, rows: list[Row], schema: str) -> list[Row]:
-        """Return pairs as they are, and of documents every two neighbouring sentences."""
+        """Return pairs as they are. From documents, make a pair of every two neighbouring sentences."""
         if schema == self.schema:
             return rows
         return [
             {"id": f"{row['id']}:{number}", "arg1": first, "arg2": second}
             for row in rows
-            for number, (first, second) in enumerate(pairwise(filter(str.strip, row["sentences"])), 1)
+            for number, (first, second) in enumerate(pairwise(filter(str.strip, as_document(row)["sentences"])), 1)
         ]
 
     def check_unlabelled_schema(self, corpus: str, schema: str) -> None:
@@ -261,16 +272,17 @@ class Parsing(ModelKind):
         return [passage for row in rows for passage in passages(row, self._PASSAGE)]
 
     def unit_labels(self, row: Row) -> Sequence[UnitLabels]:
-        return row["labels"]
+        return as_text(row)["labels"]
 
     def unit_texts(self, row: Row) -> Sequence[tuple[str, ...]]:
+        text = as_text(row)["text"]
         return [
-            tuple(" ".join(row["text"][start:end] for start, end in relation[part]) for part in ("arg1", "arg2"))
-            for relation in row["relations"]
+            tuple(" ".join(text[start:end] for start, end in spans) for spans in (relation["arg1"], relation["arg2"]))
+            for relation in as_text(row)["relations"]
         ]
 
     def texts(self, row: Row) -> list[str]:
-        return [row["text"]]
+        return [as_text(row)["text"]]
 
     def schedule(self, size: Size, *, on_gpu: bool) -> Schedule:
         batch_size = 2 if size.is_small else 4
@@ -285,7 +297,7 @@ class Parsing(ModelKind):
         return {"lexicon": learn_lexicon(rows, head)}
 
 
-# By the schema of the corpora that they learn from.
+# The key of each kind is the schema of the corpora that it learns from.
 KINDS: dict[str, ModelKind] = {kind.schema: kind for kind in (Tagging(), Relating(), Parsing())}
 
 

@@ -1,8 +1,9 @@
-"""Training through peft: a recipe's low-rank updates, and a model that the user has wrapped."""
+"""This module adds a recipe's low-rank updates through peft, and handles a model that the user has wrapped in peft."""
 
 import copy
 from pathlib import Path
-from typing import Any
+from types import ModuleType
+from typing import TYPE_CHECKING
 
 import torch
 from torch import Tensor, nn
@@ -12,11 +13,16 @@ from ..pretrained.compact import DELTA_FILE, Delta, encoder_digest
 from ..pretrained.loading import PackagedModel
 from .recipe import LowRank, Recipe
 
-# What lies above the encoder. peft matches the ends of names, and an encoder may have an `mlp` of its own.
+if TYPE_CHECKING:
+    from peft import PeftModel
+    from peft.tuners.lora import LoraLayer
+
+# These modules lie above the encoder. peft matches the ends of names, and an encoder may have its own `mlp`.
 _UPPER_MODULES = ("context", "token_scores", "vae", "arguments", "mlp.1")
 
 
-def require_peft() -> Any:
+def require_peft() -> ModuleType:
+    """Import peft, or raise `UserError` if it is not installed."""
     try:
         import peft
     except ImportError as error:
@@ -37,7 +43,7 @@ def add_low_rank(model: PackagedModel, settings: LowRank) -> None:
     )
     for name in targets:
         # Otherwise each bf16 input is copied to fp32, and back again by autocast.
-        layer: Any = model.encoder.get_submodule(name)
+        layer: LoraLayer = model.encoder.get_submodule(name)
         layer.cast_input_dtype_enabled = False
 
 
@@ -51,16 +57,16 @@ def merge_low_rank(model: PackagedModel, encoder_name: str) -> Delta:
     for name, layer in list(model.encoder.named_modules()):
         if isinstance(layer, layer_class):
             up, down = layer.lora_B["default"].weight * layer.scaling["default"], layer.lora_A["default"].weight
-            updates[name] = (_stored(up), _stored(down))
+            updates[name] = (_to_half(up), _to_half(down))
             model.encoder.set_submodule(name, layer.base_layer)
     del model.encoder.peft_config
-    own = {name: _stored(tensor) for name, tensor in model.state_dict().items() if not name.startswith("encoder.")}
+    own = {name: _to_half(tensor) for name, tensor in model.state_dict().items() if not name.startswith("encoder.")}
     delta = Delta(encoder=encoder_name, encoder_digest=encoder_digest(model.encoder), updates=updates, weights=own)
     model.load_state_dict(delta.merged(model.encoder))
     return delta
 
 
-def _stored(tensor: Tensor) -> Tensor:
+def _to_half(tensor: Tensor) -> Tensor:
     return tensor.detach().to("cpu", torch.float16).contiguous()
 
 
@@ -81,19 +87,20 @@ def is_wrapped(model: nn.Module) -> bool:
     return hasattr(model, "get_base_model")
 
 
-def unwrapped(model: Any) -> PackagedModel:
+def unwrapped(model: "nn.Module | PeftModel") -> PackagedModel:
     """Return the model inside peft's wrapper, or the model itself."""
-    return model.get_base_model() if is_wrapped(model) else model
+    wrapper: PeftModel = model
+    return wrapper.get_base_model() if is_wrapped(model) else wrapper
 
 
-def merged_copy(wrapped: Any) -> PackagedModel:
+def merged_copy(wrapped: "PeftModel") -> PackagedModel:
     """Return an ordinary model that predicts the same. `wrapped` is left as it is, so that it can train on."""
     model = copy.deepcopy(wrapped.base_model).merge_and_unload()
     vars(model).pop("peft_config", None)
     return model
 
 
-def adopt_new_layers(wrapped: Any) -> None:
+def adopt_new_layers(wrapped: "PeftModel") -> None:
     """Add the untrained layers to `modules_to_save`, since peft would freeze them and leave them out of its adapter."""
     peft, model, config = require_peft(), unwrapped(wrapped), wrapped.active_peft_config
     modules = dict(model.named_modules())

@@ -1,15 +1,18 @@
-"""What a trainer does to its model before the first step, and after the last."""
+"""This module holds what a trainer does to its model before the first step, and after the last."""
 
 import logging
 from collections.abc import Collection, Mapping, Sequence
+from typing import cast
 
 import torch
 from torch import nn
 
 from ..corpora.in_memory import Row
+from ..evaluation.run_types import Origins
 from ..models.errors import UserError
 from ..models.language_id import ANY_LANGUAGE, OPENING_CHARACTERS
-from ..models.task import unweight_probabilities
+from ..models.prediction import LANGUAGE_SENTENCES
+from ..models.task import Task, unweight_probabilities
 from ..pretrained.loading import PackagedModel
 from ..reading.languages import main_language
 from .arguments import MultitaskArguments
@@ -56,7 +59,7 @@ def apply_plan_to_heads(model: PackagedModel, plan: Plan, train: Mapping[str, Se
         if task_plan.rare_boost:
             head["rare_boost"] = task_plan.rare_boost
         unweight_probabilities(head)
-        head.update(plan.kind.facts_for_head(head, rows))
+        head.update(cast(Task, plan.kind.facts_for_head(head, rows)))
 
 
 def record_data(
@@ -77,7 +80,7 @@ def record_data(
 def language_of_rows(kind: ModelKind, datasets: Collection[Sequence[Row]]) -> str | None:
     """Return the language of nearly all the text, or `any`, or None if there is too little text to tell."""
     texts = [
-        " ".join(kind.texts(row)[:20])[:OPENING_CHARACTERS]
+        " ".join(kind.texts(row)[:LANGUAGE_SENTENCES])[:OPENING_CHARACTERS]
         for rows in datasets
         for row in rows[:: len(rows) // _LANGUAGE_SAMPLES + 1]
     ]
@@ -85,7 +88,7 @@ def language_of_rows(kind: ModelKind, datasets: Collection[Sequence[Row]]) -> st
     return main_language(texts) or main_language([" ".join(texts)])
 
 
-def remove_stale_heads(given: nn.Module, kept: Collection[str]) -> dict[str, list[str]]:
+def remove_stale_heads(given: nn.Module, kept: Collection[str]) -> Origins:
     """Remove the trained heads that had no data, if the layers below them have moved. Return what became of them."""
     model = unwrapped(given)
     idle = [name for name in model.config.task_names if name not in {*kept, *model.new_heads}]
@@ -101,4 +104,4 @@ def remove_stale_heads(given: nn.Module, kept: Collection[str]) -> dict[str, lis
             model.remove_tasks(idle)
     elif idle:
         logger.warning("Not trained, and unchanged: the heads %s.", ", ".join(idle))
-    return {"heads_left_out" if moved else "heads_unchanged": idle}
+    return {"heads_left_out": idle} if moved else {"heads_unchanged": idle}

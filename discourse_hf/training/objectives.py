@@ -1,8 +1,8 @@
-"""The three things that a training batch can teach: gold labels, consistency on paraphrases, and a teacher's labels."""
+"""This module holds the three training objectives: gold labels, consistency on paraphrases, and soft labels."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Protocol
 
 import torch
 from torch import Tensor, nn
@@ -14,14 +14,14 @@ from ..models.losses import IGNORE
 from ..models.task import Task
 from .arguments import MultitaskArguments
 from .augment.uda import check_multiclass, consistency_loss, suppression, tsa_threshold
-from .batches import TaskBatches
+from .batches import TaskBatches, TrainingBatch
 from .defaults import weights_for_counts
 
 
 class Objective(Protocol):
     """The loss of one task's batches."""
 
-    def loss(self, wrapped: nn.Module, inputs: dict[str, Any], progress: float) -> tuple[Tensor, ModelOutput]:
+    def loss(self, wrapped: nn.Module, inputs: TrainingBatch, progress: float) -> tuple[Tensor, ModelOutput]:
         """Return the loss and the model's output. `wrapped` is the model as it trains, and `progress` runs to 1."""
 
 
@@ -32,15 +32,16 @@ class Supervised:
     tsa: str | None = None
     classes: int = 0
 
-    def loss(self, wrapped: nn.Module, inputs: dict[str, Any], progress: float) -> tuple[Tensor, ModelOutput]:
+    def loss(self, wrapped: nn.Module, inputs: TrainingBatch, progress: float) -> tuple[Tensor, ModelOutput]:
         if self.tsa and wrapped.training:
-            inputs = {**inputs, "tsa_threshold": tsa_threshold(self.tsa, progress, self.classes)}
-        outputs = wrapped(**inputs)
+            outputs = wrapped(**inputs, tsa_threshold=tsa_threshold(self.tsa, progress, self.classes))
+        else:
+            outputs = wrapped(**inputs)
         return outputs.loss, outputs
 
 
 class Consistency:
-    """UDA, which keeps the primary head's predictions on a document's copies close to those on the document."""
+    """The loss of UDA, which keeps the primary head's predictions on a document's copies close to its own."""
 
     def __init__(self, model: DiscourseModel, task: str, labels: Tensor, args: MultitaskArguments) -> None:
         check_multiclass(model.config.task(task), "UDA")
@@ -48,7 +49,7 @@ class Consistency:
         counts = torch.bincount(labels[labels != IGNORE], minlength=len(model.config.task(task)["labels"]))
         self.class_weights = suppression(counts, args.uda_suppression)
 
-    def loss(self, wrapped: nn.Module, inputs: dict[str, Any], progress: float) -> tuple[Tensor, ModelOutput]:
+    def loss(self, wrapped: nn.Module, inputs: TrainingBatch, progress: float) -> tuple[Tensor, ModelOutput]:
         originals = inputs["originals"]
         # The targets come from outside the training wrapper, and without dropout.
         targets = self.model.infer(originals, task=self.task, dtype=torch.float32).logits
@@ -77,7 +78,7 @@ class Distillation:
             counts = torch.cat([row[head] for row in labels]).sum(0).tolist()
             self.class_weights[head] = torch.tensor(weights_for_counts(counts, args.distil_class_balance))
 
-    def loss(self, wrapped: nn.Module, inputs: dict[str, Any], progress: float) -> tuple[Tensor, ModelOutput]:
+    def loss(self, wrapped: nn.Module, inputs: TrainingBatch, progress: float) -> tuple[Tensor, ModelOutput]:
         targets = inputs["soft_labels"]
         outputs = wrapped(**inputs["text"], task=next(iter(targets)), tasks=list(targets))
         losses = [

@@ -1,4 +1,4 @@
-"""Gives a model that a user trains in a loop of their own the start that a recipe would give it."""
+"""This module prepares a model for a user's own training loop, in the way that a recipe would prepare it."""
 
 import torch
 from torch import nn
@@ -49,8 +49,9 @@ def prepare_for_training(model: nn.Module, train_dataset: Datasets) -> Schedule:
     plan = make_plan(kind, choices, facts, on_gpu=bare.device.type != "cpu")
     apply_plan_to_heads(bare, plan, train)
     for head in bare.config.tasks:
-        set_temperature(head, None)  # it fitted the weights as they were
-    fit_new_heads(bare, batches, number_format("auto", bare.device) if bare.dtype == torch.float32 else bare.dtype)
+        set_temperature(head, None)  # A temperature fits only the weights that it was found for.
+    dtype = number_format("auto", bare.device) if bare.dtype == torch.float32 else bare.dtype
+    fit_new_heads(bare, batches, plan.train_sizes, dtype)
     bare.new_heads, bare.is_new = bare.new_heads - set(train), False
     record_data(bare, kind, train, {})
     model.train()

@@ -1,4 +1,4 @@
-"""The plan of a training run: every setting that follows from the user's choices and the size of the data.
+"""This module makes the plan of a training run: the settings that follow from the user's choices and the data's size.
 
 `make_plan` is the one place that decides them. It is pure, and needs no torch. The final model, the folds, the hold-out
 run and the trials of a search all train by the same plan, and each checkpoint stores it.
@@ -15,7 +15,7 @@ from .starts import Start, choose_start
 
 @dataclass(frozen=True, kw_only=True)
 class Choices:
-    """What the user has decided about a run. The plan decides the rest.
+    """The settings of a run that the user has chosen. The plan decides the rest.
 
     Attributes:
         start: The encoder or the trained model to start from.
@@ -35,7 +35,7 @@ class Choices:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Spare:
+class PossibleHoldOut:
     """The documents that a task without a validation split could hold out, and the sizes of the two sides."""
 
     documents: tuple[str, ...]
@@ -45,10 +45,11 @@ class Spare:
 
 @dataclass(frozen=True, kw_only=True)
 class TaskFacts:
-    """What the plan needs to know about one labelled task.
+    """The facts about one labelled task that the plan depends on.
 
     Attributes:
         validation: The size of the task's own validation split, if it has one.
+        possible_hold_out: The documents that it could hold out for validation, if it has no such split.
         class_balance: The user's exponent for the class weights.
         lengths: The user's rule for the lengths of an auxiliary task's documents.
         has_own_loss: Whether the head or the user's loss already decides how much each class weighs.
@@ -58,7 +59,7 @@ class TaskFacts:
     is_multilabel: bool
     train: Size
     validation: Size | None = None
-    spare: Spare | None = None
+    possible_hold_out: PossibleHoldOut | None = None
     class_balance: float | None = None
     lengths: str | None = None
     has_own_loss: bool = False
@@ -66,7 +67,7 @@ class TaskFacts:
 
 @dataclass(frozen=True, kw_only=True)
 class TaskPlan:
-    """How one task is trained.
+    """The plan for one task: its data, its class weights and its thresholds.
 
     Attributes:
         train: The size of what the final model trains on.
@@ -75,7 +76,7 @@ class TaskPlan:
         class_balance: The exponent of the class weights. None leaves the head's weights as they are.
         weighs_against_absence: Whether a label is weighed against the units that lack it, and not the other labels.
         fixed_class_weights: The weights that an earlier release chose for a run that is being resumed.
-        rare_boost: How far the chosen labels lean towards rare classes.
+        rare_boost: How strongly the choice of label favours rare classes.
         avoids_scored_documents: Whether an auxiliary task leaves out the documents that the primary one is scored on.
     """
 
@@ -106,14 +107,15 @@ class TaskPlan:
 
 @dataclass(frozen=True, kw_only=True)
 class Plan:
-    """Everything that is decided about a run before it starts. The first of `tasks` is the primary one.
+    """The plan of a run, which holds everything that is decided before it starts.
 
-    `model_settings` are the arguments of `from_encoder`, or the changes to a trained start.
+    The first of `tasks` is the primary one. `model_settings` are the arguments of `from_encoder`, or the settings that
+    change in a trained model.
     """
 
     schema: str
     start: Start
-    model_settings: Mapping[str, Any]
+    model_settings: Mapping[str, object]
     schedule: Schedule
     tasks: Mapping[str, TaskPlan]
     chooses_epoch: bool
@@ -127,14 +129,22 @@ class Plan:
     def primary_task(self) -> str:
         return next(iter(self.tasks))
 
+    @property
+    def train_sizes(self) -> dict[str, Size]:
+        """The size of each task's training data in the final model's run."""
+        return {name: task.train for name, task in self.tasks.items()}
+
     def with_task(self, name: str, **changes: Any) -> "Plan":
+        """Return the plan with these changes to one task's plan."""
         return replace(self, tasks={**self.tasks, name: replace(self.tasks[name], **changes)})
 
-    def to_json(self) -> dict[str, Any]:
+    def to_json(self) -> dict[str, object]:
+        """Return the plan as plan.json stores it."""
         return asdict(self)
 
     @classmethod
     def from_json(cls, stored: Mapping[str, Any]) -> "Plan":
+        """Return the plan that plan.json stores."""
         parts = {
             "start": Start(**stored["start"]),
             "schedule": Schedule(**stored["schedule"]),
@@ -159,7 +169,7 @@ def make_plan(
 ) -> Plan:
     """Decide a run. `tasks` begins with the primary task, and `language` is that of the training text."""
     primary, *others = tasks
-    task_plans = {primary.name: _plan_task(kind, primary, holds_out=choices.needs_validation or _can_spare(primary))}
+    task_plans = {primary.name: _plan_task(kind, primary, holds_out=choices.needs_validation or _can_hold_out(primary))}
     task_plans |= {task.name: _plan_task(kind, task, holds_out=True) for task in others}
     size, validation = task_plans[primary.name].train, task_plans[primary.name].validation
 
@@ -177,9 +187,11 @@ def make_plan(
     )
 
 
-def _can_spare(task: TaskFacts) -> bool:
+def _can_hold_out(task: TaskFacts) -> bool:
     """Say whether holding documents out would give a steady score, or would cost a large corpus little."""
-    return task.spare is not None and (task.spare.held_out.is_steady or not task.spare.rest.is_small)
+    return task.possible_hold_out is not None and (
+        task.possible_hold_out.held_out.is_steady or not task.possible_hold_out.rest.is_small
+    )
 
 
 def _is_steady(size: Size | None) -> bool:
@@ -188,11 +200,15 @@ def _is_steady(size: Size | None) -> bool:
 
 def _plan_task(kind: ModelKind, task: TaskFacts, *, holds_out: bool) -> TaskPlan:
     train, validation, held_out = task.train, task.validation, tuple[str, ...]()
-    if holds_out and task.spare:
-        train, validation, held_out = task.spare.rest, task.spare.held_out, task.spare.documents
+    if holds_out and task.possible_hold_out:
+        train, validation, held_out = (
+            task.possible_hold_out.rest,
+            task.possible_hold_out.held_out,
+            task.possible_hold_out.documents,
+        )
     has_default_balance = task.class_balance is None and not task.has_own_loss
     class_balance = kind.class_balance(train) if has_default_balance else task.class_balance
-    leans = has_default_balance and class_balance and train.is_small and not task.is_multilabel
+    favours_rare = has_default_balance and class_balance and train.is_small and not task.is_multilabel
     return TaskPlan(
         train=train,
         validation=validation,
@@ -200,13 +216,13 @@ def _plan_task(kind: ModelKind, task: TaskFacts, *, holds_out: bool) -> TaskPlan
         lengths=task.lengths or "keep",
         class_balance=class_balance,
         weighs_against_absence=has_default_balance and task.is_multilabel,
-        rare_boost=kind.rare_boost if leans else 0.0,
+        rare_boost=kind.rare_boost if favours_rare else 0.0,
         tunes_thresholds=task.is_multilabel and _is_steady(validation),
     )
 
 
 def resumed_plan(begun: Plan, fresh: Plan, choices: Choices, tasks: Sequence[TaskFacts]) -> Plan:
-    """Return the plan that a run began with, under what the user now states.
+    """Return the plan that a resumed run began with, updated with the user's present choices.
 
     A run keeps the defaults of the release and the device that it began on. What the user has changed since then
     goes into the plan, so that the checkpoint's own check can refuse it by name.

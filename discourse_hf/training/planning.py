@@ -1,8 +1,9 @@
-"""Gathers what `make_plan` needs to know, from a recipe or from a model with its data."""
+"""This module gathers what `make_plan` needs to know, from a recipe or from a model with its data."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import cast
 
 from transformers import AutoConfig
 
@@ -55,7 +56,7 @@ def plan_recipe(recipe: Recipe, args: MultitaskArguments) -> PlannedRun:
     _check_against_corpora(args, corpora)
 
     record = _record_of_sources(recipe)
-    corpora = [corpus.knowing(kind, record).without_leaks(kind) for corpus in corpora]
+    corpora = [corpus.with_learnt_documents(kind, record).without_leaks(kind) for corpus in corpora]
     hold_out_rule = HOLD_OUT_RULES.get(checkpoint.format_version) if checkpoint else None
     facts = [corpus.facts(kind, hold_out_rule) for corpus in corpora if not corpus.recipe.is_unlabelled]
     choices = replace(
@@ -67,7 +68,9 @@ def plan_recipe(recipe: Recipe, args: MultitaskArguments) -> PlannedRun:
     )
     language = None
     if choices.start is None:
-        language = recipe.model.get("language") or language_of_rows(kind, [one.splits["train"] for one in corpora])
+        language = cast(str | None, recipe.model.get("language")) or language_of_rows(
+            kind, [one.splits["train"] for one in corpora]
+        )
     plan = make_plan(kind, choices, facts, language=language, on_gpu=not args.use_cpu)
     if checkpoint:
         plan = resumed_plan(checkpoint.plan(plan, facts), plan, choices, facts)
@@ -106,6 +109,7 @@ def plan_for_model(
 
 
 def _open_as_begun(task: TaskRecipe, checkpoint: Checkpoint | None) -> TaskCorpus:
+    """Open a task's corpus. To resume an earlier release's run, read and sort it as that release did."""
     if checkpoint is None or checkpoint.format_version == CHECKPOINT_VERSION:
         return TaskCorpus.open(task)
     corpus = TaskCorpus.open(replace(task, options=options_as_begun(checkpoint, task.name, task.options)))
@@ -114,6 +118,7 @@ def _open_as_begun(task: TaskRecipe, checkpoint: Checkpoint | None) -> TaskCorpu
 
 
 def _check_against_corpora(args: MultitaskArguments, corpora: Sequence[TaskCorpus]) -> None:
+    """Refuse training arguments that ask for a metric or a split that the corpora lack."""
     scored = [corpus for corpus in corpora if not (corpus.recipe.transfer or corpus.recipe.is_unlabelled)]
     heads = [Task(name=corpus.name, labels=corpus.labels) for corpus in scored]
     check_best_metric(args.metric_for_best_model, heads, heads[0]["name"])
@@ -130,6 +135,7 @@ def _record_of_sources(recipe: Recipe) -> TrainingRecord:
 
 
 def _named_start(recipe: Recipe) -> Start | None:
+    """Return the trained model or the encoder that the recipe names, or None if it names neither."""
     if recipe.start_from:
         return Start(name=recipe.start_from, is_trained=True)
     if recipe.encoder is None:

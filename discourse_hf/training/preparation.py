@@ -1,4 +1,4 @@
-"""From a planned run to a trainer that is ready to start."""
+"""This module builds the model and the trainer for a planned run."""
 
 import gc
 from collections.abc import Collection, Sequence
@@ -23,7 +23,7 @@ from .distil.soft_labels import SoftLabels, further_heads, label_with_teachers, 
 from .low_rank import add_low_rank
 from .plan import Plan
 from .planning import PlannedRun
-from .recipe import TASK, Recipe
+from .recipe import DISTILLATION_TASK, Recipe
 from .reporting import MEAN_F1
 from .trainer import MultitaskTrainer
 
@@ -46,15 +46,17 @@ class PreparedRun:
     start_is_gone: bool
 
     def split(self, name: str) -> dict[str, list[Row]]:
+        """Return one split of each main task that has it."""
         return rows_by_task(self.main, name)
 
     def train(self) -> TrainOutput:
+        """Train on the transfer tasks, if there are any, and then on the main tasks."""
         if self.transfer:
             self._train_transfer_tasks()
         return self.trainer.train(self.trainer.args.resume_from_checkpoint)
 
     def _train_transfer_tasks(self) -> None:
-        """Run a training of its own in transfer/. Resumed after its end, it only restores its weights."""
+        """Train on the transfer tasks, in the folder transfer/. If that is already done, only restore the weights."""
         args, model = self.trainer.args, self.trainer.bare_model
         stage = {
             "output_dir": str(Path(str(args.output_dir), "transfer")),
@@ -103,13 +105,13 @@ def prepare(planned: PlannedRun, args: MultitaskArguments, *, validate_all: bool
     trainer = _trainer(model, args, plan, main, soft_labels=soft_labels, validated=validated, keep=keep)
     if planned.checkpoint:
         trainer.checkpoint_version = planned.checkpoint.format_version
-    trainer.origins.update(
-        class_balance={task.name: task.class_balance for task in recipe.tasks if task.class_balance},
-        augmented={task.name: task.corpus for task in recipe.tasks if task.augmented},
-        start_from=recipe.start_from and public_name(recipe.start_from),
-        low_rank=vars(recipe.low_rank) if recipe.low_rank else None,
-        distillation=soft_labels.record if soft_labels else None,
-    )
+    trainer.origins |= {
+        "class_balance": {task.name: task.class_balance for task in recipe.tasks if task.class_balance},
+        "augmented": {task.name: task.corpus for task in recipe.tasks if task.augmented},
+        "start_from": recipe.start_from and public_name(recipe.start_from),
+        "low_rank": vars(recipe.low_rank) if recipe.low_rank else None,
+        "distillation": soft_labels.record if soft_labels else None,
+    }
     return PreparedRun(
         planned=planned,
         trainer=trainer,
@@ -121,6 +123,7 @@ def prepare(planned: PlannedRun, args: MultitaskArguments, *, validate_all: bool
 
 
 def _decides_epoch(task: str, args: MultitaskArguments) -> bool:
+    """Return whether a task's validation score counts towards `metric_for_best_model`."""
     metric = str(args.metric_for_best_model).removeprefix("eval_")
     return metric == MEAN_F1 or metric.startswith(f"{task}_")
 
@@ -133,12 +136,12 @@ def _starting_model(planned: PlannedRun, heads: list[Task]) -> tuple[PackagedMod
     model = recipe.model_class.from_pretrained(plan.start.name, dtype=torch.float32)
     trained_heads = {task["name"]: task.copy() for task in model.config.tasks}
     begun = _model_as_begun(recipe, model, planned.checkpoint) if planned.checkpoint else None
-    return _continued(begun or model, plan, heads), trained_heads, bool(begun)
+    return _continue_model(begun or model, plan, heads), trained_heads, bool(begun)
 
 
-def _continued(model: PackagedModel, plan: Plan, heads: list[Task]) -> PackagedModel:
+def _continue_model(model: PackagedModel, plan: Plan, heads: list[Task]) -> PackagedModel:
     """Give a trained model the plan's settings and heads, and make it trainable."""
-    settings = type(model.config)(encoder_config=model.config.encoder_config, **plan.model_settings)
+    settings = model.config_class(encoder_config=model.config.encoder_config, **plan.model_settings)
     # Token dropout suits the run that chose it, and not, say, one that trains no layer.
     for key in {*plan.model_settings, "token_dropout"} & set(settings.settings()):
         setattr(model.config, key, getattr(settings, key))
@@ -183,7 +186,7 @@ def _trainer(
     if validated is not None:
         validation = {name: validation[name] for name in validated}
     if soft_labels:
-        train[TASK], weights[TASK] = list(soft_labels.rows), soft_labels.weight
+        train[DISTILLATION_TASK], weights[DISTILLATION_TASK] = list(soft_labels.rows), soft_labels.weight
     return MultitaskTrainer(
         model, args, train_dataset=train, eval_dataset=validation, task_weights=weights, keep_heads=keep, plan=plan
     )

@@ -1,10 +1,10 @@
-"""What a run says while it works: its plan, an estimate of its time, and a line for each log and evaluation."""
+"""This module prints a run's plan, an estimate of its duration, and a line for each log and each evaluation."""
 
 import logging
 import sys
 import time
 from collections.abc import Iterator, Mapping
-from typing import Any
+from typing import NoReturn
 
 import torch
 from tqdm.auto import tqdm
@@ -25,7 +25,7 @@ logger = logging.getLogger(__name__)
 _TIMED_TOKENS, _LONG_PASS_SECONDS = 1000, 3
 # A layer that trains also computes two gradients, each about as costly as its forward pass.
 _COST_OF_GRADIENTS = 2.3
-# What AdamW takes on one core of a CPU for each weight, and what any step takes beside its arithmetic.
+# These are AdamW's time for each weight on one core of a CPU, and the overhead of any step.
 _SECONDS_FOR_A_WEIGHT, _SECONDS_FOR_A_STEP = 4e-9, 0.01
 
 
@@ -74,6 +74,7 @@ def _counted(number: float, noun: str) -> str:
 
 
 def announce_plan(plan: Plan) -> None:
+    """Log the plan in sentences."""
     logger.warning("The plan of this run:\n%s", "\n".join(f"  {line}" for line in describe_plan(plan)))
 
 
@@ -93,7 +94,7 @@ def estimate_seconds(
     trained_tokens = epochs * sum(train.tokens(name) * count for name, count in passes.items())
     validation_tokens = sum(map(validation.tokens, validation.documents))
     evaluations = 1 + (epochs if args.eval_strategy != "no" else 0)
-    # In units of one token's way through the whole encoder.
+    # The unit of work is one token's forward pass through the whole encoder.
     work = (
         cached * (sum(map(train.tokens, train.documents)) + validation_tokens)
         + (1 - cached + _COST_OF_GRADIENTS * with_gradients) * trained_tokens
@@ -124,6 +125,7 @@ def _seconds_for_a_token(model: DiscourseModel, batches: TaskBatches, args: Mult
 
 
 def rough_duration(seconds: float) -> str:
+    """Return a duration in words, such as "about 5 minutes"."""
     if seconds < 45:
         return "under a minute"
     if seconds < 5400:
@@ -135,32 +137,39 @@ class ProgressLines(TrainerCallback):
     """A callback that shows a bar and plain lines on standard error, in place of `Trainer`'s dictionaries."""
 
     def __init__(self) -> None:
-        self.bar: tqdm[Any] | None = None
+        self.bar: tqdm[NoReturn] | None = None
 
-    def on_train_begin(self, args: TrainingArguments, state: TrainerState, control: TrainerControl, **_: Any) -> None:
+    def on_train_begin(
+        self, args: TrainingArguments, state: TrainerState, control: TrainerControl, **_: object
+    ) -> None:
         is_hidden = args.disable_tqdm or not state.is_world_process_zero
         self.bar = tqdm(
             desc="Training", unit="step", total=state.max_steps, initial=state.global_step, disable=is_hidden
         )
 
-    def on_step_end(self, args: TrainingArguments, state: TrainerState, control: TrainerControl, **_: Any) -> None:
+    def on_step_end(self, args: TrainingArguments, state: TrainerState, control: TrainerControl, **_: object) -> None:
         if self.bar is not None:
             self.bar.update()
 
-    def on_train_end(self, args: TrainingArguments, state: TrainerState, control: TrainerControl, **_: Any) -> None:
+    def on_train_end(self, args: TrainingArguments, state: TrainerState, control: TrainerControl, **_: object) -> None:
         if self.bar is not None:
             self.bar.close()
         self.bar = None
 
     def on_log(
-        self, args: TrainingArguments, state: TrainerState, control: TrainerControl, logs: Mapping[str, Any], **_: Any
+        self,
+        args: TrainingArguments,
+        state: TrainerState,
+        control: TrainerControl,
+        logs: Mapping[str, float],
+        **_: object,
     ) -> None:
         if self.bar is not None and state.is_world_process_zero and (news := _describe_log(logs)):
             place = f"Step {state.global_step} of {state.max_steps}, epoch {state.epoch or 0:.1f}"
             tqdm.write(printable(f"{place}: {news}."), file=sys.stderr)
 
 
-def _describe_log(logs: Mapping[str, Any]) -> str | None:
+def _describe_log(logs: Mapping[str, float]) -> str | None:
     if "eval_micro_f1" in logs:
         return f"validation micro F1 {100 * logs['eval_micro_f1']:.1f}, macro F1 {100 * logs['eval_macro_f1']:.1f}"
     return f"training loss {logs['loss']:.3f}" if "loss" in logs else None

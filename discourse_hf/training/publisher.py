@@ -1,4 +1,4 @@
-"""Saves a trainer's model, gives it its card and sends it to the Hub.
+"""This module saves a trainer's model, writes its card and uploads it to the Hub.
 
 This replaces `Trainer`'s uploads, which send the whole output folder and never report a refusal.
 """
@@ -7,7 +7,7 @@ import shutil
 import tempfile
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypedDict
 
 from accelerate.utils import gather_object
 
@@ -22,10 +22,17 @@ from .reporting import describe_run, logged_scores
 if TYPE_CHECKING:
     from .trainer import MultitaskTrainer
 
-# The arguments of Trainer.create_model_card, with their keys in a card. The card states the others' facts by itself.
+# This maps the arguments of Trainer.create_model_card to a card's keys. The card already states what the others say.
 _CARD_KEYS = {"tags": "tags", "license": "license", "language": "language", "finetuned_from": "base_model"}
 _CARD_KEYS |= dict.fromkeys(("dataset", "dataset_tags", "datasets"), "datasets")
 _ALREADY_STATED = ("model_name", "tasks", "dataset_args")
+
+
+class _Access(TypedDict):
+    """The arguments that say how a repository on the Hub is opened."""
+
+    token: str | None
+    private: bool | None
 
 
 class Publisher:
@@ -58,7 +65,7 @@ class Publisher:
         if is_wrapped(model):
             with tempfile.TemporaryDirectory() as scratch:
                 model.save_pretrained(scratch)
-                # Without peft's card, which is a blank form.
+                # peft's card is left out, since it is a blank form.
                 shutil.copytree(scratch, folder, ignore=shutil.ignore_patterns(CARD_FILE), dirs_exist_ok=True)
         saved = model.config if is_checkpoint and is_wrapped(model) else self.whole_model()
         saved.save_pretrained(folder)
@@ -70,7 +77,8 @@ class Publisher:
         metrics = {"validation": scores, "run": describe_run(self.trainer)}
         model.card = render_model_card(model.config, metrics, name=self.model_name)
 
-    def write_card(self, metadata: Mapping[str, Any]) -> None:
+    def write_card(self, metadata: Mapping[str, object]) -> None:
+        """Write the model's card into the output folder, with this metadata."""
         model = self.trainer.bare_model
         if model.card is None:
             self.renew_card()
@@ -88,11 +96,11 @@ class Publisher:
         token: str | None = None,
         revision: str | None = None,
         private: bool | None = None,
-        metadata: Mapping[str, Any] | None = None,
+        metadata: Mapping[str, object] | None = None,
     ) -> str:
         """Upload the model, with its card as the user has edited it, and return the commit's address."""
         entries = _card_entries(metadata or {})
-        options = {**self._access(token, private), "revision": revision or self.trainer.args.hub_revision}
+        access, branch = self._access(token, private), revision or self.trainer.args.hub_revision
 
         def upload() -> str:
             model = self.whole_model()
@@ -100,7 +108,7 @@ class Publisher:
             card = model.card
             try:
                 model.card = with_metadata(read_card(edited) if edited else card, **entries)
-                return str(model.push_to_hub(self._repository, commit_message=message, **options))
+                return str(model.push_to_hub(self._repository, commit_message=message, revision=branch, **access))
             finally:
                 model.card = card
 
@@ -110,7 +118,7 @@ class Publisher:
     def _repository(self) -> str:
         return self.trainer.args.hub_model_id or self.model_name
 
-    def _access(self, token: str | None, private: bool | None) -> dict[str, Any]:
+    def _access(self, token: str | None, private: bool | None) -> _Access:
         args = self.trainer.args
         return {"token": token or args.hub_token, "private": args.hub_private_repo if private is None else private}
 
@@ -128,7 +136,8 @@ class Publisher:
         return result
 
 
-def _card_entries(arguments: Mapping[str, Any]) -> dict[str, Any]:
+def _card_entries(arguments: Mapping[str, object]) -> dict[str, Any]:
+    """Return the entries of a card's metadata for the arguments of `create_model_card`."""
     for name in arguments:
         check_choice("card argument", name, [*_CARD_KEYS, *_ALREADY_STATED])
     return {_CARD_KEYS[name]: value for name, value in arguments.items() if name in _CARD_KEYS}

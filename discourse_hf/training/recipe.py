@@ -19,10 +19,10 @@ from .batches import check_weights
 from .excerpts import Excerpts
 from .kinds import KINDS, ModelKind
 
-# The name under which the teachers' labels are one more training task.
-TASK = "distillation"
+# The teachers' labels are one more training task, under this name.
+DISTILLATION_TASK = "distillation"
 _LENGTH_RULES = ("cut", "match", "keep")
-# The settings that shape no weight and no input, and so can differ from those that a model was first trained with.
+# These settings change neither the shape of a weight nor the input, so they may change when a model is trained further.
 _RETRAINABLE = ("trainable_layers", "frozen_dropout", "token_dropout", "label_smoothing", "language")
 
 
@@ -36,7 +36,7 @@ class DistilRecipe(Excerpts):
     """The corpus whose text the teachers label. Its training split is used, without its labels. Default: `articles`."""
     data_dir: str | None = None
     """The corpus's folder or file, relative to the recipe. Default: the corpus's usual place."""
-    options: dict[str, Any] = field(default_factory=dict)
+    options: dict[str, object] = field(default_factory=dict)
     """The options with which the corpus is read. Default: none."""
     sources: dict[str, str] = field(default_factory=dict)
     """The name of each source of the text, with its credit and terms, for the model card. Default: the corpus's own."""
@@ -79,7 +79,7 @@ class TaskRecipe(Excerpts):
     A list of places trains one head on all of them, and they must have the same format. Default: the corpus's folder
     under `$DISCOURSE_HF_DATA`, or else a download.
     """
-    options: dict[str, Any] = field(default_factory=dict)
+    options: dict[str, object] = field(default_factory=dict)
     """The options with which the corpus is read. Default: none."""
     lengths: str | None = None
     """Whether an auxiliary task's documents are given the lengths of the primary task's.
@@ -140,7 +140,7 @@ class TaskRecipe(Excerpts):
                 f"without_headline and openings are for labelled documents. Remove them from {self.name!r}."
             )
         self._check_augmentation()
-        self.kind.check_aligned(class_balance=self.class_balance)
+        self.kind.refuse_if_unaligned(class_balance=self.class_balance)
         check_choice("loss", self.loss, ("cross_entropy", *DICE_LOSSES))
         if self.lengths not in (None, *_LENGTH_RULES):
             raise UserError(unknown_name("value of lengths", self.lengths, _LENGTH_RULES))
@@ -155,7 +155,7 @@ class TaskRecipe(Excerpts):
     def is_unlabelled(self) -> bool:
         return BUILDERS[self.corpus].task_type == UNLABELLED
 
-    def head_settings(self) -> dict[str, Any]:
+    def head_settings(self) -> dict[str, object]:
         """Return the settings of the task's head that differ from the defaults."""
         clusters = [[*map(label_name, map(str, c))] if isinstance(c, list) else c for c in self.clusters]
         given = {"head": self.head, "clusters": clusters, "loss": self.loss, "frozen_head": self.frozen_head}
@@ -210,7 +210,7 @@ class Recipe:
     Default: none.
     """
     model_class: type[PackagedModel]
-    model: dict[str, Any]
+    model: dict[str, object]
     """The settings of the model, which are the arguments of its config class. Default: those that suit the corpus."""
     low_rank: LowRank | None
     """A section that gives the trainable layers low-rank updates (LoRA) in place of full ones.
@@ -262,13 +262,16 @@ _SECTIONS = {
 }
 
 
-def training_keys() -> dict[str, Any]:
+def training_keys() -> dict[str, object]:
     """Return the type of each key of a recipe's `training` section."""
     return {**field_types(MultitaskArguments), "resume_from_checkpoint": bool | str | None}
 
 
 def parse_recipe(raw: object, *, name: str) -> Recipe:
-    """Check everything that needs neither a corpus nor a model. `name` names the default output folder."""
+    """Validate a recipe, as far as that is possible without its corpora and its model.
+
+    `name` is the name of the default output folder under `runs/`.
+    """
     sections = checked(raw, _SECTIONS, "recipe")
     tasks = [_parse_task(task, number) for number, task in enumerate(sections.get("tasks") or [], 1)]
     if not tasks:
@@ -279,7 +282,7 @@ def parse_recipe(raw: object, *, name: str) -> Recipe:
     if len(corpora := {task.kind.unit_name: task.corpus for task in tasks}) > 1:
         mixed = " and ".join(f"{corpus} labels {unit}s" for unit, corpus in corpora.items())
         raise UserError(f"{mixed}. Use one kind.")
-    tasks[0].kind.check_aligned(folds=sections.get("folds"), distil=sections.get("distil"))
+    tasks[0].kind.refuse_if_unaligned(folds=sections.get("folds"), distil=sections.get("distil"))
     model_class = MODELS[tasks[0].kind.schema]
     model = checked(sections.get("model") or {}, model_class.config_class.settings(), "model")
     config = model_class.config_class(tasks=list(map(_provisional_head, tasks)), **model)
@@ -320,8 +323,8 @@ def parse_recipe(raw: object, *, name: str) -> Recipe:
 
 def _parse_distil(raw: object, tasks: list[TaskRecipe]) -> DistilRecipe:
     distil = DistilRecipe(**checked(raw, field_types(DistilRecipe), "distil"))
-    if any(task.name == TASK for task in tasks):
-        raise UserError(f"the teachers' labels train under the name {TASK!r}. Give your task another.")
+    if any(task.name == DISTILLATION_TASK for task in tasks):
+        raise UserError(f"the teachers' labels train under the name {DISTILLATION_TASK!r}. Give your task another.")
     kind = tasks[0].kind
     if not kind.has_documents and (distil.fast or distil.makes_excerpts):
         raise UserError("fast, without_headline and openings in distil are for taggers. Remove them.")
@@ -331,8 +334,11 @@ def _parse_distil(raw: object, tasks: list[TaskRecipe]) -> DistilRecipe:
 
 def _provisional_head(task: TaskRecipe) -> Task:
     """Return as much of the head's entry as can be checked before the corpus is read."""
-    settings: dict[str, Any] = task.head_settings() | ({"class_weights": [1.0]} if task.class_balance else {})
-    listed = [label for cluster in settings.get("clusters", []) if isinstance(cluster, list) for label in cluster]
+    settings = task.head_settings()
+    if task.class_balance:
+        settings["class_weights"] = [1.0]
+    clusters = cast(list[object], settings.get("clusters", []))
+    listed = [label for cluster in clusters if isinstance(cluster, list) for label in cluster]
     return cast(Task, {"name": task.name, "labels": list(dict.fromkeys(listed)) or ["?"], **settings})
 
 

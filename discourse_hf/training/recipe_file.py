@@ -1,4 +1,4 @@
-"""Reads a YAML recipe and applies command-line overrides to it."""
+"""This module reads a YAML recipe, and applies the overrides from the command line to it."""
 
 import os
 from collections.abc import Callable, Iterator, Sequence
@@ -20,7 +20,7 @@ _PATH_KEYS = (*FILE_KEYS, "output_dir", "encoder", "start_from", "frozen_cache_d
 
 
 class _Loader(UniqueKeys, yaml.SafeLoader):
-    pass
+    """A safe YAML loader that refuses a key which is given twice."""
 
 
 def read_recipe(path: Path, overrides: Sequence[str] = ()) -> Recipe:
@@ -45,7 +45,7 @@ def read_raw_recipe(path: Path, overrides: Sequence[str] = ()) -> dict[str, Any]
             for name in FILE_KEYS:
                 if isinstance(section, dict) and name in section:
                     section[name] = map_paths(section[name], lambda file: str(path.parent / Path(file).expanduser()))
-        for key, value in _pairs(overrides):
+        for key, value in _parse_overrides(overrides):
             override(raw, key, value)
         return raw
 
@@ -57,11 +57,14 @@ def map_paths(value: object, change: Callable[[str], str]) -> object:
     return change(os.fspath(value)) if isinstance(value, str | os.PathLike) else value
 
 
-def _tasks(raw: dict[str, Any]) -> list[dict[str, Any]]:
-    return [task for task in raw["tasks"] if isinstance(task, dict)] if isinstance(raw.get("tasks"), list) else []
+def _tasks(raw: dict[str, object]) -> list[dict[str, object]]:
+    """Return those entries under `tasks` that are mappings. Any others are left for the recipe's check."""
+    tasks = raw.get("tasks")
+    return [task for task in tasks if isinstance(task, dict)] if isinstance(tasks, list) else []
 
 
-def _pairs(words: Sequence[str]) -> Iterator[tuple[list[str], Any]]:
+def _parse_overrides(words: Sequence[str]) -> Iterator[tuple[list[str], object]]:
+    """Yield the dotted key and the value of each `--key value` among the words. A key alone means true."""
     remaining = list(words)
     while remaining:
         word = remaining.pop(0)
@@ -78,7 +81,7 @@ def _pairs(words: Sequence[str]) -> Iterator[tuple[list[str], Any]]:
             yield key, text
 
 
-def override(raw: dict[str, Any], key: list[str], value: Any) -> None:
+def override(raw: dict[str, Any], key: list[str], value: object) -> None:
     """Set the value under a dotted key, such as `["tasks", "gum_rst", "weight"]`, in an unchecked recipe."""
     if len(key) == 1 and key[0] not in _TOP_KEYS:
         # A bare key belongs to whichever section has it.

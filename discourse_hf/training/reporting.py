@@ -1,12 +1,14 @@
-"""What a run reports: the names under which scores are logged, and its settings."""
+"""This module names the scores that a run logs, and describes the run's settings for its card."""
 
 from collections.abc import Mapping, Sequence
 from statistics import fmean
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import torch
 
 from ..evaluation.metric import ERROR_LABEL
+from ..evaluation.run_types import RunDescription
+from ..evaluation.score_types import MEASURES
 from ..models.configuration import DiscourseConfig
 from ..models.suggestions import check_choice
 from ..models.task import Task
@@ -32,7 +34,7 @@ _UDA_SETTINGS = ("uda_coefficient", "uda_temperature", "uda_confidence", "uda_su
 _DISTIL_SETTINGS = ("distil_class_balance", "distil_side_weight")
 
 
-def flat_metrics(scores: Mapping[str, Mapping[str, Any]], primary: str, prefix: str) -> dict[str, float]:
+def flat_metrics(scores: Mapping[str, Mapping[str, float]], primary: str, prefix: str) -> dict[str, float]:
     """Return the scores of all tasks under the flat names that `Trainer` logs."""
     means = {task: (values["micro_f1"] + values["macro_f1"]) / 2 for task, values in scores.items()}
     metrics = {}
@@ -56,21 +58,24 @@ def check_best_metric(name: str | None, evaluated: Sequence[Task], primary: str)
         check_choice("metric_for_best_model", name.removeprefix("eval_"), valid)
 
 
-def logged_scores(history: Sequence[Mapping[str, Any]], step: int, tasks: Sequence[str]) -> dict[str, dict[str, float]]:
+def logged_scores(
+    history: Sequence[Mapping[str, float]], step: int, tasks: Sequence[str]
+) -> dict[str, dict[str, float]]:
     """Return each task's micro and macro F1 in the evaluation at `step`, if there was one."""
     logged = {key: value for entry in history if entry["step"] == step for key, value in entry.items()}
     return {
-        task: {key: logged[f"eval_{task}_{key}"] for key in ("micro_f1", "macro_f1")}
+        task: {key: logged[f"eval_{task}_{key}"] for key in MEASURES}
         for task in tasks
         if f"eval_{task}_micro_f1" in logged
     }
 
 
 def encoder_name(config: DiscourseConfig) -> str:
+    """Return the name of a model's encoder without any local path, or else its type."""
     return public_name(config.encoder_config.name_or_path) or str(config.encoder_config.model_type)
 
 
-def describe_run(trainer: "MultitaskTrainer") -> dict[str, Any]:
+def describe_run(trainer: "MultitaskTrainer") -> RunDescription:
     """Return the settings and the course of a run. They name no local path, since they go into the model card."""
     args, state = trainer.args, trainer.state
     settings = [*_CARD_SETTINGS, "tsa"] if args.tsa else [*_CARD_SETTINGS]

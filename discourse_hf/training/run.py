@@ -1,4 +1,4 @@
-"""One run of a recipe: plan, train, save and score."""
+"""This module runs a recipe: it makes the plan, trains, saves the model and scores it."""
 
 import json
 import logging
@@ -9,11 +9,11 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 from accelerate import PartialState
 
 from .._runtime.files import sole_writer
+from ..evaluation.run_types import RunMetrics, ScoredSplit
 from ..hub.model_card import render_model_card
 from ..models.errors import UserError
 from ..pretrained.cards import write_card
@@ -34,9 +34,9 @@ from .split_scores import SplitScores, score_split, starting_scores
 logger = logging.getLogger(__name__)
 
 
-def run_recipe(recipe: Recipe, *, overwrite: bool = False) -> dict[str, Any] | None:
+def run_recipe(recipe: Recipe, *, overwrite: bool = False) -> RunMetrics | None:
     """Train, save and score. Return what is written to metrics.json, or None in a process that does not write."""
-    # First of all: until the arguments exist, CPU processes do not know of each other.
+    # The arguments are made first, since CPU processes do not know of each other before that.
     args = MultitaskArguments(**recipe.training)
     folder = Path(str(args.output_dir))
     with sole_writer(folder, is_folder=True) if args.should_save else nullcontext():
@@ -44,7 +44,7 @@ def run_recipe(recipe: Recipe, *, overwrite: bool = False) -> dict[str, Any] | N
     return metrics if args.should_save else None
 
 
-def _run(recipe: Recipe, args: MultitaskArguments, folder: Path, overwrite: bool) -> dict[str, Any]:
+def _run(recipe: Recipe, args: MultitaskArguments, folder: Path, overwrite: bool) -> RunMetrics:
     started = time.monotonic()
     # An earlier run's models and scores stay until the new ones are whole.
     replaced = checkpoints_to_replace(folder, overwrite=overwrite, resume=args.resume_from_checkpoint)
@@ -52,7 +52,7 @@ def _run(recipe: Recipe, args: MultitaskArguments, folder: Path, overwrite: bool
         raise UserError(
             f"this run would delete {recipe.start_from}, which it starts from. Choose another --output_dir."
         )
-    underneath = earlier_delta(recipe)
+    base_delta = earlier_delta(recipe)
     planned = plan_recipe(recipe, args)
     folds, hold_out = folds_of(planned), hold_out_fold(planned)
     planned = replace(planned, plan=replace(planned.plan, hold_out_run=hold_out is not None))
@@ -66,9 +66,9 @@ def _run(recipe: Recipe, args: MultitaskArguments, folder: Path, overwrite: bool
     before = starting_scores(run, run.split("validation"))
     output = run.train()
     # The folds and the hold-out run begin from `start_from`, which may be the model that this run is about to replace.
-    with _start_kept(planned, folder, is_needed=bool(folds or hold_out)) as for_scoring:
-        saved = _save_models(run, folder, underneath)
-        splits = {"validation": score_split(run, run.split("validation"))}
+    with _with_copy_of_start(planned, folder, is_needed=bool(folds or hold_out)) as for_scoring:
+        saved = _save_models(run, folder, base_delta)
+        splits: dict[ScoredSplit, SplitScores] = {"validation": score_split(run, run.split("validation"))}
         if args.do_predict:
             splits["test"] = score_split(run, run.split("test"))
         if hold_out:
@@ -77,9 +77,14 @@ def _run(recipe: Recipe, args: MultitaskArguments, folder: Path, overwrite: bool
             before = earlier_scores | before
         by_folds = cross_validate(for_scoring, folds) if folds else None
 
-    metrics: dict[str, Any] = {split: scores.by_task for split, scores in splits.items()}
+    metrics = RunMetrics()
+    for split, split_scores in splits.items():
+        metrics[split] = split_scores.by_task
     metrics["baselines"] = {split: scores.baselines for split, scores in splits.items() if scores.baselines}
-    metrics |= {key: value for key, value in (("before", before), ("cross_validation", by_folds)) if value}
+    if before:
+        metrics["before"] = before
+    if by_folds:
+        metrics["cross_validation"] = by_folds
     metrics["run"] = {
         **describe_run(run.trainer),
         "plan": describe_plan(planned.plan),
@@ -100,6 +105,7 @@ def _run(recipe: Recipe, args: MultitaskArguments, folder: Path, overwrite: bool
 
 
 def _announce_duration(run: PreparedRun, further_runs: Sequence[Fold]) -> None:
+    """Log how long the training will take, and how long the folds or the hold-out run will."""
     seconds = run.trainer.estimate_seconds()
     message = f"A whole training takes {rough_duration(seconds)} on this machine."
     if further_runs:
@@ -110,8 +116,8 @@ def _announce_duration(run: PreparedRun, further_runs: Sequence[Fold]) -> None:
 
 
 @contextmanager
-def _start_kept(planned: PlannedRun, folder: Path, *, is_needed: bool) -> Iterator[PlannedRun]:
-    """Give the run with a temporary copy of its start, if the start lies in the output folder."""
+def _with_copy_of_start(planned: PlannedRun, folder: Path, *, is_needed: bool) -> Iterator[PlannedRun]:
+    """Yield the planned run, with a temporary copy of its starting model if that lies in the output folder."""
     start = planned.plan.start
     if not (is_needed and start.is_trained and Path(start.name).resolve().is_relative_to(folder.resolve())):
         yield planned
@@ -122,15 +128,15 @@ def _start_kept(planned: PlannedRun, folder: Path, *, is_needed: bool) -> Iterat
         yield replace(planned, plan=replace(planned.plan, start=replace(start, name=str(copy))))
 
 
-def _save_models(run: PreparedRun, folder: Path, underneath: Delta | None) -> list[Path]:
-    """Write the model in each of the recipe's forms, remove an earlier run's results, and return the folders."""
+def _save_models(run: PreparedRun, folder: Path, base_delta: Delta | None) -> list[Path]:
+    """Write the model in each of the recipe's formats, remove an earlier run's results, and return the folders."""
     recipe, start, model = run.planned.recipe, run.planned.plan.start, run.trainer.bare_model
     delta = merge_low_rank(model, start.name) if recipe.low_rank else None
     if delta and run.start_is_gone:
         logger.warning("No delta/ is written: %s has changed since this run began. model/ is whole.", start.name)
         delta = None
-    if delta and underneath:
-        delta = delta.on_top_of(underneath)
+    if delta and base_delta:
+        delta = delta.on_top_of(base_delta)
     rounded = round_to_eight_bits(model) if recipe.eight_bit else None
     if rounded:
         run.trainer.drop_cache()
@@ -153,13 +159,14 @@ def _save_models(run: PreparedRun, folder: Path, underneath: Delta | None) -> li
 
 
 def _write_results(
-    run: PreparedRun, folder: Path, saved: Sequence[Path], metrics: dict[str, Any], splits: dict[str, SplitScores]
+    run: PreparedRun, folder: Path, saved: Sequence[Path], metrics: RunMetrics, splits: dict[ScoredSplit, SplitScores]
 ) -> None:
+    """Write predictions.json, the models' cards and metrics.json."""
     trainer, model = run.trainer, run.trainer.bare_model
     model.card = render_model_card(model.config, metrics, name=trainer.publisher.model_name)
     if not trainer.args.should_save:
         return
-    # What turns a head's probabilities into its labels.
+    # These keys turn a head's probabilities into its labels.
     keys = ("labels", "type", "thresholds", "class_weights", "rare_boost", "unweighting", "temperature")
     heads = {task["name"]: {key: value for key, value in task.items() if key in keys} for task in model.config.tasks}
     units = {split: scores.units for split, scores in splits.items() if scores.units}

@@ -1,4 +1,4 @@
-"""A run's output folder: what a new run may replace in it, and how its models are written."""
+"""This module manages a run's output folder: what a new run may replace in it, and how its models are written."""
 
 import shutil
 from collections.abc import Iterable, Iterator
@@ -21,6 +21,7 @@ def checkpoint_folders(folder: Path) -> list[Path]:
 
 
 def results_in(folder: Path) -> list[Path]:
+    """Return the models and the score files that a folder holds."""
     return [folder / name for name in _RESULTS if (folder / name).exists()]
 
 
@@ -47,7 +48,7 @@ def checkpoints_to_replace(folder: Path, *, overwrite: bool, resume: str | bool 
 
 @contextmanager
 def replacing(folder: Path) -> Iterator[Path]:
-    """Give a new folder for a model, with the old one's card if someone has edited that."""
+    """Yield a new folder that then replaces a model's folder. An edited card is carried over."""
     remove_partial_writes(folder)
     with atomic_write(folder) as new:
         new.mkdir()

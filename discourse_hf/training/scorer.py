@@ -1,11 +1,11 @@
-"""Scores a trainer's model, and fits its thresholds and temperatures on validation data.
+"""This module scores a trainer's model, and fits its thresholds and temperatures on validation data.
 
 This replaces `Trainer`'s evaluation loop, which can take neither unpadded batches nor a mean over tasks.
 """
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, cast
 
 import torch
 from accelerate.utils import gather_object
@@ -14,11 +14,12 @@ from tqdm.auto import tqdm
 from transformers import EvalPrediction
 from transformers.trainer_utils import denumpify_detensorize
 
+from ..evaluation.score_types import Scores
 from ..evaluation.scoring import (
     annotated,
     best_temperature,
     best_thresholds,
-    label_sides,
+    gold_and_predicted,
     score,
     score_with_intervals,
     tempered_thresholds,
@@ -26,18 +27,16 @@ from ..evaluation.scoring import (
 from ..models.collator import Batch
 from ..models.losses import IGNORE, OBJECTIVES
 from ..models.task import Task, label_boosts, set_effective_thresholds
-from .batches import TaskBatches
+from .batches import TaskBatches, TrainingBatch
 from .reporting import flat_metrics
 
 if TYPE_CHECKING:
     from .trainer import MultitaskTrainer
 
-Scores = dict[str, Any]
-
 
 @dataclass(frozen=True, kw_only=True)
 class Predicted:
-    """What the model says about one task's rows.
+    """The model's predictions for one task's rows.
 
     Attributes:
         logits: The logits of the task's own head, and of any other that was asked.
@@ -57,12 +56,15 @@ class Predicted:
         return self.probabilities_of(self.task)
 
     def probabilities_of(self, head: Task) -> Tensor:
+        """Return the probabilities of one of the heads that were asked."""
         return OBJECTIVES[head["type"]].probabilities(self.logits[head["name"]])
 
     def scores(self) -> Scores:
+        """Return the scores of the task's own head, without intervals."""
         return score(self.probabilities, self.labels, self.task)
 
     def scores_with_intervals(self) -> Scores:
+        """Return the scores of the task's own head, with their 95% intervals."""
         return score_with_intervals(self.probabilities, self.labels, self.task, self.lengths)
 
 
@@ -87,7 +89,7 @@ class Scorer:
         trainer, args = self.trainer, self.trainer.args
         trainer.model.eval()
         size, indices = args.per_device_eval_batch_size, range(len(batches.documents[task]))
-        # The batches are dealt out whole, so no document counts twice.
+        # Each batch goes to exactly one process, so no document counts twice.
         own_starts = indices[::size][args.process_index :: args.world_size]
         for start in tqdm(own_starts, desc=f"Scoring {task}", delay=2, leave=False, disable=not trainer.shows_progress):
             yield list(indices[start : start + size])
@@ -97,7 +99,7 @@ class Scorer:
     def _predict_task(self, batches: TaskBatches, task: str, heads: list[str]) -> Predicted:
         trainer, own_results = self.trainer, []
         for indices in self.own_batches(batches, task):
-            inputs = Batch(batches[task, indices], tasks=heads).to(trainer.args.device)
+            inputs = cast(TrainingBatch, Batch(batches[task, indices], tasks=heads).to(trainer.args.device))
             labelled = len(annotated(inputs["labels"], inputs["labels"])[0])
             with trainer.accelerator.autocast():
                 if labelled:
@@ -120,7 +122,12 @@ class Scorer:
         """Return the scores by task, and the flat metrics that are logged, with those of `compute_metrics`."""
         primary, users = self.trainer.primary_task, self.trainer.compute_metrics
         scores = {name: found.scores() for name, found in results.items() if found.loss is not None}
-        with_loss = {name: values | {"loss": results[name].loss} for name, values in scores.items()}
+        with_loss = {
+            name: {
+                key: value for key, value in {**values, "loss": results[name].loss}.items() if isinstance(value, float)
+            }
+            for name, values in scores.items()
+        }
         metrics = flat_metrics(with_loss, primary, prefix) if scores else {}
         functions = users if isinstance(users, Mapping) else {primary: users}
         for name in scores:
@@ -137,7 +144,7 @@ class Scorer:
         """
         logits, labels = annotated(found.logits[found.task["name"]], found.labels)
         if found.task["type"] != "multilabel":
-            labels = torch.from_numpy(label_sides(logits.softmax(-1), labels, found.task)[0].argmax(1))
+            labels = torch.from_numpy(gold_and_predicted(logits.softmax(-1), labels, found.task)[0].argmax(1))
             logits = logits + torch.tensor(label_boosts(found.task)).log()
         if self.trainer.preprocess_logits_for_metrics:
             logits = self.trainer.preprocess_logits_for_metrics(logits, labels)

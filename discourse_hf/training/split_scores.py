@@ -1,13 +1,14 @@
-"""The scores of a trained run on one split, as metrics.json and predictions.json give them."""
+"""This module scores a trained run on one split, for metrics.json and predictions.json."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any
 
 from ..corpora.in_memory import Row
+from ..evaluation.run_types import BaselineScores, ScoredUnit
+from ..evaluation.score_types import Scores
 from .baselines import baseline_scores
 from .preparation import PreparedRun
-from .scorer import Predicted, Scores
+from .scorer import Predicted
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -21,8 +22,8 @@ class SplitScores:
     """
 
     by_task: dict[str, Scores] = field(default_factory=dict)
-    baselines: dict[str, dict[str, float]] = field(default_factory=dict)
-    units: list[dict[str, Any]] = field(default_factory=list)
+    baselines: BaselineScores = field(default_factory=dict)
+    units: list[ScoredUnit] = field(default_factory=list)
 
 
 def score_split(run: PreparedRun, rows: Mapping[str, list[Row]]) -> SplitScores:
@@ -45,7 +46,8 @@ def starting_scores(run: PreparedRun, rows: Mapping[str, list[Row]]) -> dict[str
     return run.trainer.score(continued) if continued and not run.start_is_gone else {}
 
 
-def _scored_units(run: PreparedRun, found: Predicted, rows: list[Row]) -> list[dict[str, Any]]:
+def _scored_units(run: PreparedRun, found: Predicted, rows: list[Row]) -> list[ScoredUnit]:
+    """Return each sentence or pair of the rows, with every head's probabilities."""
     heads, kind = run.trainer.bare_model.config.tasks, run.trainer.kind
     by_head = {head["name"]: found.probabilities_of(head).double().round(decimals=6).tolist() for head in heads}
     units = (unit for row in rows for unit in kind.described_units(row))

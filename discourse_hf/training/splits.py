@@ -1,8 +1,9 @@
-"""The splits that the package cuts itself. A document, its pairs and its copies always stay on one side."""
+"""This module cuts validation splits and folds. A document, its pairs and its copies always stay on one side."""
 
 import random
 from collections import Counter
 from collections.abc import Collection, Sequence
+from typing import cast
 
 import numpy as np
 from sklearn.model_selection import GroupKFold
@@ -13,7 +14,7 @@ from ..models.errors import UserError
 from ..models.suggestions import check_choice
 from .kinds import ModelKind
 
-# Fixed, so that runs with different seeds see the same data and share the frozen-layer cache.
+# The seed is fixed, so that runs with different seeds see the same data and share the frozen-layer cache.
 DATA_SEED = 0
 VALIDATION_SHARE = 0.1
 HOLD_OUT_RUN_SHARE = 0.2
@@ -70,8 +71,9 @@ def cut_into_folds(
     """Return each fold's training rows and its scored rows. The documents in `learnt` are never scored."""
     documents = groups = [kind.document_of(row) for row in rows]
     if group_by is not None:
-        check_choice("metadata column in group_by", group_by, list(rows[0]["metadata"]))
-        groups = [row["metadata"][group_by] for row in rows]
+        metadata = [cast(dict[str, str], row["metadata"]) for row in rows]
+        check_choice("metadata column in group_by", group_by, list(metadata[0]))
+        groups = [columns[group_by] for columns in metadata]
         if empty := groups.count(""):
             raise UserError(f"{empty} of {len(groups)} rows have no {group_by}. Fill it in, or leave out --group_by.")
     joined = join_copies(rows, groups)

@@ -1,4 +1,4 @@
-"""What a run starts from, and the encoder that a recipe gets when it names none."""
+"""This module describes what a run starts from, and chooses the encoder for a recipe that names none."""
 
 from dataclasses import dataclass
 
@@ -10,7 +10,7 @@ ENGLISH_BASE = "FacebookAI/roberta-base"
 MULTILINGUAL_SMALL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 MULTILINGUAL_BASE = "FacebookAI/xlm-roberta-base"
 
-# Those that the small multilingual encoder's card lists. XLM-R was trained on a hundred.
+# These are the languages that the small multilingual encoder's card lists. XLM-R was trained on a hundred.
 _SMALL_ENCODERS_LANGUAGES = frozenset({
     "ar", "bg", "ca", "cs", "da", "de", "el", "en", "es", "et", "fa", "fi", "fr", "gl", "gu", "he", "hi", "hr",
     "hu", "hy", "id", "it", "ja", "ka", "ko", "ku", "lt", "lv", "mk", "mn", "mr", "ms", "my", "nb", "nl", "no",

@@ -1,4 +1,4 @@
-"""The package's one `Trainer` subclass."""
+"""This module holds `MultitaskTrainer`, which trains all three kinds of model."""
 
 import logging
 from collections import defaultdict
@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import asdict
 from itertools import islice
 from pathlib import Path
-from typing import Any, cast
+from typing import TYPE_CHECKING, Any, cast
 
 import torch
 from torch import Tensor, nn
@@ -20,18 +20,29 @@ from transformers import (
     TrainingArguments,
     set_seed,
 )
-from transformers.trainer_utils import HubStrategy, IntervalStrategy, PredictionOutput, TrainOutput
+from transformers.trainer_utils import BestRun, HubStrategy, IntervalStrategy, PredictionOutput, TrainOutput
 from transformers.utils import ModelOutput
 
 from .._runtime.files import no_room
 from ..corpora.in_memory import Row
+from ..evaluation.run_types import Origins
+from ..evaluation.score_types import Scores
 from ..models.errors import UserError
 from ..models.losses import IGNORE
 from ..models.suggestions import check_choice
 from ..pretrained.loading import PackagedModel
 from ..pretrained.uploads import UploadError
 from .arguments import MultitaskArguments
-from .batches import Datasets, EpochCounter, TaskBatches, TaskSampler, by_task, check_weights, task_loader
+from .batches import (
+    Datasets,
+    EpochCounter,
+    TaskBatches,
+    TaskSampler,
+    TrainingBatch,
+    by_task,
+    check_weights,
+    task_loader,
+)
 from .cache import cache_for
 from .checkpoints import CHECKPOINT_VERSION, Checkpoint, remove_torn_checkpoints, run_record, write_run_files
 from .first_fit import fit_new_heads
@@ -45,13 +56,16 @@ from .planning import plan_for_model
 from .progress import ProgressLines, announce_plan, estimate_seconds, rough_duration
 from .publisher import Publisher
 from .reporting import check_best_metric
-from .scorer import Predicted, Scorer, Scores, calibrate, set_temperature, tune_thresholds
+from .scorer import Predicted, Scorer, calibrate, set_temperature, tune_thresholds
+
+if TYPE_CHECKING:
+    from peft import PeftModel
 
 logger = logging.getLogger(__name__)
 
 
 class MultitaskTrainer(Trainer):
-    """A `Trainer` that trains one sampled task a batch (equation 1 of Spangher et al.).
+    """A `Trainer` that draws one task for each batch (equation 1 of Spangher et al.).
 
     ```python
     trainer = MultitaskTrainer(model, train_dataset={"role": documents}, eval_dataset={"role": others})
@@ -72,8 +86,8 @@ class MultitaskTrainer(Trainer):
 
     args: MultitaskArguments
     control: TrainerControl
-    # One of this package's models, or peft's wrapper, which passes every attribute on.
-    model: Any
+    # peft's wrapper passes every attribute on to the model inside it.
+    model: "PackagedModel | PeftModel"
     # A resumed run keeps the format version that it began under.
     checkpoint_version = CHECKPOINT_VERSION
 
@@ -107,14 +121,14 @@ class MultitaskTrainer(Trainer):
         self.primary_task = next(iter(train), config.task_names[0])
         self._train = {name: rows for name, rows in train.items() if self.task_weights[name]}
         self._kept_heads, self._given_plan = set(keep_heads), plan
-        # What the card should say of the model's data and teachers, beyond what the trainer can see.
-        self.origins: dict[str, Any] = {}
-        # Each task's scores in the latest evaluation, with their per-class detail.
+        # A recipe adds here what the card should say about the model's data and teachers.
+        self.origins: Origins = {}
+        # These are each task's scores in the latest evaluation, with their per-class detail.
         self.latest_scores: dict[str, Scores] = {}
         self.scorer, self.publisher = (ParseScorer if self.kind.finds_units else Scorer)(self), Publisher(self)
         self._statistics: dict[str, list[Tensor]] = defaultdict(list)
 
-        self._adopt(model)
+        self._set_model(model)
         self._check_arguments()
         datasets = {"train_dataset": self._train or None, "eval_dataset": self._validation or None}
         super().__init__(model, self.args, **datasets, **kwargs)
@@ -138,7 +152,7 @@ class MultitaskTrainer(Trainer):
         set_seed(self.args.seed)
         return self.call_model_init(trial)
 
-    def _adopt(self, given: nn.Module) -> None:
+    def _set_model(self, given: nn.Module) -> None:
         """Set up everything that depends on the model, which `model_init` makes anew for each training."""
         self.model = self.model_wrapped = given
         model = self.bare_model
@@ -169,18 +183,18 @@ class MultitaskTrainer(Trainer):
         if self.task_weights:
             check_weights(self.task_weights)
         own_functions = {"compute_metrics": self.compute_metrics, "compute_loss_func": self.compute_loss_func}
-        self.kind.check_aligned(calibrate=self.args.calibrate, **own_functions)
+        self.kind.refuse_if_unaligned(calibrate=self.args.calibrate, **own_functions)
         if self.args.calibrate and not evaluated:
             raise UserError("calibrate needs validation data. Add some, or remove it.")
         if evaluated and self.args.eval_strategy != "no" and not self.compute_metrics:
             check_best_metric(self.args.metric_for_best_model, evaluated, self.primary_task)
 
     def train(
-        self, resume_from_checkpoint: str | bool | None = None, trial: object = None, *args: Any, **kwargs: Any
+        self, resume_from_checkpoint: str | bool | None = None, trial: object = None, *args: object, **kwargs: object
     ) -> TrainOutput:
         """Train the model. With `resume_from_checkpoint=True`, continue from the newest complete checkpoint, if any."""
         if model_init := self.model_init:
-            self._adopt(self._new_model(trial).to(self.args.device))
+            self._set_model(self._new_model(trial).to(self.args.device))
             self.optimizer = self.lr_scheduler = None
         checkpoint = self._begin(resume_from_checkpoint)
         # Otherwise every process would draw the same dropout masks.
@@ -219,12 +233,14 @@ class MultitaskTrainer(Trainer):
 
         for task in model.config.tasks:
             if not self.args.heads_only or task["name"] in self._train:
-                set_temperature(task, None)  # it fitted the weights as they were
+                set_temperature(task, None)  # A temperature fits only the weights that it was found for.
         cache = cache_for(model, self.args)
         for batches in (self.train_batches, self.eval_batches):
             batches.use_cache(cache, progress=self.shows_progress)
         if checkpoint is None:
-            fit_new_heads(model, self.train_batches, self.args.number_format)
+            fit_new_heads(
+                model, self.train_batches, self.plan.train_sizes, self.args.number_format, progress=self.shows_progress
+            )
         taught = [head for labels in self.train_batches.soft_labels.values() for head in labels[0]]
         self._kept_heads.update(self._train, self._validation, taught)
         model.new_heads, model.is_new = model.new_heads - {*self._train, *taught}, False
@@ -254,13 +270,13 @@ class MultitaskTrainer(Trainer):
 
     def hyperparameter_search(
         self,
-        hp_space: Callable[..., dict[str, Any]] | None = None,
+        hp_space: Callable[..., dict[str, object]] | None = None,
         compute_objective: Callable[[dict[str, float]], float] | None = None,
         n_trials: int = 20,
         direction: str | list[str] = "minimize",
-        *args: Any,
-        **kwargs: Any,
-    ) -> Any:
+        *args: object,
+        **kwargs: object,
+    ) -> BestRun | list[BestRun]:
         """Search as `Trainer` does. The default objective is `eval_loss`, or `eval_primary_f1` to maximize."""
         key = "eval_primary_f1" if direction == "maximize" else "eval_loss"
         objective = compute_objective or (lambda metrics: metrics[key])
@@ -277,12 +293,13 @@ class MultitaskTrainer(Trainer):
             rank=self.args.process_index,
         )
 
-    def get_train_dataloader(self) -> DataLoader[dict[str, Any]]:
+    def get_train_dataloader(self) -> DataLoader[TrainingBatch]:
+        """Return a loader whose batches each hold one task."""
         return task_loader(self.train_batches, self._sampler(), self.args)
 
     def get_batch_samples(
-        self, epoch_iterator: Iterator[dict[str, Any]], num_batches: int, device: torch.device
-    ) -> tuple[list[dict[str, Any]], Tensor | None]:
+        self, epoch_iterator: Iterator[TrainingBatch], num_batches: int, device: torch.device
+    ) -> tuple[list[TrainingBatch], Tensor | None]:
         """Return the batches of one update, and for `compute_loss_func` the number of their labels.
 
         `Trainer` looks only at the first batch to see whether there are labels, and UDA's batches have none.
@@ -297,10 +314,11 @@ class MultitaskTrainer(Trainer):
     def compute_loss(
         self,
         model: nn.Module,
-        inputs: dict[str, Any],
+        inputs: TrainingBatch,
         return_outputs: bool = False,
         num_items_in_batch: Tensor | None = None,
-    ) -> Any:
+    ) -> Tensor | tuple[Tensor, ModelOutput]:
+        """Return the loss of one batch under its task's objective. A loss that is not finite ends the training."""
         task, progress = inputs["task"], self.state.global_step / max(self.state.max_steps, 1)
         loss, outputs = self._objectives[task].loss(model, inputs, progress)
         if self.compute_loss_func:
@@ -339,6 +357,7 @@ class MultitaskTrainer(Trainer):
         super().log(logs, start_time)
 
     def create_optimizer(self, model: nn.Module | None = None) -> torch.optim.Optimizer:
+        """Create the optimiser, with `learning_rate` for the encoder and `head_learning_rate` for the rest."""
         if self.optimizer is None:
             decaying = set(self.get_decay_parameter_names(self.bare_model))
             groups: dict[tuple[float | None, float], list[nn.Parameter]] = {}
@@ -380,7 +399,7 @@ class MultitaskTrainer(Trainer):
         metrics = self.scorer.metrics(results, metric_key_prefix)[1]
         self.control = self.callback_handler.on_predict(self.args, self.state, self.control, metrics)
         if self.kind.finds_units:
-            relations: Any = {name: cast(Parsed, found).relations for name, found in results.items()}
+            relations = {name: cast(Parsed, found).relations for name, found in results.items()}
             return PredictionOutput(relations, None, metrics)
         orders = {name: self.kind.prediction_order(rows) for name, rows in datasets.items()}
         probabilities = {name: found.probabilities[orders[name]].numpy() for name, found in results.items()}
@@ -420,11 +439,12 @@ class MultitaskTrainer(Trainer):
         if self.args.push_to_hub and not _internal_call:
             self.push_to_hub(commit_message="Model save")
 
-    def create_model_card(self, **metadata: Any) -> None:
+    def create_model_card(self, **metadata: object) -> None:
         """Write the card into `output_dir`. `tags`, `license`, `language` and `datasets` go into its metadata."""
         self.publisher.write_card(metadata)
 
     def init_hf_repo(self, token: str | None = None, private: bool | None = None) -> None:
+        """Create the model's repository on the Hub if it is missing, and check the right to write to it."""
         self.hub_model_id = self.publisher.open_repository(token, private)
 
     def push_to_hub(
@@ -434,7 +454,7 @@ class MultitaskTrainer(Trainer):
         token: str | None = None,
         revision: str | None = None,
         private: bool | None = None,
-        **metadata: Any,
+        **metadata: object,
     ) -> str:
         """Upload the model to `hub_model_id`, and wait for that. `metadata` is that of `create_model_card`.
 

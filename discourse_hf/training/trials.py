@@ -1,28 +1,30 @@
-"""A training that saves nothing and keeps its best weights in memory: a trial of a search, a fold or a hold-out run."""
+"""This module runs a training that saves nothing: a trial of a search, a fold, or a hold-out run.
+
+Such a training keeps its best weights in memory.
+"""
 
 import math
 import tempfile
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
-from typing import Any
 
 from torch import Tensor
 from transformers import EarlyStoppingCallback, TrainerCallback, TrainerControl, TrainerState
 
+from ..evaluation.score_types import Scores
 from ..models.errors import UserError
 from ..models.task import Task
 from .arguments import MultitaskArguments
 from .planning import PlannedRun, plan_recipe
 from .preparation import PreparedRun, prepare
 from .recipe import Recipe
-from .scorer import Scores
 from .splits import VALIDATION_SHARE
 
-# It is told each evaluation's number and score, and answers whether to give up.
+# Such a function gets each evaluation's number and score, and returns whether to prune the trial.
 ShouldStop = Callable[[int, float], bool]
 
-# The training arguments of a run that leaves nothing behind.
+# With these training arguments, a run leaves nothing behind.
 _UNSAVED = {
     "save_strategy": "no",
     "load_best_model_at_end": False,
@@ -64,7 +66,7 @@ class Trial(TrainerCallback):
         state: TrainerState,
         control: TrainerControl,
         metrics: Mapping[str, float],
-        **_: Any,
+        **_: object,
     ) -> None:
         value = metrics[f"eval_{(args.metric_for_best_model or 'primary_f1').removeprefix('eval_')}"]
         value = -value if args.greater_is_better is False else value
@@ -82,6 +84,7 @@ class Trial(TrainerCallback):
         control.should_training_stop |= self.pruned or is_stale
 
     def _keep_model(self) -> None:
+        """Copy the trainable weights and the tasks, to restore them at the end."""
         model = self.trainer.model
         frozen = {name for name, weight in model.named_parameters() if not weight.requires_grad}
         self._weights = {name: value.clone() for name, value in model.state_dict().items() if name not in frozen}
@@ -101,7 +104,7 @@ def with_validation(planned: PlannedRun) -> PlannedRun:
     plan, primary = planned.plan, planned.corpora[0]
     if "validation" in primary.splits:
         return planned
-    held_out = primary.spare_documents(plan.kind, VALIDATION_SHARE)
+    held_out = primary.draw_hold_out(plan.kind, VALIDATION_SHARE)
     if not held_out:
         raise UserError(f"task {primary.name!r} has no document to spare for validation. Add documents.")
     return replace(planned, plan=plan.with_task(primary.name, held_out=held_out))
@@ -109,7 +112,7 @@ def with_validation(planned: PlannedRun) -> PlannedRun:
 
 @contextmanager
 def trial_of(recipe: Recipe, should_stop: ShouldStop | None = None) -> Iterator[Trial]:
-    """Train by the plan that `train` would make for the recipe, and give the finished trial with validation scores."""
+    """Train by the plan that `train` would make for the recipe, and yield the finished trial with its scores."""
     args = MultitaskArguments(**recipe.training)
     args.resume_from_checkpoint = None
     if args.world_size > 1:

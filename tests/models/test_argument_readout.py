@@ -63,7 +63,8 @@ def test_a_pairs_result_depends_neither_on_its_batch_nor_on_saving(encoder, tmp_
 
 def test_the_first_fit_of_pairs_is_a_logistic_regression_on_standardised_vectors(encoder):
     model, pairs = new_classifier(encoder, label_smoothing=0), make_pairs(90)
-    first_fit.fit_new_heads(model, TaskBatches(model, {"relation": pairs}), torch.float32)
+    batches = TaskBatches(model, {"relation": pairs})
+    first_fit.fit_new_heads(model, batches, batches.sizes, torch.float32)
     features = model.head_features(batch_of(model, pairs), task="relation", dtype=torch.float32)
     assert features.mean(0).abs().max() < 1e-3
     assert features.square().sum(1).mean().sqrt().item() == pytest.approx(8, rel=0.02)
@@ -85,7 +86,8 @@ def test_a_new_tagger_standardises_itself_in_a_users_own_loop(encoder):
     assert not standardiser.is_measuring
 
     reference = make_tagger(encoder)
-    first_fit.fit_new_heads(reference, TaskBatches(reference, {"role": documents}), torch.float32)
+    batches = TaskBatches(reference, {"role": documents})
+    first_fit.fit_new_heads(reference, batches, batches.sizes, torch.float32)
     measured = reference.context.standardiser
     assert ((standardiser.mean - measured.mean) / measured.deviation).abs().max() < 0.3
     torch.testing.assert_close(standardiser.deviation, measured.deviation, rtol=0.25, atol=0)

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from discourse_hf import DiscourseTagger, RelationClassifier, load_tagger
 from discourse_hf.models.precision import has_native_bf16
 from discourse_hf.training.distil import teacher as teaching
-from discourse_hf.training.distil.teacher import Teacher, label
+from discourse_hf.training.distil.teacher import Teacher, label_rows
 from discourse_hf.training.distil.text import OVERLAP_WORDS, most_similar, without_overlap
 from discourse_hf.training.excerpts import Excerpts
 from discourse_hf.training.kinds import KINDS
@@ -32,7 +32,7 @@ def write_lines(path, rows):
 
 
 def labelled(model, store, rows):
-    return label([Teacher(model, store)], rows)[0]
+    return label_rows([Teacher(model, store)], rows)[0]
 
 
 def distil_recipe(encoder, folder, teachers, *, tasks=2, text=TEXT, **distil):
@@ -125,7 +125,9 @@ def test_a_fast_teacher_gives_nearly_the_same_labels(saved_tagger, tmp_path, req
     if int8:
         request.getfixturevalue("without_amx")
     exact, fast = (
-        torch.cat([row["role"] for row in label([Teacher(load_tagger(saved_tagger), tmp_path, fast=fast)], TEXT)[0]])
+        torch.cat(
+            [row["role"] for row in label_rows([Teacher(load_tagger(saved_tagger), tmp_path, fast=fast)], TEXT)[0]]
+        )
         for fast in (False, True)
     )
     assert len(list(tmp_path.iterdir())) == 2
@@ -139,7 +141,7 @@ def test_teachers_with_the_same_frozen_layers_run_them_once(encoder, tmp_path):
     alone = [labelled(model, tmp_path / "alone", TEXT[:3]) for model in models]
     for number, model in enumerate(models):
         model.encoder.embeddings.register_forward_hook(lambda *_, number=number: calls.append(number))
-    together = label([Teacher(model, tmp_path / "together") for model in models], TEXT[:3])
+    together = label_rows([Teacher(model, tmp_path / "together") for model in models], TEXT[:3])
     assert calls == [0, 2]
     torch.testing.assert_close(together, alone, atol=0, rtol=0)
     assert not torch.equal(alone[0][0]["role"], alone[1][0]["role"])

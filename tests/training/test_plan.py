@@ -10,7 +10,7 @@ from discourse_hf import DiscourseTaggerConfig, MultitaskTrainer
 from discourse_hf.training import starts
 from discourse_hf.training.defaults import Size
 from discourse_hf.training.kinds import KINDS
-from discourse_hf.training.plan import Choices, Plan, Spare, TaskFacts, make_plan, resumed_plan
+from discourse_hf.training.plan import Choices, Plan, PossibleHoldOut, TaskFacts, make_plan, resumed_plan
 from discourse_hf.training.recipe_file import read_recipe
 from discourse_hf.training.starts import Start
 from discourse_hf.training.trials import trial_of
@@ -24,8 +24,10 @@ TAGGING = KINDS["documents"]
 
 def facts(documents, labels, **more):
     held, rest = Size(documents // 10, labels // 10), Size(documents - documents // 10, labels - labels // 10)
-    spare = None if "validation" in more else Spare(documents=("a", "b"), held_out=held, rest=rest)
-    return TaskFacts(**{"name": "t", "is_multilabel": False, "train": Size(documents, labels), "spare": spare, **more})
+    spare = None if "validation" in more else PossibleHoldOut(documents=("a", "b"), held_out=held, rest=rest)
+    return TaskFacts(
+        **{"name": "t", "is_multilabel": False, "train": Size(documents, labels), "possible_hold_out": spare, **more}
+    )
 
 
 def test_planning_needs_no_torch():

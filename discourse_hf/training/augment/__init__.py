@@ -1,1 +1,1 @@
-"""Back-translation, and the two ways to train on its paraphrases."""
+"""This package makes paraphrases by back-translation, and trains on them as labelled copies or through UDA."""

@@ -1,10 +1,10 @@
-"""A task's training documents with their paraphrased copies."""
+"""This module adds the paraphrased copies to a task's training documents."""
 
 import logging
 import random
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import TypeVar
 
 from ...corpora.in_memory import Row
 from ...models.errors import UserError
@@ -13,13 +13,16 @@ from .paraphrases import Paraphrases
 
 logger = logging.getLogger(__name__)
 
+Item = TypeVar("Item")
 
-def fixed_sample(rows: Sequence[Any], count: int | None) -> list[Any]:
+
+def fixed_sample(rows: Sequence[Item], count: int | None) -> list[Item]:
     """Return a sample that is always the same. A larger sample holds every smaller one."""
     return random.Random(0).sample(list(rows), len(rows))[:count]
 
 
 def _with_copies(dataset: Sequence[Row], task: TaskRecipe) -> list[tuple[Row, list[Row]]]:
+    """Return each document that has enough paraphrased copies, together with those copies."""
     paraphrases = Paraphrases.read(Path(str(task.augmented)))
     count = task.copies or paraphrases.copies
     found = [(row, copies) for row in dataset if (copies := paraphrases.copies_of(row, count))]
@@ -33,7 +36,7 @@ def _with_copies(dataset: Sequence[Row], task: TaskRecipe) -> list[tuple[Row, li
 
 
 def labelled_copies(dataset: Sequence[Row], task: TaskRecipe) -> list[Row]:
-    """Return the documents for TDA: each copy is one more document, with its original's labels."""
+    """Return the documents, followed by their copies with the same labels (training data augmentation, or TDA)."""
     added = [
         {**row, **copy, "id": f"{row['id']}~{number}", "offsets": None}
         for row, copies in _with_copies(dataset, task)

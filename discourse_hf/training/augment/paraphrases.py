@@ -1,8 +1,10 @@
-"""Sampled back-translation (Edunov et al. 2018; Spangher et al., 4.3), with any sequence-to-sequence model, and the
-file that it fills: its settings on the first line, then one paraphrase a line.
+"""This module makes paraphrases by sampled back-translation, and stores them in a file.
 
-Paraphrases are found by their sentence's text. So they cannot slip out of line with the labels, a sentence that stands
-twice is translated once, and the file serves any corpus or cut of it that has the same sentences.
+The method is that of Edunov et al. (2018) and of section 4.3 of Spangher et al. It works with any sequence-to-sequence
+model. The file has the settings on its first line, and then one paraphrase on each line.
+
+A paraphrase is looked up by its sentence's text, so it cannot slip out of line with the labels. A sentence that occurs
+twice is translated once, and the file serves any corpus that has the same sentences.
 """
 
 import hashlib
@@ -10,20 +12,20 @@ import json
 import logging
 import math
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cache, partial
 from pathlib import Path
-from typing import Any
 
 import torch
 from tqdm.auto import tqdm
-from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
+from transformers import AutoModelForSeq2SeqLM, AutoTokenizer, PreTrainedModel, PreTrainedTokenizerBase
 
 from ..._runtime.files import atomic_write, check_same_run
 from ...models.collator import normalise
 from ...models.errors import UserError
 from ...models.precision import has_native_bf16
+from ...models.rows import Row, as_document
 from ...models.suggestions import check_choice
 from ...reading.decoding import decode
 
@@ -39,21 +41,31 @@ _DOCUMENTS_AT_ONCE = 32
 Translate = Callable[[list[str]], list[str]]
 
 
-def texts_of(document: Mapping[str, Any]) -> list[str]:
-    """What a copy of the document needs paraphrases of."""
-    return [text for text in map(normalise, (document.get("headline") or "", *document["sentences"])) if text]
+def _normalised_texts(row: Row) -> list[str]:
+    """Return a document's headline, even if it is empty, and its sentences."""
+    document = as_document(row)
+    return [normalise(text) for text in (document.get("headline") or "", *document["sentences"])]
+
+
+def texts_of(document: Row) -> list[str]:
+    """Return the texts of a document that need paraphrases: its headline and sentences, without the empty ones."""
+    return [text for text in _normalised_texts(document) if text]
 
 
 @dataclass
 class Paraphrases:
-    """`found` maps a normalised sentence and the number of a copy, from 0, to the paraphrase."""
+    """A file of paraphrases.
+
+    `found` maps a normalised sentence and the number of a copy, from 0, to the paraphrase.
+    """
 
     path: Path
-    settings: dict[str, Any]
+    settings: dict[str, object]
     found: dict[tuple[str, int], str] = field(default_factory=dict)
 
     @classmethod
     def read(cls, path: Path) -> "Paraphrases":
+        """Read a file of paraphrases. A last line that an interrupted run left incomplete is skipped."""
         if not path.is_file():
             raise UserError(f"there is no file {path}. Make it with: discourse-hf augment CORPUS --output {path}")
         lines = enumerate(decode(path.read_bytes(), str(path)).split("\n"), 1)
@@ -81,8 +93,11 @@ class Paraphrases:
         return paraphrases
 
     @classmethod
-    def open(cls, path: Path, settings: dict[str, Any]) -> "Paraphrases":
-        """To add to. Nothing is written yet."""
+    def open(cls, path: Path, settings: dict[str, object]) -> "Paraphrases":
+        """Open a new or an existing file to add to, and refuse one that was made with other settings.
+
+        Nothing is written yet.
+        """
         if not path.exists():
             return cls(path, settings)
         paraphrases = cls.read(path)
@@ -90,30 +105,32 @@ class Paraphrases:
         return paraphrases
 
     def rewrite(self) -> None:
-        """In the form that `add` continues, whatever an editor or a kill has done to the file."""
+        """Write the whole file again, so that `add` can append to it even after an edit or an interrupted run."""
         self.path.parent.mkdir(parents=True, exist_ok=True)
         with atomic_write(self.path) as partial:
             partial.write_text(json.dumps(_FORMAT | self.settings) + "\n" + _lines(self.found.items()), "ascii")
 
     def add(self, new: dict[tuple[str, int], str]) -> None:
+        """Append new paraphrases to the file."""
         with self.path.open("a", encoding="ascii") as file:
             file.write(_lines(new.items()))
         self.found |= new
 
     @property
     def copies(self) -> int:
+        """The largest number of paraphrases that any sentence has."""
         return max((copy + 1 for _, copy in self.found), default=0)
 
-    def copies_of(self, document: Mapping[str, Any], count: int) -> list[dict[str, Any]]:
-        """The `headline` and `sentences` of each copy; none unless all of them are there."""
+    def copies_of(self, document: Row, count: int) -> list[dict[str, object]]:
+        """Return the `headline` and `sentences` of `count` copies of a document, or no copies if any is incomplete."""
         if not all((text, copy) in self.found for text in texts_of(document) for copy in range(count)):
             return []
-        texts = [normalise(text) for text in (document.get("headline") or "", *document["sentences"])]
+        texts = _normalised_texts(document)
         versions = ([text and self.found[text, copy] for text in texts] for copy in range(count))
         return [{"headline": headline, "sentences": sentences} for headline, *sentences in versions]
 
 
-def _parsed(line: str) -> dict[str, Any] | None:
+def _parsed(line: str) -> dict[str, object] | None:
     try:
         record = json.loads(line)
     except ValueError:
@@ -122,11 +139,12 @@ def _parsed(line: str) -> dict[str, Any] | None:
 
 
 def _lines(items: Iterable[tuple[tuple[str, int], str]]) -> str:
-    # ASCII, so that a kill cannot cut a character in two.
+    # The lines are ASCII, so that a kill cannot cut a character in two.
     return "".join(json.dumps({"text": text, "copy": copy, "paraphrase": new}) + "\n" for (text, copy), new in items)
 
 
-def load_translation_model(name: str, device: torch.device) -> tuple[Any, Any]:
+def load_translation_model(name: str, device: torch.device) -> tuple[PreTrainedModel, PreTrainedTokenizerBase]:
+    """Load a translation model onto the device, and return it with its tokenizer."""
     try:
         dtype = torch.bfloat16 if has_native_bf16(device) else torch.float32
         # On a CPU, fused attention for one new token does not use the bf16 instructions.
@@ -143,9 +161,20 @@ def load_translation_model(name: str, device: torch.device) -> tuple[Any, Any]:
 
 
 class Translator:
-    """One direction. A temperature of 0 takes the likeliest token; any other samples from all of them."""
+    """A translator from one language into another.
 
-    def __init__(self, model: Any, tokenizer: Any, source: str, target: str, *, temperature: float) -> None:
+    A temperature of 0 always takes the likeliest token. Any other temperature samples from all tokens.
+    """
+
+    def __init__(
+        self,
+        model: PreTrainedModel,
+        tokenizer: PreTrainedTokenizerBase,
+        source: str,
+        target: str,
+        *,
+        temperature: float,
+    ) -> None:
         self.model, self.tokenizer, self.source = model, tokenizer, source
         self.temperature, self.prompt = temperature, ""
         self.first_token: int | None = None
@@ -167,14 +196,14 @@ class Translator:
         return int(token)
 
     def __call__(self, texts: list[str]) -> list[str]:
-        """A translation is empty where the model gave nothing, did not stop, or lacks the script."""
+        """Translate the texts. A translation is empty if the model gave nothing, did not stop, or lacks the script."""
         parts = [self._parts(text) for text in texts]
         done = iter(self._translate([part for text in parts for part in text]))
         translated = [[next(done) for _ in text] for text in parts]
         return [" ".join(text) if all(text) else "" for text in translated]
 
     def _parts(self, text: str) -> list[str]:
-        """A long text is halved at a space until its parts fit."""
+        """Halve a long text at a space, again and again, until each part fits the model."""
         if len(text) < 2 or len(self.tokenizer(text, verbose=False)["input_ids"]) <= _LONGEST_INPUT:
             return [text] if text else []
         middle = space if (space := text.rfind(" ", len(text) // 4, len(text) // 2 + 1)) > 0 else len(text) // 2
@@ -205,7 +234,11 @@ class Translator:
 
 @dataclass(frozen=True, kw_only=True)
 class BackTranslation:
-    """Copy number i goes through the language `through[i % len(through)]`. `model` may hold {source} and {target}."""
+    """The settings of a back-translation.
+
+    Copy number i goes through the language `through[i % len(through)]`. The name in `model` may contain `{source}` and
+    `{target}`.
+    """
 
     model: str
     language: str
@@ -220,7 +253,7 @@ class BackTranslation:
             raise UserError(f"--through needs languages other than the text's own, {self.language}, as in de,ru.")
 
     def routes(self, copies: int, device: torch.device) -> list[tuple[Translate, Translate]]:
-        """The way there and the way back, for each language that is needed."""
+        """Load the translators into and out of each language that these copies need."""
         load = cache(partial(load_translation_model, device=device))
 
         def translator(source: str, target: str) -> Translator:
@@ -231,7 +264,7 @@ class BackTranslation:
 
 
 def back_translate(
-    documents: Sequence[Mapping[str, Any]],
+    documents: Sequence[Row],
     paraphrases: Paraphrases,
     settings: BackTranslation,
     *,
@@ -239,8 +272,11 @@ def back_translate(
     batch_size: int,
     device: torch.device,
 ) -> Counter[str]:
-    """Add what `paraphrases` lacks. Counts the `new` ones, those among them that `failed` and so repeat their
-    sentence, and those that came back `unchanged`."""
+    """Add the paraphrases that the file lacks, and return their counts.
+
+    `new` counts all that were added. `failed` counts those that could not be translated, and so repeat their sentence.
+    `unchanged` counts those that came back as they were.
+    """
     batches, counts = list(_batches(documents, copies, batch_size)), Counter[str]()
     missing = [[text for text in texts if (text, copy) not in paraphrases.found] for texts, copy in batches]
     if not any(missing):
@@ -250,7 +286,7 @@ def back_translate(
     with tqdm(total=sum(map(len, missing)), desc="Back-translating", unit="sentence", delay=2) as bar:
         for (_, copy), texts in zip(batches, missing, strict=True):
             if texts:
-                # A seed for each batch, so that a resumed run samples what an unbroken one would have.
+                # Each batch has its own seed, so that a resumed run samples what an unbroken one would have.
                 torch.manual_seed(int(hashlib.sha256(repr((settings.seed, copy, texts)).encode()).hexdigest()[:15], 16))
                 there, back = routes[copy % len(routes)]
                 results = dict(zip(texts, back(there(texts)), strict=True))
@@ -261,7 +297,8 @@ def back_translate(
     return counts
 
 
-def _batches(documents: Sequence[Mapping[str, Any]], copies: int, size: int) -> Iterator[tuple[list[str], int]]:
+def _batches(documents: Sequence[Row], copies: int, size: int) -> Iterator[tuple[list[str], int]]:
+    """Yield batches of distinct sentences of similar length, each with the number of the copy to make."""
     seen: set[str] = set()
     for first in range(0, len(documents), _DOCUMENTS_AT_ONCE):
         group = {text for document in documents[first : first + _DOCUMENTS_AT_ONCE] for text in texts_of(document)}

@@ -1,4 +1,4 @@
-"""Unsupervised data augmentation (Xie et al. 2020), by the formulas in appendix G of Spangher et al."""
+"""This module implements unsupervised data augmentation (Xie et al. 2020), by appendix G of Spangher et al."""
 
 import math
 
@@ -40,6 +40,7 @@ def consistency_loss(
 
 
 def check_multiclass(task: Task, method: str) -> None:
+    """Refuse a primary task that is not multiclass, which `method` needs."""
     if task["type"] != "multiclass":
         raise UserError(
             f"{method} needs one label a sentence, and the primary task {task['name']!r} is {task['type']}. Remove it."

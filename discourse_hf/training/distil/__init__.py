@@ -1,1 +1,1 @@
-"""Distillation: teachers label unlabelled text once, and a student learns from their probabilities."""
+"""This package implements distillation: teachers label text once, and a student learns from their probabilities."""

@@ -1,33 +1,35 @@
-"""From a recipe's `distil` section to the model-labelled rows that the student trains on."""
+"""This module carries out a recipe's `distil` section, which gives the soft labels that the student trains on."""
 
 import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, cast
+from typing import cast
 
 import torch
 from huggingface_hub.constants import HF_HOME
 from torch import Tensor
 
-from ...corpora.catalogue import BUILDERS, load_corpus
+from ...corpora.catalogue import BUILDERS, open_corpus
 from ...corpora.in_memory import Row
+from ...evaluation.run_types import DistillationRecord, TeacherRecord, TextCounts
 from ...models.base import DiscourseModel
 from ...models.errors import UserError
 from ...models.task import Task, effective_thresholds
 from ...pretrained.cards import public_name
 from ..arguments import MultitaskArguments
+from ..batches import soft_labels_of
 from ..cache import cache_for
 from ..data import TaskData
 from ..kinds import KINDS
 from ..recipe import DistilRecipe
 from ..reporting import encoder_name
-from .teacher import Teacher, label
+from .teacher import Teacher, label_rows
 from .text import most_similar, without_overlap
 
 logger = logging.getLogger(__name__)
 
-# What a head is, apart from how it was trained and what it predicts on the side.
+# These keys define a head's labels. The others describe its training and its auxiliary outputs.
 _HEAD_KEYS = ("name", "labels", "type", "thresholds", "corpus", "options", "meanings")
 
 
@@ -37,10 +39,11 @@ class SoftLabels:
 
     rows: Sequence[Row]
     weight: float
-    record: dict[str, Any]
+    record: DistillationRecord
 
 
 def load_teachers(recipe: DistilRecipe, model_class: type[DiscourseModel]) -> dict[str, DiscourseModel]:
+    """Load the recipe's teachers, by name."""
     return {name: model_class.from_pretrained(name, dtype=torch.float32) for name in recipe.teachers}
 
 
@@ -53,6 +56,7 @@ def further_heads(teachers: Mapping[str, DiscourseModel], heads: Sequence[Task])
 
 
 def _untrained_copy(task: Task) -> Task:
+    """Return the entry for a new head that has the labels of a teacher's head."""
     copy = cast(Task, {key: value for key, value in task.items() if key in _HEAD_KEYS})
     if task["type"] == "multilabel":
         # The copy has no class weights, which the teacher's thresholds allow for.
@@ -72,18 +76,20 @@ def label_with_teachers(
     rows, counts = _chosen_text(recipe, tasks)
     store = Path(recipe.labels_dir or Path(HF_HOME, "discourse_hf", "teacher_labels")).expanduser()
     device = "cpu" if recipe.fast else args.device
-    panel = {name: Teacher(model.to(device), store, fast=recipe.fast) for name, model in teachers.items()}
+    labellers = {name: Teacher(model.to(device), store, fast=recipe.fast) for name, model in teachers.items()}
     cache = cache_for(student, args)
-    if cache and [teacher for teacher in panel.values() if teacher.borrow(cache)]:
+    if cache and [teacher for teacher in labellers.values() if teacher.share_cache(cache)]:
         student.to(args.device)
         cache.build(student.encode(rows), progress=not args.disable_tqdm)
     answers = [
         [{head: row[head][:, order] for head, order in orders[name].items()} for row in labels]
-        for name, labels in zip(panel, label(list(panel.values()), rows, progress=not args.disable_tqdm), strict=True)
+        for name, labels in zip(
+            labellers, label_rows(list(labellers.values()), rows, progress=not args.disable_tqdm), strict=True
+        )
     ]
-    names = [
+    names: list[TeacherRecord] = [
         {"name": public_name(name), "encoder": encoder_name(teacher.model.config), "digest": teacher.folder.name}
-        for name, teacher in panel.items()
+        for name, teacher in labellers.items()
     ]
     taught: list[Row] = [{**row, "soft_labels": _mean(given)} for row, *given in zip(rows, *answers, strict=True)]
     if recipe.makes_excerpts:
@@ -91,8 +97,14 @@ def label_with_teachers(
         taught = recipe.with_excerpts(taught, primary["labels"], primary["name"])
     # By default an epoch passes over the text once.
     weight = recipe.weight or tasks[0].recipe.weight * len(taught) / len(tasks[0].splits["train"])
-    text = {"corpus": recipe.corpus, "sources": recipe.sources, **counts}
-    record = {"teachers": names, "heads": list(taught[0]["soft_labels"]), "weight": weight, **text}
+    record: DistillationRecord = {
+        "teachers": names,
+        "heads": list(soft_labels_of(taught[0])),
+        "weight": weight,
+        "corpus": recipe.corpus,
+        "sources": recipe.sources,
+        **counts,
+    }
     return SoftLabels(rows=taught, weight=weight, record=record)
 
 
@@ -123,8 +135,9 @@ def _label_orders(teachers: Mapping[str, DiscourseModel], student: DiscourseMode
     return orders
 
 
-def _chosen_text(recipe: DistilRecipe, tasks: Sequence[TaskData]) -> tuple[list[Row], dict[str, Any]]:
-    splits = load_corpus(recipe.corpus, recipe.data_dir, **recipe.options)
+def _chosen_text(recipe: DistilRecipe, tasks: Sequence[TaskData]) -> tuple[list[Row], TextCounts]:
+    """Return the rows for the teachers to label, with counts of those that were found and left out."""
+    splits = open_corpus(recipe.corpus, recipe.data_dir, **recipe.options).splits
     kind, schema = tasks[0].recipe.kind, BUILDERS[recipe.corpus].schema
     if "train" not in splits:
         raise UserError(f"the text in distil has no train split, only {', '.join(splits)}. Check its data_dir.")

@@ -1,4 +1,4 @@
-"""Chooses the unlabelled text that the teachers label."""
+"""This module chooses the unlabelled text that the teachers label."""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -9,9 +9,10 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 
 from ...corpora.in_memory import Row
 from ...models.collator import normalise
+from ...models.rows import is_document
 from ..kinds import ModelKind
 
-# Long enough that two texts hardly share such a run by chance.
+# Two texts hardly ever share a run of this many words by chance.
 OVERLAP_WORDS = 13
 _WORD = re.compile(r"\w+")
 _MOST_EXAMPLES = 2000
@@ -22,7 +23,8 @@ def _word_runs(kind: ModelKind, row: Row) -> Iterator[int]:
 
     Runs go across sentences and ignore case and punctuation, so another splitter or tokeniser hides no copy.
     """
-    words = _WORD.findall(normalise(" ".join(row.get("sentences") or kind.texts(row))).casefold())
+    texts = row["sentences"] if is_document(row) and row["sentences"] else kind.texts(row)
+    words = _WORD.findall(normalise(" ".join(texts)).casefold())
     for start in range(max(len(words) - OVERLAP_WORDS, 0) + 1):
         yield hash(tuple(words[start : start + OVERLAP_WORDS]))
 

@@ -1,1 +1,1 @@
-"""Many runs of one recipe: the search for task weights, and sweeps of any other key."""
+"""This package runs one recipe many times, to search for task weights or to sweep any other key."""

@@ -1,4 +1,4 @@
-"""A search: what it varies, its trials one after another, and what they show (Spangher et al., Tables 3 and 8).
+"""This module runs a search's trials one after another, and summarises them (Spangher et al., Tables 3 and 8).
 
 Optuna's study is made anew from the finished trials each time, so a search resumes from its own file alone.
 """
@@ -16,14 +16,17 @@ from itertools import islice, product
 from operator import itemgetter
 from pathlib import Path
 from statistics import fmean
-from typing import Any
+from types import ModuleType
+from typing import Any, cast
 
 import numpy as np
 import yaml
 
 from ..._runtime.files import check_same_run, sole_writer
-from ...corpora.catalogue import load_corpus
+from ...corpora.catalogue import open_corpus
 from ...corpora.schema import named_rows
+from ...evaluation.run_types import SearchRecord, SearchSummary, TrialRecord
+from ...evaluation.score_types import MEASURES, Scores
 from ...models.errors import UserError
 from ...results.run_files import SEARCH_FILE, read_as_written, write_result
 from ..arguments import MultitaskArguments
@@ -34,19 +37,20 @@ from ..trials import ShouldStop, trial_of
 
 logger = logging.getLogger(__name__)
 
-MEASURES = ("micro_f1", "macro_f1")
-_ANEW = "choose another --output_dir"
+_HOW_TO_START_AGAIN = "choose another --output_dir"
 _LARGEST_GRID, _CHECKED_WHOLE = 5000, 200
 # These change no result, so a search can go on with others.
 _INCIDENTAL = ("output_dir", "disable_tqdm", "frozen_cache_dir", "frozen_cache_gb", "logging_steps", "report_to")
-Point = dict[str, Any]
+# A point gives a value to each key that the search varies.
+Point = dict[str, object]
 _RANDOM_TRIALS = 10
 _ATTEMPTS = 20
 # Only finished trials set the bar, so each pruning raises it. At the median, nearly every later trial would be pruned.
 _KEPT_PERCENT = 90
 
 
-def parse_values(text: str, option: str) -> list[Any]:
+def parse_values(text: str, option: str) -> list[object]:
+    """Return the distinct values in a text that has commas between them. `option` names it in an error message."""
     try:
         values = yaml.safe_load(f"[{text}]")
     except yaml.YAMLError:
@@ -56,7 +60,7 @@ def parse_values(text: str, option: str) -> list[Any]:
     return [value for at, value in enumerate(map(_number, values)) if value not in map(_number, values[:at])]
 
 
-def _number(value: Any) -> Any:
+def _number(value: object) -> object:
     """Return a value as a number if it is one. To YAML, 1e-4 is text."""
     try:
         return float(value) if isinstance(value, str) and math.isfinite(float(value)) else value
@@ -73,25 +77,26 @@ class Space:
     """
 
     path: Path
-    raw: dict[str, Any]
-    values: dict[str, list[Any]]
+    raw: dict[str, object]
+    values: dict[str, list[object]]
     tasks: list[str]
 
     @classmethod
-    def of_weights(cls, path: Path, raw: dict[str, Any], weights: list[Any]) -> "Space":
+    def of_weights(cls, path: Path, raw: dict[str, Any], weights: Sequence[object]) -> "Space":
+        """Return the space in which each auxiliary task has one of these weights, or 0."""
         with naming(path):
             parse_recipe(raw, name=path.stem)
         tasks = [str(task.get("name", task["corpus"])) for task in raw["tasks"]]
         if len(tasks) < 2:
             raise UserError(f"{path} has one task, so there are no weights to search. Add tasks, or use --vary.")
-        if not all(isinstance(weight, int | float) and 0 <= weight < math.inf for weight in weights) or not any(
-            weights
-        ):
+        numbers = [weight for weight in weights if isinstance(weight, int | float) and 0 <= weight < math.inf]
+        if len(numbers) < len(weights) or not any(numbers):
             raise UserError(f"--weights is {weights}; they must be numbers of 0 or more, and not all 0.")
-        return cls(path=path, raw=raw, values=dict.fromkeys(tasks[1:], sorted({0, *weights})), tasks=tasks)
+        return cls(path=path, raw=raw, values={task: [*sorted({0, *numbers})] for task in tasks[1:]}, tasks=tasks)
 
     @classmethod
-    def of_keys(cls, path: Path, raw: dict[str, Any], options: Sequence[str]) -> "Space":
+    def of_keys(cls, path: Path, raw: dict[str, object], options: Sequence[str]) -> "Space":
+        """Return the space that options of the form `KEY=A,B` describe."""
         values = {}
         for option in options:
             key, _, text = option.partition("=")
@@ -102,23 +107,30 @@ class Space:
 
     @property
     def size(self) -> int:
+        """The number of points in the grid."""
         return math.prod(map(len, self.values.values()))
 
     def grid(self) -> Iterator[Point]:
+        """Yield every combination of the values."""
         return (dict(zip(self.values, values, strict=True)) for values in product(*self.values.values()))
 
     def references(self) -> list[Point]:
-        """Return the primary task alone, and with each other task by itself at the middle weight above 0."""
+        """Return the reference points of a search for weights, which are tried first.
+
+        They are the primary task alone, and the primary task with each other task at its middle weight.
+        """
         if not self.tasks:
             return []
-        alone = dict.fromkeys(self.values, 0)
+        alone: Point = dict.fromkeys(self.values, 0)
         return [alone, *({**alone, task: values[(len(values) + 1) // 2]} for task, values in self.values.items())]
 
     def alphas(self, point: Point) -> dict[str, float]:
-        weights = {self.tasks[0]: 1, **point} if self.tasks else {}
+        """Return all tasks' weights at a point, scaled to a sum of 1. It is empty unless the weights are searched."""
+        weights = {self.tasks[0]: 1, **cast(dict[str, float], point)} if self.tasks else {}
         return {task: round(weight / sum(weights.values()), 4) for task, weight in weights.items()}
 
-    def raw_at(self, point: Point, seed: int) -> dict[str, Any]:
+    def raw_at(self, point: Point, seed: int) -> dict[str, object]:
+        """Return the unchecked recipe for a point and a seed."""
         raw = copy.deepcopy(self.raw)
         with naming(self.path):
             for task, alpha in self.alphas(point).items():
@@ -128,12 +140,14 @@ class Space:
         return raw
 
     def recipe_at(self, point: Point, seed: int) -> Recipe:
+        """Return the validated recipe for a point and a seed."""
         raw = self.raw_at(point, seed)
         with naming(self.path):
             return parse_recipe(raw, name=self.path.stem)
 
 
-def require_optuna() -> Any:
+def require_optuna() -> ModuleType:
+    """Import Optuna and make it quiet, or raise `UserError` if it is not installed."""
     try:
         import optuna
     except ImportError as error:
@@ -142,7 +156,7 @@ def require_optuna() -> Any:
     return optuna
 
 
-def propose(space: Space, trials: Sequence[dict[str, Any]]) -> tuple[Point, ShouldStop]:
+def propose(space: Space, trials: Sequence[TrialRecord]) -> tuple[Point, ShouldStop]:
     """Return a point that no trial has had, with its rule for pruning. There must be such a point."""
     optuna = require_optuna()
     study = optuna.create_study(
@@ -202,11 +216,11 @@ def regression(alphas: Sequence[dict[str, float]], scores: Sequence[float]) -> d
     }
 
 
-def findings(trials: Sequence[dict[str, Any]]) -> dict[str, Any]:
+def summarise(trials: Sequence[TrialRecord]) -> SearchSummary:
     """Return the numbers of the best trials, and the regression. Pruned trials do not count."""
     whole = [trial for trial in trials if not trial["pruned"]]
     labels = dict.fromkeys(label for trial in whole for label in trial["per_class"])
-    found: dict[str, Any] = {
+    found: SearchSummary = {
         "best": {measure: max(whole, key=lambda trial: trial[measure])["number"] for measure in MEASURES},
         "best_for_label": {
             label: max(whole, key=lambda trial: trial["per_class"].get(label, -1))["number"] for label in labels
@@ -219,38 +233,39 @@ def findings(trials: Sequence[dict[str, Any]]) -> dict[str, Any]:
 
 
 @reusing_tokens()
-def run_search(space: Space, folder: Path, *, seeds: Sequence[int], count: int | None) -> dict[str, Any]:
+def run_search(space: Space, folder: Path, *, seeds: Sequence[int], count: int | None) -> SearchRecord:
     """Run the whole grid, or `count` trials of Optuna's choice, and return what search.json holds."""
     _check(space, seeds[0], count)
     with sole_writer(folder, is_folder=True):
         return _search(space, folder, seeds, count)
 
 
-def _search(space: Space, folder: Path, seeds: Sequence[int], count: int | None) -> dict[str, Any]:
-    settings = {"recipe": _identity(space.raw, folder), "values": space.values, "seeds": list(seeds)}
-    search = json.loads(json.dumps({**settings, "trials": [], "follows_plans": True}, default=str))
+def _search(space: Space, folder: Path, seeds: Sequence[int], count: int | None) -> SearchRecord:
+    settings = {"recipe": _comparable_recipe(space.raw, folder), "values": space.values, "seeds": list(seeds)}
+    search: SearchRecord = json.loads(json.dumps({**settings, "trials": [], "follows_plans": True}, default=str))
     if (folder / SEARCH_FILE).exists():
-        check_same_run(folder, search := read_as_written(folder / SEARCH_FILE), settings, otherwise=_ANEW)
+        search = cast(SearchRecord, read_as_written(folder / SEARCH_FILE))
+        check_same_run(folder, search, settings, otherwise=_HOW_TO_START_AGAIN)
     trials, digests = search["trials"], search.setdefault("data", {})
     _check_data(space, [trial["point"] for trial in trials], seeds[0], digests, folder)
     for point, should_stop in _points(space, trials, count):
         if "follows_plans" not in search:
             _check_defaults_are_unchanged(space.recipe_at(point, seeds[0]), folder)
         _check_data(space, [point], seeds[0], digests, folder)
-        trials.append({"number": len(trials) + 1, **_measured(space, point, seeds, should_stop)})
+        trials.append(_run_trial(len(trials) + 1, space, point, seeds, should_stop))
         scores = " / ".join(f"{100 * trials[-1][key]:.1f}" for key in MEASURES)
         logger.warning("Trial %d, %s: %s%s", len(trials), point, scores, " (pruned)" if trials[-1]["pruned"] else "")
-        search |= findings(trials)
+        search = {**search, **summarise(trials)}
         for measure, number in search["best"].items():
-            best = _relocated(space.raw_at(trials[number - 1]["point"], seeds[0]), folder)
+            best = _with_relative_paths(space.raw_at(trials[number - 1]["point"], seeds[0]), folder)
             text = f"# Trial {number}, the best by validation {measure}.\n{yaml.safe_dump(best, sort_keys=False)}"
             (folder / f"best_{measure.removesuffix('_f1')}.yaml").write_text(text, encoding="utf-8")
-        write_result(folder / SEARCH_FILE, search)
+        write_result(folder / SEARCH_FILE, dict(search))
     return search
 
 
 def _check(space: Space, seed: int, count: int | None) -> None:
-    """Refuse a bad value now, and not hours later."""
+    """Refuse a bad value before the first trial, and not hours later."""
     if count is not None:
         require_optuna()
     elif space.size > _LARGEST_GRID:
@@ -264,11 +279,11 @@ def _check(space: Space, seed: int, count: int | None) -> None:
 def _check_defaults_are_unchanged(recipe: Recipe, folder: Path) -> None:
     """Refuse to add a trial to an earlier release's search, unless it would be trained as the others were."""
     primary = recipe.tasks[0]
-    has_validation = "validation" in load_corpus(primary.corpus, primary.data_dir, **primary.options)
+    has_validation = "validation" in open_corpus(primary.corpus, primary.data_dir, **primary.options).splits
     if not (recipe.kind.has_documents and (recipe.encoder or recipe.start_from) and has_validation):
         raise UserError(
             f"an earlier release began the search in {folder}, under other defaults, so new trials could not be "
-            f"compared with its own. Finish it with that release, or {_ANEW}."
+            f"compared with its own. Finish it with that release, or {_HOW_TO_START_AGAIN}."
         )
 
 
@@ -278,16 +293,16 @@ def _check_data(space: Space, points: Sequence[Point], seed: int, digests: dict[
     for task in {repr((task.name, task.data_dir, task.options)): task for task in tasks}.values():
         place = map_paths(task.data_dir, lambda path: os.path.relpath(path, folder))
         source = hashlib.sha256(repr((place, task.options)).encode()).hexdigest()[:8]
-        splits = load_corpus(task.corpus, task.data_dir, **task.options)
+        splits = open_corpus(task.corpus, task.data_dir, **task.options).splits
         digest = hashlib.sha256(
             repr({name: sorted(named_rows(rows), key=itemgetter("id")) for name, rows in splits.items()}).encode()
         ).hexdigest()
         found = {f"the digest of the data of task {task.name!r} (source {source})": digest[:16]}
-        check_same_run(folder, digests, found, otherwise=_ANEW)
+        check_same_run(folder, digests, found, otherwise=_HOW_TO_START_AGAIN)
         digests |= found
 
 
-def _points(space: Space, trials: list[dict[str, Any]], count: int | None) -> Iterator[tuple[Point, ShouldStop | None]]:
+def _points(space: Space, trials: list[TrialRecord], count: int | None) -> Iterator[tuple[Point, ShouldStop | None]]:
     """Yield the points that are still to be tried. `trials` grows while this runs."""
     for point in [*islice(space.references(), count), *(space.grid() if count is None else ())]:
         if all(point != trial["point"] for trial in trials):
@@ -296,9 +311,11 @@ def _points(space: Space, trials: list[dict[str, Any]], count: int | None) -> It
         yield propose(space, trials)
 
 
-def _measured(space: Space, point: Point, seeds: Sequence[int], should_stop: ShouldStop | None) -> dict[str, Any]:
+def _run_trial(
+    number: int, space: Space, point: Point, seeds: Sequence[int], should_stop: ShouldStop | None
+) -> TrialRecord:
     """Train a point, and return its mean scores over the seeds. If the first seed is pruned, no other is run."""
-    runs: list[dict[str, Any]] = []
+    runs: list[Scores] = []
     curves, objectives = [], []
     for seed in seeds:
         with trial_of(space.recipe_at(point, seed), None if runs else should_stop) as trial:
@@ -308,24 +325,26 @@ def _measured(space: Space, point: Point, seeds: Sequence[int], should_stop: Sho
         if trial.pruned:
             break
     return {
+        "number": number,
         "point": point,
         "alphas": space.alphas(point),
         "pruned": trial.pruned,
         "objective": fmean(objectives),
-        **{key: fmean(run[key] for run in runs) for key in MEASURES},
+        "micro_f1": fmean(run["micro_f1"] for run in runs),
+        "macro_f1": fmean(run["macro_f1"] for run in runs),
         "by_seed": {key: [run[key] for run in runs] for key in MEASURES},
         "per_class": {label: fmean(run["per_class"][label]["f1"] for run in runs) for label in runs[0]["per_class"]},
         "curve": curves[0],
     }
 
 
-def _relocated(raw: dict[str, Any], folder: Path) -> dict[str, Any]:
+def _with_relative_paths(raw: dict[str, Any], folder: Path) -> dict[str, Any]:
     """Return the recipe as it must stand in `folder`, since its files are found relative to it."""
 
     def relative(path: str) -> str:
         return os.path.relpath(Path(path).resolve(), folder.resolve())
 
-    def moved(section: dict[str, Any]) -> dict[str, Any]:
+    def moved(section: dict[str, object]) -> dict[str, object]:
         return section | {key: map_paths(section[key], relative) for key in FILE_KEYS if section.get(key)}
 
     distil = {"distil": moved(raw["distil"])} if raw.get("distil") else {}
@@ -333,6 +352,7 @@ def _relocated(raw: dict[str, Any], folder: Path) -> dict[str, Any]:
     return {**raw, "tasks": list(map(moved, raw["tasks"])), **distil, "training": training}
 
 
-def _identity(raw: dict[str, Any], folder: Path) -> dict[str, Any]:
-    recipe = _relocated(raw, folder)
+def _comparable_recipe(raw: dict[str, object], folder: Path) -> dict[str, object]:
+    """Return the recipe without the keys that change no result, to compare it when a search is resumed."""
+    recipe = _with_relative_paths(raw, folder)
     return {**recipe, "training": {key: value for key, value in recipe["training"].items() if key not in _INCIDENTAL}}

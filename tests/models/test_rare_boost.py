@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 import torch
 
-from discourse_hf.evaluation.bootstrap import decided
+from discourse_hf.evaluation.bootstrap import predicted_labels
 from discourse_hf.evaluation.scoring import score
 from discourse_hf.models.task import (
     chosen_labels,
@@ -28,7 +28,7 @@ def test_labels_are_those_of_boosted_logits(kind, seed):
     else:
         probabilities, expected = (logits / 1.7).softmax(1), boosted == boosted.amax(1, keepdim=True)
         assert score(probabilities, boosted.argmax(1), task)["micro_f1"] == 1
-    assert np.array_equal(decided(probabilities.numpy(), task), expected.numpy())
+    assert np.array_equal(predicted_labels(probabilities.numpy(), task), expected.numpy())
     assert [chosen_labels(row, task) for row in probabilities.tolist()] == [
         r.nonzero()[:, 0].tolist() for r in expected
     ]
