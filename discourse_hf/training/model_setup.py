@@ -58,7 +58,8 @@ def apply_plan_to_heads(model: PackagedModel, plan: Plan, train: Mapping[str, Se
             head["class_weights"] = weights
         if task_plan.rare_boost:
             head["rare_boost"] = task_plan.rare_boost
-        unweight_probabilities(head)
+        if task_plan.unweights_probabilities:
+            unweight_probabilities(head)
         head.update(cast(Task, plan.kind.facts_for_head(head, rows)))
 
 

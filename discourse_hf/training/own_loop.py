@@ -47,9 +47,11 @@ def prepare_for_training(model: nn.Module, train_dataset: Datasets) -> Schedule:
     ]
     choices = Choices(start=Start(name="", is_trained=True))
     plan = make_plan(kind, choices, facts, on_gpu=bare.device.type != "cpu")
-    apply_plan_to_heads(bare, plan, train)
-    for head in bare.config.tasks:
-        set_temperature(head, None)  # A temperature fits only the weights that it was found for.
+    apply_plan_to_heads(bare, plan.for_adapter() if is_wrapped(model) else plan, train)
+    # A temperature fits only the weights that it was found for, but an adapter could not store its removal.
+    if not is_wrapped(model):
+        for head in bare.config.tasks:
+            set_temperature(head, None)
     dtype = number_format("auto", bare.device) if bare.dtype == torch.float32 else bare.dtype
     fit_new_heads(bare, batches, plan.train_sizes, dtype)
     bare.new_heads, bare.is_new = bare.new_heads - set(train), False

@@ -77,6 +77,7 @@ class TaskPlan:
         weighs_against_absence: Whether a label is weighed against the units that lack it, and not the other labels.
         fixed_class_weights: The weights that an earlier release chose for a run that is being resumed.
         rare_boost: How strongly the choice of label favours rare classes.
+        unweights_probabilities: Whether the effect of the class weights is taken out of the head's probabilities.
         avoids_scored_documents: Whether an auxiliary task leaves out the documents that the primary one is scored on.
     """
 
@@ -88,6 +89,7 @@ class TaskPlan:
     weighs_against_absence: bool = False
     fixed_class_weights: tuple[float, ...] | None = None
     rare_boost: float = 0.0
+    unweights_probabilities: bool = True
     tunes_thresholds: bool = False
     avoids_scored_documents: bool = True
 
@@ -137,6 +139,18 @@ class Plan:
     def with_task(self, name: str, **changes: Any) -> "Plan":
         """Return the plan with these changes to one task's plan."""
         return replace(self, tasks={**self.tasks, name: replace(self.tasks[name], **changes)})
+
+    def for_adapter(self) -> "Plan":
+        """Return the plan for a model that the user has wrapped in peft.
+
+        An adapter holds weights and no config. It predicts as the trained model does only if training leaves alone the
+        entries of the config that turn logits into probabilities and labels.
+        """
+        tasks = {
+            name: replace(task, rare_boost=0.0, unweights_probabilities=False, tunes_thresholds=False)
+            for name, task in self.tasks.items()
+        }
+        return replace(self, tasks=tasks)
 
     def to_json(self) -> dict[str, object]:
         """Return the plan as plan.json stores it."""

@@ -47,7 +47,7 @@ from .cache import cache_for
 from .checkpoints import CHECKPOINT_VERSION, Checkpoint, remove_torn_checkpoints, run_record, write_run_files
 from .first_fit import fit_new_heads
 from .kinds import kind_of_model
-from .low_rank import unwrapped
+from .low_rank import is_wrapped, unwrapped
 from .model_setup import apply_plan_to_heads, make_trainable, record_data, remove_stale_heads
 from .objectives import objectives_by_task
 from .parse_scorer import Parsed, ParseScorer
@@ -173,6 +173,8 @@ class MultitaskTrainer(Trainer):
             has_users_loss=self.compute_loss_func is not None,
             checkpoint=checkpoint,
         )
+        if self.plan and is_wrapped(self.model):
+            self.plan = self.plan.for_adapter()
         self.args.fill_in(eval_strategy=IntervalStrategy.EPOCH if self._validation else IntervalStrategy.NO)
         self.args.fill_in(load_best_model_at_end=bool(self.plan and self.plan.chooses_epoch))
         if self.plan:
@@ -231,9 +233,11 @@ class MultitaskTrainer(Trainer):
             announce_plan(self.plan)
             logger.warning("Training will take %s.", rough_duration(self.estimate_seconds()))
 
-        for task in model.config.tasks:
-            if not self.args.heads_only or task["name"] in self._train:
-                set_temperature(task, None)  # A temperature fits only the weights that it was found for.
+        # A temperature fits only the weights that it was found for, but an adapter could not store its removal.
+        if self.args.calibrate or not is_wrapped(self.model):
+            for task in model.config.tasks:
+                if not self.args.heads_only or task["name"] in self._train:
+                    set_temperature(task, None)
         cache = cache_for(model, self.args)
         for batches in (self.train_batches, self.eval_batches):
             batches.use_cache(cache, progress=self.shows_progress)

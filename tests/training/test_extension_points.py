@@ -257,6 +257,29 @@ def test_peft_trains_saves_and_reloads(encoder, arguments, tmp_path, kind, optio
         assert other.predict(probe, precision="fp32") == up_to_rounding(model.predict(probe, precision="fp32"))
 
 
+def test_an_adapter_on_a_calibrated_model_predicts_as_the_trained_model(encoder, arguments, tmp_path):
+    from peft import LoraConfig, PeftModel, get_peft_model
+
+    calibrated = make_tagger(encoder)
+    calibrated.config.task("role")["temperature"] = 2.0
+    calibrated.save_pretrained(tmp_path / "base")
+    config = LoraConfig(target_modules=["query"], modules_to_save=["heads"])
+    model = get_peft_model(DiscourseTagger.from_pretrained(tmp_path / "base"), config)
+    # The validation data would be enough to tune the thresholds of the multilabel head.
+    train = {"role": TRAIN, "topics": make_documents(12, 1, "topics")}
+    validation = {"role": OTHERS, "topics": make_documents(120, 2, "topics")}
+    trainer = MultitaskTrainer(model, arguments(num_train_epochs=1), train_dataset=train, eval_dataset=validation)
+    assert trainer.eval_batches.sizes["topics"].is_steady
+    trainer.train()
+    model.save_pretrained(tmp_path / "adapter")
+
+    again = PeftModel.from_pretrained(DiscourseTagger.from_pretrained(tmp_path / "base"), tmp_path / "adapter")
+    assert again.config.task("topics")["thresholds"] == model.config.task("topics")["thresholds"]
+    probe = "A vote. The city."
+    expected = model.predict(probe, task="all", precision="fp32")
+    assert again.predict(probe, task="all", precision="fp32") == up_to_rounding(expected)
+
+
 def test_what_could_not_learn_is_refused(tagger, encoder, arguments):
     from peft import LoraConfig, get_peft_model
 

@@ -1,9 +1,13 @@
 import pytest
 import torch
 from datasets import ClassLabel, Dataset, List
+from tqdm import tqdm
 
 from discourse_hf import DocumentCollator, MultitaskArguments, MultitaskTrainer, load_tagger
-from discourse_hf.training.defaults import Size
+from discourse_hf.training import first_fit
+from discourse_hf.training.defaults import FEW_LABELS, Size
+from discourse_hf.training.kinds import Tagging
+from discourse_hf.training.plan import Choices, TaskFacts, make_plan
 
 from ..tiny import make_documents, make_tagger
 from .helpers import make_trainer
@@ -173,3 +177,25 @@ def test_calibration_changes_probabilities_and_no_label(encoder, tmp_path):
     assert "temperature" not in again.model.config.task("role")
     with pytest.raises(ValueError, match="calibrate needs validation data"):
         MultitaskTrainer(model, trainer.args, train_dataset=rows)
+
+
+@pytest.mark.parametrize(("planned_labels", "is_fitted"), [(FEW_LABELS - 1, True), (FEW_LABELS, False)])
+def test_the_size_in_the_plan_decides_whether_a_head_starts_from_a_regression(
+    encoder, tmp_path, planned_labels, is_fitted
+):
+    """A fold has fewer rows than the final model, and must still start as that does."""
+    model = make_tagger(encoder, standardise=False, middle_layer=0)
+    facts = TaskFacts(name="role", is_multilabel=False, train=Size(200, planned_labels))
+    plan = make_plan(Tagging(), Choices(), [facts])
+    frozen = {"learning_rate": 0, "head_learning_rate": 0, "max_steps": 1, "save_strategy": "no", "frozen_cache_gb": 0}
+    before = model.head("role").weight.detach().clone()
+    args = MultitaskArguments(output_dir=str(tmp_path), **frozen)
+    MultitaskTrainer(model, args, train_dataset=make_documents(8), plan=plan).train()
+    assert torch.equal(model.head("role").weight.cpu(), before) != is_fitted
+
+
+@pytest.mark.parametrize("disable_tqdm", [False, True])
+def test_fitting_the_new_heads_shows_its_progress(encoder, tmp_path, monkeypatch, capsys, disable_tqdm):
+    monkeypatch.setattr(first_fit, "tqdm", lambda **options: tqdm(**options | {"delay": 0}))
+    make_trainer(encoder, tmp_path, max_steps=1, save_strategy="no", disable_tqdm=disable_tqdm).train()
+    assert ("Fitting the new heads: 100%" in capsys.readouterr().err) != disable_tqdm
