@@ -134,7 +134,8 @@ class MultitaskArguments(TrainingArguments):
         default=None,
         metadata={
             "help": "The number of passes over the primary task. Default: 6 for a tagger, or 4 to 6 on a small "
-            "corpus; 3 for a relation classifier; 4 to 20 for a parser, which gives about 1,000 steps."
+            "corpus. For a relation classifier it is 3, or up to 6 on a few hundred pairs. For a parser it is from 4 "
+            "to 20, which gives about 1,000 steps."
         },
     )
     per_device_train_batch_size: int | None = field(

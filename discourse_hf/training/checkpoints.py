@@ -48,6 +48,9 @@ def run_record(
     teachers = distillation["teachers"] if (distillation := origins.get("distillation")) else []
     return {
         "tasks": config.task_names,
+        # The data comes early, so that the error names it, and not a size that follows from it.
+        **{f"the labels of task {task['name']!r}": task["labels"] for task in config.tasks},
+        **{f"the digest of the text and labels of task {name!r}": batches.digest(name) for name in batches.documents},
         **{name: getattr(sampler, name) for name in order},
         "accumulation": args.gradient_accumulation_steps,
         **{name: getattr(args, name) for name in arguments},
@@ -55,8 +58,6 @@ def run_record(
         **{name: getattr(config, name) for name in config.settings() if name != "language"},
         **{name: origins.get(name) for name in ("low_rank", "start_from")},
         "the digests of the teachers": [teacher["digest"] for teacher in teachers],
-        **{f"the labels of task {task['name']!r}": task["labels"] for task in config.tasks},
-        **{f"the digest of the text and labels of task {name!r}": batches.digest(name) for name in batches.documents},
         **{f"the class weights of task {task['name']!r}": task.get("class_weights") or None for task in config.tasks},
     }
 

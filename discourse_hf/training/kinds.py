@@ -206,7 +206,10 @@ class Relating(ModelKind):
         return [pair["arg1"], pair["arg2"]]
 
     def schedule(self, size: Size, *, on_gpu: bool) -> Schedule:
-        return Schedule(per_device_train_batch_size=labels_in_a_step(size, 16, on_gpu=on_gpu), num_train_epochs=3)
+        batch_size = labels_in_a_step(size, 16, on_gpu=on_gpu)
+        # A few hundred pairs would get too few steps in three epochs.
+        epochs = epochs_for_steps(size, batch_size, steps=115, fewest=3, most=6)
+        return Schedule(per_device_train_batch_size=batch_size, num_train_epochs=epochs)
 
     def class_balance(self, size: Size) -> float:
         """Return the same exponent for any size. A higher one costs accuracy, and gains no macro F1."""

@@ -30,7 +30,7 @@ def test_the_case_study_counts_similar_pairs_with_different_relations():
         results = [{"label": label, "embedding": vector} for label, vector in zip(labels, vectors, strict=True)]
         return SimpleNamespace(predict=lambda *_, **__: results)
 
-    rows = [{"labels": [label]} for label in "abaab"]
+    rows = [{"arg1": "one", "arg2": "two", "labels": [label]} for label in "abaab"]
     counts = case_study(model("aaaab"), model("abbaa"), rows, 3)
     assert counts == {"groups": 3, "wrong_with_plain_vae": 2, "saved": 1, "spoiled": 1}
 
@@ -38,6 +38,7 @@ def test_the_case_study_counts_similar_pairs_with_different_relations():
 def test_second_level_senses_by_hand():
     gold = [["A.x.1"], ["A.x", "B.y.2"], ["B.y"], ["A"], ["B.y"]]
     scores = sense_scores(
-        [{"senses": each} for each in gold], [{"sense": s} for s in ("a.x", "b.y", "a.x", "a.x", None)]
+        [{"arg1": "one", "arg2": "two", "senses": each} for each in gold],
+        [{"sense": s} for s in ("a.x", "b.y", "a.x", "a.x", None)],
     )
     assert scores["senses"] == pytest.approx({"pairs": 4, "accuracy": 2 / 4, "macro_f1": (2 / 3 + 2 / 4) / 2})
