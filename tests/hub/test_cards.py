@@ -59,7 +59,7 @@ def test_cards_state_the_lowest_versions_that_the_package_allows():
     cards = [path.read_text(encoding="utf-8") for path in ROOT.glob("discourse_hf/pretrained/*/README.md")]
     for package, version in LOWEST_VERSIONS.items():
         assert re.search(rf"\s{package}>={version}[,\s]", (ROOT / "setup.cfg").read_text(encoding="utf-8"))
-        assert [f"{package} {version}" in card for card in cards] == [True] * 5
+        assert [f"{package} {version}" in card for card in cards] == [True] * 6
 
 
 def test_a_relation_classifiers_card(cli, encoder, tmp_path, capfd):
