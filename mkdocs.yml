@@ -5,60 +5,51 @@ theme:
   font: false
   features: [content.code.copy, navigation.sections]
 hooks: [docs/site_files.py]
-plugins:
-  - search
-  - mkdocstrings:
-      handlers:
-        python:
-          options:
-            show_root_heading: true
-            show_root_full_path: false
-            show_source: false
-            show_signature_annotations: true
-            separate_signature: true
-            merge_init_into_class: true
-            heading_level: 3
 markdown_extensions: [pymdownx.superfences, pymdownx.highlight]
 validation:
   anchors: warn
   omitted_files: warn
   unrecognized_links: warn
-not_in_nav: model_cards/
+not_in_nav: |
+  model_cards/
+  examples/
 nav:
-  - Start: README.md
-  - Tag and count:
-      - docs/tagging.md
-      - docs/labels.md
-      - docs/reading.md
-      - docs/splitting.md
-      - docs/language-models.md
-      - docs/shares.md
-      - docs/coders.md
-      - docs/regressions.md
-  - Train:
-      - docs/own-corpus.md
-      - docs/training.md
-      - docs/recipes.md
-      - docs/corpora.md
-      - docs/distillation.md
-      - docs/semi-supervised.md
-      - docs/experiments.md
-      - docs/hub.md
-  - Relate:
-      - docs/relations.md
-      - docs/parsing.md
-      - docs/disrpt.md
-  - Evidence:
-      - docs/results.md
-      - docs/relation-results.md
-      - docs/variants.md
-      - docs/papers.md
-      - docs/limits.md
+  - Start:
+      - README.md
+      - docs/quickstart.md
+  - Guides:
+      - docs/guides/tag-an-archive.md
+      - docs/guides/parse-a-text.md
+      - docs/guides/label-with-a-language-model.md
+      - docs/guides/estimate-shares.md
+      - docs/guides/fit-a-regression.md
+      - docs/guides/train-on-sentences.md
+      - docs/guides/train-on-pairs.md
+      - docs/guides/use-with-transformers.md
+      - docs/guides/distil-a-model.md
+      - docs/guides/use-many-machines.md
+      - docs/guides/publish-to-the-hub.md
+      - docs/export.md
+      - docs/guides/reproduce-the-multitask-paper.md
+      - docs/guides/reproduce-the-reanchoring-paper.md
+      - docs/guides/enter-disrpt.md
   - Reference:
-      - docs/transformers.md
-      - docs/python.md
-      - docs/api.md
-      - docs/glossary.md
-      - docs/architecture.md
+      - docs/reference/commands.md
+      - docs/reference/recipes.md
+      - docs/reference/corpora.md
+      - docs/reference/api.md
+      - docs/reference/models.md
+      - docs/reference/inputs.md
+      - docs/reference/outputs.md
+      - docs/reference/training-data.md
+      - docs/reference/samples.md
+      - docs/reference/training.md
+      - docs/reference/methods.md
+      - docs/reference/glossary.md
+  - Results and limits:
+      - docs/results.md
+      - docs/limits.md
+  - The project:
       - CHANGELOG.md
       - CONTRIBUTING.md
+      - docs/reference/architecture.md

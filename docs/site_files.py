@@ -5,7 +5,7 @@ from typing import Any
 
 from mkdocs.structure.files import File, Files
 
-_PAGES = ("*.md", "docs/*.md", "docs/*.png", "model_cards/*.md", "examples/tutorials/*.ipynb")
+_PAGES = ("*.md", "docs/**/*.md", "docs/*.png", "model_cards/*.md", "examples/data/*.md", "examples/tutorials/*.ipynb")
 
 
 def on_files(files: Files, config: Any) -> Files:

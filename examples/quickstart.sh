@@ -20,6 +20,7 @@ cat << 'END'
 Next, after source .venv/bin/activate:
 
   discourse-hf tag YOUR_ARTICLES --model small --output roles.html      your own articles, as a coloured page
-  discourse-hf relate examples/data/article.txt                         relations (downloads a 500 MB encoder)
-  examples/tutorials/                                                   to a corrected chart, and to your own model
+  discourse-hf parse examples/data/article.txt                          its relations (downloads a 500 MB encoder)
+
+docs/quickstart.md goes on from here, and leads to a guide for each job.
 END

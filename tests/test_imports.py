@@ -1,4 +1,4 @@
-"""Data flows one way through the package; docs/architecture.md gives the rules."""
+"""Data flows one way through the package; docs/reference/architecture.md gives the rules."""
 
 import ast
 import importlib
@@ -94,7 +94,7 @@ def test_transformers_knows_the_models_in_any_order_of_imports(imports):
 
 
 def test_every_import_that_the_docs_show():
-    pages = "\n".join(path.read_text(encoding="utf-8") for path in (ROOT / "README.md", *ROOT.glob("docs/*.md")))
+    pages = "\n".join(path.read_text(encoding="utf-8") for path in (ROOT / "README.md", *ROOT.glob("docs/**/*.md")))
     shown = re.findall(r"^from (discourse_hf[\w.]*) import ([\w, ]+)", pages, re.MULTILINE)
     assert shown
     for module, names in shown:

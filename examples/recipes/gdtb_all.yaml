@@ -1,5 +1,5 @@
 # The "+ALL" row of Dou et al. on GDTB, cut down for a CPU: one layer trains, and the VAE is a quarter of the paper's
-# size. docs/guides/reproduce-the-papers.md derives the other rows from it.
+# size. docs/guides/reproduce-the-reanchoring-paper.md derives the other rows from it.
 encoder: FacebookAI/roberta-base
 model:
   trainable_layers: 1

@@ -54,10 +54,10 @@ def test_a_sample_that_trained_the_model_is_not_exported():
 def test_the_manuals_logistic_regression_finds_the_true_slope(tmp_path, monkeypatch):
     monkeypatch.setenv("NUMBA_DISABLE_JIT", "1")
     pytest.importorskip("ppi_py")
-    manual = (ROOT / "docs/regressions.md").read_text(encoding="utf-8")
+    manual = (ROOT / "docs/guides/fit-a-regression.md").read_text(encoding="utf-8")
     (example,) = re.findall(r"```python\n(.*?)```", manual, re.DOTALL)
     monkeypatch.chdir(tmp_path)
-    shares(FRAME, checked=CHECKED, by="outlet", per_sentence=True, output="sentences.csv")
+    shares(FRAME, checked=CHECKED, by="outlet", per_sentence=True, output="per_sentence.csv")
     found = {}
     exec(example.replace("RESAMPLES = 500", "RESAMPLES = 40"), found)
 
