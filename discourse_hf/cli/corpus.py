@@ -44,22 +44,22 @@ def corpus(
     ] = None,
 ) -> None:
     """Count a corpus's documents, sentences or pairs, and labels."""
-    from ..corpora.catalogue import describe, open_corpus
+    from ..corpora.catalogue import class_imbalance, count_corpus, describe, open_corpus
     from ..hub.dataset_export import export_corpus
 
     opened = open_corpus(name, data_dir, **parse_options(option))
     if export:
         export_corpus(opened, name, export)
-    counts = describe(opened)
     if as_json:
-        print(json.dumps({"corpus": name, **counts}))
+        print(json.dumps({"corpus": name, **describe(opened)}))
         return
-    imbalance = "n/a" if counts["class_imbalance"] is None else f"{counts['class_imbalance']:.2f}"
-    unit = next(name for name in ("pairs", "relations", "sentences") if name in counts)
-    columns = ("documents", unit, "labels", "type")
-    print_table([("corpus", *columns, "class imbalance"), (name, *(counts[key] for key in columns), imbalance)])
+    whole, splits = count_corpus(opened)
+    imbalance = class_imbalance(splits.get("train", whole).support.values())
+    header = ("corpus", "documents", f"{whole.unit}s", "labels", "type", "class imbalance")
+    totals = (name, whole.documents, whole.units, len(whole.support), opened.task_type)
+    print_table([header, (*totals, "n/a" if imbalance is None else f"{imbalance:.2f}")])
     print()
-    splits = counts["splits"].values()
-    sizes = [(key, *(split[key] for split in splits)) for key in ("documents", unit)]
-    supports = [(label, *(split["support"][label] for split in splits)) for label in counts["support"]]
-    print_table([("", *counts["splits"]), *sizes, *supports])
+    documents = ("documents", *(split.documents for split in splits.values()))
+    units = (f"{whole.unit}s", *(split.units for split in splits.values()))
+    supports = [(label, *(split.support[label] for split in splits.values())) for label in whole.support]
+    print_table([("", *splits), documents, units, *supports])

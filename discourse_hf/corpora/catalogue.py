@@ -5,11 +5,11 @@ import logging
 import os
 import tempfile
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path, PurePosixPath
 from statistics import fmean
-from typing import Any, TypeAlias, overload
+from typing import TypeAlias, overload
 
 import pandas as pd
 from datasets import Dataset, DatasetDict, concatenate_datasets
@@ -103,7 +103,7 @@ class Corpus:
     files: list[SourceFile]
 
 
-def check_corpus(name: str, options: dict[str, Any]) -> Any:
+def check_corpus(name: str, options: Mapping[str, object]) -> object:
     """Refuse an unknown corpus or option without touching any file, and return the parsed options."""
     if name not in BUILDERS:
         raise CorpusError(unknown_name("corpus", name, BUILDERS))
@@ -116,7 +116,7 @@ def check_corpus(name: str, options: dict[str, Any]) -> Any:
 
 
 @contextmanager
-def _locate_corpus(name: str, data: Data, options: Any) -> Iterator[Any]:
+def _locate_corpus(name: str, data: Data, options: object) -> Iterator[Path | SourceFile]:
     """Yield the location of the corpus. A DataFrame is saved as a temporary JSON Lines file, and read like any file."""
     if not isinstance(data, pd.DataFrame):
         yield BUILDERS[name].locate(data, options)
@@ -129,11 +129,11 @@ def _locate_corpus(name: str, data: Data, options: Any) -> Iterator[Any]:
         yield SourceFile("the frame", PurePosixPath("frame"), path, format="json")
 
 
-def open_corpus(name: str, data_dir: Places = None, /, **options: Any) -> Corpus:
+def open_corpus(name: str, data_dir: Places = None, /, **options: object) -> Corpus:
     """Build a corpus or take it from the cache, and log what its reader left out."""
     parsed = check_corpus(name, options)
     if isinstance(data_dir, list | tuple):
-        return _pooled(name, data_dir, options)
+        return _open_pooled(name, data_dir, options)
     with _locate_corpus(name, data_dir, parsed) as location:
         builder = BUILDERS[name](name, location, parsed)
         builder.download_and_prepare()
@@ -149,7 +149,7 @@ def open_corpus(name: str, data_dir: Places = None, /, **options: Any) -> Corpus
     )
 
 
-def _pooled(name: str, places: Sequence[Data], options: dict[str, Any]) -> Corpus:
+def _open_pooled(name: str, places: Sequence[Data], options: Mapping[str, object]) -> Corpus:
     """Read the corpus at each of several places, and return them as one."""
     if not places or not all(isinstance(place, str | os.PathLike | pd.DataFrame) for place in places):
         raise CorpusError(f"data_dir is {places!r:.80}. Give a path, or a list of one or more paths.")
@@ -165,20 +165,26 @@ def _pooled(name: str, places: Sequence[Data], options: dict[str, Any]) -> Corpu
 
 
 @overload
-def load_corpus(name: str, data_dir: Places = None, *, split: None = None, **options: Any) -> DatasetDict: ...
+def load_corpus(name: str, data_dir: Places = None, *, split: None = None, **options: object) -> DatasetDict: ...
 @overload
-def load_corpus(name: str, data_dir: Places = None, *, split: str, **options: Any) -> Dataset: ...
+def load_corpus(name: str, data_dir: Places = None, *, split: str, **options: object) -> Dataset: ...
 def load_corpus(
-    name: str, data_dir: Places = None, *, split: str | None = None, **options: Any
+    name: str, data_dir: Places = None, *, split: str | None = None, **options: object
 ) -> DatasetDict | Dataset:
-    """Load a corpus into the documents schema or the pairs schema: all of its splits, or the one named.
+    """Load a corpus as `datasets` datasets: all of its splits, or the one that is named.
 
-        train = load_corpus("gum_rst", split="train")
-        mine = load_corpus("table", frame, label_column="role")
+    ```python
+    train = load_corpus("gum_rst", split="train")
+    mine = load_corpus("table", frame, label_column="role")
+    ```
 
-    `data_dir` is a file, a folder or a zip archive; for `table` and `pair_table` also a pandas DataFrame. Without it
-    the corpus is looked for under `$DISCOURSE_HF_DATA`, and then downloaded from its publisher. A list of such
-    places gives one corpus with the rows and the labels of all.
+    Args:
+        name: The corpus's name, such as `news_discourse`, or a format for your own data, such as `table`.
+        data_dir: A file, a folder or a zip archive. For `table` and `pair_table` it can also be a pandas DataFrame. A
+            list of such places gives one corpus with the rows and the labels of all. By default the corpus is looked
+            for under `$DISCOURSE_HF_DATA`, and then downloaded from its publisher.
+        split: `train`, `validation` or `test`. By default all splits are returned.
+        **options: The options of that corpus.
     """
     splits = open_corpus(name, data_dir, **options).splits
     if split is None:
@@ -195,36 +201,67 @@ def class_imbalance(counts: Iterable[int]) -> float | None:
     return fmean(larger) / fmean(smaller) if larger and any(smaller) else None
 
 
-def _count(dataset: Dataset) -> dict[str, Any]:
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Counts:
+    """The size of a dataset, and the support of each label.
+
+    Attributes:
+        unit: What has a label: a `sentence`, a `pair` or a `relation`.
+        documents: The number of documents.
+        units: The number of those units.
+        annotated: How many of the units are annotated.
+        support: How many units have each label.
+    """
+
+    unit: str
+    documents: int
+    units: int
+    annotated: int
+    support: dict[str, int]
+
+    def as_json(self) -> dict[str, object]:
+        """Return the counts as `discourse-hf corpus --json` prints them."""
+        return {
+            "documents": self.documents,
+            f"{self.unit}s": self.units,
+            f"annotated_{self.unit}s": self.annotated,
+            f"labels_per_{self.unit}": sum(self.support.values()) / max(self.annotated, 1),
+            "class_imbalance": class_imbalance(self.support.values()),
+            "support": self.support,
+        }
+
+
+def _count(dataset: Dataset) -> Counts:
     """Count the documents, the labelled units and the labels of one dataset."""
     is_pairs = "arg1" in dataset.features
     items = list(dataset["labels"]) if is_pairs else [labels for document in dataset["labels"] for labels in document]
     annotated = [labels for labels in items if labels is not None]
     counts = Counter(label for labels in annotated for label in labels)
-    support = {name: counts[index] for index, name in enumerate(label_names(dataset))}
-    unit = "pair" if is_pairs else "relation" if "relations" in dataset.features else "sentence"
-    return {
-        "documents": len(set(dataset["doc_id"])) if is_pairs else len(dataset),
-        f"{unit}s": len(items),
-        f"annotated_{unit}s": len(annotated),
-        f"labels_per_{unit}": counts.total() / max(len(annotated), 1),
-        "class_imbalance": class_imbalance(support.values()),
-        "support": support,
-    }
+    return Counts(
+        unit="pair" if is_pairs else "relation" if "relations" in dataset.features else "sentence",
+        documents=len(set(dataset["doc_id"])) if is_pairs else len(dataset),
+        units=len(items),
+        annotated=len(annotated),
+        support={name: counts[index] for index, name in enumerate(label_names(dataset))},
+    )
 
 
-def describe(corpus: Corpus) -> dict[str, Any]:
-    """Return the counts of the whole corpus and of each split.
-
-    As in the paper, the imbalance is the training split's.
-    """
-    splits = {name: _count(dataset) for name, dataset in corpus.splits.items()}
+def count_corpus(corpus: Corpus) -> tuple[Counts, dict[str, Counts]]:
+    """Return the counts of the whole corpus, and those of each split."""
     whole = _count(concatenate_datasets(list(corpus.splits.values())))
-    return {
-        **whole,
-        "labels": len(whole["support"]),
+    return whole, {name: _count(dataset) for name, dataset in corpus.splits.items()}
+
+
+def describe(corpus: Corpus) -> dict[str, object]:
+    """Return the counts of the whole corpus and of each split, as a JSON object.
+
+    As in the paper, the class imbalance is that of the training split.
+    """
+    whole, splits = count_corpus(corpus)
+    return whole.as_json() | {
+        "labels": len(whole.support),
         "type": corpus.task_type,
-        "class_imbalance": splits.get("train", whole)["class_imbalance"],
-        "splits": splits,
+        "class_imbalance": class_imbalance(splits.get("train", whole).support.values()),
+        "splits": {name: counts.as_json() for name, counts in splits.items()},
         "skipped": corpus.skipped,
     }

@@ -18,7 +18,7 @@ from ..reading.errors import CorpusError
 from ..reading.sentence_rows import row_columns, sentence_ranks
 from ..reading.tables.records import Record
 from .labelling.senses import sense_at
-from .own.written_labels import labels_in_cell, plain_label
+from .own.written_labels import plain_label, written_labels_in
 from .schema import NO_LABEL, named_rows
 
 Row: TypeAlias = dict[str, Any]
@@ -196,7 +196,7 @@ class _LabelReader:
         if isinstance(cell, str) and label_name(cell) in self.by_plain_name:
             return [cell]
         if isinstance(cell := parse_list(cell), str):
-            cell = labels_in_cell(cell, ";|" if self.task["type"] == "relation" else None)
+            cell = written_labels_in(cell, ";|" if self.task["type"] == "relation" else None)
         if cell == []:
             return [] if self.task["type"] == "multilabel" else None
         items = cell if isinstance(cell, list) else [cell]

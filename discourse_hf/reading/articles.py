@@ -6,13 +6,22 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import pairwise
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, TypeVar, cast
 
 from ..models.errors import UserError
 from ..models.splitting import Article
 from .bibliography import fields as bibliography
 from .bibliography.reference_files import read_references
-from .cells import MISSING_MARKS, NO_TEXT_MARKS, as_json_value, as_text, cell_text, object_text, parse_list
+from .cells import (
+    MISSING_MARKS,
+    NO_TEXT_MARKS,
+    as_json_value,
+    as_text,
+    cell_text,
+    is_list_of_strings,
+    object_text,
+    parse_list,
+)
 from .columns import ColumnChoice, find_named, plain, require_named
 from .documents.html import fragment_text, is_html
 from .documents.page_layout import running_text
@@ -60,7 +69,7 @@ def _with_joined_text(table: Table, columns: Sequence[str], joined: str) -> Iter
     """Add a column that holds the texts of `columns` as paragraphs. A record may lack some of them."""
     for record in table:
         if isinstance(record, Record):
-            cells = [object_text(cell, name, record.place) for name, cell in kept_of(record.values, columns).items()]
+            cells = [object_text(cell, name, record.place) for name, cell in kept_cells(record.values, columns).items()]
             texts = [_plain_text(as_text(part)).strip() for part in _paragraphs(cells)]
             text = "\n\n".join(text for text in texts if text and text not in NO_TEXT_MARKS)
             record = Record(record.place, {"text": text, **record.values, joined: text})
@@ -104,21 +113,20 @@ def _entries(table: Table, choice: ColumnChoice, rows: RowColumns | None) -> Ite
     require_named(choice.named(), table.names, source)
 
 
-def identifier_of(record: Record, column: str | None, default: str) -> Any:
+def identifier_of(record: Record, column: str | None, default: str) -> object:
     """Return the id in a record's `column`, or `default` if that cell is missing or empty."""
     identifier = as_json_value(record.values.get(column or ""))
     return default if identifier in (None, "") else identifier
 
 
-def kept_of(values: Mapping[str, Any], keep: Sequence[str]) -> dict[str, Any]:
+def kept_cells(values: Mapping[str, object], keep: Sequence[str]) -> dict[str, object]:
     """Return the cells of the columns in `keep`, as values that JSON can hold."""
     return {name: as_json_value(values.get(find_named(name, list(values)) or "")) for name in keep}
 
 
 def _headline(record: Record, column: str | None) -> str:
     value = object_text(record.values.get(column or ""), column or "", record.place)
-    is_texts = isinstance(value, list) and all(isinstance(part, str) for part in value)
-    headline = " ".join(value) if is_texts else as_text(value)
+    headline = " ".join(value) if is_list_of_strings(value) else as_text(value)
     if headline.strip() in NO_TEXT_MARKS:
         return ""
     return " ".join(fragment_text(headline).split()) if is_html(headline) else headline
@@ -130,14 +138,15 @@ def _entry_from_record(record: Record, column: str, choice: ColumnChoice, defaul
     entry = Entry(
         id=identifier_of(record, choice.find("id", names, record.place), default_id),
         headline=_headline(record, choice.find("headline", names, record.place)),
-        kept=kept_of(values, choice.keep),
+        kept=kept_cells(values, choice.keep),
     )
     body = values.get(column)
     body = [body] if _has_sections(body) else object_text(body, column, record.place)
     are_sentences = plain(column) == "sentences"
     whole = values.get(find_named("text", names) or "") if are_sentences else None
-    parts = parse_list(body)
-    if not isinstance(parts, list) or (isinstance(body, str) and not are_sentences and not _are_texts(parts)):
+    parsed = parse_list(body)
+    parts: list[object] | None = parsed if isinstance(parsed, list) else None
+    if parts is None or (isinstance(body, str) and not are_sentences and not _are_texts(parts)):
         # If the sentences are missing, or the column only counts them, the raw text is used.
         parts, body = None, whole if isinstance(whole, str) else body
     if parts is not None and ... in parts:
@@ -147,7 +156,7 @@ def _entry_from_record(record: Record, column: str, choice: ColumnChoice, defaul
         return _with_sentences(entry, parts, whole if isinstance(whole, str) else "")
     if parts is not None:
         paragraphs = list(_paragraphs(parts))
-        if (parts and not paragraphs) or not all(isinstance(paragraph, str) for paragraph in paragraphs):
+        if (parts and not paragraphs) or not is_list_of_strings(paragraphs):
             raise UserError(f"each entry of {column!r} must be a string, or an object with 'text'.")
         body = "\n\n".join(fragment_text(part) if is_html(part) else part for part in paragraphs)
         extracted = has_objects or body != "\n\n".join(paragraphs)
@@ -157,19 +166,20 @@ def _entry_from_record(record: Record, column: str, choice: ColumnChoice, defaul
     else:
         written, body = body, _plain_text(body)
         extracted = body != written
-    kept = kept_of({**values, column: body}, choice.keep) if extracted else entry.kept
+    kept = kept_cells({**values, column: body}, choice.keep) if extracted else entry.kept
     return replace(entry, text=body, extracted=extracted, kept=kept)
 
 
-def _has_sections(body: Any) -> bool:
+def _has_sections(body: object) -> bool:
+    """Return whether a cell is an object that divides its text into sections or paragraphs."""
     return isinstance(body, dict) and any(isinstance(body.get(name), list) for name in ("sections", "paragraphs"))
 
 
-def _paragraphs(part: Any) -> Iterator[Any]:
+def _paragraphs(part: object) -> Iterator[object]:
     """Yield the paragraphs in nested lists and blocks. A block without text is a picture or the like."""
     if isinstance(part, list):
         yield from (paragraph for item in part for paragraph in _paragraphs(item))
-    elif _has_sections(part):
+    elif isinstance(part, dict) and _has_sections(part):
         yield from _paragraphs([part.get(name) for name in ("summary", "headline", "sections", "paragraphs")])
     elif isinstance(part, dict):
         yield from [part[name] for name in _BLOCK_TEXT_KEYS if isinstance(part.get(name), str)][:1]
@@ -177,7 +187,8 @@ def _paragraphs(part: Any) -> Iterator[Any]:
         yield part
 
 
-def _are_texts(parts: list[Any]) -> bool:
+def _are_texts(parts: Sequence[object]) -> bool:
+    """Return whether a parsed list holds texts, perhaps with the `...` by which numpy shortens it."""
     return bool(parts) and all(isinstance(part, str) or part is ... for part in parts)
 
 
@@ -186,7 +197,7 @@ def _entry_from_rows(rows: list[Record], columns: RowColumns, keep: Sequence[str
     entry = Entry(
         id=identifier_of(rows[0], columns.id, default_id),
         headline=next(filter(None, (_headline(row, columns.headline) for row in rows)), ""),
-        kept=kept_of(rows[0].values, keep),
+        kept=kept_cells(rows[0].values, keep),
     )
     parts = [
         {"text": as_text(row.values[columns.text])}
@@ -202,9 +213,11 @@ def _entry_from_rows(rows: list[Record], columns: RowColumns, keep: Sequence[str
         return _with_sentences(entry, parts, "")
 
 
-def _with_sentences(entry: Entry, parts: list[Any], text: str) -> Entry:
+def _with_sentences(entry: Entry, parts: Sequence[object], text: str) -> Entry:
     """Give an entry sentences that are already split. Those of this package's own output keep their offsets."""
-    sentences: list[Any] = [part.get("text") if isinstance(part, dict) else part for part in parts]
+    written = [part.get("text") if isinstance(part, dict) else part for part in parts]
+    # `from_sentences` refuses anything but strings, with a message that names the fault.
+    sentences = cast(list[str], written)
     article = Article.from_sentences(sentences, headline=entry.headline, text=text or None)
     offsets = [cell_text(part.get(name)) for part in parts if isinstance(part, dict) for name in ("start", "end")]
     if not text and len(offsets) == 2 * len(parts) and all(offset.isdecimal() for offset in offsets):

@@ -8,7 +8,7 @@ import math
 import re
 import unicodedata
 from collections.abc import Mapping
-from typing import Any
+from typing import TypeGuard
 
 from .errors import CorpusError
 
@@ -27,7 +27,7 @@ MISSING_MARKS = ("NA", "<NA>", "NaN", "nan", "#N/A", "NULL")
 NO_TEXT_MARKS = (*MISSING_MARKS, "N/A", "None", "null")
 
 
-def as_json_value(value: Any) -> Any:
+def as_json_value(value: object) -> object:
     """Return a cell of any format as something that JSON can hold. A missing number becomes null."""
     if isinstance(value, float):
         return value if math.isfinite(value) else None
@@ -42,20 +42,25 @@ def as_json_value(value: Any) -> Any:
     return value.isoformat() if isinstance(value, datetime.date | datetime.time) else str(value)
 
 
-def as_text(value: Any) -> str:
+def as_text(value: object) -> str:
     """Return a cell as a string. A missing value is empty, and a value that is not text is written as JSON."""
     value = as_json_value(value)
     return "" if value is None else value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 
-def cell_text(cell: Any) -> str:
+def cell_text(cell: object) -> str:
     """Return a cell as a name or a label. A spreadsheet's 1.0 becomes `1`, and white space is normalised."""
     if isinstance(cell, float) and cell.is_integer():
         cell = int(cell)
     return "" if cell is None or cell != cell else " ".join(str(cell).replace("\ufeff", "").split())
 
 
-def with_dotted_names(values: Mapping[str, Any], depth: int = _MAX_NAME_DEPTH) -> dict[str, Any]:
+def is_list_of_strings(value: object) -> TypeGuard[list[str]]:
+    """Return whether a value is a list that holds only strings."""
+    return isinstance(value, list) and all(isinstance(item, str) for item in value)
+
+
+def with_dotted_names(values: Mapping[str, object], depth: int = _MAX_NAME_DEPTH) -> dict[str, object]:
     """Return the values, and those inside each object under names such as `fields.bodyText`."""
     found = dict(values)
     for name, value in values.items():
@@ -65,7 +70,7 @@ def with_dotted_names(values: Mapping[str, Any], depth: int = _MAX_NAME_DEPTH) -
     return found
 
 
-def object_text(value: Any, column: str, place: str) -> Any:
+def object_text(value: object, column: str, place: str) -> object:
     """Return the text in an object such as `{"main": "...", "kicker": null}`. Any other value comes back as it is."""
     if not isinstance(value, dict):
         return value
@@ -83,7 +88,7 @@ def object_text(value: Any, column: str, place: str) -> Any:
     return next(iter(texts.values()), None)
 
 
-def parse_list(value: Any) -> Any:
+def parse_list(value: object) -> object:
     """Parse a list that is written as JSON, or as Python or numpy prints it. Anything else comes back as it is."""
     if isinstance(value, str) and value.lstrip().startswith(("[", "array([")):
         for parse in (json.loads, _parse_printed_list):
@@ -93,7 +98,7 @@ def parse_list(value: Any) -> Any:
     return value
 
 
-def _parse_printed_list(text: str) -> Any:
+def _parse_printed_list(text: str) -> object:
     """Parse a printed list. numpy puts no commas between the items, and Python would join such strings into one."""
     if text.startswith("array("):
         text = text[len("array(") : text.rindex("]") + 1]
@@ -105,7 +110,7 @@ def guarded(text: str) -> str:
     return f"'{text}" if _FORMULA.match(text) and not _NUMBER.fullmatch(text) else text
 
 
-def unguarded(cell: Any) -> Any:
+def unguarded(cell: object) -> object:
     """Remove the apostrophe that `guarded` put before a formula."""
     return cell[1:] if isinstance(cell, str) and cell.startswith("'") and _FORMULA.match(cell, 1) else cell
 
@@ -120,7 +125,7 @@ def label_name(written: object) -> str:
     return re.sub(r"(?<=\w)[\s_-]++(?=\w)|\s++", "_", re.sub("_+", " ", text))
 
 
-def labels_in(cell: Any, separators: str | None) -> list[str] | None:
+def labels_in(cell: object, separators: str | None) -> list[str] | None:
     """Return the labels in a cell, or None if the cell is empty.
 
     The cell holds a list, a list written as text, or labels between separators.

@@ -1,7 +1,6 @@
 """This module defines `Entry`, an article as it was read, before it is split and tagged."""
 
 from dataclasses import dataclass, field
-from typing import Any
 
 from ..models.errors import UserError
 from ..models.splitting import Article, Splitter
@@ -20,12 +19,12 @@ class Entry:
     for offsets to refer to.
     """
 
-    id: Any
+    id: object
     headline: str = ""
     text: str = ""
     start: int = 0
     ready: Article | None = None
-    kept: dict[str, Any] = field(default_factory=dict)
+    kept: dict[str, object] = field(default_factory=dict)
     extracted: bool = False
 
     @property
@@ -40,6 +39,7 @@ class Entry:
 
     @property
     def is_empty(self) -> bool:
+        """Return whether the body holds nothing but white space."""
         return not any(map(str.strip, self.ready.sentences if self.ready else [self.text[self.start :]]))
 
     def opening(self, length: int) -> str:

@@ -17,7 +17,8 @@ from .sources import SourceFile, members, walk
 logger = logging.getLogger(__name__)
 
 _READABLE_FORMATS = (
-    ".txt, .md, .html, .docx, .rtf, .pdf, .json, .jsonl, .csv, .tsv, .xlsx, .parquet, .ris, .nbib, .ciw, .bib and .zip"
+    ".txt, .md, .html, .docx, .rtf, .pdf, .json, .jsonl, .csv, .tsv, .xlsx, .parquet, .ris, .nbib, .ciw, .bib, .rels "
+    "and .zip"
 )
 
 

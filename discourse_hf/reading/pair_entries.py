@@ -1,15 +1,15 @@
-"""The pairs in a table or a DISRPT file, or each two neighbouring sentences of an article."""
+"""This module reads pairs: from a table, from a DISRPT file, or as the neighbouring sentences of an article."""
 
 import logging
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import groupby, pairwise
-from typing import Any, TypedDict
+from typing import TypedDict
 
 from ..models.errors import UserError
 from ..models.splitting import Span, Splitter, split_paragraphs
-from .articles import ReadOptions, header_score, identifier_of, kept_of, read_files, table_entries
+from .articles import ReadOptions, header_score, identifier_of, kept_cells, read_files, table_entries
 from .cells import as_text, cell_text
 from .columns import ColumnChoice, find_named, require_named
 from .entries import Entry
@@ -43,12 +43,12 @@ class PairEntry:
         direction: The `dir` column of a `.rels` file. Only such a file gives this and the fields after it.
     """
 
-    id: Any
+    id: object
     arg1: str
     arg2: str
     span: Span | None = None
     numbers: tuple[int, int] | None = None
-    kept: dict[str, Any] = field(default_factory=dict)
+    kept: dict[str, object] = field(default_factory=dict)
     headline: str = ""
     opens: bool = True
     closes: bool = True
@@ -60,13 +60,16 @@ class PairEntry:
 
     @property
     def texts(self) -> list[str]:
+        """Return the two arguments."""
         return [self.arg1, self.arg2]
 
     @property
     def size(self) -> int:
+        """Return the length of both arguments in characters."""
         return len(self.arg1) + len(self.arg2)
 
     def opening(self, length: int) -> str:
+        """Return at most `length` characters from the start of the pair."""
         return f"{self.arg1[:length]} {self.arg2[:length]}"[:length]
 
 
@@ -118,7 +121,7 @@ def _rels_pairs(file: SourceFile, options: ReadOptions) -> Iterator[PairEntry]:
             id=row.id,
             arg1=row.units[0] or BLANK,
             arg2=row.units[1] or BLANK,
-            kept=kept_of(row.cells, options.columns.keep),
+            kept=kept_cells(row.cells, options.columns.keep),
             direction=row.direction,
             arg1_sentence=row.sentences[0],
             arg2_sentence=row.sentences[1],
@@ -130,9 +133,10 @@ def _rels_pairs(file: SourceFile, options: ReadOptions) -> Iterator[PairEntry]:
 
 
 def _neighbours(entry: Entry, splitter: Splitter) -> list[PairEntry]:
+    """Return each pair of neighbouring sentences in an article."""
     article, starts = entry.article(splitter), {start for start, _ in split_paragraphs(entry.text)}
     numbered = enumerate(zip(article.sentences, article.spans, strict=True), 1)
-    spoken = [(at, text, span) for at, (text, span) in numbered if text.strip()]
+    filled = [(at, text, span) for at, (text, span) in numbered if text.strip()]
     return [
         PairEntry(
             id=entry.id,
@@ -143,16 +147,17 @@ def _neighbours(entry: Entry, splitter: Splitter) -> list[PairEntry]:
             kept=entry.kept,
             headline=entry.headline,
             opens=number == 1,
-            closes=number == len(spoken) - 1,
+            closes=number == len(filled) - 1,
             crosses_paragraphs=right[0] in starts,
         )
-        for number, ((first_at, first, left), (second_at, second, right)) in enumerate(pairwise(spoken), 1)
+        for number, ((first_at, first, left), (second_at, second, right)) in enumerate(pairwise(filled), 1)
     ]
 
 
 def _table_items(
     table: Table, arguments: tuple[str, str], choice: ColumnChoice
 ) -> Iterator[Entry | PairEntry | BadRecord]:
+    """Yield the pairs of a table that has the columns of `arguments`, and the articles of any other."""
     found = sum(find_named(name, table.names) is not None for name in arguments)
     has_text = bool(choice.text or header_score(choice, table.names))
     if table.names and not table.first and not has_text:
@@ -170,9 +175,10 @@ def _table_items(
 
 
 def _pair(record: Record, arguments: tuple[str, str], choice: ColumnChoice, default_id: str) -> PairEntry | BadRecord:
+    """Return the pair in a record, or a `BadRecord` if an argument is empty."""
     if record.values.keys() >= _OWN_CSV and "scores" not in record.values:
         record = record.unguarded()
-    cells = kept_of(record.values, arguments)
+    cells = kept_cells(record.values, arguments)
     for name, cell in cells.items():
         if not cell_text(cell):
             return BadRecord(record.place, f"{name!r} is missing or empty. A pair needs both arguments.")
@@ -180,5 +186,5 @@ def _pair(record: Record, arguments: tuple[str, str], choice: ColumnChoice, defa
         id=identifier_of(record, choice.find("id", list(record.values), record.place), default_id),
         arg1=as_text(cells[arguments[0]]),
         arg2=as_text(cells[arguments[1]]),
-        kept=kept_of(record.values, choice.keep),
+        kept=kept_cells(record.values, choice.keep),
     )

@@ -1,4 +1,4 @@
-"""The `.rels` files of the DISRPT shared tasks: tab-separated, with a header and without quoting."""
+"""This module reads and writes the `.rels` files of the DISRPT shared tasks, which are tab-separated and unquoted."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from .errors import CorpusError
 from .sources import SourceFile
 
-# What the format writes in an empty cell, and in place of each letter of a licensed text.
+# The format writes this in an empty cell, and in place of each letter of a licensed text.
 BLANK = "_"
 LABEL_COLUMNS = ("orig_label", "label")
 _NEEDED = ("doc", "unit1_txt", "unit2_txt")
@@ -22,28 +22,28 @@ class RelsRow:
 
     @property
     def units(self) -> tuple[str, str]:
-        """The two units, untokenised if the file has them so."""
+        """Return the two units, untokenised if the file has them in that form."""
         first, second = (self._text(f"u{number}_raw") or self._text(f"unit{number}_txt") for number in (1, 2))
         return first, second
 
     @property
     def has_text(self) -> bool:
-        """Whether both units have text, and that text is not masked with underscores."""
+        """Return whether both units have text that is not masked with underscores."""
         return all(self.units) and bool("".join(self.units).strip(f"{BLANK} "))
 
     @property
     def sentences(self) -> tuple[str, str]:
-        """The sentences in which the units lie, or "" where the file lacks them."""
+        """Return the sentences in which the units lie, or empty strings if the file lacks them."""
         return self._text("unit1_sent"), self._text("unit2_sent")
 
     @property
     def direction(self) -> str:
-        """The `dir` column."""
+        """Return the relation's direction, from the column `dir`."""
         return self.cells.get("dir", "").strip()
 
     @property
     def label(self) -> str:
-        """The gold label, or "" if the row has none."""
+        """Return the gold label, or an empty string if the row has none."""
         label = self.cells.get("label", "").strip()
         return "" if label == BLANK else label
 

@@ -43,6 +43,7 @@ class SourceFile:
 
     @property
     def suffix(self) -> str:
+        """Return the file's extension in lower case."""
         return self.path.suffix.lower()
 
     @contextmanager
@@ -78,6 +79,7 @@ class SourceFile:
             raise UnreadableError(self.name, f"cannot be read ({error.strerror or error}).") from error
 
     def read_bytes(self) -> bytes:
+        """Return the whole content, and refuse a file that is larger than `MAX_FILE_BYTES`."""
         with self.open() as stream:
             if len(data := stream.read(MAX_FILE_BYTES + 1)) > MAX_FILE_BYTES:
                 problem = f"larger than the limit of {MAX_FILE_BYTES:,} bytes for a file that is read whole."
@@ -125,8 +127,8 @@ def walk(folder: str) -> Iterator[str]:
     for parent, folders, files in os.walk(folder, onerror=refuse, followlinks=True):
         visited.add(os.path.realpath(parent))
         unseen = (name for name in sorted(folders) if os.path.realpath(os.path.join(parent, name)) not in visited)
-        folders[:] = [name for name in unseen if not is_litter(name)]
-        yield from (os.path.join(parent, name) for name in files if not is_litter(name))
+        folders[:] = [name for name in unseen if not is_hidden_file(name)]
+        yield from (os.path.join(parent, name) for name in files if not is_hidden_file(name))
 
 
 def members(file: SourceFile) -> Iterator[SourceFile]:
@@ -140,7 +142,7 @@ def members(file: SourceFile) -> Iterator[SourceFile]:
         member = PurePosixPath(name.replace("\\", "/"))
         if member.is_absolute() or ".." in member.parts:
             raise CorpusError(f"{file}: the entry {name!r} points outside the archive. Get it from its publisher.")
-        if name and not name.endswith("/") and not any(map(is_litter, member.parts)):
+        if name and not name.endswith("/") and not any(map(is_hidden_file, member.parts)):
             yield SourceFile(f"{file}:{name}", file.path.with_suffix("") / member, file.container, name, file.format)
 
 
@@ -155,7 +157,7 @@ def check_unpacked_size(archive: zipfile.ZipFile, source: str, most: float = flo
         )
 
 
-def is_litter(name: str) -> bool:
+def is_hidden_file(name: str) -> bool:
     """Return whether a name belongs to a hidden file, an Office lock file, a run record or macOS's archive folder."""
     return name.startswith((".", "~$")) or name.endswith(".run-record") or name == "__MACOSX"
 
@@ -173,5 +175,6 @@ def _read_directory(path: Path, *version: int) -> zipfile.ZipFile:
 
 
 def sha256_of(path: Path) -> str:
+    """Return the SHA-256 digest of a file, in hexadecimal."""
     with path.open("rb") as stream:
         return hashlib.file_digest(stream, "sha256").hexdigest()

@@ -1,9 +1,8 @@
 """This module helps to load recipes and codebooks from YAML, with errors that name the file and the line."""
 
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
 
 import yaml
 
@@ -16,7 +15,8 @@ class UniqueKeys:
     It must be the first base class. PyYAML itself silently keeps the last of two values.
     """
 
-    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Hashable, object]:
+        """Build a mapping as PyYAML does, after checking that no key stands twice."""
         seen = set()
         for key, _ in node.value:
             if str(key.value) in seen:

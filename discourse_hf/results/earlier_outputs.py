@@ -203,7 +203,7 @@ def _has_values_of(row: dict[Any, Any], item: Item, layout: Layout) -> bool:
 
 def _as_in_csv(value: object) -> bytes:
     """Return a value as it is read back from a CSV file, the format that preserves the least about it."""
-    return encode(str(value) if isinstance(value, int | float) else unguarded(as_text(value)))
+    return encode(str(value) if isinstance(value, int | float) else as_text(unguarded(as_text(value))))
 
 
 def _check_texts(output: Path, checksums: Sequence[int], survey: Survey, unit: str) -> None:

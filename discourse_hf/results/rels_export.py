@@ -1,4 +1,4 @@
-"""The output of `relate` as a DISRPT `.rels` file."""
+"""This module exports the results of `relate` as a DISRPT `.rels` file."""
 
 from ..reading.pair_entries import PairEntry
 from ..reading.rels_files import RelsRow, rels_lines
@@ -7,9 +7,9 @@ from .label_columns import Result
 
 
 class RelsExport(ItemExport):
-    """The rows of the input's `.rels` file, each with its predicted label."""
+    """The `.rels` format, which repeats the rows of the input's file with their predicted labels."""
 
     def item(self, item: PairEntry, result: Result) -> str:
         assert item.rels is not None, "relate allows this format only for a .rels file"
-        row = RelsRow(item.id, item.rels["cells"])
+        row = RelsRow(str(item.id), item.rels["cells"])
         return rels_lines(row.with_label(result["label"]), with_header=item.rels["is_first"])

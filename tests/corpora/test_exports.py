@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from discourse_hf.corpora.formats.standoff import COUNTINGS, Mark, recounted
+from discourse_hf.corpora.formats.standoff import COUNTINGS, Mark, convert_offsets
 from discourse_hf.reading.errors import CorpusError
 
 from .test_own_corpus import read
@@ -55,7 +55,7 @@ def test_every_way_to_count_offsets(tmp_path, counting):
 def test_an_offset_is_counted_back(pieces, count, counting):
     before = "".join(pieces[:count])
     mark = Mark("x", [(0, counted(before, counting))], None, "")
-    assert recounted([mark], "".join(pieces), counting)[0].spans == [(0, len(before))]
+    assert convert_offsets([mark], "".join(pieces), counting)[0].spans == [(0, len(before))]
 
 
 def test_offsets_that_fit_in_two_ways_are_refused(tmp_path):

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from discourse_hf import load_corpus
-from discourse_hf.corpora.own.written_labels import labels_in_cell, plain_label
+from discourse_hf.corpora.own.written_labels import plain_label, written_labels_in
 from discourse_hf.corpora.schema import label_names, named_rows
 from discourse_hf.corpora.stored_options import options_of_head, options_to_record
 from discourse_hf.models.splitting import Article, split_by_language
@@ -84,7 +84,7 @@ def test_a_head_that_learnt_decorated_labels_still_gets_them():
     ],
 )
 def test_decoration_is_no_part_of_a_label(cell, expected):
-    assert list(map(plain_label, labels_in_cell(cell, None))) == expected
+    assert list(map(plain_label, written_labels_in(cell, None))) == expected
 
 
 def test_decorated_labels_join_their_classes_and_wordy_ones_are_named(caplog):

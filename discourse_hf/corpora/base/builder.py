@@ -109,7 +109,7 @@ class CorpusBuilder(datasets.GeneratorBasedBuilder):
     layout: ClassVar[str]
     own_files: ClassVar[tuple[str, ...]] = ()
 
-    def __init__(self, name: str, location: Path, options: object) -> None:
+    def __init__(self, name: str, location: Path | SourceFile, options: object) -> None:
         self.location = location
         self.options = options
         self.files = self.find_files()
@@ -123,6 +123,11 @@ class CorpusBuilder(datasets.GeneratorBasedBuilder):
         source = cls.provenance
         wanted = cls.layout + (f" ({source.homepage})" if source.homepage else "")
         return locate(source.folder, source.downloads, data_dir, wanted=wanted)
+
+    @property
+    def path(self) -> Path:
+        """Return the corpus's path on disk. For a DataFrame, it is that of a temporary file."""
+        return self.location.container if isinstance(self.location, SourceFile) else self.location
 
     def find_files(self) -> list[SourceFile]:
         """Return the files to read. No other file of an archive is ever unpacked."""

@@ -10,7 +10,7 @@ import json
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import TypedDict
 
 from ...reading.errors import CorpusError
 
@@ -194,6 +194,25 @@ def _from_block(block: str, place: str, document: str) -> Pdtb2Relation:
     return Pdtb2Relation(document, pieces[0], connective, senses, arg1[1], arg2[1], spans, place)
 
 
+class _Conll16Span(TypedDict):
+    """An argument or a connective, as `relations.json` has it."""
+
+    RawText: str
+    CharacterSpanList: list[tuple[int, int]]
+
+
+class _Conll16Row(TypedDict):
+    """The keys that are read from a line of `relations.json`."""
+
+    ID: int
+    DocID: str
+    Type: str
+    Sense: list[str]
+    Connective: _Conll16Span
+    Arg1: _Conll16Span
+    Arg2: _Conll16Span
+
+
 def parse_conll16(text: str, source: str) -> Iterator[Pdtb2Relation]:
     """Yield the relations of the CoNLL-2016 task's `relations.json`."""
     for number, line in enumerate(text.split("\n"), 1):
@@ -206,7 +225,7 @@ def parse_conll16(text: str, source: str) -> Iterator[Pdtb2Relation]:
             yield relation
 
 
-def _from_conll16_row(row: dict[str, Any], place: str) -> Pdtb2Relation:
+def _from_conll16_row(row: _Conll16Row, place: str) -> Pdtb2Relation:
     arguments = row["Arg1"], row["Arg2"]
     return Pdtb2Relation(
         document=row["DocID"].strip(),

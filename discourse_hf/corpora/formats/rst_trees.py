@@ -49,12 +49,15 @@ def cover(spans: list[RstSpan]) -> RstSpan:
 
 
 def check_depth(depth: int, source: str) -> None:
+    """Refuse a tree that is more than `MAX_DEPTH` levels deep."""
     if depth > MAX_DEPTH:
         raise CorpusError(f"{source}: the tree is more than {MAX_DEPTH:,} levels deep. Repair it, or split the text.")
 
 
 @dataclass
 class _Node:
+    """A node of a `.dis` tree whose closing bracket has not been read yet."""
+
     role: str
     name: str = ""
     unit: int | None = None

@@ -6,9 +6,9 @@ Tools count characters in different ways. Those that run in a browser often diff
 import html
 import re
 from bisect import bisect_left
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import TypedDict, TypeGuard
 
 from ...reading.errors import CorpusError
 
@@ -16,8 +16,20 @@ _TEXT_BOUND = re.compile(r"(T\w+)\t(\S+) (\d{1,9} \d{1,9}(?:;\d{1,9} \d{1,9})*)\
 # Each way of counting says whether a character beyond U+FFFF counts as two, and whether \r\n counts as one.
 COUNTINGS = {"characters": (False, False), "utf-16": (True, False), "lf": (False, True), "utf-16-lf": (True, True)}
 _UNEVEN = re.compile("[\U00010000-\U0010ffff]|\r\n")
+
+
+class ControlValue(TypedDict, total=False):
+    """What a Label Studio annotation says with one control: `labels` for a span, or `choices` for the whole text."""
+
+    start: int
+    end: int
+    text: str
+    labels: list[str]
+    choices: list[str]
+
+
 # This maps each of Label Studio's controls to the values that one annotation gives it.
-Controls = dict[str, list[dict[str, Any]]]
+Controls = dict[str, list[ControlValue]]
 
 
 @dataclass(frozen=True)
@@ -100,7 +112,7 @@ def parse_event_attribute(text: str, name: str) -> dict[str, list[str]]:
     return values
 
 
-def recounted(marks: Sequence[Mark], text: str, counting: str) -> list[Mark]:
+def convert_offsets(marks: Sequence[Mark], text: str, counting: str) -> list[Mark]:
     """Return the marks with their offsets converted from `counting` to Python's way of counting characters."""
     wide, joined = COUNTINGS[counting]
     places, shifts = [], [0]
@@ -123,7 +135,7 @@ def best_countings(marks: Sequence[Mark], text: str) -> dict[str, list[Mark]]:
     """
     fitting: dict[str, list[Mark]] = {}
     for counting in COUNTINGS:
-        reading = recounted(marks, text, counting)
+        reading = convert_offsets(marks, text, counting)
         if reading not in fitting.values() and all(mark.fits(text) for mark in reading):
             fitting[counting] = reading
     scores = {
@@ -145,15 +157,17 @@ def _word_boundary_score(text: str, start: int, end: int) -> int:
     return starts_well + (is_word_edge(end) and not text[end - 1 : end].isspace())
 
 
-def doccano_marks(record: dict[str, Any], place: str, key: str | None) -> list[Mark]:
+def doccano_marks(record: Mapping[str, object], place: str, key: str | None) -> list[Mark]:
     """Return the marks of a doccano record, whose spans are `[start, end, label]` lists or objects.
 
     A bare label stands for the whole text, and has no span.
     """
     names = [key] if key else ("label", "labels", "entities")
-    entries: Any = next((record[name] for name in names if name in record), [])
+    entries = next((record[name] for name in names if name in record), None) or []
+    if not isinstance(entries, list | str):
+        raise TypeError("the labels are not a list")
     marks = []
-    for entry in [entries] if isinstance(entries, str) else entries or []:
+    for entry in [entries] if isinstance(entries, str) else entries:
         if isinstance(entry, str):
             marks.append(Mark(entry, [], None, place))
             continue
@@ -166,7 +180,7 @@ def doccano_marks(record: dict[str, Any], place: str, key: str | None) -> list[M
     return marks
 
 
-def label_studio_annotations(record: dict[str, Any], key: str | None) -> list[Controls]:
+def label_studio_annotations(record: Mapping[str, object], key: str | None) -> list[Controls]:
     """Return the annotations of a Label Studio task that were not cancelled, with the ground truth first.
 
     A record in the JSON-MIN format is one annotation.
@@ -174,6 +188,8 @@ def label_studio_annotations(record: dict[str, Any], key: str | None) -> list[Co
     listed = next((record[name] for name in ("annotations", "completions") if name in record), None)
     if listed is None:
         return [_minimal_controls(record, key)]
+    if not isinstance(listed, list):
+        raise TypeError("the annotations are not a list")
     annotations = []
     kept = [annotation for annotation in listed if not (annotation.get("was_cancelled") or annotation.get("skipped"))]
     for annotation in sorted(kept, key=lambda annotation: not annotation.get("ground_truth")):
@@ -185,7 +201,7 @@ def label_studio_annotations(record: dict[str, Any], key: str | None) -> list[Co
     return annotations
 
 
-def _minimal_controls(record: dict[str, Any], key: str | None) -> Controls:
+def _minimal_controls(record: Mapping[str, object], key: str | None) -> Controls:
     """Return the controls of a JSON-MIN record, where they are mixed with the task's data.
 
     Spans are recognised by their structure, and a bare choice only by its name.
@@ -195,16 +211,21 @@ def _minimal_controls(record: dict[str, Any], key: str | None) -> Controls:
         if name == (key or "label") and value and not isinstance(value, list | dict):
             value = {"choices": [value]}
         values = value if isinstance(value, list) else [value]
-        if found := [item for item in values if isinstance(item, dict) and isinstance(_labels(item), list)]:
+        if found := [item for item in values if _is_control_value(item)]:
             controls[name] = found
     return controls
 
 
-def _labels(value: dict[str, Any]) -> Any:
-    return value.get("labels") or value.get("choices") or None
+def _is_control_value(item: object) -> TypeGuard[ControlValue]:
+    """Return whether a JSON value is an object with a list of labels or of choices."""
+    return isinstance(item, dict) and isinstance(item.get("labels") or item.get("choices") or None, list)
 
 
-def label_studio_marks(values: list[dict[str, Any]], place: str) -> list[Mark]:
+def _labels(value: ControlValue) -> list[str]:
+    return value.get("labels") or value.get("choices") or []
+
+
+def label_studio_marks(values: Sequence[ControlValue], place: str) -> list[Mark]:
     """Return the marks of one Label Studio control. A choice for the whole text has no span."""
     return [
         Mark(

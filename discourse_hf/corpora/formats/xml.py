@@ -8,6 +8,7 @@ from ...reading.errors import CorpusError
 
 
 def parse_xml(text: str, source: str) -> Element:
+    """Parse an XML document, and return its root element."""
     try:
         root: Element = ElementTree.fromstring(text.lstrip())
     except ParseError as error:

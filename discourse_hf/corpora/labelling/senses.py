@@ -1,4 +1,4 @@
-"""The PDTB sense hierarchies down to their second level, and the direction of a sense."""
+"""This module defines the PDTB's sense hierarchies down to their second level, and the direction of a sense."""
 
 import re
 from dataclasses import dataclass
@@ -9,16 +9,18 @@ _OPPOSITES = _DIRECTIONS | {second: first for first, second in _DIRECTIONS.items
 
 
 def snake_case(name: str) -> str:
+    """Return a name in lower case, with underscores between its words."""
     return re.sub(r"[\W_]+", "_", name.casefold()).strip("_")
 
 
 @dataclass(frozen=True)
 class Hierarchy:
-    """`second_level` holds the senses that are common enough for second-level classification to use."""
+    """A sense hierarchy. `second_level` holds the senses that are common enough to be classified at that level."""
 
     second_level: tuple[str, ...]
 
     def labels(self, level: int) -> tuple[str, ...]:
+        """Return the labels at level 1 or 2."""
         return TOP_LEVEL if level == 1 else self.second_level
 
 

@@ -32,7 +32,7 @@ def in_text_order(relation: PdtbRelation, raw: str) -> PdtbRelation:
 
 
 def _belongs_to_arg1(span: Span, relation: PdtbRelation) -> bool:
-    """Tell whether the next words after this part of a connective are those of Arg1."""
+    """Return whether the next words after this part of a connective are those of Arg1."""
     following = [part for part in (*relation.arg1, *relation.arg2) if part[1] > span[0]]
     return bool(following) and min(following) in relation.arg1
 

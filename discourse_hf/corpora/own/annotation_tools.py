@@ -21,11 +21,11 @@ from ..formats.standoff import (
     Controls,
     Mark,
     best_countings,
+    convert_offsets,
     doccano_marks,
     label_studio_annotations,
     label_studio_marks,
     parse_text_bounds,
-    recounted,
 )
 from ..labelling.projection import coverage
 from ..schema import split_named
@@ -159,7 +159,7 @@ class ToolExport(OwnCorpus):
         spans = [mark for mark in marks if mark.spans]
         whole = [replace(mark, spans=[(0, len(text))], text=None) for mark in marks if not mark.spans]
         if self.options.offsets:
-            return recounted(spans, text, self.options.offsets) + whole
+            return convert_offsets(spans, text, self.options.offsets) + whole
         readings = best_countings(spans, text)
         if len(readings) > 1 and len({self._sentence_labels_from(reading, text) for reading in readings.values()}) > 1:
             raise CorpusError(

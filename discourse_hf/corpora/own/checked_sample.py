@@ -45,11 +45,11 @@ class Checked(CorpusBuilder):
         return is_table(file) and not file.member
 
     def find_files(self) -> list[SourceFile]:
-        return super().find_files() if self.location.is_dir() else []
+        return super().find_files() if self.path.is_dir() else []
 
     @cached_property
     def _checked(self) -> list[CheckedFile]:
-        paths = [file.container for file in self.files] or [self.location]
+        paths = [file.container for file in self.files] or [self.path]
         return [read_checked(path, sheet=self.options.sheet) for path in paths]
 
     @cached_property

@@ -54,7 +54,7 @@ class HubDataset(Table):
         return []
 
     def drafts(self) -> Iterator[Draft]:
-        source = self.options.dataset or str(self.location.resolve())
+        source = self.options.dataset or str(self.path.resolve())
         try:
             splits = datasets.load_dataset(source, self.options.config, revision=self.options.revision)
         except Exception as error:  # `datasets` and the libraries below it have many exception classes

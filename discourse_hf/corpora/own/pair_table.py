@@ -13,7 +13,7 @@ from ..base.rows import is_table, table_rows
 from ..labelling.senses import sense_at
 from ..schema import NO_LABEL, Pair, split_named
 from .drafts import file_splits, without_rejected
-from .written_labels import labels_in_cell, plain_label
+from .written_labels import plain_label, written_labels_in
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -88,7 +88,7 @@ class PairTable(OpenPairBuilder):
                     arg2=cell_text(row[columns[1]]),
                     type=cell_text(row.get("type")).lower(),
                     connective=cell_text(row.get("connective")),
-                    senses=[] if is_unlabelled else labels_in_cell(label, ";|", self._chosen) or [],
+                    senses=[] if is_unlabelled else written_labels_in(label, ";|", self._chosen) or [],
                 )
                 if len(pair.senses) > 2 and {*pair.senses} <= {"0", "1"}:
                     raise CorpusError(f"{place}: the label is a vector of 0 and 1. Give the name of the class instead.")

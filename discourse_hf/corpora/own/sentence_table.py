@@ -5,30 +5,31 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import accumulate
-from typing import Any, ClassVar
+from typing import ClassVar
 
 from ...models.splitting import SPLITTERS
 from ...models.suggestions import unknown_name
-from ...reading.cells import MISSING_MARKS, cell_text, label_name, object_text, parse_list
+from ...reading.cells import MISSING_MARKS, cell_text, is_list_of_strings, label_name, object_text, parse_list
 from ...reading.columns import ColumnChoice, find_named, first_named, plain
 from ...reading.errors import CorpusError
 from ...reading.file_types import named_format, suffix_of
 from ...reading.sentence_rows import RowColumns, group_rows, row_columns
 from ...reading.sources import SourceFile
+from ...reading.tables.formats import TableLayout
 from ...reading.tables.records import Record, is_marker
 from ..base.builder import own_source
 from ..base.rows import checked_columns, is_table, missing_column, table_records
 from ..base.sentences import split_text
 from ..schema import NO_LABEL, split_named
 from .drafts import Draft, OwnCorpus, OwnOptions, file_splits, without_rejected
-from .written_labels import labels_in_cell, plain_label, repeated_passages
+from .written_labels import plain_label, repeated_passages, written_labels_in
 
 _UNITS = ("sentence", "paragraph")
 _DOCUMENTS = ("file", "blank_line", "marker")
 _LABELS = ("labels", "label", "role", "tag", "tags", "class", "category")
 _ROLES = ("text", "label", "id", "headline", "order", "split")
 # A row is its place in the file, and its cells under their roles.
-Row = tuple[str, dict[str, Any]]
+Row = tuple[str, dict[str, object]]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -107,23 +108,24 @@ class Table(OwnCorpus):
 
     def drafts(self) -> Iterator[Draft]:
         options = self.options
-        layout = {"sheet": options.sheet, "header": options.header, "delimiter": options.delimiter}
+        layout = TableLayout(sheet=options.sheet, header=options.header, delimiter=options.delimiter)
         splits = file_splits(self.tables())
         sizes = Counter(splits.values())
         for file, split in splits.items():
             _refuse_webanno(file)
             needed = self._named_columns() if options.text_column else ["sentence", *self._named_columns()]
             records = list(table_records(file, self._header_score, needed, **layout))
-            typed, is_one = named_format(file) in ("json", "parquet"), file.suffix == ".txt" and sizes[split] > 1
-            yield from self.table_drafts(records, str(file.path), split, typed=typed, is_one=is_one)
+            typed = named_format(file) in ("json", "parquet")
+            is_one_document = file.suffix == ".txt" and sizes[split] > 1
+            yield from self.table_drafts(records, str(file.path), split, typed=typed, is_one_document=is_one_document)
 
     def table_drafts(
-        self, records: list[Record], name: str, split: str, *, typed: bool, is_one: bool = False
+        self, records: list[Record], name: str, split: str, *, typed: bool, is_one_document: bool = False
     ) -> Iterator[Draft]:
         """Yield the documents of one table.
 
-        A `typed` table has a null value for an empty cell, so `NA` in it is a label. With `is_one`, the table is one
-        document, unless a column or an option tells several apart.
+        A `typed` table has a null value for an empty cell, so `NA` in it is a label. With `is_one_document`, the table
+        is one document, unless a column or an option tells several apart.
         """
         documents = self.options.documents or self._detect_marker(records)
         blocks = _split_documents(records, documents, name) if documents else []
@@ -133,20 +135,28 @@ class Table(OwnCorpus):
         found = row_columns(records, self._column_choice(), order=self.options.order_column, assumed=True)
         if found is None:
             raise missing_column("sentence", names, place)
-        column = {"text": found.text, "id": found.id, "headline": found.headline}
-        column |= {"label": self._label_column(names, found.text, place)}
-        column |= {"split": find_named(self.options.split_column or "split", names)}
-        column |= {"answer": find_named("answer", names), "statuses": find_named(f"{column['label']}.status", names)}
-        if is_one and not (documents or found.id):
+        label_column = self._label_column(names, found.text, place)
+        columns = {
+            "text": found.text,
+            "id": found.id,
+            "headline": found.headline,
+            "label": label_column,
+            "split": find_named(self.options.split_column or "split", names),
+            "answer": find_named("answer", names),
+            "statuses": find_named(f"{label_column}.status", names),
+        }
+        if is_one_document and not (documents or found.id):
             documents, blocks = "file", [(name, records)]
-        if column["label"] and not self.provenance.homepage:  # a published corpus has a layout that we know
-            _unwrap_labels(records, column["label"])
-            blocks = [(key, self._merge_codes(block, found, column["label"])) for key, block in blocks]
-            records = records if documents else self._merge_codes(records, found, column["label"])
+        if label_column and not self.provenance.homepage:  # a published corpus has a layout that we know
+            _unwrap_labels(records, label_column)
+            blocks = [(key, self._merge_codes(block, found, label_column)) for key, block in blocks]
+            records = records if documents else self._merge_codes(records, found, label_column)
 
         def as_row(record: Record) -> Row:
-            cells = {role: record.values.get(name or "") for role, name in column.items()}
-            cells |= {role: object_text(cells[role], column[role] or "", record.place) for role in ("text", "headline")}
+            cells = {role: record.values.get(name or "") for role, name in columns.items()}
+            cells |= {
+                role: object_text(cells[role], columns[role] or "", record.place) for role in ("text", "headline")
+            }
             if not typed and self._is_missing(cells["label"]):
                 cells["label"] = None
             cells["label"] = without_rejected(self, cells["label"], answer=cells["answer"], statuses=cells["statuses"])
@@ -206,7 +216,7 @@ class Table(OwnCorpus):
         return [] if is_vector else [label for label in labels if label not in (*MISSING_MARKS, NO_LABEL)]
 
     def _labels_in(self, cell: object) -> list[str] | None:
-        return labels_in_cell(cell, self.options.label_separators, self._known_names)
+        return written_labels_in(cell, self.options.label_separators, self._known_names)
 
     def _detect_marker(self, records: list[Record]) -> str | None:
         """Return `marker` if the table opens with a `###` line, since such lines then need no option."""
@@ -229,6 +239,7 @@ class Table(OwnCorpus):
         return named + (1 + bool(first_named(_LABELS, cells)) if text else 0)
 
     def _label_column(self, names: list[str], text: str, place: str) -> str | None:
+        """Return the column with the labels. A list of sentences may carry its own, and then needs none."""
         wanted: Sequence[str] = [self.options.label_column] if self.options.label_column else _LABELS
         # Where Prodigy offered a choice, the chosen labels are under `accept`.
         wanted = ["accept"] if wanted == _LABELS and {"accept", "answer"} <= set(names) else wanted
@@ -240,12 +251,13 @@ class Table(OwnCorpus):
         return next(iter(labels), None)
 
     def _is_missing(self, cell: object) -> bool:
+        """Return whether a cell such as `NA` stands for an empty one, and count it if so."""
         if (mark := cell_text(cell)) not in MISSING_MARKS or label_name(mark) in (*self._declared, *self._mapping):
             return False
         self.skip(f"labels {mark}, taken for empty cells (for a class of that name, list it in labels or label_map)")
         return True
 
-    def _draft_from_row(self, place: str, cells: dict[str, Any], key: str, split: str) -> Draft:
+    def _draft_from_row(self, place: str, cells: dict[str, object], key: str, split: str) -> Draft:
         """Return the document that one row holds as a list of sentences."""
         units, labels = parse_list(cells["text"]), parse_list(cells["label"])
         if isinstance(units, list) and labels is None and cells["answer"]:
@@ -254,8 +266,7 @@ class Table(OwnCorpus):
         if isinstance(units, list) and all(isinstance(unit, dict) for unit in units):
             labels = labels or [unit.get("labels", unit.get("label")) for unit in units]
             units = [unit.get("text") for unit in units]
-        is_text = isinstance(units, list) and all(isinstance(unit, str) for unit in units)
-        if not is_text or not isinstance(labels, list) or len(labels) != len(units):
+        if not is_list_of_strings(units) or not isinstance(labels, list) or len(labels) != len(units):
             raise CorpusError(f"{place}: expected a list of sentences, and a list of labels with an entry for each.")
         draft = self._new_draft(key, place, cells, split)
         for number, (unit, cell) in enumerate(zip(units, labels, strict=True), 1):
@@ -275,7 +286,7 @@ class Table(OwnCorpus):
             self._add_unit(draft, place, cells["text"], cells["label"])
         return self._split_paragraphs(draft)
 
-    def _new_draft(self, key: str, place: str, cells: dict[str, Any], split: str) -> Draft:
+    def _new_draft(self, key: str, place: str, cells: dict[str, object], split: str) -> Draft:
         split = split_named(cell_text(cells["split"]), place, otherwise=split)
         return Draft(id=key, split=split, place=place, headline=cell_text(cells["headline"]))
 

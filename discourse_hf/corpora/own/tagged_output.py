@@ -57,7 +57,7 @@ class TaggedOutput(CorpusBuilder):
 
     @cached_property
     def _head(self) -> Head:
-        record = run_of(self.location)
+        record = run_of(self.path)
         if record is None or record.kind != "sentences":
             raise CorpusError(
                 f"{self.location} is not {self.layout}, or has lost the record of its run. Name that file, with its "
@@ -73,7 +73,7 @@ class TaggedOutput(CorpusBuilder):
         headlines: dict[str, str] = {}
         articles: dict[str, dict[int, _Sentence]] = {}
         occurrences = Counter[tuple[str, int]]()
-        for piece in read_pieces(self.location):
+        for piece in read_pieces(self.path):
             for place, row in zip(piece.index, piece.to_dict("records"), strict=True):
                 cells = {str(name): text_of(cell) for name, cell in row.items()}
                 # An article without sentences has one row, without a number.

@@ -42,7 +42,7 @@ def plain_label(written: str, known: Container[str] = ()) -> str:
     return name if (name := label_name(written)) in known else label_name(undecorated(written))
 
 
-def labels_in_cell(cell: object, separators: str | None, known: Container[str] = ()) -> list[str] | None:
+def written_labels_in(cell: object, separators: str | None, known: Container[str] = ()) -> list[str] | None:
     """Return the labels in a cell as they are written, or None if it is empty.
 
     A line break separates two labels, unless the whole cell is one of the `known` names or `separators` is empty.

@@ -1,8 +1,8 @@
 """This module reads DiscoGeM 1.0."""
 
 from collections.abc import Iterator
-from typing import Any
 
+from ...reading.cells import as_text
 from ...reading.errors import CorpusError
 from ...reading.sources import SourceFile
 from ..base.builder import Provenance
@@ -46,10 +46,12 @@ class DiscoGem(PairBuilder):
     def wants(self, file: SourceFile) -> bool:
         return file.path.name in (_ANNOTATIONS, _SPLITS)
 
-    def _rows(self, name: str, *columns: str) -> Iterator[tuple[str, dict[str, Any]]]:
+    def _rows(self, name: str, *columns: str) -> Iterator[tuple[str, dict[str, str]]]:
+        """Yield the place of each row of the named file, and its text in these columns."""
         if not (file := next((file for file in self.files if file.path.name == name), None)):
             raise CorpusError(f"{self.location} lacks {name}. Expected {self.layout}.")
-        return table_rows(file, columns)
+        for place, row in table_rows(file, columns):
+            yield place, {column: as_text(cell) for column, cell in row.items()}
 
     def relations(self) -> Iterator[tuple[str, Pair]]:
         splits = {

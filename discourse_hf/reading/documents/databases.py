@@ -10,7 +10,8 @@ from dataclasses import dataclass, field
 from functools import cache
 from importlib.resources import files
 from itertools import groupby
-from typing import Any
+
+from selectolax.lexbor import LexborHTMLParser
 
 from ..dates import day_of
 from ..entries import TOO_LONG
@@ -107,12 +108,13 @@ def date_in(text: str) -> str:
     return day_of(found[0] if (found := _compile("@date@").search(text)) else text) or text
 
 
-def selected_articles(layout: Layout, tree: Any, source: str) -> Iterator[Fields | BadRecord]:
+def selected_articles(layout: Layout, tree: LexborHTMLParser, source: str) -> Iterator[Fields | BadRecord]:
     """Yield the fields of each article of an HTML download, as the layout's CSS selectors find them."""
     for number, article in enumerate(tree.css(layout.border), 1):
         fields = {}
         for name, selectors in layout.selectors.items():
-            texts = list(map(node_text, next(filter(None, map(article.css, selectors.split(","))), [])))
+            matches = (article.css(selector) for selector in selectors.split(","))
+            texts = [node_text(node) for node in next(filter(None, matches), [])]
             fields[name] = "\n\n".join(texts) if name == "text" else _tidy("".join(texts[:1]))
         yield fields if fields["text"] else BadRecord(f"{source}, article {number}", _NO_BODY.format(layout.name))
 
@@ -164,7 +166,7 @@ def _parse_article(layout: Layout, block: list[str], wrapped: bool) -> Fields | 
         body = [line for row in rows[start:end] for line in row]
         if body and (mark := head[0].rpartition("\n")[2]):  # the body can begin on the line of its mark
             body[0] = _tidy(body[0]).removeprefix(mark)
-        if text := _compile(layout.inner_mark).sub("\n", joined(body, wrapped), count=1).strip():
+        if text := _compile(layout.inner_mark).sub("\n", join_lines(body, wrapped), count=1).strip():
             border = _compile(layout.border).fullmatch(_tidy(block[-1]))
             placed = head.groupdict("") | (border.groupdict("") if border else {})
             named = _parse_fields(layout, placed.pop("fields", "").split("\n")) | _parse_fields(layout, texts[end:])
@@ -173,7 +175,7 @@ def _parse_article(layout: Layout, block: list[str], wrapped: bool) -> Fields | 
     return None
 
 
-def joined(lines: Sequence[str], wrapped: bool) -> str:
+def join_lines(lines: Sequence[str], wrapped: bool) -> str:
     """Join lines into a text. Unless they are `wrapped`, each line becomes a paragraph."""
     if wrapped:
         return "\n".join(line.removeprefix(SOFT_BREAK) for line in lines).strip()

@@ -2,9 +2,8 @@
 
 import re
 from itertools import accumulate
-from typing import Any
 
-from selectolax.lexbor import LexborHTMLParser
+from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from ...models.errors import UserError
 
@@ -71,16 +70,17 @@ def parse_html(markup: str) -> LexborHTMLParser:
     return LexborHTMLParser(markup.encode("utf-8", "replace").decode())
 
 
-def node_text(root: Any, *, keep_breaks: bool = False) -> str:
+def node_text(root: LexborNode | None, *, keep_breaks: bool = False) -> str:
     """Return a node's text, with a blank line after each block and a line break for each `<br>`."""
     parts: list[str] = []
-    stack: list[tuple[Any, bool]] = [(root, keep_breaks)] if root else []
+    stack: list[tuple[LexborNode | None, bool]] = [(root, keep_breaks)] if root else []
     while stack:
         node, keep = stack.pop()
         if node is None:
             parts.append("\n\n")
         elif node.tag == "-text":
-            parts.append(node.text_content if keep else re.sub(r"[\r\n]", " ", node.text_content))
+            text = node.text_content or ""
+            parts.append(text if keep else re.sub(r"[\r\n]", " ", text))
         elif node.tag == "br":
             parts.append("\n")
         elif node.tag and node.tag not in UNSEEN:

@@ -5,8 +5,8 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import pairwise
-from typing import Any
 
+from selectolax.lexbor import LexborHTMLParser
 from striprtf.striprtf import rtf_to_text
 
 from ...models.splitting import LIST_MARKER, split_paragraphs
@@ -125,7 +125,7 @@ def read_document(
         yield _mark_extracted(Entry(id=file.name, headline=fields["headline"], text=fields["text"]), fields, keep)
     else:
         _refuse_several(file, databases.count_heads(lines))
-        content = databases.joined(lines, _looks_wrapped(lines) and not titled)
+        content = databases.join_lines(lines, _looks_wrapped(lines) and not titled)
         entry = text_entry(content, file.name, markdown=False, find_headline=find_headline)
         first, _, rest = content.partition("\n\n")
         if titled and rest and find_headline:
@@ -133,7 +133,8 @@ def read_document(
         yield _mark_extracted(entry, {}, keep)
 
 
-def _parse_page(file: SourceFile, encoding: str | None) -> Any:
+def _parse_page(file: SourceFile, encoding: str | None) -> LexborHTMLParser:
+    """Parse an HTML file, without the elements that a news database adds around its articles."""
     markup = file.read_text(encoding=encoding)
     try:
         tree = parse_html(markup)
@@ -162,6 +163,7 @@ def _read_download(
 
 
 def _entries(found: Iterable[Fields | BadRecord], source: str, keep: Sequence[str]) -> Iterator[Entry | BadRecord]:
+    """Yield an entry for each article of a download, and check that the fields in `keep` exist."""
     names, number = dict.fromkeys(_USUAL_FIELDS), 0
     for number, fields in enumerate(found, 1):
         if isinstance(fields, BadRecord):
@@ -187,5 +189,5 @@ def _looks_wrapped(lines: Sequence[str]) -> bool:
 def _mark_extracted(entry: Entry, fields: Fields, keep: Sequence[str]) -> Entry:
     """Mark an entry as extracted from its file, and give it the fields named in `keep`."""
     values = {**fields, "headline": entry.headline, "text": entry.text}
-    kept = {name: values.get(find_named(name, list(values)) or "") or None for name in keep}
+    kept: dict[str, object] = {name: values.get(find_named(name, list(values)) or "") or None for name in keep}
     return replace(entry, kept=kept, extracted=True)

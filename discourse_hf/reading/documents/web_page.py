@@ -8,9 +8,8 @@ import json
 import re
 import warnings
 from contextlib import suppress
-from typing import Any
 
-from selectolax.lexbor import LexborHTMLParser
+from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from .databases import count_heads
 from .html import UNSEEN, fragment_text, node_text
@@ -68,7 +67,7 @@ def count_stories(tree: LexborHTMLParser, lines: list[str]) -> int:
     return 1 if is_led or tree.css_first("nav, main") else count_heads(lines)
 
 
-def _prose_size(node: Any) -> int:
+def _prose_size(node: LexborNode | LexborHTMLParser) -> int:
     return sum(len(paragraph.text(strip=True)) for paragraph in node.css("p"))
 
 
@@ -81,8 +80,7 @@ def _paragraphs(tree: LexborHTMLParser, headline: str, stated: str) -> list[str]
             if len(node.text(strip=True)) < _LONGEST_FURNITURE and is_furniture(node) and not node.css_first("h1"):
                 node.decompose()
     leads = list(filter(_SENTENCE_END.search, node_text(tree.css_first(_LEAD)).split("\n\n")))
-    options: Any = {"favor_precision": True, "include_comments": False, "output_format": "html"}
-    text = node_text(tree.body) if is_bare else fragment_text(trafilatura.extract(tree.html, **options) or "")
+    text = node_text(tree.body) if is_bare else _main_text(tree)
     found = list(filter(None, text.split("\n\n")))
     letters = _letters(stated)
     confirmed = [part for part in found if _letters(part) in letters]
@@ -97,7 +95,13 @@ def _paragraphs(tree: LexborHTMLParser, headline: str, stated: str) -> list[str]
     return found if is_bare else found[first:]
 
 
-def _is_ad_or_link(node: Any) -> bool:
+def _main_text(tree: LexborHTMLParser) -> str:
+    """Return the text that trafilatura takes for the page's article."""
+    markup = trafilatura.extract(tree.html, favor_precision=True, include_comments=False, output_format="html")
+    return fragment_text(markup or "")
+
+
+def _is_ad_or_link(node: LexborNode) -> bool:
     """Return whether a paragraph is an advertisement's label, or little more than a link to another story."""
     text, linked = node.text().strip(), sum(len(link.text().strip()) for link in node.css("a[href]"))
     return (linked > 0.75 * len(text) and not text.endswith(".")) or bool(_ADVERTISEMENT.fullmatch(text))
@@ -109,9 +113,9 @@ def _letters(text: str) -> str:
 
 def _json_ld_article(tree: LexborHTMLParser) -> dict[str, str]:
     """Return the fields of the article in the page's JSON-LD, at any depth. People and organisations become names."""
-    things: list[dict[str, Any]] = []
+    things: list[dict[str, object]] = []
 
-    def collect(thing: dict[str, Any]) -> dict[str, Any]:
+    def collect(thing: dict[str, object]) -> dict[str, object]:
         things.append(thing)
         return thing
 
@@ -120,7 +124,7 @@ def _json_ld_article(tree: LexborHTMLParser) -> dict[str, str]:
             json.loads(script.text(), strict=False, object_hook=collect)
     known = {str(thing["@id"]): thing["name"] for thing in things if "@id" in thing and "name" in thing}
 
-    def name_of(value: Any) -> str:
+    def name_of(value: object) -> str:
         if isinstance(value, list):
             return ", ".join(filter(None, map(name_of, value)))
         name = value.get("name") or known.get(str(value.get("@id"))) if isinstance(value, dict) else value

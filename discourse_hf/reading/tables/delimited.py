@@ -6,7 +6,7 @@ import re
 from collections import Counter, deque
 from collections.abc import Iterator
 from itertools import accumulate, islice
-from typing import IO, Any
+from typing import IO, Literal, TypedDict
 
 from ..decoding import bounded_lines
 from .records import (
@@ -28,6 +28,14 @@ logger = logging.getLogger(__name__)
 SEPARATORS = ",\t;|"
 _QUOTED_OR_NUMBER = re.compile(r'(?:"(.*?)"(?=,[\d,]*+(?:"|$))|(\d*+)),')
 _Row = tuple[str, list[str]] | BadRecord
+
+
+class _Dialect(TypedDict):
+    """The options of `csv.reader` that differ between files."""
+
+    delimiter: str
+    skipinitialspace: bool
+    quoting: Literal[0, 3]  # csv.QUOTE_MINIMAL or csv.QUOTE_NONE
 
 
 def read_delimited(
@@ -62,20 +70,18 @@ def read_delimited(
             short = [row for rows in tried.values() for row in rows[:5] if max(map(len, row), default=0) < 60]
             raise NoHeaderError(source, short, holds_data=holds_data)
 
-    def rows(quoting: bool, *, doubting: bool = False) -> Iterator[_Row]:
+    def rows(quoting: bool, *, suspicious: bool = False) -> Iterator[_Row]:
         stream.seek(0)
         remaining = bounded_lines(stream, MAX_RECORD_CHARACTERS)
         for number, _ in enumerate(islice(remaining, first_line)):
             yield f"{source}, line {number + 1}", tried[separator][number]
-        dialect = {
-            "delimiter": separator,
-            "skipinitialspace": spaced,
-            "quoting": csv.QUOTE_MINIMAL if quoting else csv.QUOTE_NONE,
-        }
-        yield from _rows(remaining, first_line, source, dialect, width, doubting)
+        dialect = _Dialect(
+            delimiter=separator, skipinitialspace=spaced, quoting=csv.QUOTE_MINIMAL if quoting else csv.QUOTE_NONE
+        )
+        yield from _rows(remaining, first_line, source, dialect, width, suspicious)
 
     def count_bad(quoting: bool) -> int:
-        checked = rows(quoting, doubting=True)
+        checked = rows(quoting, suspicious=True)
         return sum(isinstance(row, BadRecord) or (any(row[1]) and len(row[1]) != width) for row in checked)
 
     # Many tab-separated files use no quoting, so that a cell may begin with a quotation mark that belongs to it.
@@ -97,12 +103,12 @@ def _detect_separator(stream: IO[str], separators: str) -> tuple[str, int, list[
 
 
 def _rows(
-    lines: Iterator[str], number: int, source: str, dialect: dict[str, Any], width: int, doubting: bool
+    lines: Iterator[str], number: int, source: str, dialect: _Dialect, width: int, suspicious: bool
 ) -> Iterator[_Row]:
     """Yield the rows. After a broken row, reading restarts on its second line, so an open quote swallows no rows.
 
-    If each further line of a row looks like a row by itself, a warning is logged. With `doubting`, such a row counts as
-    broken.
+    If each further line of a row looks like a row by itself, a warning is logged. With `suspicious`, such a row
+    counts as broken.
     """
     reread: deque[str] = deque()
     taken: list[str] = []
@@ -143,10 +149,10 @@ def _rows(
         # In prose, a space follows a comma.
         widths = {line.count(separator) - line.count(f"{separator} ") + 1 for line in taken[1:] if line.strip()}
         swallowed = width > 1 and widths == {width}
-        if swallowed and not (doubting or warned):
+        if swallowed and not (suspicious or warned):
             warned = True
             logger.warning("%s: a quote runs on to line %d, over what look like rows. If so, close it", place, number)
-        yield BadRecord(place, "a quote is left open.") if swallowed and doubting else (place, cells)
+        yield BadRecord(place, "a quote is left open.") if swallowed and suspicious else (place, cells)
 
 
 def _parse_unescaped_quotes(line: str, width: int) -> list[str] | None:

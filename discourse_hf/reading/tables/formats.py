@@ -1,7 +1,7 @@
 """This module reads a table of any format, by choosing the reader for that format."""
 
 from collections.abc import Iterator
-from typing import IO, Any
+from typing import IO, TypedDict, Unpack
 
 from ..cells import with_dotted_names
 from ..decoding import open_text
@@ -22,6 +22,15 @@ TABLE_FORMATS = {
     ".xlsm": "xlsx",
     ".parquet": "parquet",
 }
+
+
+class TableLayout(TypedDict, total=False):
+    """The keyword arguments of `read_table`, which say how a table is stored."""
+
+    encoding: str | None
+    sheet: str | None
+    header: bool
+    delimiter: str | None
 
 
 def read_table(
@@ -65,11 +74,13 @@ def _read_parquet(stream: IO[bytes], source: str) -> Iterator[Record | BadRecord
         yield BadRecord(f"{source}, from row {number + 1}", f"not readable as Parquet ({error}). Export it again.")
 
 
-def read_records(file: SourceFile, kind: str, score: HeaderScore, **options: Any) -> Iterator[Record | BadRecord]:
+def read_records(
+    file: SourceFile, kind: str, score: HeaderScore, **layout: Unpack[TableLayout]
+) -> Iterator[Record | BadRecord]:
     """Yield the records of a file, with dotted names for nested values. Damage ends the table with a `BadRecord`."""
     try:
         with file.open(random_access=kind in ("xlsx", "parquet")) as stream:
-            for record in read_table(stream, file.name, kind, score, **options):
+            for record in read_table(stream, file.name, kind, score, **layout):
                 if isinstance(record, Record):
                     record = Record(record.place, with_dotted_names(record.values), record.after_blank_row)
                 yield record

@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Iterator
 from itertools import islice
-from typing import IO, Any
+from typing import IO
 
 from ..cells import with_dotted_names
 from ..columns import first_named, plain, usual_columns
@@ -47,6 +47,7 @@ def _is_object(line: str) -> bool:
 
 
 def _read_lines(stream: IO[str], source: str, score: HeaderScore) -> Iterator[Record | BadRecord]:
+    """Yield the records of a JSON Lines file."""
     for number, line in enumerate(bounded_lines(stream, MAX_RECORD_CHARACTERS), 1):
         place = f"{source}, line {number}"
         if len(line) > MAX_RECORD_CHARACTERS:
@@ -92,22 +93,25 @@ def _reason(error: BaseException) -> str:
     return "nested too deeply" if isinstance(error, RecursionError) else str(getattr(error, "msg", error))[:100]
 
 
-def records_in(value: Any, place: str, score: HeaderScore, *, whole_file: bool = False) -> Iterator[Record | BadRecord]:
+def records_in(
+    value: object, place: str, score: HeaderScore, *, whole_file: bool = False
+) -> Iterator[Record | BadRecord]:
     """Yield the records in a JSON value, which is one record, a table of columns, or a wrapper around a list."""
     if not isinstance(value, dict):
         yield BadRecord(place, f'expected an object such as {{"text": "..."}}, not {value!r:.40}.')
     elif (rows := _rows_of_columns(value, whole_file)) is not None:
         yield from (Record(f"{place}, row {number}", row) for number, row in enumerate(rows, 1))
     elif path := _wrapped_path(value, place, score):
+        items = value
         for key in path:
-            value = value[key]
-        for number, item in enumerate(value, 1):
+            items = items[key]
+        for number, item in enumerate(items, 1):
             yield from records_in(_with_path_prefix(item, path, score), f"{place}, {path[-1]} {number}", score)
     else:
         yield Record(place, value)
 
 
-def _wrapped_path(value: dict[str, Any], place: str, score: HeaderScore) -> tuple[str, ...]:
+def _wrapped_path(value: dict[str, object], place: str, score: HeaderScore) -> tuple[str, ...]:
     """Return the keys that lead to the records of an export such as `{"response": {"results": [...]}}`.
 
     The result is empty if the value is a record itself.
@@ -142,7 +146,7 @@ def _wrapped_path(value: dict[str, Any], place: str, score: HeaderScore) -> tupl
     return next((path for path in lists if plain(path[-1]) in _WRAPPERS), ())
 
 
-def _with_path_prefix(item: Any, path: tuple[str, ...], score: HeaderScore) -> Any:
+def _with_path_prefix(item: object, path: tuple[str, ...], score: HeaderScore) -> object:
     """Return an item of a wrapped list, adding dotted names if the user's column names start with the list's path."""
     if not isinstance(item, dict) or score(list(names := with_dotted_names(item))):
         return item
@@ -150,7 +154,10 @@ def _with_path_prefix(item: Any, path: tuple[str, ...], score: HeaderScore) -> A
     return item | prefixed if score(list(prefixed)) else item
 
 
-def _lists_of_objects(value: dict[str, Any], path: tuple[str, ...]) -> Iterator[tuple[tuple[str, ...], dict[str, Any]]]:
+def _lists_of_objects(
+    value: dict[str, object], path: tuple[str, ...]
+) -> Iterator[tuple[tuple[str, ...], dict[str, object]]]:
+    """Yield the path and the first item of each list of objects inside a value."""
     for key, item in value.items():
         if isinstance(item, list) and item and isinstance(item[0], dict):
             yield (*path, key), item[0]
@@ -158,34 +165,33 @@ def _lists_of_objects(value: dict[str, Any], path: tuple[str, ...]) -> Iterator[
             yield from _lists_of_objects(item, (*path, key))
 
 
-def _rows_of_columns(value: dict[str, Any], whole_file: bool) -> list[dict[str, Any]] | None:
+def _rows_of_columns(value: dict[str, object], whole_file: bool) -> list[dict[str, object]] | None:
     """Return the rows of a table that pandas wrote as one object, or None for any other object.
 
     pandas writes a list for each column, an object for each column, or `columns` beside `data`.
     """
-    names, columns = list(value), list(value.values())
+    names = list(value)
     if {"columns", "data"} <= set(names) <= {"columns", "data", "index"}:
         header, rows = value["columns"], value["data"]
         if not (isinstance(header, list) and isinstance(rows, list)):
             return None
         is_table = all(isinstance(row, list) and len(row) == len(header) for row in rows)
         return [dict(zip(map(str, header), row, strict=True)) for row in rows] if is_table else None
-    if not (columns and columns[0] and all(type(column) is type(columns[0]) for column in columns)):
+    if not names or not value[names[0]]:
         return None
-    first = columns[0]
-    if (
-        isinstance(first, dict)
-        and all(map(str.isdecimal, first))
-        and all(other.keys() == first.keys() for other in columns)
-    ):
-        return [{name: value[name][key] for name in names} for key in first]
-    is_even = isinstance(first, list) and len(columns) > 1 and len(set(map(len, columns))) == 1
-    if is_even and not all(isinstance(column[0], dict) for column in columns) and _is_table(value, whole_file):
-        return [dict(zip(names, row, strict=True)) for row in zip(*columns, strict=True)]
+    objects = {name: column for name, column in value.items() if isinstance(column, dict)}
+    if len(objects) == len(names):
+        index = objects[names[0]].keys()
+        is_table = all(map(str.isdecimal, index)) and all(column.keys() == index for column in objects.values())
+        return [{name: column[key] for name, column in objects.items()} for key in index] if is_table else None
+    lists = {name: column for name, column in value.items() if isinstance(column, list)}
+    is_even = len(lists) == len(names) > 1 and len(set(map(len, lists.values()))) == 1
+    if is_even and not all(isinstance(column[0], dict) for column in lists.values()) and _is_table(lists, whole_file):
+        return [dict(zip(names, row, strict=True)) for row in zip(*lists.values(), strict=True)]
     return None
 
 
-def _is_table(lists: dict[str, list[Any]], whole_file: bool) -> bool:
+def _is_table(lists: dict[str, list[object]], whole_file: bool) -> bool:
     """Return whether lists of equal length are the columns of a table.
 
     They can also be one document's sentences, with a value such as a label for each.

@@ -6,7 +6,6 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain, islice
-from typing import Any
 
 from ..cells import unguarded
 from ..columns import plain, usual_columns
@@ -31,7 +30,7 @@ class Record:
     """One row of a table. `place` says where it is, for messages, and `values` maps column names to cells."""
 
     place: str
-    values: dict[str, Any]
+    values: dict[str, object]
     after_blank_row: bool = False
 
     def unguarded(self) -> "Record":
@@ -56,7 +55,7 @@ class NoHeaderError(CorpusError):
     `columns` is the row that looks most like a header. `holds_data` says that no row looks like one.
     """
 
-    def __init__(self, source: str, rows: Sequence[Sequence[Any]], *, holds_data: bool = False) -> None:
+    def __init__(self, source: str, rows: Sequence[Sequence[object]], *, holds_data: bool = False) -> None:
         super().__init__(
             f"{source} has no header row. Add one, or give --no-header and each column's number, as in "
             "--text-column 3 (for a corpus: header=false, text_column=3)."
@@ -106,12 +105,12 @@ class Table:
             yield record
 
 
-def column_names(cells: Sequence[Any]) -> list[str]:
+def column_names(cells: Sequence[object]) -> list[str]:
     """Return a row's cells as strings, without surrounding white space or byte-order marks."""
     return ["" if cell is None else str(cell).replace("\ufeff", "").strip() for cell in cells]
 
 
-def is_marker(cells: Sequence[Any]) -> bool:
+def is_marker(cells: Sequence[object]) -> bool:
     """Return whether a row is only a line such as `###12316426`, which opens a document in PubMed RCT's layout."""
     filled = list(filter(None, column_names(cells)))
     return len(filled) == 1 and filled[0].startswith("###")
@@ -122,7 +121,7 @@ def numbered_columns(width: int) -> list[str]:
     return [str(number + 1) for number in range(width)]
 
 
-def find_header(rows: Sequence[Sequence[Any]], score: HeaderScore) -> tuple[int, int]:
+def find_header(rows: Sequence[Sequence[object]], score: HeaderScore) -> tuple[int, int]:
     """Return the best score among the rows that could be the header, and the index of the first row that has it."""
     table = list(map(column_names, rows))
     best, header = 0, 0
@@ -163,7 +162,7 @@ def _holds_data(cells: Sequence[str]) -> bool:
     return _holds_prose(cells) or any(map(_VALUE.fullmatch, cells))
 
 
-def starts_with_data(rows: Sequence[Sequence[Any]]) -> bool:
+def starts_with_data(rows: Sequence[Sequence[object]]) -> bool:
     """Return whether the first row of the table's full width holds sentences, which a header does not."""
     filled = [[name for name in column_names(row) if name] for row in rows]
     widths = Counter(map(len, filter(None, filled))).most_common(1)
@@ -175,7 +174,7 @@ def _holds_prose(cells: Sequence[str]) -> bool:
 
 
 def rows_to_records(
-    rows: Iterable[tuple[str, Sequence[Any]] | BadRecord], header: int | list[str], source: str
+    rows: Iterable[tuple[str, Sequence[object]] | BadRecord], header: int | list[str], source: str
 ) -> Iterator[Record | BadRecord]:
     """Yield the rows as records. `header` is the index of the header row, or the names for a table that has none.
 
@@ -207,7 +206,7 @@ def rows_to_records(
         blank = not any(cells)
 
 
-def _merge_funding_texts(names: Sequence[str], cells: Sequence[Any]) -> list[Any] | None:
+def _merge_funding_texts(names: Sequence[str], cells: Sequence[object]) -> list[object] | None:
     """Repair a row of Scopus, which writes a cell for each funding text even where its header has too few columns.
 
     The further texts are joined to the last that has a column. Return None for a row of any other table.

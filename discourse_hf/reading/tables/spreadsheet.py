@@ -8,10 +8,11 @@ from collections.abc import Iterator, Sequence
 from contextlib import closing
 from itertools import compress, count, repeat
 from operator import is_not
-from typing import IO, Any
+from typing import IO
 
 import openpyxl
 from openpyxl.utils.escape import unescape
+from openpyxl.worksheet.worksheet import Worksheet
 
 from ...models.suggestions import unknown_name
 from ..errors import CorpusError
@@ -49,7 +50,7 @@ def read_xlsx(
 
 
 def _choose_sheet(
-    workbook: Any, source: str, score: HeaderScore, wanted: str | None, header: bool
+    workbook: openpyxl.Workbook, source: str, score: HeaderScore, wanted: str | None, header: bool
 ) -> tuple[str, int | list[str]]:
     """Return the name of the sheet to read, and the index of its header row or else its numbered columns."""
     sheets = {sheet.title: sheet for sheet in workbook.worksheets}
@@ -77,12 +78,13 @@ def _choose_sheet(
     return next(iter(fitting.items()))
 
 
-def _trim_row(cells: Sequence[Any]) -> Sequence[Any]:
+def _trim_row(cells: Sequence[object]) -> Sequence[object]:
     """Remove the empty cells at the end of a row. A cell that is only formatted can make a row thousands wide."""
     return cells[: max(compress(count(1), map(is_not, cells, repeat(None))), default=0)]
 
 
-def _rows(sheet: Any, source: str) -> Iterator[tuple[str, list[Any]]]:
+def _rows(sheet: Worksheet, source: str) -> Iterator[tuple[str, list[object]]]:
+    """Yield the place and the cells of each row, with an empty string in an empty cell."""
     width = 0
     for number, stored in enumerate(sheet.iter_rows(values_only=True), 1):
         # Empty rows near the top are kept, since the header is identified by its index among them.
