@@ -26,7 +26,20 @@ def check_source(tagged: Tagged, files: Sequence[CheckedFile]) -> None:
     """Refuse a sample of other articles, of other texts, or of the same texts split into other sentences."""
     places, texts = places_in(tagged), tagged.excerpt["text"].tolist()
     for article in (article for file in files for article in file.articles):
+        if article.key not in places:
+            _check_spelling_of_id(article, tagged)
         _check_texts(article, {number: texts[row] for number, row in places.get(article.key, {}).items()}, tagged.name)
+
+
+def _check_spelling_of_id(article: CheckedArticle, tagged: Tagged) -> None:
+    """Refuse an id that is `7` in one file and `7.0` in the other, as pandas writes a column that has an empty cell."""
+    other = article.id.removesuffix(".0") if article.id.endswith(".0") else f"{article.id}.0"
+    if tagged.articles["id"].eq(other).any():
+        place = next(iter(article.sentences.values())).place
+        raise UserError(
+            f"{place}: {tagged.name} has no article {article.id!r}, but it has {other!r}. Save the ids of both files "
+            "as whole numbers, without a decimal point."
+        )
 
 
 def _check_texts(article: CheckedArticle, tagged: dict[int, str], source: str) -> None:

@@ -26,7 +26,8 @@ def options_of_head(head: Task) -> dict[str, object]:
     # Those releases also kept the quotation marks or emphasis around a label as part of its name.
     decorated = {label: label for label in head["labels"] if plain_label(label) != label_name(label)}
     if decorated and head.get("corpus") in _CORPORA_WITH_LABEL_MAP:
-        return options | {"label_map": decorated | head.get("options", {}).get("label_map", {})}
+        own_map = options.get("label_map")
+        return options | {"label_map": decorated | (own_map if isinstance(own_map, dict) else {})}
     if head.get("corpus") != "pair_table" or "only_labels" in options:
         return options
     options.setdefault("types", "implicit")

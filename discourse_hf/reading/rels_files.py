@@ -1,5 +1,6 @@
 """This module reads and writes the `.rels` files of the DISRPT shared tasks, which are tab-separated and unquoted."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -11,6 +12,7 @@ BLANK = "_"
 LABEL_COLUMNS = ("orig_label", "label")
 _NEEDED = ("doc", "unit1_txt", "unit2_txt")
 _GAP = "<*>"
+_CSV_QUOTED = re.compile(r'"(?:[^"]|"")*+"')
 
 
 @dataclass(frozen=True)
@@ -59,8 +61,13 @@ class RelsRow:
 def read_rels(file: SourceFile, encoding: str | None = None) -> Iterator[RelsRow]:
     """Yield a file's rows. The label columns may be empty or absent."""
     header, *lines = (line.split("\t") for line in file.read_text(encoding=encoding).split("\n"))
+    _refuse_csv_quoting([header, *lines], file)
+    header = [name.strip() for name in header]
     if missing := [name for name in _NEEDED if name not in header]:
-        raise CorpusError(f"{file}, line 1: the column {missing[0]} is missing. Use the file as it was published.")
+        raise CorpusError(
+            f"{file}, line 1: the column {missing[0]} is missing. The first line must name the columns, separated by "
+            f"tabs, and it begins with {header[0]!r:.40}. Use the file as it was published."
+        )
     if len(set(header)) < len(header):
         raise CorpusError(f"{file}, line 1: two columns have the same name. Use the file as it was published.")
     for number, cells in enumerate(lines, 2):
@@ -72,6 +79,23 @@ def read_rels(file: SourceFile, encoding: str | None = None) -> Iterator[RelsRow
             raise CorpusError(f"{file}, line {number}: {len(cells)} cells under {len(header)} columns.")
         by_column = dict(zip(header, [*cells, *(BLANK for _ in absent)], strict=True))
         yield RelsRow(f"{file.path.stem}/{number:06}", by_column)
+
+
+def _refuse_csv_quoting(lines: list[list[str]], file: SourceFile) -> None:
+    """Refuse a file that pandas or a spreadsheet has saved with quoted cells, since its texts would be misread.
+
+    A unit can be a quotation. So the file counts as quoted only if every cell with a quotation mark is quoted as in a
+    CSV file, and one of those cells is in the header or has a doubled mark inside it.
+    """
+    marked = [(number, cell) for number, cells in enumerate(lines, 1) for cell in cells if '"' in cell]
+    if not all(_CSV_QUOTED.fullmatch(cell) for _, cell in marked):
+        return
+    for number, cell in marked:
+        if number == 1 or '""' in cell[1:-1]:
+            raise CorpusError(
+                f"{file}, line {number}: the cell {cell!r:.40} is quoted as in a CSV file, and a .rels file has no "
+                "quoting. Save it without quotes, for example with quoting=csv.QUOTE_NONE."
+            )
 
 
 def rels_lines(cells: dict[str, str], *, with_header: bool) -> str:

@@ -1,5 +1,6 @@
 """This module helps to load recipes and codebooks from YAML, with errors that name the file and the line."""
 
+import re
 from collections.abc import Hashable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -33,6 +34,19 @@ def naming(path: Path) -> Iterator[None]:
     except yaml.YAMLError as error:
         mark = getattr(error, "problem_mark", None)
         place = f"{path}, line {mark.line + 1}" if mark else path
-        raise UserError(f"{place}: not valid YAML ({getattr(error, 'problem', error)}). Indent with spaces.") from error
+        raise UserError(f"{place}: not valid YAML ({getattr(error, 'problem', error)}). {_advice(mark)}") from error
     except ValueError as error:
         raise UserError(f"{path}: {error}") from error
+
+
+def _advice(mark: yaml.Mark | None) -> str:
+    """Return the likeliest fix for a syntax error, judging by the lines up to its place."""
+    lines = (mark.buffer or "").split("\n")[: mark.line + 1] if mark else []
+    if lines and lines[-1].startswith("```"):
+        return "Remove the code fence."
+    for number, line in enumerate(lines, 1):
+        if re.match(r" *\xa0|[^:]*:\xa0", line):
+            return f"Line {number} has a no-break space, as text from a web page does. Type a plain space there."
+    if lines and lines[-1].count(": ") > 1 and "\t" not in lines[-1]:
+        return "Put quotes around a text that holds a colon."
+    return "Indent with spaces."

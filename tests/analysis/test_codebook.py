@@ -68,10 +68,22 @@ def test_a_tagged_archive_gives_its_sentences_to_another_scheme(book):
         ("labels: [a|b, c]", "hold none of"),
         ("labels:\n  a: {example: x}\n  b:", "Did you mean 'examples'"),
         ("labels: [a, b]\nrules:\n  - ties: take a", "Put quotes around"),
-        ("labels:\n\ta: x", "line 2: not valid YAML"),
+        ("labels:\n\ta: x", "line 2: not valid YAML.*Indent with spaces"),
+        ("labels:\n  a: says: this\n  b: x", "line 2: not valid YAML.*Put quotes around"),
+        ("multilabel:\xa0false\nlabels: [a, b]", "Line 1 has a no-break space"),
+        ("```yaml\nlabels: [a, b]\n```", "line 1: not valid YAML.*Remove the code fence"),
     ],
 )
 def test_a_wrong_codebook_is_refused(book, text, message):
     book.write_text(text)
     with pytest.raises(ValueError, match=f"codebook.yaml.*{message}"):
         read_codebook(book)
+
+
+def test_an_earlier_sample_in_the_folder_is_not_drawn_from(book, tmp_path):
+    (folder := tmp_path / "archive").mkdir()
+    for name in "abc":
+        (folder / f"{name}.txt").write_text(f"Story {name} begins here. Then it ends.")
+    first = sample(folder, 10, labels=book, output=folder / "check.csv")
+    assert first["id"].nunique() == 3
+    pd.testing.assert_frame_equal(sample(folder, 10, labels=book), first)

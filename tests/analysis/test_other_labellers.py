@@ -138,3 +138,11 @@ def test_untagged_articles_are_drawn_by_their_detected_language(book):
         assert {*table.loc[table["language"] != "und", "method"]} == {"corrected"}
     own = sample(articles.assign(language=["x", "y"] * 30 + ["x"]), 4, by="language", labels=book)
     assert {*own["stratum"]} == {"x", "y"}
+
+
+@pytest.mark.parametrize(("in_archive", "in_sample"), [("7.0", "7"), ("7", "7.0")])
+def test_an_id_that_gained_a_decimal_point_in_one_file_is_named_as_the_cause(in_archive, in_sample):
+    documents = pd.DataFrame({"id": [in_archive, "x"], "label": LABELS[:2]})
+    checked = pd.DataFrame({"id": [in_sample], "checked_label": LABELS[:1]})
+    with pytest.raises(ValueError, match=f"no article '{in_sample}', but it has '{in_archive}'"):
+        shares(documents, checked=checked, design="articles")
