@@ -56,7 +56,7 @@ def labeller_of(source: Source, archive: Tagged) -> Labeller:
         identity=identity,
         knows_training_articles=model.knows_training_documents or not is_users,
         prompt_digest=None if record.is_edited else model.prompt_digest,
-        meanings={label: text for head in record.heads[::-1] for label, text in head.get("meanings", {}).items()},
+        meanings={label: text for head in record.tasks[::-1] for label, text in head.get("meanings", {}).items()},
         codebook=_codebook_in(record, archive),
         remarks=remarks,
     )
@@ -86,7 +86,8 @@ def _codebook_in(record: RunRecord, archive: Tagged) -> Codebook | None:
     """Return the codebook of a language model's run, if the archive still has that run's labels."""
     if record.model.origin != "language_model" or not archive.tags:
         return None
-    head, stored = record.heads[0], record.settings.get("codebook", {})
+    head = record.tasks[0]
+    stored = settings if isinstance(settings := record.settings.get("codebook"), dict) else {}
     if not {*archive.tags[0].head.labels} <= {*head["labels"]}:
         return None
     return Codebook(

@@ -18,8 +18,9 @@ from ..reading.columns import ColumnChoice, names_in
 from ..results.checked import encoding_for, read_all_checked, sources_in
 from ..results.checked_labels import Design
 from ..results.codebook import Codebook, read_codebook
+from ..results.label_columns import Head
 from ..results.tagged import Tagged, all_heads, choose_heads
-from ..results.tagged_files import Head, Source, name_of, read_pieces
+from ..results.tagged_files import Source, name_of, read_pieces
 from ..results.tagged_reading import read_tagged
 from .drawing.designs import (
     counts_undetermined_as_english,

@@ -11,7 +11,8 @@ from ..models.prediction import Prepared
 from ..models.splitting import Splitter
 from ..pretrained.loading import DiscourseParser
 from ..reading.entries import Entry
-from ..results.parse_table import ParseLayout, TextResult
+from ..results.parse_table import ParseLayout
+from ..results.table import TextResult
 from .model_labeller import ModelLabeller, model_record
 from .runtime import choose_device, speed_up
 

@@ -1,4 +1,4 @@
-"""The page on which a person labels a sample, and which saves it as the sample's CSV file."""
+"""This module renders the page on which a person labels a sample, and which saves it as the sample's CSV file."""
 
 import hashlib
 import json
@@ -7,7 +7,7 @@ import zlib
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import groupby
 from pathlib import Path
-from typing import Any, TypedDict
+from typing import TypedDict
 
 from ..results.checked import CHECKED_LABEL
 from ..results.codebook import Codebook
@@ -22,7 +22,7 @@ Record = Mapping[str, object]
 
 
 class _Store(TypedDict):
-    """What a browser needs in order to read the work on one page from another.
+    """The description by which a browser reads one page's stored work from another page.
 
     The work is stored under `id`, with labels as their numbers in `heads`. `digests` stand for the texts of the
     sentences to check.
@@ -31,6 +31,37 @@ class _Store(TypedDict):
     id: str
     heads: list[dict[str, object]]
     digests: dict[str, int]
+
+
+class _Head(TypedDict):
+    """A head as the page's script gets it. `cells` are its labels as CSV, and `keys` are their shortcuts."""
+
+    column: str
+    none: str | None
+    labels: Sequence[str]
+    cells: list[str]
+    keys: list[str]
+
+
+class _Sentence(TypedDict):
+    """A sentence as the page's script gets it. `cells` are its row of the sample as CSV."""
+
+    name: str
+    text: object
+    direction: str
+    drawn: bool
+    guesses: list[object]
+    cells: list[str]
+
+
+class _Article(TypedDict):
+    """An article as the page's script gets it."""
+
+    id: object
+    headline: str
+    headlineDirection: str
+    direction: str
+    sentences: list[_Sentence]
 
 
 def coding_page(
@@ -47,20 +78,21 @@ def coding_page(
     articles = [_article(list(own), codebooks) for _, own in groupby(records, lambda record: record["article_key"])]
     # Browsers hold work under this id, so the same sample with the same labels must always give the same one.
     work = [(record["article_key"], record["text"], record["drawn"]) for record in records]
+    store = hashlib.sha256(ascii((work, heads)).encode()).hexdigest()[:16]
     data = {
-        "store": hashlib.sha256(ascii((work, heads)).encode()).hexdigest()[:16],
+        "store": store,
         "stem": file_name.removesuffix(".csv"),
         "coder": records[0]["coder"],
         "columns": header,
         "header": csv_rows([header]),
         "heads": heads,
         "articles": articles,
+        "stores": [_store_of(store, heads, articles), *_replaced_stores(replaces)],
     }
-    data["stores"] = [_store_of(data), *_replaced_stores(replaces)]
     return render("coding_page", data=data, codebooks=codebooks)
 
 
-def _head(codebook: Codebook, keys: Iterator[str]) -> dict[str, object]:
+def _head(codebook: Codebook, keys: Iterator[str]) -> _Head:
     """Describe a head to the page's script, and give its labels the next free `keys`."""
     return {
         "column": codebook.column(CHECKED_LABEL),
@@ -71,12 +103,12 @@ def _head(codebook: Codebook, keys: Iterator[str]) -> dict[str, object]:
     }
 
 
-def _article(records: Sequence[Record], codebooks: Sequence[Codebook]) -> dict[str, object]:
+def _article(records: Sequence[Record], codebooks: Sequence[Codebook]) -> _Article:
     """Describe an article to the page's script."""
     headline = str(records[0]["headline"])
     direction = article_direction([headline, *(str(record["text"]) for record in records)])
     guess_columns = [codebook.column("model_label") for codebook in codebooks]
-    sentences = [
+    sentences: list[_Sentence] = [
         {
             "name": f"{record['article_key']}/{record['sentence']}",
             "text": record["text"],
@@ -96,12 +128,12 @@ def _article(records: Sequence[Record], codebooks: Sequence[Codebook]) -> dict[s
     }
 
 
-def _store_of(data: Mapping[str, Any]) -> _Store:
-    """Describe the store of the page that has this JSON data."""
-    drawn = [sentence for article in data["articles"] for sentence in article["sentences"] if sentence["drawn"]]
+def _store_of(identifier: str, heads: Sequence[_Head], articles: Sequence[_Article]) -> _Store:
+    """Describe the store of the page that has these heads and articles."""
+    drawn = [sentence for article in articles for sentence in article["sentences"] if sentence["drawn"]]
     return {
-        "id": data["store"],
-        "heads": [{"column": head["column"], "labels": head["labels"]} for head in data["heads"]],
+        "id": identifier,
+        "heads": [{"column": head["column"], "labels": head["labels"]} for head in heads],
         "digests": {sentence["name"]: zlib.crc32(encode(str(sentence["text"]))) for sentence in drawn},
     }
 
@@ -115,7 +147,9 @@ def _replaced_stores(path: Path | None) -> list[_Store]:
         return []
     try:
         data = json.loads(match[1])
-        return list(data["stores"][1:]) if "stores" in data else [_store_of(data)]
+        if "stores" in data:
+            return list(data["stores"][1:])
+        return [_store_of(data["store"], data["heads"], data["articles"])]
     except (ValueError, KeyError, TypeError):  # The file is some other page, so no coder's work belongs to it.
         return []
 

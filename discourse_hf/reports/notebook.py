@@ -1,10 +1,11 @@
 """This module shows tagged articles in colour in a notebook."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from ..models.errors import UserError
+from ..models.result_types import Labels, Prediction
 from ..results.frames import as_articles, text_of
-from ..results.label_columns import Result
 from ..results.meanings import corpus_with
 from .pages import render
 from .tagged_page import NONE_APPLIES, UNLABELLED, chosen_labels, label_colours
@@ -23,12 +24,20 @@ class View:
         return "<tagged articles in colour: display this in a notebook, or use its .html>"
 
 
-def show(results: object, articles: object = None, *, task: str | None = None, limit: int = 20) -> View:
-    """Display the first `limit` of a tagger's results in a notebook, with each sentence in its label's colour.
+def show(
+    results: Iterable[object], articles: Iterable[object] | None = None, *, task: str | None = None, limit: int = 20
+) -> View:
+    """Display a tagger's results in a notebook, with each sentence in its label's colour.
 
-        show(model.predict(articles), articles)
+    ```python
+    show(model.predict(articles), articles)
+    ```
 
-    `articles` is what was tagged, for the ids and headlines. `task` names one of several heads in the results.
+    Args:
+        results: A tagger's results, or the parsed lines of the JSON Lines that `tag` writes.
+        articles: What was tagged, from which the ids and headlines are taken.
+        task: One of several heads in the results. By default it is the first.
+        limit: The largest number of articles to show.
     """
     if limit < 1:
         raise UserError(f"limit is {limit}; it must be 1 or more.")
@@ -47,10 +56,10 @@ def show(results: object, articles: object = None, *, task: str | None = None, l
     return View(render("notebook", articles=shown, colours=colours, total=len(found)))
 
 
-def _task_result(sentence: Result, task: str | None) -> Result:
+def _task_result(sentence: Prediction, task: str | None) -> Labels:
     """Return the prediction of the head named `task` for a sentence."""
     further = sentence.get("tasks", {})
     if task is not None and task not in further and task != corpus_with(list(sentence.get("scores") or ())):
         others = f" The others are {', '.join(further)}." if further else ""
         raise UserError(f"the results have no further task {task!r}. Leave out task for the first one.{others}")
-    return further.get(task, sentence)
+    return sentence if task is None else further.get(task, sentence)

@@ -37,6 +37,11 @@ def render(page: str, /, **content: object) -> str:
     return TEMPLATES.get_template(f"{page}.html.jinja").render(**content)
 
 
+def render_macro(template: str, name: str, /, *arguments: object) -> str:
+    """Call one macro of the template with this name, and return its HTML."""
+    return str(getattr(TEMPLATES.get_template(f"{template}.html.jinja").module, name)(*arguments))
+
+
 def require_charts() -> ModuleType:
     """Return the module that draws charts, or say how to install what it needs."""
     try:

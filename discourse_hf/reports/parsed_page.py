@@ -1,4 +1,4 @@
-"""The page of `discourse-hf parse`: each text with its connectives marked, and their arguments below each paragraph."""
+"""This module writes the page of `discourse-hf parse`, which marks each text's connectives and lists their arguments."""
 
 import re
 from bisect import bisect_right
@@ -8,16 +8,14 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
 
+from ..models.result_types import ParsedRelation
 from ..models.sense_hierarchy import top_level
 from ..models.splitting import Span, split_paragraphs
-from ..reading.cells import as_text
 from ..reading.entries import Entry
-from ..results.exports import ItemExport
-from ..results.label_columns import Result
 from ..results.meanings import sense_meaning
-from ..results.parse_table import PARTS
-from .pages import TEMPLATES, render
-from .tagged_page import label_colours
+from ..results.parse_table import PARTS, StoredRelations
+from .pages import render, render_macro
+from .tagged_page import StreamedPage, item_details, label_colours
 
 # In an excerpt, a longer stretch between two parts of a relation is left out.
 _LONGEST_GAP = 40
@@ -35,7 +33,7 @@ class _Shown:
     """
 
     number: int
-    relation: Result
+    relation: ParsedRelation
     colour: int | None
     position: int
     meaning: str
@@ -56,52 +54,42 @@ class _Stretch:
     opens: list[_Shown]
 
 
-class ParsedPage(ItemExport):
-    """One self-contained page, written a text at a time."""
+class ParsedPage(StreamedPage[Entry, StoredRelations]):
+    """The self-contained page of `parse`."""
 
     @cached_property
     def _classes(self) -> list[str]:
         return list(dict.fromkeys(map(top_level, self.layout.heads[0]["labels"])))
 
-    @cached_property
-    def _frame(self) -> tuple[str, str, str]:
-        """Return the page without texts, cut at the place where they go."""
+    def empty_page(self) -> str:
         senses = self.layout.heads[0]["labels"]
-        page = render(
+        return render(
             "parsed",
             name=self.layout.heads[0]["name"],
             colours=label_colours(self._classes),
             senses={name: [sense for sense in senses if top_level(sense) == name] for name in self._classes},
             meanings={name: self._meaning(name) for name in (*self._classes, *senses)},
         )
-        return page.partition("</main>")
 
-    def header(self) -> str:
-        return self._frame[0]
-
-    def footer(self) -> str:
-        return "".join(self._frame[1:]) + "\n"
-
-    def item(self, item: Entry, result: Result) -> str:
+    def markup(self, item: Entry, result: StoredRelations) -> str:
         shown = [self._shown(number, relation, item.text) for number, relation in enumerate(result["relations"], 1)]
-        details = [as_text(item.id), *(f"{name}: {as_text(value)}" for name, value in item.kept.items())]
+        details = item_details(item)
         if result["language"] != self.layout.language:
             details.append(f"language: {result['language']}")
         spans = [(item.start + start, item.start + end) for start, end in split_paragraphs(item.text[item.start :])]
-        article = TEMPLATES.get_template("parsed_items.html.jinja").module.article  # type: ignore[attr-defined]
-        markup = str(article(item.headline, details, list(_paragraphs(item.text, spans, shown)), len(shown)))
-        return re.sub(r"[\r\n]+", " ", markup) + "\n"
+        paragraphs = list(_paragraphs(item.text, spans, shown))
+        return render_macro("parsed_items", "article", item.headline, details, paragraphs, len(shown))
 
     def _meaning(self, sense: str) -> str:
         own = self.layout.heads[0].get("meanings", {}).get(sense)
         return own or re.sub(r"\bspan(?=s?\b)", "argument", sense_meaning(sense))
 
-    def _shown(self, number: int, relation: Result, text: str) -> _Shown:
+    def _shown(self, number: int, relation: ParsedRelation, text: str) -> _Shown:
         spans = sorted((start, end, part) for part in PARTS for start, end in relation[part]["spans"])
         excerpt = [(spans[0][2], text[spans[0][0] : spans[0][1]])]
         for (_, before, _), (start, end, part) in pairwise(spans):
             excerpt += [("", text[before:start] if start - before <= _LONGEST_GAP else " … "), (part, text[start:end])]
-        openings = relation["connective"]["spans"][:1] or [relation[part]["spans"][0] for part in ("arg1", "arg2")]
+        openings = relation["connective"]["spans"][:1] or [relation["arg1"]["spans"][0], relation["arg2"]["spans"][0]]
         return _Shown(
             number=number,
             relation=relation,

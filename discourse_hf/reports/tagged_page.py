@@ -1,21 +1,24 @@
-"""The HTML output: one self-contained page, written an article at a time."""
+"""This module writes the HTML output of `tag` and `relate`: one self-contained page, an article at a time."""
 
 import re
-from collections.abc import Callable, Iterable, Sequence
+from abc import abstractmethod
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import TypeVar
 
+from ..models.result_types import Labels, Prediction
 from ..models.splitting import split_paragraphs
 from ..models.task import Task
 from ..reading.cells import as_text
 from ..reading.entries import Entry
 from ..reading.pair_entries import PairEntry
 from ..results.exports import ItemExport
-from ..results.label_columns import Result, labels_of, results_of
+from ..results.label_columns import is_unlabelled, labels_by_head, labels_of
 from ..results.meanings import meanings_of, sense_meaning
 from ..results.table import Item
 from .direction import article_direction
-from .pages import TEMPLATES, render
+from .pages import render, render_macro
 
 _HUES = (2, 28, 52, 208, 268, 322, 128, 176)
 _GREY = ("error", "not_speech", "none")
@@ -23,11 +26,13 @@ _NO_RELATION = ("none", "norel", "no_relation")
 NONE_APPLIES, UNLABELLED = "(no label)", "(unlabelled)"
 # A label with its probability in percent, or with None if the labeller gives no probabilities.
 Scored = tuple[str, int | None]
+_Item = TypeVar("_Item", bound=Item)
+_Results = TypeVar("_Results")
 
 
 @dataclass(frozen=True, kw_only=True)
 class _Unit:
-    """What the page shows of a sentence or a pair.
+    """A sentence or a pair as the page shows it.
 
     `chosen` are the labels of all heads, and `best` the first head's likeliest three. For the filters, `said` has each
     head's labels by their places in its legend.
@@ -46,9 +51,9 @@ def label_colours(labels: Iterable[str]) -> dict[str, str]:
     }
 
 
-def chosen_labels(result: Result) -> list[Scored]:
+def chosen_labels(result: Labels) -> list[Scored]:
     """Return the labels that one head gave, likeliest first. They may be `UNLABELLED` or `NONE_APPLIES`."""
-    if result["labels" if "labels" in result else "label"] is None:
+    if is_unlabelled(result):
         return [(UNLABELLED, None)]
     given, scores = labels_of(result), result.get("scores")
     if not given:
@@ -56,7 +61,32 @@ def chosen_labels(result: Result) -> list[Scored]:
     return [pair for pair in _ranked(result) if pair[0] in given] if scores else [(label, None) for label in given]
 
 
-class PageExport(ItemExport):
+class StreamedPage(ItemExport[_Item, _Results]):
+    """The base class of the pages that are written an item at a time, with each item on one line."""
+
+    @abstractmethod
+    def empty_page(self) -> str:
+        """Return the page without items. They go at the end of its `main` element."""
+
+    @abstractmethod
+    def markup(self, item: _Item, result: _Results) -> str:
+        """Return the HTML of one item and its results."""
+
+    @cached_property
+    def _frame(self) -> tuple[str, str, str]:
+        return self.empty_page().partition("</main>")
+
+    def header(self) -> str:
+        return self._frame[0]
+
+    def item(self, item: _Item, result: _Results) -> str:
+        return re.sub(r"[\r\n]+", " ", self.markup(item, result)) + "\n"
+
+    def footer(self) -> str:
+        return "".join(self._frame[1:]) + "\n"
+
+
+class PageExport(StreamedPage[Item, Prediction | Sequence[Prediction]]):
     """The page of `tag`, with each sentence in its label's colour, or of `relate`, with links between sentences."""
 
     @cached_property
@@ -72,31 +102,24 @@ class PageExport(ItemExport):
             legend[UNLABELLED] = "the model gave no valid answer"
         return legend
 
-    @cached_property
-    def _frame(self) -> tuple[str, str, str]:
-        """Return the page without articles, cut at the place where they go."""
+    def empty_page(self) -> str:
         first = self.layout.heads[0]
-        page = render(
+        return render(
             self.layout.kind.name,
             legends=self._legends,
             colours=label_colours(first["labels"]).values(),
             has_scores=self.layout.has_scores,
             senses={sense: sense_meaning(sense) for sense in first.get("subsenses") or ()},
         )
-        return page.partition("</main>")
 
-    def header(self) -> str:
-        return self._frame[0]
+    def markup(self, item: Item, result: Prediction | Sequence[Prediction]) -> str:
+        if isinstance(result, Sequence):
+            assert isinstance(item, Entry)
+            return self._article(item, result)
+        assert isinstance(item, PairEntry)
+        return self._relation(item, result)
 
-    def item(self, item: Item, result: Result | Sequence[Result]) -> str:
-        """Return an item's markup, on one line."""
-        writers: dict[str, Callable[..., str]] = {"sentences": self._article, "pairs": self._relation}
-        return re.sub(r"[\r\n]+", " ", writers[self.layout.kind.name](item, result)) + "\n"
-
-    def footer(self) -> str:
-        return "".join(self._frame[1:]) + "\n"
-
-    def _article(self, article: Entry, sentences: Sequence[Result]) -> str:
+    def _article(self, article: Entry, sentences: Sequence[Prediction]) -> str:
         starts = {start for start, _ in split_paragraphs(article.text)}
         paragraphs: list[list[tuple[str, _Unit]]] = []
         for sentence in sentences:
@@ -105,10 +128,10 @@ class PageExport(ItemExport):
             paragraphs[-1].append((sentence["text"], self._unit(sentence)))
         language = [f"language: {first['language']}" for first in sentences[:1] if "language" in first]
         direction = article_direction([article.headline, *(sentence["text"] for sentence in sentences)])
-        details = _details(article) + language
-        return _macro("article", article.headline, details, paragraphs, direction)
+        details = item_details(article) + language
+        return render_macro("tagged_items", "article", article.headline, details, paragraphs, direction)
 
-    def _relation(self, pair: PairEntry, result: Result) -> str:
+    def _relation(self, pair: PairEntry, result: Prediction) -> str:
         """Return a pair's link and its second sentence. Only an article's first pair brings its first sentence."""
         unit, sense = self._unit(result), result.get("sense") or ""
         label = unit.chosen[0][0]
@@ -120,20 +143,16 @@ class PageExport(ItemExport):
         }
         # The page is written as pairs arrive, so the rest of the article is not known.
         direction = article_direction([pair.headline, *pair.texts])
-        return _macro("relation", pair, _details(pair), unit, link, direction)
+        return render_macro("tagged_items", "relation", pair, item_details(pair), unit, link, direction)
 
-    def _unit(self, result: Result) -> _Unit:
-        by_head = list(map(chosen_labels, results_of(result)))
+    def _unit(self, result: Prediction) -> _Unit:
+        by_head = list(map(chosen_labels, labels_by_head(result)))
         said = [
             [(list(legend).index(label), percent) for label, percent in labels]
             for labels, legend in zip(by_head, self._legends.values(), strict=True)
         ]
         chosen = [pair for labels in by_head for pair in labels if pair[0] != NONE_APPLIES]
         return _Unit(chosen=chosen, best=_ranked(result)[:3], said=said)
-
-
-def _macro(name: str, *arguments: object) -> str:
-    return str(getattr(TEMPLATES.get_template("tagged_items.html.jinja").module, name)(*arguments))
 
 
 def _on_the_page(meaning: str) -> str:
@@ -145,7 +164,7 @@ def _on_the_page(meaning: str) -> str:
     return re.sub(r"\bspan(?=s?\b)", "sentence", meaning)
 
 
-def _ranked(result: Result) -> list[Scored]:
+def _ranked(result: Labels) -> list[Scored]:
     scores = result.get("scores") or {}
     return [(label, _percent(scores[label])) for label in sorted(scores, key=scores.__getitem__, reverse=True)]
 
@@ -155,5 +174,6 @@ def _percent(score: float) -> int:
     return round(10_000 * score) // 100
 
 
-def _details(entry: Item) -> list[str]:
+def item_details(entry: Item) -> list[str]:
+    """Return the id and the kept values that a page shows below a headline."""
     return [as_text(entry.id), *(f"{name}: {as_text(value)}" for name, value in entry.kept.items())]

@@ -1,4 +1,4 @@
-"""Reads a sample that a person has checked: sorted, half done, or saved by another program."""
+"""This module reads a checked sample, also if it was sorted, left half done or saved by another program."""
 
 import contextlib
 import os
@@ -46,6 +46,7 @@ def encoding_for(source: Source, encoding: str | None) -> str | None:
 
 
 def sources_in(checked: Source | Sequence[Source] | None) -> list[Source]:
+    """Return one file or frame, or several, as a list."""
     return [checked] if isinstance(checked, str | os.PathLike | pd.DataFrame) else list(checked or ())
 
 
@@ -77,7 +78,7 @@ def read_checked(
     encoding: str | None = None,
     of_documents: bool = False,
 ) -> CheckedFile:
-    """Read a checked sample. One `of_documents` has a label for each whole document, and needs no column `sentence`."""
+    """Read a checked sample. With `of_documents`, a row is a whole document, and needs no `sentence`."""
     name = name_of(source, name)
     defaults = {"sentence": "1"} if of_documents else {}
     if not (rows := list(_rows(source, name, sheet, encoding, defaults))):
@@ -96,7 +97,7 @@ def read_checked(
         if key not in articles:
             articles[key] = _article(key, cells, place)
         given = {
-            codebook.name: _labels(cells[codebook.column(CHECKED_LABEL)], codebook, known, place)
+            codebook.name: _checked_labels(cells[codebook.column(CHECKED_LABEL)], codebook, known, place)
             for codebook, known in readers
         }
         labels = {head: own for head, own in given.items() if own is not None}
@@ -107,7 +108,7 @@ def read_checked(
             coder=sole_coder or cells.get("coder", ""),
             time=cells.get("checked_at", "") if labels or not is_filled_down else "",
         )
-        number = _number(cells["sentence"], place)
+        number = _sentence_number(cells["sentence"], place)
         if (first := articles[key].sentences.setdefault(number, sentence)) is not sentence:
             raise UserError(
                 f"{place}: sentence {number} of {cells['id']!r} is also on {first.place}. Keep one row, and give each "
@@ -143,19 +144,19 @@ def _nothing_checked(name: str) -> UserError:
     return UserError(f"{name}: no sentence has been checked. Fill in the column {CHECKED_LABEL}, and save the file.")
 
 
-def _is_label(column: str) -> bool:
+def _is_label_column(column: str) -> bool:
     return plain(column.rpartition(".")[2]) == plain(CHECKED_LABEL) or plain(column) == plain(CHECKED_LABEL)
 
 
-def _score(cells: Sequence[str]) -> int:
+def _header_score(cells: Sequence[str]) -> int:
     names = set(map(plain, cells))
     return len(names & _COLUMNS.keys()) if plain(CHECKED_LABEL) in names else 0
 
 
 def _records(path: Path, sheet: str | None, encoding: str | None) -> list[Record]:
     encoding = encoding_for(path, encoding)
-    file, records = table_file(path, _score, encoding), []
-    for record in read_records(file, str(file.format), _score, sheet=sheet, encoding=encoding):
+    file, records = table_file(path, _header_score, encoding), []
+    for record in read_records(file, str(file.format), _header_score, sheet=sheet, encoding=encoding):
         if isinstance(record, BadRecord):
             raise UserError(str(record))
         records.append(record.unguarded() if file.format == "csv" else record)
@@ -175,7 +176,7 @@ def _rows(
         columns = list(dict.fromkeys(column for record in records for column in record.values))
     except NoHeaderError as error:
         records, columns = [], error.columns or ["none"]
-    known = {column: f"{column.rpartition('.')[0]}.{CHECKED_LABEL}" for column in filter(_is_label, columns)}
+    known = {column: f"{column.rpartition('.')[0]}.{CHECKED_LABEL}" for column in filter(_is_label_column, columns)}
     known |= {column: _COLUMNS[plain(column)] for column in columns if plain(column) in _COLUMNS}
     if columns and (missing := [column for column in _NEEDED if column not in (*known.values(), *defaults)]):
         raise UserError(
@@ -189,6 +190,7 @@ def _rows(
 
 
 def _one_value(rows: Sequence[Row], column: str) -> str:
+    """Return the value that a column has throughout the file, and refuse a column that varies."""
     places = {cells[column]: place for place, cells in reversed(rows) if cells.get(column)}
     if len(set(map(label_name, places))) > 1:
         raise UserError(
@@ -211,6 +213,7 @@ def _codebooks(rows: Sequence[Row]) -> list[Codebook]:
 
 
 def _has_several(articles: Iterable[CheckedArticle]) -> bool:
+    """Return whether any sentence has no label or several, which only a multilabel task allows."""
     return any(len(one.labels.get("", "1")) != 1 for article in articles for one in article.sentences.values())
 
 
@@ -229,14 +232,15 @@ def _article(key: str, cells: dict[str, str], place: str) -> CheckedArticle:
     return CheckedArticle(id=cells["id"], key=key, headline=headline, stratum_articles=int(total or 0), design=design)
 
 
-def _number(cell: str, place: str) -> int:
+def _sentence_number(cell: str, place: str) -> int:
     with contextlib.suppress(ValueError):
         if (number := float(cell.replace(",", "."))).is_integer() and number > 0:
             return int(number)
     raise UserError(f"{place}: the sentence's number is {cell!r:.40}. Restore it, or delete the row.")
 
 
-def _labels(cell: str, codebook: Codebook, spellings: dict[str, str], place: str) -> list[str] | None:
+def _checked_labels(cell: str, codebook: Codebook, spellings: dict[str, str], place: str) -> list[str] | None:
+    """Return the labels in a coder's cell as the codebook spells them, or None if the cell is empty."""
     if cell in codebook.labels:
         return [cell]
     if label_name(cell) not in spellings and cell_text(cell) in ("", *MISSING_MARKS):

@@ -1,4 +1,4 @@
-"""A checked sample in memory: how it was drawn, what its coders wrote, and which of their labels stand."""
+"""This module holds a checked sample in memory: how it was drawn, what its coders wrote, and which labels count."""
 
 import json
 from collections import Counter
@@ -16,7 +16,7 @@ _STORED_KEYS = {"per_article": "each", "rank": "turn", "rate": "reach", "skips_t
 
 @dataclass(frozen=True, kw_only=True)
 class Design:
-    """How one article was drawn. It is stored as JSON in one cell, which no spreadsheet takes for a number or a date.
+    """The sampling design of one article, stored as JSON in one cell, which no spreadsheet alters.
 
     Attributes:
         seed: The seed of the draw.
@@ -108,8 +108,8 @@ class LabelledDocument(TypedDict):
 class CheckedFile:
     """One checked file.
 
-    `codebooks` hold the labels that the coder could choose from, where the file says. `drawn_by` names the strata's
-    columns; it is None for a file that does not say how it was drawn.
+    `codebooks` hold the labels that the coder could choose from, if the file records them. `drawn_by` names the
+    columns of the strata. It is None for a file that does not say how it was drawn.
     """
 
     name: str
@@ -119,15 +119,13 @@ class CheckedFile:
 
     @property
     def adjudicates(self) -> bool:
-        """Whether it is a file of disagreements, whose labels overrule the coders'."""
+        """Return whether it is a file of disagreements, whose labels overrule the coders'."""
         design = self.articles[0].design
         return bool(design and design.adjudicates)
 
     def labels_given(self, head: str) -> set[str]:
+        """Return the labels that the coders have used for a head."""
         return {label for entry in in_order_of_time([self]) for label in entry.sentence.labels.get(head, ())}
-
-    def documents(self, head: str = "") -> Iterator[LabelledDocument]:
-        return documents_in([self], head)
 
 
 class Entry(NamedTuple):

@@ -1,4 +1,4 @@
-"""What a coder is told about one head's labels, from a YAML file of the user's or from the built-in meanings."""
+"""This module defines the codebook, which explains one head's labels to a coder, and reads it from a YAML file."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -30,11 +30,12 @@ class Codebook:
     rules: tuple[str, ...] = ()
 
     def column(self, name: str) -> str:
+        """Return the name of one of this head's columns in a sample."""
         return f"{self.name}.{name}" if self.name else name
 
     @property
     def none(self) -> str | None:
-        """What a coder writes where no label of a multilabel head applies."""
+        """Return what a coder writes where no label of a multilabel head applies, or None for any other head."""
         return NONE_APPLIES[NONE_APPLIES[0] in self.labels] if self.multilabel else None
 
 

@@ -17,18 +17,19 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import groupby, islice, zip_longest
 from operator import itemgetter
 from pathlib import Path, PurePosixPath
-from typing import Any
 
 import pyarrow as pa
 
 from .._runtime.files import check_same_run, read_record
 from ..models.errors import UserError
+from ..models.result_types import Labels, Prediction
 from ..models.splitting import Splitter
 from ..models.task import Task
 from ..reading.cells import as_text, unguarded
 from ..reading.entries import Entry
 from ..reading.sources import SourceFile
 from .kinds import PAIRS
+from .label_columns import Row
 from .parts import Parts, block_of, check_not_cut_off, cut_off_mark, edited_input, read_part
 from .survey import Survey
 from .table import Item, Layout, encode
@@ -38,7 +39,7 @@ logger = logging.getLogger(__name__)
 _RESTART = "start anew with --overwrite"
 
 
-def check_earlier_settings(output: Path, note: dict[str, Any], settings: dict[str, Any]) -> None:
+def check_earlier_settings(output: Path, note: Mapping[str, object], settings: Mapping[str, object]) -> None:
     """Refuse settings that differ from those that an earlier release recorded."""
     if "model" not in note or "model" not in settings:
         raise UserError(
@@ -46,17 +47,17 @@ def check_earlier_settings(output: Path, note: dict[str, Any], settings: dict[st
         )
     # Earlier releases noted the default splitter under the name of the English one.
     if (note.get("splitter"), settings.get("splitter")) == ("english", "auto"):
-        note = note | {"splitter": "auto"}
+        note = {**note, "splitter": "auto"}
     check_same_run(output, note, settings, otherwise=_RESTART)
 
 
-def check_cut_off_run(output: Path, survey: Survey, settings: dict[str, Any], unit: str) -> None:
+def check_cut_off_run(output: Path, survey: Survey, settings: Mapping[str, object], unit: str) -> None:
     """Refuse to finish a run of the first release with other settings or other texts."""
     note = read_record(cut_off_mark(output))
     if "checksums" not in note:
         check_not_cut_off(output)
     check_earlier_settings(output, note, settings)
-    _check_texts(output, note["checksums"], survey, unit)
+    _check_texts(output, note, survey, unit)
 
 
 def remove_cut_off_run(output: Path) -> None:
@@ -65,7 +66,7 @@ def remove_cut_off_run(output: Path) -> None:
         leftover.unlink(missing_ok=True)
 
 
-def convert_parts(parts: Parts, earlier_plan: dict[str, Any], splitter: Splitter) -> None:
+def convert_parts(parts: Parts, earlier_plan: Mapping[str, object], splitter: Splitter) -> None:
     """Convert the second release's parts into result tables. The old parts stay valid until the new plan is written."""
     survey, layout = parts.survey, parts.layout
     ending = f"-{_digest(json.dumps(earlier_plan).encode())}.arrow"
@@ -108,7 +109,7 @@ def _had_skewed_scores(layout: Layout) -> bool:
     return any(head.get("rare_boost") and head.get("class_weights") for head in layout.heads)
 
 
-def _has_same_sentences(item: Item, sentences: Sequence[Mapping[Any, Any]], splitter: Splitter) -> bool:
+def _has_same_sentences(item: Item, sentences: Sequence[Mapping[str, object]], splitter: Splitter) -> bool:
     """Return whether this release finds the same sentences in an article."""
     if not isinstance(item, Entry):
         return True
@@ -122,20 +123,23 @@ def _number(cell: object) -> int | None:
     return int(float(text)) if text else None
 
 
-def _results_in(table: pa.Table, layout: Layout) -> Iterator[list[dict[str, Any]]]:
+def _results_in(table: pa.Table, layout: Layout) -> Iterator[list[Prediction]]:
     """Yield each item's results from a part of the second release, which holds probabilities and no labels."""
     for _, rows in groupby(table.to_pylist(), itemgetter("item")):
-        results = []
+        results: list[Prediction] = []
         for row in filter(itemgetter("probabilities"), rows):
             first, *further = map(_choose_labels, row["probabilities"], layout.heads)
             tasks = {head["name"]: result for head, result in zip(layout.heads[1:], further, strict=True)}
-            marks = {key: row[key] for key in ("trained_on", "language", "sense") if row[key]}
             text = (row["text"] or b"").decode("utf-8", "surrogatepass")
-            results.append({"text": text, "start": row["start"], "end": row["end"], "tasks": tasks} | marks | first)
+            result: Prediction = {"text": text, "start": row["start"], "end": row["end"], "tasks": tasks, **first}
+            for key in ("trained_on", "language", "sense"):
+                if row[key]:
+                    result[key] = row[key]
+            results.append(result)
         yield results
 
 
-def _choose_labels(probabilities: Sequence[float], head: Task) -> dict[str, Any]:
+def _choose_labels(probabilities: Sequence[float], head: Task) -> Labels:
     """Choose the labels by the second release's rule, for which it stored its probabilities."""
     scores = dict(zip(head["labels"], probabilities, strict=True))
     if head["type"] == "multilabel":
@@ -145,7 +149,7 @@ def _choose_labels(probabilities: Sequence[float], head: Task) -> dict[str, Any]
     return {"label": best, "score": scores[best], "scores": scores}
 
 
-def filed_note(output: Path) -> dict[str, Any] | None:
+def filed_note(output: Path) -> Mapping[str, object] | None:
     """Return the second release's note on a finished output.
 
     The result is None if this machine has no note, or if the file's size has changed since.
@@ -159,14 +163,14 @@ def filed_note(output: Path) -> dict[str, Any] | None:
 
 
 def check_finished_output(
-    output: Path, note: dict[str, Any], survey: Survey, layout: Layout, splitter: Splitter
+    output: Path, note: Mapping[str, object], survey: Survey, layout: Layout, splitter: Splitter
 ) -> int | None:
     """Refuse input that does not begin with what a finished output of the second release holds.
 
     Returns:
         The number of its rows, or None if this release cannot add to it, and must label all of it again.
     """
-    _check_texts(output, note["checksums"], survey, layout.unit)
+    _check_texts(output, note, survey, layout.unit)
     if note["format"] not in ("csv", "jsonl"):
         return None
     # The note has no checksums of ids and kept values, so those are compared with the file itself.
@@ -180,11 +184,11 @@ def check_finished_output(
     return count if is_current else None
 
 
-def _rows_by_item(output: Path, file_format: str, layout: Layout) -> Iterator[list[dict[Any, Any]]]:
+def _rows_by_item(output: Path, file_format: str, layout: Layout) -> Iterator[list[Row]]:
     """Yield the rows of each article or pair in a finished table."""
     from .tagged_files import read_flat_pieces  # with pandas, which a new output does not need
 
-    rows: list[dict[Any, Any]] = []
+    rows: list[Row] = []
     for piece in read_flat_pieces(SourceFile(str(output), PurePosixPath(output.name), output, format=file_format)):
         for row in piece.to_dict("records"):
             if rows and (layout.kind is PAIRS or _number(row["sentence"]) in (1, None)):
@@ -195,9 +199,9 @@ def _rows_by_item(output: Path, file_format: str, layout: Layout) -> Iterator[li
         yield rows
 
 
-def _has_values_of(row: dict[Any, Any], item: Item, layout: Layout) -> bool:
+def _has_values_of(row: Row, item: Item, layout: Layout) -> bool:
     """Return whether a row that was read back has the item's id and kept values."""
-    given = zip(["id", *layout.kept_columns], [item.id, *map(item.kept.get, layout.keep)], strict=True)
+    given = {"id": item.id, **layout.kept_cells(item)}.items()
     return all(_as_in_csv(row[name]) == _as_in_csv(value) for name, value in given if name in row)
 
 
@@ -206,8 +210,10 @@ def _as_in_csv(value: object) -> bytes:
     return encode(str(value) if isinstance(value, int | float) else as_text(unguarded(as_text(value))))
 
 
-def _check_texts(output: Path, checksums: Sequence[int], survey: Survey, unit: str) -> None:
-    """Refuse input that does not begin with the texts that have these checksums."""
+def _check_texts(output: Path, note: Mapping[str, object], survey: Survey, unit: str) -> None:
+    """Refuse input that does not begin with the texts whose checksums the note lists."""
+    if not isinstance(checksums := note["checksums"], list):
+        raise UserError(f"cannot resume {output}: the note on its run is damaged. Please {_RESTART}.")
     for number, (checksum, item) in enumerate(zip_longest(checksums, islice(survey, len(checksums)))):
         if item is None or checksum != _checksum(item.texts):
             raise edited_input(output, range(number, number + 1), unit)

@@ -11,25 +11,28 @@ from contextlib import ExitStack
 from dataclasses import replace
 from itertools import chain
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Generic, TypeVar
 
 import pyarrow as pa
 from pyarrow import parquet
 
 from .._runtime.files import atomic_write
 from .._runtime.terminal import printable
+from ..models.result_types import Labels, Prediction
 from ..models.splitting import Splitter
 from ..models.task import Task
 from ..reading.cells import as_text, guarded
 from ..reading.entries import Entry
 from .kinds import Kind
-from .label_columns import UNLABELLED, Result, labels_of, results_of
+from .label_columns import UNLABELLED, is_unlabelled, labels_by_head, labels_of
 from .run_record import RECORD_KEY, RunRecord, content_digest, record_file
-from .table import Item, Layout, encode, storable_text
+from .table import Item, Layout, Results, encode, storable_text
 from .workbook import add_sheet, fitting, new_workbook
 
 _ROW_GROUP = 20_000
 _TEXT_WIDTH = 80
+_Item = TypeVar("_Item", bound=Item)
+_Results = TypeVar("_Results")
 
 
 def one_line_json(value: object) -> str:
@@ -44,6 +47,13 @@ def csv_rows(rows: Iterable[Sequence[object]]) -> str:
         [cell if isinstance(cell, int | float) else guarded(as_text(cell)) for cell in row] for row in rows
     )
     return buffer.getvalue()
+
+
+def title_line(article: Entry, language: str | None) -> str:
+    """Return the line above an article in a text output. `language` is None if it is the model's own."""
+    parts = map(as_text, (article.id, article.headline, *article.kept.values()))
+    title = " | ".join(filter(None, parts)) + ("" if language is None else f" | language: {language}")
+    return printable(title, one_line=True)
 
 
 class Export(ABC):
@@ -114,21 +124,21 @@ class TextExport(Export):
             shutil.copymode(path, record_file(path))
 
 
-class ItemExport(TextExport):
+class ItemExport(TextExport, Generic[_Item, _Results]):
     """A text format that shows each article or pair as a whole."""
 
     @abstractmethod
-    def item(self, item: Any, result: Any) -> str:
+    def item(self, item: _Item, result: _Results) -> str:
         """Return the text of one item and its results."""
 
     def block(self, table: pa.Table) -> str:
         return "".join(self.item(item, results) for item, results in self.layout.labelled(table))
 
 
-class JsonLinesExport(ItemExport):
+class JsonLinesExport(ItemExport[Item, Results]):
     """The JSON Lines format, with a line for each article or pair."""
 
-    def item(self, item: Item, result: Result | Sequence[Result]) -> str:
+    def item(self, item: Item, result: Results) -> str:
         return one_line_json(self.layout.kind.json_line(self.layout, item, result)) + "\n"
 
 
@@ -147,35 +157,30 @@ class CsvExport(TextExport):
     def _rows(self, table: pa.Table) -> Iterator[list[object]]:
         """Yield the rows with each id and kept value as it was read, so that a number is written as one."""
         layout = self.layout
-        for fields, rows in layout.items(table):
-            kept = zip(layout.kept_columns, map(fields["kept"].get, layout.keep), strict=True)
-            given = {"id": fields["id"], **dict(kept)}
+        for item, rows in layout.items(table):
+            given = {"id": item.id, **layout.kept_cells(item)}
             for row in rows:
                 joined = {name: "|".join(cell) for name, cell in row.items() if isinstance(cell, list)}
                 yield list(map((row | joined | given).get, layout.columns))
 
 
-class TerminalExport(ItemExport):
+class TerminalExport(ItemExport[Entry, Sequence[Prediction]]):
     """The text format, with a line for each sentence. On a terminal the labels are in colour."""
 
     _COLOURS = (160, 208, 178, 33, 135, 205, 35, 37, 245)
     _GREY = 245
 
-    def item(self, item: Entry, result: Sequence[Result]) -> str:
-        title = " | ".join(filter(None, map(as_text, (item.id, item.headline, *item.kept.values()))))
-        if result and "language" in result[0]:
-            title += f" | language: {result[0]['language']}"
-        lines = [self._styled(printable(title, one_line=True), "1")]
+    def item(self, item: Entry, result: Sequence[Prediction]) -> str:
+        lines = [self._styled(title_line(item, result[0].get("language") if result else None), "1")]
         for sentence in result:
-            labels = " ".join(map(self._shown_labels, results_of(sentence), self.layout.heads))
+            labels = " ".join(map(self._shown_labels, labels_by_head(sentence), self.layout.heads))
             lines.append(f"  {labels}  {printable(sentence['text'], one_line=True)}")
         return "\n".join(lines) + "\n\n"
 
-    def _shown_labels(self, result: Result, head: Task) -> str:
+    def _shown_labels(self, result: Labels, head: Task) -> str:
         """Return one head's labels, and the lowest of their scores."""
         labels, width = labels_of(result), max(map(len, head["labels"]))
-        is_unlabelled = result.get("labels", result.get("label")) is None
-        name = f"({UNLABELLED})" if is_unlabelled else "+".join(labels) or "-"
+        name = f"({UNLABELLED})" if is_unlabelled(result) else "+".join(labels) or "-"
         colour = self._COLOURS[head["labels"].index(labels[0]) % len(self._COLOURS)] if labels else self._GREY
         shown = self._styled(printable(name, one_line=True).ljust(width), f"1;38;5;{colour}")
         if not self.layout.has_scores:

@@ -2,23 +2,31 @@
 
 import hashlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import Any
+from typing import TypedDict, cast
 
 import numpy as np
 import pandas as pd
 
 from ..models.errors import UserError
+from ..models.result_types import Labels, Prediction
 from ..reading.cells import as_text, cell_text
 from ..reading.columns import ColumnChoice, find_named, names_in
 from .kinds import TRAINED_ON
-from .label_columns import UNLABELLED, Result
+from .label_columns import Head, Row
 from .table import storable_text
 
-Article = Mapping[str, Any]
 _OWN_KEYS = ("id", "headline", "sentences")
 
 
-def text_of(cell: Any) -> str:
+class TaggedArticle(TypedDict):
+    """A line of `tag`'s JSON Lines. It also has a key for each kept column."""
+
+    id: object
+    headline: object
+    sentences: list[Prediction]
+
+
+def text_of(cell: object) -> str:
     """Return a cell as text. Half a surrogate pair becomes its escape, as it does in `tag`'s CSV."""
     if not isinstance(cell, str):
         cell = "" if pd.isna(cell) is True else cell_text(cell) if isinstance(cell, float) else as_text(cell)
@@ -33,33 +41,42 @@ def article_key(identifier: str) -> str:
     return "a" + hashlib.blake2b(identifier.lstrip("'").strip().encode(), digest_size=8).hexdigest()
 
 
-def to_frame(results: Any, articles: Any = None, *, keep: str | Sequence[str] = ()) -> pd.DataFrame:
-    """Make a DataFrame with a row for each sentence, from a tagger's results or the lines of `tag`'s JSON Lines.
+def to_frame(
+    results: Iterable[object], articles: Iterable[object] | None = None, *, keep: str | Sequence[str] = ()
+) -> pd.DataFrame:
+    """Make a DataFrame with a row for each sentence, in the columns of the CSV file that `discourse-hf tag` writes.
 
-        to_frame(model.predict(articles), articles, keep="outlet")
+    ```python
+    frame = to_frame(model.predict(articles), articles, keep="outlet")
+    ```
 
-    `articles` is what was tagged. It gives each result its id, its headline and the columns named in `keep`. Without
-    an id, the articles are numbered from 1.
+    Args:
+        results: A tagger's results, or the parsed lines of the JSON Lines that `tag` writes.
+        articles: What was tagged. It gives each result its id and its headline. Articles without an id are numbered
+            from 1.
+        keep: The columns of `articles` to copy to each row.
     """
     found = list(as_articles(results, articles, keep))
     frame = sentence_table(found).infer_objects()
     return frame.astype(dict.fromkeys(("sentence", "start", "end"), "Int64"))
 
 
-def as_articles(results: Any, inputs: Any = None, keep: str | Sequence[str] = ()) -> Iterator[Article]:
+def as_articles(
+    results: Iterable[object], inputs: Iterable[object] | None = None, keep: str | Sequence[str] = ()
+) -> Iterator[TaggedArticle]:
     """Yield each result as a line of `tag`'s JSON Lines."""
     if isinstance(results, str | bytes | pd.DataFrame) or not isinstance(results, Iterable):
         raise UserError(f"expected the results of a tagger, not {type(results).__name__}. Tag the articles first.")
-    results = [results] if isinstance(results, Mapping) else list(results)
-    if results and isinstance(results[0], Mapping) and "sentences" not in results[0]:
-        results = [results]
-    rows = [{}] * len(results) if inputs is None else _input_rows(inputs)
-    if len(rows) != len(results):
-        raise UserError(f"there are {len(results)} results for {len(rows)} articles. Give the articles as tagged.")
+    by_article: list[object] = [results] if isinstance(results, Mapping) else list(results)
+    if by_article and isinstance(first := by_article[0], Mapping) and "sentences" not in first:
+        by_article = [by_article]
+    rows = _input_rows([None] * len(by_article) if inputs is None else inputs)
+    if len(rows) != len(by_article):
+        raise UserError(f"there are {len(by_article)} results for {len(rows)} articles. Give the articles as tagged.")
     for name in names_in(keep):
         if rows and not any(find_named(name, list(row)) for row in rows):
             raise UserError(f"there is no column {name!r} to keep. Give the articles that have it, after the results.")
-    for number, (result, row) in enumerate(zip(results, rows, strict=True), 1):
+    for number, (result, row) in enumerate(zip(by_article, rows, strict=True), 1):
         article = {"id": number, "headline": "", **_article_fields(row, names_in(keep), f"article {number}")}
         article |= result if isinstance(result, Mapping) else {"sentences": result}
         sentences = article.get("sentences")
@@ -67,14 +84,14 @@ def as_articles(results: Any, inputs: Any = None, keep: str | Sequence[str] = ()
             raise UserError(f"result {number} is not a list of tagged sentences, each with 'text' and a label.")
         if sentences and "language" in sentences[0] and not isinstance(result, Mapping):
             article.setdefault("language", sentences[0]["language"])
-        yield article
+        yield cast(TaggedArticle, article)
 
 
 def _is_tagged_sentence(sentence: object) -> bool:
     return isinstance(sentence, Mapping) and "text" in sentence and ("label" in sentence or "labels" in sentence)
 
 
-def _input_rows(inputs: Any) -> list[Mapping[str, Any]]:
+def _input_rows(inputs: Iterable[object]) -> list[Mapping[str, object]]:
     """Return each input as a mapping. A bare text has no columns."""
     if isinstance(inputs, pd.DataFrame):
         inputs = inputs.rename(columns=str).to_dict("records")
@@ -82,7 +99,7 @@ def _input_rows(inputs: Any) -> list[Mapping[str, Any]]:
     return [row if isinstance(row, Mapping) else {} for row in rows]
 
 
-def _article_fields(row: Mapping[str, Any], keep: Sequence[str], place: str) -> dict[str, Any]:
+def _article_fields(row: Mapping[str, object], keep: Sequence[str], place: str) -> Row:
     """Return an input's id, its headline and its kept values."""
     names = list(row)
     usual = {role: row.get(ColumnChoice().find(role, names, place) or "") for role in ("id", "headline")}
@@ -90,7 +107,7 @@ def _article_fields(row: Mapping[str, Any], keep: Sequence[str], place: str) -> 
     return {role: value for role, value in usual.items() if pd.isna(value) is not True} | kept
 
 
-def sentence_table(articles: Sequence[Article]) -> pd.DataFrame:
+def sentence_table(articles: Sequence[TaggedArticle]) -> pd.DataFrame:
     """Return a table with a row for each sentence of the articles, which are given as in `tag`'s JSON Lines."""
     counts = np.array([len(article["sentences"]) for article in articles], dtype=int)
     sentences = [sentence for article in articles for sentence in article["sentences"]]
@@ -98,13 +115,13 @@ def sentence_table(articles: Sequence[Article]) -> pd.DataFrame:
     if sentences:
         own |= _head_columns(sentences, "")
         for task in sentences[0].get("tasks", {}):
-            own |= _head_columns([sentence["tasks"][task] for sentence in sentences], f"{task}.")
+            own |= _head_columns([sentence["tasks"][task] for sentence in sentences], task)
     if any(marks := [bool(sentence.get(TRAINED_ON)) for sentence in sentences]):
         own[TRAINED_ON] = np.array(marks, dtype=int)
     return article_table(articles, counts, {name: pd.Series(cells, dtype=cells.dtype) for name, cells in own.items()})
 
 
-def article_table(articles: Sequence[Article], counts: np.ndarray, own: dict[str, pd.Series]) -> pd.DataFrame:
+def article_table(articles: Sequence[TaggedArticle], counts: np.ndarray, own: dict[str, pd.Series]) -> pd.DataFrame:
     """Add each article's id, headline and kept values, unconverted, to the columns of its `counts` sentences.
 
     An article without sentences keeps one row, so that its id is not lost.
@@ -123,21 +140,24 @@ def article_table(articles: Sequence[Article], counts: np.ndarray, own: dict[str
     return pd.DataFrame({"id": columns["id"]} | columns)
 
 
-def _object_array(values: list[Any]) -> np.ndarray:
+def _object_array(values: Sequence[object]) -> np.ndarray:
     """Return an array that holds the values unconverted."""
     return np.fromiter(values, object, len(values))
 
 
-def _head_columns(results: Sequence[Result], prefix: str) -> dict[str, np.ndarray]:
+def _head_columns(results: Sequence[Labels], name: str) -> dict[str, np.ndarray]:
     """Return the columns of one head's results. A missing label or score stays missing."""
-    key = "labels" if "labels" in results[0] else "label"
-    given = [result[key] for result in results]
-    columns = {key: _object_array([one if key == "label" or one is None else "|".join(one) for one in given])}
-    labels = next((list(result["scores"]) for result in results if result.get("scores")), [])
-    if not labels:
-        columns[UNLABELLED] = np.array([one is None for one in given], dtype=int)
-    elif key == "label":
-        columns["score"] = np.array([result.get("score") for result in results], dtype=float)
-    rows = [result.get("scores") or dict.fromkeys(labels) for result in results]
-    columns |= {f"score_{label}": np.array([row[label] for row in rows], dtype=float) for label in labels}
-    return {prefix + name: column for name, column in columns.items()}
+    labels = next((tuple(result["scores"]) for result in results if result.get("scores")), ())
+    head = Head(name, labels, multilabel="labels" in results[0])
+    given: list[str | None]
+    if head.multilabel:
+        given = [None if result["labels"] is None else "|".join(result["labels"]) for result in results]
+    else:
+        given = [result["label"] for result in results]
+    rows = [result.get("scores") or dict.fromkeys(labels, np.nan) for result in results]
+    return head.columns(
+        label=_object_array(given),
+        score=np.array([result.get("score") for result in results], dtype=float),
+        scores=[np.array([row[label] for row in rows], dtype=float) for label in labels] or None,
+        unlabelled=np.array([one is None for one in given], dtype=int),
+    )

@@ -14,7 +14,7 @@ import pyarrow.json
 from ..reading.cells import unguarded
 from .frames import article_table
 from .kinds import TRAINED_ON
-from .label_columns import LABEL_LIST, UNLABELLED
+from .label_columns import LABEL_LIST, Head
 
 _BLOCK_BYTES = 4 * 2**20
 _SENTENCES = re.compile(rb', ?(?="sentences": ?\[)')
@@ -70,22 +70,25 @@ def _sentence_columns(sentences: pa.Array) -> Iterator[tuple[str, pa.Array]]:
     yield from ((name, fields[name]) for name in ("text", "start", "end"))
     if TRAINED_ON in fields:
         yield TRAINED_ON, fields[TRAINED_ON].cast(pa.int64())
-    yield from _head_columns(fields, "")
+    yield from _head_columns(fields, "").items()
     for task, results in _fields(fields["tasks"]).items() if "tasks" in fields else ():
-        yield from _head_columns(_fields(results), f"{task}.")
+        yield from _head_columns(_fields(results), task).items()
 
 
-def _head_columns(fields: dict[str, pa.Array], prefix: str) -> Iterator[tuple[str, pa.Array]]:
-    """Yield the flat columns of one head's results."""
-    key = "labels" if "labels" in fields else "label"
-    labels = pc.binary_join(fields[key].cast(LABEL_LIST), "|") if key == "labels" else fields[key].cast(pa.string())
-    yield prefix + key, labels
-    if "scores" not in fields:
-        yield prefix + UNLABELLED, labels.is_null().cast(pa.int64())
-        return
-    if key == "label":
-        yield f"{prefix}score", fields["score"]
-    yield from ((f"{prefix}score_{label}", scores) for label, scores in _fields(fields["scores"]).items())
+def _head_columns(fields: dict[str, pa.Array], name: str) -> dict[str, pa.Array]:
+    """Return the flat columns of one head's results."""
+    scores = _fields(fields["scores"]) if "scores" in fields else None
+    head = Head(name, tuple(scores or ()), multilabel="labels" in fields)
+    if head.multilabel:
+        labels = pc.binary_join(fields["labels"].cast(LABEL_LIST), "|")
+    else:
+        labels = fields["label"].cast(pa.string())
+    return head.columns(
+        label=labels,
+        score=None if scores is None or head.multilabel else fields["score"],
+        scores=None if scores is None else scores.values(),
+        unlabelled=labels.is_null().cast(pa.int64()),
+    )
 
 
 def _fields(objects: pa.Array) -> dict[str, pa.Array]:

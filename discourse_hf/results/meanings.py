@@ -1,4 +1,7 @@
-"""What the labels of the built-in corpora mean, with made-up examples: for model cards, legends and coders."""
+"""This module says what the labels of the built-in corpora mean, for model cards, legends and coders.
+
+The examples are made up.
+"""
 
 from collections.abc import Sequence
 from pathlib import Path

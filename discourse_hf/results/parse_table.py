@@ -1,42 +1,43 @@
-"""The result tables of `discourse-hf parse`: a row for each relation, or a row of rates for each text."""
+"""This module defines the result tables of `discourse-hf parse`: one of relations, and one of rates for each text."""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, ClassVar, TypedDict
+from typing import Any, ClassVar, Literal, TypedDict, cast
 
 import pyarrow as pa
 
 from .._runtime.terminal import printable
+from ..models.result_types import ParsedRelation
 from ..models.sense_hierarchy import top_level
 from ..models.splitting import Splitter
 from ..models.words import text_of
-from ..reading.cells import as_text
 from ..reading.entries import Entry
-from .exports import ItemExport
-from .kinds import Kind
-from .label_columns import Result, Row
-from .table import Labelled, Layout
+from .exports import ItemExport, title_line
+from .kinds import FRACTION, NUMBER, TEXT, Kind, distinct_names
+from .label_columns import DECIMALS, Row
+from .table import Item, Labelled, Layout, TextResult
 
-PARTS = ("connective", "arg1", "arg2")
+PARTS: tuple[Literal["connective", "arg1", "arg2"], ...] = ("connective", "arg1", "arg2")
 RATE_PREFIX = "per_100_"
-_TEXT, _NUMBER, _FRACTION = pa.string(), pa.int64(), pa.float64()
-_DECIMALS = 4
 
 
-class TextResult(TypedDict):
-    """What the parser says of one text: its relations as the pipeline gives them, and its language."""
+class StoredRelations(TypedDict):
+    """What the table of relations keeps of a `TextResult`."""
 
-    relations: Sequence[Result]
     language: str
-    sentences: int
+    relations: list[ParsedRelation]
 
 
 class _ParsedTexts(Kind[Entry, Any]):
-    """What both tables share: an item is a text, and its headline, kept columns and language come last."""
+    """The base class of both tables. An item is a text, and its headline, kept columns and language come last.
+
+    Each table keeps less than the `TextResult` that it is given, so `results` has a type of its own in each.
+    """
 
     unit = "text"
+    item_class = Entry
 
     def result_columns(self, layout: Layout) -> dict[str, pa.DataType]:
         """Return the columns that follow `first_columns`."""
@@ -44,50 +45,40 @@ class _ParsedTexts(Kind[Entry, Any]):
 
     def kept_columns(self, layout: Layout) -> list[str]:
         own = {*self.first_columns, *self.result_columns(layout), "headline", "text", "relations", "detected_language"}
-        names = []
-        for kept in layout.keep:
-            name = kept
-            while name in own or (name != kept and name in layout.keep):
-                name = f"article_{name}"
-            names.append(name)
-        return names
+        return distinct_names(layout.keep, own)
 
     def last_columns(self, layout: Layout) -> dict[str, pa.DataType]:
-        texts = dict.fromkeys(["headline", *layout.kept_columns, self.language_column(layout)], _TEXT)
+        texts = dict.fromkeys(["headline", *layout.kept_columns, layout.language_column], TEXT)
         return self.result_columns(layout) | texts
-
-    def language_column(self, layout: Layout) -> str:
-        return "detected_language" if "language" in map(str.lower, layout.keep) else "language"
 
     def description(self, layout: Layout, item: Entry) -> Row:
         """Return the keys with which a text's line of JSON begins."""
-        kept = zip(layout.kept_columns, map(item.kept.get, layout.keep), strict=True)
-        return {"id": item.id, "headline": item.headline, **dict(kept)}
+        return {"id": item.id, "headline": item.headline, **layout.kept_cells(item)}
 
 
 class Relations(_ParsedTexts):
-    """A row for each relation. Spans are written as the PDTB writes them, such as `0..8;30..42`."""
+    """The table with a row for each relation. Spans are written as in the PDTB, such as `0..8;30..42`."""
 
     name = "relations"
     first_columns: ClassVar = {
-        **dict.fromkeys(("id", "type", "connective", "label", "sense"), _TEXT),
-        "score": _FRACTION,
-        **dict.fromkeys(("arg1", "arg2"), _TEXT),
-        **{f"{part}_{column}": _TEXT for column in ("sentences", "spans") for part in PARTS},
+        **dict.fromkeys(("id", "type", "connective", "label", "sense"), TEXT),
+        "score": FRACTION,
+        **dict.fromkeys(("arg1", "arg2"), TEXT),
+        **{f"{part}_{column}": TEXT for column in ("sentences", "spans") for part in PARTS},
     }
     text_columns = ("arg1", "arg2")
 
     def rows(self, layout: Layout, item: Entry, results: TextResult) -> list[Row]:
-        shared = {"headline": item.headline, self.language_column(layout): results["language"]}
+        shared: Row = {"headline": item.headline, layout.language_column: results["language"]}
         return [_cells(relation) | shared for relation in results["relations"]] or [shared]
 
-    def restore(self, layout: Layout, fields: dict[str, Any], rows: Sequence[Row]) -> tuple[Entry, Result]:
+    def results(self, layout: Layout, rows: Sequence[Row]) -> StoredRelations:
         relations = [_relation(row) for row in rows if row["type"] is not None]
-        return Entry(**fields), {"language": rows[0][self.language_column(layout)], "relations": relations}
+        return {"language": str(rows[0][layout.language_column]), "relations": relations}
 
-    def json_line(self, layout: Layout, item: Entry, results: Result) -> Row:
+    def json_line(self, layout: Layout, item: Entry, results: StoredRelations) -> Row:
         text = {"text": item.text} if item.extracted else {}
-        last = {self.language_column(layout): results["language"], "relations": results["relations"]}
+        last = {layout.language_column: results["language"], "relations": results["relations"]}
         return self.description(layout, item) | text | last
 
     def longest_texts(self, item: Entry, splitter: Splitter) -> Sequence[str]:
@@ -95,8 +86,10 @@ class Relations(_ParsedTexts):
         return item.article(splitter).sentences
 
 
-def _cells(relation: Result) -> Row:
-    cells = {key: relation[key] for key in ("type", "label", "sense")} | {"score": round(relation["score"], _DECIMALS)}
+def _cells(relation: ParsedRelation) -> Row:
+    """Return the cells of a relation's row."""
+    cells: Row = {"type": relation["type"], "label": relation["label"], "sense": relation["sense"]}
+    cells["score"] = round(relation["score"], DECIMALS)
     for part in PARTS:
         cells[part] = relation[part]["text"]
         cells[f"{part}_sentences"] = ";".join(map(str, relation[part]["sentences"]))
@@ -104,45 +97,46 @@ def _cells(relation: Result) -> Row:
     return cells
 
 
-def _relation(row: Row) -> Row:
+def _relation(row: Row) -> ParsedRelation:
+    """Return the relation that a row was made from."""
     relation = {key: row[key] for key in ("type", "label", "sense", "score")}
     for part in PARTS:
-        spans, sentences = (filter(None, row[f"{part}_{column}"].split(";")) for column in ("spans", "sentences"))
+        spans, sentences = (filter(None, str(row[f"{part}_{column}"]).split(";")) for column in ("spans", "sentences"))
         relation[part] = {
             "text": row[part],
             "spans": [list(map(int, span.split(".."))) for span in spans],
             "sentences": list(map(int, sentences)),
         }
-    return relation
+    return cast(ParsedRelation, relation)  # the table's schema gives each cell its type
 
 
 class RelationRates(_ParsedTexts):
-    """A row for each text, with its number of relations, and those of each class and sense per 100 sentences."""
+    """The table with a row for each text: its number of relations, and their rates per 100 sentences."""
 
     name = "rates"
-    first_columns: ClassVar = {"id": _TEXT, **dict.fromkeys(("sentences", "explicit", "implicit"), _NUMBER)}
+    first_columns: ClassVar = {"id": TEXT, **dict.fromkeys(("sentences", "explicit", "implicit"), NUMBER)}
     text_columns = ()
 
     def result_columns(self, layout: Layout) -> dict[str, pa.DataType]:
         senses = layout.heads[0]["labels"]
-        return {RATE_PREFIX + name: _FRACTION for name in ("relations", *map(top_level, senses), *senses)}
+        return {RATE_PREFIX + name: FRACTION for name in ("relations", *map(top_level, senses), *senses)}
 
     def rows(self, layout: Layout, item: Entry, results: TextResult) -> list[Row]:
         relations, sentences = results["relations"], results["sentences"]
         counts = Counter(name for one in relations for name in {"relations", one["type"], one["label"], one["sense"]})
         rates = {
-            column: round(100 * counts[column.removeprefix(RATE_PREFIX)] / sentences, _DECIMALS) if sentences else None
+            column: round(100 * counts[column.removeprefix(RATE_PREFIX)] / sentences, DECIMALS) if sentences else None
             for column in self.result_columns(layout)
         }
-        totals = {"sentences": sentences, "explicit": counts["explicit"], "implicit": counts["implicit"]}
-        return [totals | rates | {"headline": item.headline, self.language_column(layout): results["language"]}]
+        totals: Row = {"sentences": sentences, "explicit": counts["explicit"], "implicit": counts["implicit"]}
+        return [totals | rates | {"headline": item.headline, layout.language_column: results["language"]}]
 
-    def restore(self, layout: Layout, fields: dict[str, Any], rows: Sequence[Row]) -> tuple[Entry, Result]:
-        names = [self.language_column(layout), *list(self.first_columns)[1:], *self.result_columns(layout)]
-        return Entry(**fields), {name: rows[0][name] for name in names}
+    def results(self, layout: Layout, rows: Sequence[Row]) -> Row:
+        names = [layout.language_column, *list(self.first_columns)[1:], *self.result_columns(layout)]
+        return {name: rows[0][name] for name in names}
 
-    def json_line(self, layout: Layout, item: Entry, results: Result) -> Row:
-        return self.description(layout, item) | dict(results)
+    def json_line(self, layout: Layout, item: Entry, results: Row) -> Row:
+        return self.description(layout, item) | results
 
     def longest_texts(self, item: Entry, splitter: Splitter) -> Sequence[str]:
         return [""]
@@ -161,7 +155,7 @@ class ParseLayout(Layout):
     per_text: bool = False
 
     @cached_property
-    def kind(self) -> Kind[Any, Any]:
+    def kind(self) -> _ParsedTexts:
         return RATES if self.per_text else RELATIONS
 
     @cached_property
@@ -169,17 +163,14 @@ class ParseLayout(Layout):
         return {}
 
     def table(self, labelled: Iterable[Labelled]) -> pa.Table:
-        # The page shows the text that the offsets refer to, also where the input had only sentences.
-        return super().table(
-            (replace(item, text=text_of(item.ready)) if item.ready else item, results) for item, results in labelled
-        )
+        return super().table((_with_text(item), results) for item, results in labelled)
 
-    def items(self, table: pa.Table) -> Iterator[tuple[dict[str, Any], list[Row]]]:
-        for fields, rows in super().items(table):
-            yield fields, [row for row in rows if self.per_text or row["type"] is not None]
+    def items(self, table: pa.Table) -> Iterator[tuple[Item, list[Row]]]:
+        for item, rows in super().items(table):
+            yield item, [row for row in rows if self.per_text or row["type"] is not None]
 
-    def labelled(self, table: pa.Table) -> Iterator[Labelled]:
-        return (self.kind.restore(self, fields, rows) for fields, rows in super().items(table))
+    def labelled(self, table: pa.Table) -> Iterator[tuple[Item, object]]:
+        return ((item, self.kind.results(self, rows)) for item, rows in super().items(table))
 
     def flat(self, table: pa.Table) -> pa.Table:
         return super().flat(table if self.per_text else table.filter(table["type"].is_valid()))
@@ -191,14 +182,16 @@ class ParseLayout(Layout):
         return len(table) - int(table["type"].null_count)
 
 
-class RelationLines(ItemExport):
-    """Plain text: each relation's sense and connective on a line, and its arguments below."""
+def _with_text(item: Item) -> Item:
+    """Give an article that has only sentences the text that its offsets refer to, which the page shows."""
+    return replace(item, text=text_of(item.ready)) if isinstance(item, Entry) and item.ready else item
 
-    def item(self, item: Entry, result: Result) -> str:
-        lines = [" | ".join(filter(None, map(as_text, (item.id, item.headline, *item.kept.values()))))]
-        if result["language"] != self.layout.language:
-            lines[0] += f" | language: {result['language']}"
-        lines = [printable(lines[0], one_line=True)]
+
+class RelationLines(ItemExport[Entry, StoredRelations]):
+    """The text format, with each relation's sense and connective on a line, and its arguments below."""
+
+    def item(self, item: Entry, result: StoredRelations) -> str:
+        lines = [title_line(item, None if result["language"] == self.layout.language else result["language"])]
         for relation in result["relations"]:
             connective, first, second = (printable(relation[part]["text"], one_line=True) for part in PARTS)
             lines.append(f"  {printable(relation['sense'])} {relation['score']:.2f}  {connective or '(implicit)'}")

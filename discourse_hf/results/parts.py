@@ -7,11 +7,11 @@ that are in progress.
 import hashlib
 import json
 import shutil
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import asdict, dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any
 
 import pyarrow as pa
 from pyarrow import feather
@@ -36,7 +36,7 @@ def is_unfinished(output: Path) -> bool:
     return (parts_folder(output) / _PLAN_FILE).exists()
 
 
-def stored_plan(output: Path) -> dict[str, Any] | None:
+def stored_plan(output: Path) -> dict[str, object] | None:
     """Return the plan of the output's unfinished run as any release stored it, or None if there is no such run."""
     with suppress(FileNotFoundError):
         return read_record(parts_folder(output) / _PLAN_FILE)
@@ -66,21 +66,23 @@ class RunPlan:
         characters: The size at which blocks are cut.
         base: The record of the finished file that the run adds to, as JSON.
         replaces: Whether the user has allowed the run to replace an existing file.
-        format_version: That of the plan and its parts. Earlier releases stored none.
+        format_version: The version of the format of the plan and its parts. Earlier releases stored none.
     """
 
-    settings: dict[str, Any]
+    settings: dict[str, object]
     characters: int
     base: str | None = None
     replaces: bool = False
     format_version: int = _FORMAT_VERSION
 
     @classmethod
-    def from_stored(cls, stored: dict[str, Any], output: Path) -> "RunPlan":
+    def from_stored(cls, stored: Mapping[str, object], output: Path) -> "RunPlan":
         """Make the plan from what `stored_plan` has returned."""
+        from pydantic import TypeAdapter, ValidationError  # slow to import, and a new run does not need it
+
         if stored.get("format_version") == _FORMAT_VERSION:
-            with suppress(TypeError):
-                return cls(**stored)
+            with suppress(ValidationError):
+                return TypeAdapter(cls).validate_python(stored)
         raise UserError(
             f"cannot resume {output}: {parts_folder(output) / _PLAN_FILE} is damaged, or is from a later release. "
             "Upgrade the package, or start anew with --overwrite."

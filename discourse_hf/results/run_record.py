@@ -12,13 +12,14 @@ import zipfile
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal, cast
 
 import pyarrow as pa
 from defusedxml import ElementTree
 from pyarrow import parquet
 
 from ..models.errors import UserError
+from ..models.task import Task
 
 RECORD_SUFFIX = ".run-record"
 # The name under which Parquet's metadata and a workbook's properties hold the record.
@@ -37,11 +38,11 @@ class ModelRecord:
 
     Attributes:
         name: A bundled model's name, a name on the Hub, or the last part of a folder's path.
-        digest: Identifies its weights. For a language model, it identifies its name and its prompt.
+        digest: A digest of its weights. For a language model, it is a digest of its name and its prompt.
         origin: Whether it comes with the package, is a user's own, or is a large language model.
         marks_training_documents: Whether the output marks articles that trained it, as `trained_on`.
-        knows_training_documents: Whether all that trained it is known, so that an article without that mark has not.
-        prompt_digest: Identifies a language model's prompt.
+        knows_training_documents: Whether all of its training texts are known, so that an unmarked article is new to it.
+        prompt_digest: A digest of a language model's prompt.
     """
 
     name: str = ""
@@ -72,8 +73,8 @@ class RunRecord:
 
     kind: str
     model: ModelRecord
-    heads: list[dict[str, Any]]
-    settings: dict[str, Any]
+    heads: list[dict[str, object]]
+    settings: dict[str, object]
     items: int
     input_digests: list[str]
     rows: int
@@ -81,6 +82,11 @@ class RunRecord:
     size: int | None = None
     sha256: str | None = None
     is_edited: bool = False
+
+    @property
+    def tasks(self) -> list[Task]:
+        """Return `heads` as the entries of a model's config from which they were copied."""
+        return cast(list[Task], self.heads)
 
     def to_json(self) -> str:
         """Return the record as one line of ASCII that may also stand inside an HTML comment."""

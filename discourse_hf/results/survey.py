@@ -1,4 +1,4 @@
-"""A first pass over a run's input, which counts it, takes its digests, and cuts it into blocks."""
+"""This module makes a first pass over a run's input, which counts it, takes its digests, and cuts it into blocks."""
 
 import hashlib
 import json
@@ -14,7 +14,7 @@ from ..reading.tables.records import BadRecord
 from .table import Item
 
 Read = Callable[[], Iterable[Item | BadRecord]]
-# Bad records are held back until a file proves to have a text column: otherwise one message says it all.
+# Bad records are held back until a file proves to have a text column. If it has none, one error replaces them all.
 _MOST_HELD = 10_000
 _MOST_PER_BLOCK = 256
 # A run's record has a digest for each of at most so many ranges of items, so that it can say where an edit lies.
@@ -23,9 +23,10 @@ _DIGEST_BYTES = 8
 
 
 class Survey:
-    """What `read` gives, looked at once before any model loads. Each bad record goes to `report`.
+    """The result of a first pass over what `read` gives, made before any model loads.
 
-    For each article or pair it keeps only a digest and its size. Iterating over it reads the items again.
+    Each bad record goes to `report`. For each article or pair, only a digest and its size are kept. Iterating over the
+    survey reads the items again.
     """
 
     def __init__(self, read: Read, report: Callable[[BadRecord], None]) -> None:
@@ -69,7 +70,7 @@ class Survey:
         return blocks
 
     def items_of(self, blocks: Sequence[range]) -> Iterator[list[Item]]:
-        """Yield each block's items. They must still be the surveyed ones, since its part is named after those."""
+        """Yield each block's items, and refuse input that has changed since the first pass."""
         items, passed = iter(self), 0
         for block in blocks:
             given = list(islice(items, block.start - passed, block.stop - passed))

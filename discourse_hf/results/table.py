@@ -9,23 +9,33 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from itertools import pairwise
-from typing import Any
+from typing import Any, TypedDict
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from ..models.result_types import ParsedRelation, Prediction
 from ..models.task import Task
 from ..reading.cells import as_text
 from ..reading.entries import Entry
 from ..reading.pair_entries import PairEntry
 from .kinds import KINDS, Kind
-from .label_columns import LABEL_LIST, UNLABELLED, LabelColumns, Result, Row
+from .label_columns import LABEL_LIST, UNLABELLED, Head, LabelColumns, Row
 from .run_record import ModelRecord
 
+
+class TextResult(TypedDict):
+    """The parser's result for one text: its relations, its language and its number of sentences."""
+
+    relations: Sequence[ParsedRelation]
+    language: str
+    sentences: int
+
+
 Item = Entry | PairEntry
-# A labeller's results for one item are an article's sentences, as the pipeline gives them, or a pair's relation.
-Results = Result | Sequence[Result]
-Labelled = tuple[Any, Any]
+# A labeller's results for one item are an article's sentences, a pair's relation, or a parsed text's relations.
+Results = Sequence[Prediction] | Prediction | TextResult
+Labelled = tuple[Item, Results]
 
 # This column is filled only in an item's first row. No kept column can have this name, since commas separate the names
 # of kept columns.
@@ -66,7 +76,10 @@ class Layout:
 
     @cached_property
     def kind(self) -> Kind[Any, Any]:
-        """Return the kind of result, which decides what a row stands for."""
+        """Return the kind of result, which decides what a row stands for.
+
+        The types of its items and results follow from the heads, so they are only known at run time.
+        """
         return KINDS[self.heads[0]["type"]]
 
     @property
@@ -77,8 +90,11 @@ class Layout:
     @cached_property
     def label_columns(self) -> list[LabelColumns]:
         """Return the columns of each head. For every head after the first, their names begin with the head's name."""
-        prefixes = ["", *(f"{head['name']}." for head in self.heads[1:])]
-        return [LabelColumns(head, prefix, self.has_scores) for head, prefix in zip(self.heads, prefixes, strict=True)]
+        names = ["", *(head["name"] for head in self.heads[1:])]
+        return [
+            LabelColumns(Head(name, tuple(head["labels"]), head["type"] == "multilabel"), self.has_scores)
+            for name, head in zip(names, self.heads, strict=True)
+        ]
 
     @cached_property
     def label_types(self) -> dict[str, pa.DataType]:
@@ -91,12 +107,17 @@ class Layout:
         return self.kind.kept_columns(self)
 
     @cached_property
+    def language_column(self) -> str:
+        """Return the name of the column with each article's detected language."""
+        return "detected_language" if "language" in map(str.lower, self.keep) else "language"
+
+    @cached_property
     def columns(self) -> dict[str, pa.DataType]:
         """Return the table's columns in their order, with their types."""
         return self.kind.first_columns | self.label_types | self.kind.last_columns(self)
 
     @cached_property
-    def head_records(self) -> list[dict[str, Any]]:
+    def head_records(self) -> list[dict[str, object]]:
         """Return the name, labels, type and meanings of each head, which a reader of the output needs."""
         shown = ("name", "labels", "type", "meanings")
         return [{key: value for key, value in head.items() if key in shown} for head in self.heads]
@@ -112,19 +133,25 @@ class Layout:
         """Return the schema of the tables that users get."""
         return pa.schema({name: pa.string() if kind == LABEL_LIST else kind for name, kind in self.columns.items()})
 
-    def label_cells(self, result: Result) -> Row:
+    def kept_cells(self, item: Item) -> Row:
+        """Return an item's kept values, as they were read, under the names of their columns."""
+        return dict(zip(self.kept_columns, map(item.kept.get, self.keep), strict=True))
+
+    def label_cells(self, result: Prediction) -> Row:
         """Return the cells of all heads for one sentence or pair."""
         first, *further = self.label_columns
         cells = first.cells(result)
         for columns in further:
-            cells |= columns.cells(result["tasks"][columns.head["name"]])
+            cells |= columns.cells(result["tasks"][columns.head.name])
         return cells
 
-    def result(self, row: Row) -> dict[str, Any]:
+    def prediction(self, row: Row) -> Prediction:
         """Return the predictions of all heads in one row. Those of the heads after the first are under `tasks`."""
         first, *further = self.label_columns
-        tasks = {columns.head["name"]: columns.result(row) for columns in further}
-        return first.result(row) | ({"tasks": tasks} if tasks else {})
+        prediction: Prediction = {**first.result(row)}
+        if further:
+            prediction["tasks"] = {columns.head.name: columns.result(row) for columns in further}
+        return prediction
 
     def table(self, labelled: Iterable[Labelled]) -> pa.Table:
         """Make the result table of some items and their results."""
@@ -134,8 +161,7 @@ class Layout:
 
     def _rows(self, item: Item, results: Results) -> list[Row]:
         """Return an item's rows, with all their text as Arrow can hold it."""
-        given = zip(["id", *self.kept_columns], [item.id, *map(item.kept.get, self.keep)], strict=True)
-        shared = {name: storable_text(value) for name, value in given}
+        shared = {name: storable_text(value) for name, value in {"id": item.id, **self.kept_cells(item)}.items()}
         rows = [row | shared for row in self.kind.rows(self, item, results)]
         # Text with half a surrogate pair is escaped in its cell, and stored whole beside the item.
         unescaped = []
@@ -148,19 +174,19 @@ class Layout:
         rows[0][_ITEM] = json.dumps({"fields": fields, "unescaped": unescaped})
         return rows
 
-    def items(self, table: pa.Table) -> Iterator[tuple[dict[str, Any], list[Row]]]:
-        """Yield each item's fields, as they were read, and its rows."""
+    def items(self, table: pa.Table) -> Iterator[tuple[Item, list[Row]]]:
+        """Yield each item as it was read, with its rows."""
         all_rows = table.to_pylist()
         for start, stop in pairwise([*self._first_rows(table), len(table)]):
             rows = all_rows[start:stop]
             stored = json.loads(rows[0][_ITEM])
             for number, name, text in stored["unescaped"]:
                 rows[number][name] = text
-            yield stored["fields"], rows
+            yield self.kind.item_class(**stored["fields"]), rows
 
-    def labelled(self, table: pa.Table) -> Iterator[Labelled]:
-        """Yield the items and results that a table was made from."""
-        return (self.kind.restore(self, fields, rows) for fields, rows in self.items(table))
+    def labelled(self, table: pa.Table) -> Iterator[tuple[Any, Any]]:
+        """Yield the items and results that a table was made from, with the types that `kind` gives them."""
+        return ((item, self.kind.results(self, rows)) for item, rows in self.items(table))
 
     def flat(self, table: pa.Table) -> pa.Table:
         """Return a result table as users get it, with a multilabel head's labels joined by `|`."""
@@ -176,7 +202,7 @@ class Layout:
 
     def count_labelled(self, table: pa.Table) -> int:
         """Count the sentences or pairs to which the first head has given an answer."""
-        return len(table) - int(table[self.label_columns[0].label_column].null_count)
+        return len(table) - int(table[self.label_columns[0].head.label_column].null_count)
 
     def count_unlabelled(self, table: pa.Table) -> int:
         """Count the sentences or pairs that the first head has left unlabelled."""

@@ -1,4 +1,4 @@
-"""A tagged archive in memory: a few numbers for each sentence, and no text but that which is asked for."""
+"""This module holds a tagged archive in memory, as a few numbers for each sentence and only the necessary texts."""
 
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
@@ -9,8 +9,9 @@ import numpy as np
 import pandas as pd
 
 from ..models.errors import UserError
+from .label_columns import Head
 from .meanings import corpus_with
-from .tagged_files import Head, heads_in
+from .tagged_files import heads_in
 from .tags import Tags
 
 # What a row of the table is. Pairs and documents are counted as sentences are, and the code calls them sentences.
@@ -49,21 +50,22 @@ class Tagged:
 
     @cached_property
     def trained(self) -> np.ndarray:
-        """Whether each article is marked as one that trained the model."""
+        """Return whether each article is marked as one that trained the model."""
         return self.articles["trained"].to_numpy()
 
     @cached_property
     def unlabelled(self) -> np.ndarray:
-        """Whether each sentence lacks a usable label from any of the heads."""
+        """Return whether each sentence lacks a usable label from any of the heads."""
         return np.any([np.zeros(len(self.article), dtype=bool), *(tags.unlabelled for tags in self.tags)], axis=0)
 
     @cached_property
     def sizes(self) -> np.ndarray:
+        """Return each article's number of sentences."""
         return np.bincount(self.article, minlength=len(self.articles))
 
     @cached_property
     def first_rows(self) -> np.ndarray:
-        """The row of each article's first sentence."""
+        """Return the row of each article's first sentence."""
         return self._order[self._starts]
 
     @cached_property
@@ -79,7 +81,7 @@ class Tagged:
         return np.concatenate([self._order[self._starts[one] :][: self.sizes[one]] for one in articles])
 
     def remarks(self) -> Iterator[str]:
-        """Say what a reader of figures from this archive should know."""
+        """Yield what a reader of figures from this archive should know."""
         ids, originals = self.articles["id"], self.articles["original"]
         if self.without_sentences:
             yield f"Articles without sentences are not counted ({self.without_sentences:,})."
@@ -109,7 +111,7 @@ class Tagged:
 
 
 def unit_of(columns: Collection[str]) -> Unit:
-    """Tell from a table's columns whether its rows are sentences, pairs or whole documents."""
+    """Return whether a table with these columns has sentences, pairs or whole documents as its rows."""
     if {"arg1", "arg2"} <= {*columns}:
         return "pair"
     return "sentence" if "sentence" in columns else "document"

@@ -9,10 +9,10 @@ import os
 import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path, PurePosixPath
-from typing import TypeAlias
+from typing import TypeAlias, cast
 
 import pandas as pd
 import pyarrow as pa
@@ -26,8 +26,9 @@ from ..reading.file_types import format_of
 from ..reading.sources import SourceFile
 from ..reading.tables.formats import TABLE_FORMATS, read_table
 from ..reading.tables.records import BadRecord, HeaderScore, NoHeaderError, Record
-from .frames import sentence_table, text_of
+from .frames import TaggedArticle, sentence_table, text_of
 from .kinds import SENTENCES, TRAINED_ON
+from .label_columns import Head
 from .large_files import numbered_frames, parse_csv, parse_lines
 from .parts import check_not_cut_off, is_unfinished
 from .run_record import RECORD_KEY, RunRecord, read_run_record
@@ -74,34 +75,6 @@ def table_file(path: Path, score: HeaderScore, encoding: str | None = None) -> S
         page = "; the coding page saves a CSV" if kind == "html" else ""
         raise UserError(f"{path} is not a table. Give a .csv, .jsonl, .xlsx or .parquet file{page}.")
     return SourceFile(*place, format=kind)
-
-
-@dataclass(frozen=True)
-class Head:
-    """A head as a table's columns show it. The first head has no `name`, since its columns do not give one."""
-
-    name: str
-    labels: tuple[str, ...]
-    multilabel: bool
-
-    def column(self, name: str) -> str:
-        """Return the name of one of this head's columns."""
-        return f"{self.name}.{name}" if self.name else name
-
-    @property
-    def indices(self) -> dict[str, int]:
-        """Return each label's index, under the model's spelling and under that of `label_name`."""
-        return {spell(label): i for spell in (label_name, str) for i, label in enumerate(self.labels)}
-
-    @property
-    def label_column(self) -> str:
-        """Return the column with the label or labels."""
-        return self.column("labels" if self.multilabel else "label")
-
-    @property
-    def score_columns(self) -> list[str]:
-        """Return the columns with each label's probability."""
-        return [self.column(f"score_{label}") for label in self.labels]
 
 
 def heads_in(columns: Sequence[str]) -> list[Head]:
@@ -283,12 +256,17 @@ def _from_articles(batch: Sequence[Record]) -> pd.DataFrame:
             f"{fault.place}: the sentences lack the labels and scores that discourse-hf tag writes, or have other "
             "ones than those above. Give the output of one model and task."
         )
-    return frame.set_axis([record.place for record in batch for _ in record.values["sentences"] or [None]])
+    return frame.set_axis([record.place for record in batch for _ in _as_article(record)["sentences"] or [None]])
+
+
+def _as_article(record: Record) -> TaggedArticle:
+    """Take a record for a tagged article. `_flatten_articles` finds out if it is not one."""
+    return cast(TaggedArticle, record.values)
 
 
 def _flatten_articles(batch: Sequence[Record]) -> pd.DataFrame | None:
     """Return the rows of some articles, or None if their sentences are not one model's results."""
     try:
-        return sentence_table([record.values for record in batch])
+        return sentence_table(list(map(_as_article, batch)))
     except (KeyError, TypeError, AttributeError, ValueError):
         return None

@@ -13,10 +13,9 @@ from ..reading.cells import MISSING_MARKS, label_name
 from ..reading.columns import find_named
 from .frames import article_key, text_of
 from .kinds import TRAINED_ON
-from .label_columns import UNLABELLED
+from .label_columns import UNLABELLED, Head
 from .tagged import Tagged, Unit, choose_heads, unit_of
-from .tagged_files import Head
-from .tags import UNLABELLED_CELL, Tags, label_columns, labels_in_cell
+from .tags import UNLABELLED_CELL, Tags, label_indices, labels_in_cell
 
 
 def read_tagged(
@@ -196,7 +195,7 @@ class _HeadReader:
         """Read the scores. A row without a usable label may lack all of them, and any other fault is an error."""
         head, source = self._head, self._source
         given = [labels_in_cell(cell, head) for cell in cells]
-        is_usable = np.array([labels is not None and label_columns(labels, head) is not None for labels in given])
+        is_usable = np.array([labels is not None and label_indices(labels, head) is not None for labels in given])
         has_scores = np.ones(len(piece), dtype=bool)
         if not is_usable.all():
             written = piece[head.score_columns]
@@ -204,7 +203,7 @@ class _HeadReader:
                 is_usable[codes] | (written.notna() & ~written.isin(["", *MISSING_MARKS])).any(axis=1).to_numpy()
             )
         for row in np.flatnonzero(has_scores & ~is_usable[codes]):
-            if unknown := [label for label in given[codes[row]] or () if label_columns([label], head) is None]:
+            if unknown := [label for label in given[codes[row]] or () if label_indices([label], head) is None]:
                 raise UserError(f"{_place(piece, row, source)}: {unknown_name('label', unknown[0], head.labels)}")
         scored = piece if has_scores.all() else piece[has_scores]
         scores = np.zeros((len(piece), len(head.labels)), dtype=np.float32)

@@ -9,7 +9,7 @@ import pandas as pd
 
 from ..reading.cells import MISSING_MARKS, label_name, labels_in
 from .codebook import NONE_APPLIES
-from .tagged_files import Head
+from .label_columns import Head
 
 # This replaces a label cell where the column `unlabelled` says that the labeller gave no answer.
 UNLABELLED_CELL = "\x1aunlabelled"
@@ -30,7 +30,7 @@ def labels_in_cell(cell: str, head: Head) -> list[str] | None:
     return labels_in(cell, "|;," if has_plain_labels else "|") or []
 
 
-def label_columns(labels: Sequence[str], head: Head) -> list[int] | None:
+def label_indices(labels: Sequence[str], head: Head) -> list[int] | None:
     """Return the labels' positions among the head's, or None if the head lacks one of them."""
     known = head.indices
     columns = [known.get(label, known.get(label_name(label), -1)) for label in labels]
@@ -100,4 +100,4 @@ class Tags:
 
     @cached_property
     def _columns(self) -> list[list[int] | None]:
-        return [None if labels is None else label_columns(labels, self.head) for labels in self._labels]
+        return [None if labels is None else label_indices(labels, self.head) for labels in self._labels]

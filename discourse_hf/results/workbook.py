@@ -5,10 +5,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import datetime
 from pathlib import Path
-from typing import Any
 
 import xlsxwriter
 from xlsxwriter.exceptions import FileCreateError
+from xlsxwriter.worksheet import Worksheet
 
 from .._runtime.files import atomic_write
 from ..models.errors import UserError
@@ -17,7 +17,7 @@ SHEET_ROWS, _CELL_CHARACTERS = 1_048_576, 32_767
 
 
 @contextmanager
-def new_workbook(path: Path, **options: Any) -> Iterator[Any]:
+def new_workbook(path: Path, **options: object) -> Iterator[xlsxwriter.Workbook]:
     """Yield a new workbook, which replaces `path` when the block ends. `options` are passed to XlsxWriter."""
     path.parent.mkdir(parents=True, exist_ok=True)
     with atomic_write(path) as partial, tempfile.TemporaryDirectory() as scratch:
@@ -30,9 +30,9 @@ def new_workbook(path: Path, **options: Any) -> Iterator[Any]:
             raise error.args[0] from error
 
 
-def fitting(rows: Iterable[Sequence[Any]]) -> Iterator[Sequence[Any]]:
+def fitting(rows: Iterable[Sequence[object]]) -> Iterator[Sequence[object]]:
     """Yield the rows, and refuse the first one that a sheet cannot hold. The first row is the header."""
-    header: Sequence[Any] = ()
+    header: Sequence[object] = ()
     for number, cells in enumerate(rows, 1):
         header = header or cells
         if number > SHEET_ROWS:
@@ -46,7 +46,7 @@ def fitting(rows: Iterable[Sequence[Any]]) -> Iterator[Sequence[Any]]:
         yield cells
 
 
-def add_sheet(workbook: Any, name: str, rows: Iterable[Sequence[Any]]) -> Any:
+def add_sheet(workbook: xlsxwriter.Workbook, name: str, rows: Iterable[Sequence[object]]) -> Worksheet:
     """Add a sheet whose first row is the header. Text is stored as text, so that it never runs as a formula."""
     sheet = workbook.add_worksheet(name)
     sheet.set_row(0, None, workbook.add_format({"bold": True}))

@@ -17,6 +17,7 @@ from discourse_hf.analysis.drawing.random_draw import (
     spaced_sentences,
 )
 from discourse_hf.results.checked import read_checked
+from discourse_hf.results.checked_labels import documents_in
 from discourse_hf.results.meanings import default_codebook
 
 from .archives import LABELS, make_archive, read_rows
@@ -108,7 +109,7 @@ def test_sentences_picked_for_training_are_close_calls_train_and_correct_nothing
     assert (len(picked), picked["text"].is_unique, set(picked["outlet"])) == (30, True, {"Herald"})
     assert picked["score"].mean() < frame["score"].quantile(0.25)
     checked = drawn.assign(checked_label=drawn["drawn"].map({True: "evaluation", False: ""}))
-    assert sum(bool(labels) for row in read_checked(checked).documents() for labels in row["labels"]) == 30
+    assert sum(bool(labels) for row in documents_in([read_checked(checked)]) for labels in row["labels"]) == 30
     with pytest.raises(ValueError, match="picked for training, so it is no random sample"):
         shares(frame, checked=checked)
     with pytest.raises(ValueError, match="needs a first model's probabilities"):

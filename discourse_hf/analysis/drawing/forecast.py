@@ -8,8 +8,8 @@ from scipy.special import ndtri
 
 from ...results.checked_labels import Design
 from ...results.codebook import Codebook
+from ...results.label_columns import Head
 from ...results.tagged import Tagged
-from ...results.tagged_files import Head
 from ..estimating.estimators import (
     MIN_CHECKED_ARTICLES,
     MIN_EFFECTIVE_ARTICLES,

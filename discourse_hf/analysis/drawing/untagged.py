@@ -20,10 +20,11 @@ from ...reading.inputs import find_inputs
 from ...reading.tables.records import BadRecord
 from ...results.codebook import Codebook
 from ...results.frames import text_of
+from ...results.label_columns import Head
 from ...results.own_files import is_own_file
 from ...results.parts import check_not_cut_off
-from ...results.tagged_files import Head, Source, read_pieces
-from ...results.tags import label_columns, labels_in_cell
+from ...results.tagged_files import Source, read_pieces
+from ...results.tags import label_indices, labels_in_cell
 from .designs import is_language_column
 
 _ARTICLES = 500
@@ -40,7 +41,7 @@ def is_labelled_table(source: Source, codebook: Codebook, encoding: str | None) 
         head = Head("", codebook.labels, codebook.multilabel)
         if {"id", "text", head.label_column} <= {*piece}:
             given = [labels_in_cell(text_of(cell), head) for cell in piece[head.label_column]]
-            known = [label_columns(labels, head) is not None for labels in given if labels]
+            known = [label_indices(labels, head) is not None for labels in given if labels]
             return 2 * sum(known) > len(known)
     return False
 

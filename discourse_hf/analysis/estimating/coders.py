@@ -11,8 +11,8 @@ from ...models.suggestions import unknown_name
 from ...reading.cells import label_name
 from ...results.checked_labels import CheckedFile, CheckedSentence, in_order_of_time
 from ...results.codebook import Codebook
+from ...results.label_columns import Head
 from ...results.tagged import Tagged
-from ...results.tagged_files import Head
 from ..matching import check_source, places_in
 
 # A coding is one person's labels. For each head it has an array of 0 and 1 with the shape (rows of the archive's

@@ -10,7 +10,7 @@ from ...models.errors import UserError
 from ...models.suggestions import unknown_name
 from ...reading.cells import label_name
 from ...reading.columns import names_in
-from ...results.tagged_files import Head
+from ...results.label_columns import Head
 
 Merges = Mapping[str, str | Sequence[str]]
 

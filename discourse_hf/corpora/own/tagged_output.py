@@ -9,9 +9,9 @@ from ...models.suggestions import unknown_name
 from ...reading.errors import CorpusError
 from ...reading.sources import SourceFile
 from ...results.frames import text_of
-from ...results.label_columns import UNLABELLED
-from ...results.tagged_files import Head, read_pieces, run_of
-from ...results.tags import label_columns, labels_in_cell
+from ...results.label_columns import UNLABELLED, Head
+from ...results.tagged_files import read_pieces, run_of
+from ...results.tags import label_indices, labels_in_cell
 from ..base.builder import CorpusBuilder, own_source
 from ..schema import Document
 
@@ -63,7 +63,7 @@ class TaggedOutput(CorpusBuilder):
                 f"{self.location} is not {self.layout}, or has lost the record of its run. Name that file, with its "
                 ".run-record beside it if it has one. For any other table, use the corpus `table`."
             )
-        head = record.heads[0]
+        head = record.tasks[0]
         return Head("", tuple(head["labels"]), multilabel=head["type"] == "multilabel")
 
     @cached_property
@@ -110,7 +110,7 @@ class TaggedOutput(CorpusBuilder):
         written = labels_in_cell(cell, head)
         if written is None:
             return None
-        columns = label_columns(written, head)
+        columns = label_indices(written, head)
         if columns is None:
             raise CorpusError(f"{where}: {unknown_name('label', cell, head.labels)}")
         return [head.labels[column] for column in sorted(set(columns))]

@@ -7,10 +7,10 @@ from dataclasses import asdict
 from pathlib import Path
 
 from ...models.language_id import UNDETERMINED, language_of
+from ...models.result_types import Prediction
 from ...models.splitting import Article, Splitter
 from ...models.task import Task
 from ...reading.entries import Entry
-from ...results.label_columns import Result
 from ...results.run_record import ModelRecord
 from ...results.survey import Survey
 from ...results.table import Layout
@@ -63,7 +63,7 @@ class LanguageModelLabeller:
         """Count what labelling the input would take."""
         return self.asker.estimate(entry.article(self._splitter) for entry in survey if isinstance(entry, Entry))
 
-    def job(self, items: Sequence[Entry]) -> Callable[[], list[list[Result]]]:
+    def job(self, items: Sequence[Entry]) -> Callable[[], list[list[Prediction]]]:
         """Queue the requests for some articles, and return the job that waits for their sentences."""
         articles = [item.article(self._splitter) for item in items]
         languages = [language_of(" ".join(article.sentences[:_LANGUAGE_SENTENCES])) for article in articles]
@@ -77,7 +77,7 @@ class LanguageModelLabeller:
         """Send no further request."""
         self.asker.stop()
 
-    def _sentences(self, article: Article, language: str, decisions: Sequence[Decision | None]) -> list[Result]:
+    def _sentences(self, article: Article, language: str, decisions: Sequence[Decision | None]) -> list[Prediction]:
         key = "labels" if self.asker.prompt.codebook.multilabel else "label"
         return [
             {
