@@ -1,4 +1,4 @@
-"""This module writes the page of `discourse-hf parse`, which marks each text's connectives and lists their arguments."""
+"""This module writes the page of `discourse-hf parse`, which marks each text's connectives and their arguments."""
 
 import re
 from bisect import bisect_right
@@ -86,7 +86,7 @@ class ParsedPage(StreamedPage[Entry, StoredRelations]):
 
     def _shown(self, number: int, relation: ParsedRelation, text: str) -> _Shown:
         spans = sorted((start, end, part) for part in PARTS for start, end in relation[part]["spans"])
-        excerpt = [(spans[0][2], text[spans[0][0] : spans[0][1]])]
+        excerpt: list[tuple[str, str]] = [(spans[0][2], text[spans[0][0] : spans[0][1]])]
         for (_, before, _), (start, end, part) in pairwise(spans):
             excerpt += [("", text[before:start] if start - before <= _LONGEST_GAP else " … "), (part, text[start:end])]
         openings = relation["connective"]["spans"][:1] or [relation["arg1"]["spans"][0], relation["arg2"]["spans"][0]]

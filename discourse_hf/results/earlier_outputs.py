@@ -17,6 +17,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import groupby, islice, zip_longest
 from operator import itemgetter
 from pathlib import Path, PurePosixPath
+from typing import TypedDict, cast
 
 import pyarrow as pa
 
@@ -37,6 +38,14 @@ from .table import Item, Layout, encode
 logger = logging.getLogger(__name__)
 
 _RESTART = "start anew with --overwrite"
+
+
+class FinishedNote(TypedDict):
+    """The second release's note on a finished output. It also has a key for each of the run's settings."""
+
+    format: str
+    bytes: int
+    checksums: list[int]
 
 
 def check_earlier_settings(output: Path, note: Mapping[str, object], settings: Mapping[str, object]) -> None:
@@ -149,7 +158,7 @@ def _choose_labels(probabilities: Sequence[float], head: Task) -> Labels:
     return {"label": best, "score": scores[best], "scores": scores}
 
 
-def filed_note(output: Path) -> Mapping[str, object] | None:
+def filed_note(output: Path) -> FinishedNote | None:
     """Return the second release's note on a finished output.
 
     The result is None if this machine has no note, or if the file's size has changed since.
@@ -159,11 +168,11 @@ def filed_note(output: Path) -> Mapping[str, object] | None:
     name = hashlib.sha256(os.fsencode(output.resolve())).hexdigest()[:32]
     path = Path(HF_ASSETS_CACHE, "discourse_hf", "finished_outputs", f"{name}.json")
     note = read_record(path) if path.is_file() else {}
-    return note if note.get("bytes") == output.stat().st_size else None
+    return cast(FinishedNote, note) if note.get("bytes") == output.stat().st_size else None
 
 
 def check_finished_output(
-    output: Path, note: Mapping[str, object], survey: Survey, layout: Layout, splitter: Splitter
+    output: Path, note: FinishedNote, survey: Survey, layout: Layout, splitter: Splitter
 ) -> int | None:
     """Refuse input that does not begin with what a finished output of the second release holds.
 

@@ -256,7 +256,9 @@ def _from_articles(batch: Sequence[Record]) -> pd.DataFrame:
             f"{fault.place}: the sentences lack the labels and scores that discourse-hf tag writes, or have other "
             "ones than those above. Give the output of one model and task."
         )
-    return frame.set_axis([record.place for record in batch for _ in _as_article(record)["sentences"] or [None]])
+    # An article without sentences has one row.
+    row_counts = [len(_as_article(record)["sentences"]) or 1 for record in batch]
+    return frame.set_axis(pd.Index([record.place for record in batch]).repeat(row_counts))
 
 
 def _as_article(record: Record) -> TaggedArticle:

@@ -5,6 +5,7 @@ import json
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict
 from pathlib import Path
+from typing import cast
 
 from ...models.language_id import UNDETERMINED, language_of
 from ...models.result_types import Prediction
@@ -79,7 +80,7 @@ class LanguageModelLabeller:
 
     def _sentences(self, article: Article, language: str, decisions: Sequence[Decision | None]) -> list[Prediction]:
         key = "labels" if self.asker.prompt.codebook.multilabel else "label"
-        return [
+        sentences = [
             {
                 "text": text,
                 "start": start,
@@ -89,3 +90,4 @@ class LanguageModelLabeller:
             }
             for text, (start, end), decision in zip(article.sentences, article.spans, decisions, strict=True)
         ]
+        return cast(list[Prediction], sentences)  # unlike a trained model's label, this one may be None
