@@ -79,7 +79,7 @@ def score_corpus(
     if corpus != CHECKED:
         head = model.config.task(task or _head_for(corpus, model.config.tasks))
         options = {**(options_of_head(head) if head.get("corpus") == corpus else {}), **options}
-    is_shared_task = getattr(check_corpus(corpus, options), "shared_task", False)
+    is_shared_task = getattr(check_corpus(corpus, dict(options)), "shared_task", False)
     if predictions and not is_shared_task:
         raise UserError("--predictions writes a DISRPT file. It needs --corpus disrpt --option shared_task=true.")
     opened = open_corpus(corpus, data_dir, **options)

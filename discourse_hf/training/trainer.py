@@ -467,7 +467,7 @@ class MultitaskTrainer(Trainer):
         self.callback_handler.on_push_begin(self.args, self.state, self.control)
         return self.publisher.push(commit_message, token=token, revision=revision, private=private, metadata=metadata)
 
-    def _run_record(self) -> dict[str, Any]:
+    def _run_record(self) -> dict[str, object]:
         return run_record(self._sampler(), self.train_batches, self.bare_model.config, self.args, self.origins)
 
     def _remove_torn_checkpoints(self) -> None:
