@@ -1,4 +1,4 @@
-"""The tagger's two architectures on two large corpora, on roberta-base.
+"""Compare the tagger's two architectures on two large corpora, with roberta-base as the encoder.
 
     python benchmarks/architectures.py [--corpora biorc800] [--rows windowed]
 
@@ -23,6 +23,7 @@ EPOCHS = {"few_labels": 3, "windowed": 6}
 
 
 def measure(row: str, corpus: str) -> dict[str, Any]:
+    """Train one architecture on one corpus, and return its scores."""
     # The plan gives a large corpus the windowed architecture, so only the other one has to be named.
     for_few_labels = DiscourseTaggerConfig.starting_settings(AutoConfig.from_pretrained(ENGLISH_BASE), {})
     training = {"num_train_epochs": EPOCHS[row], "seed": 0, "do_predict": True, "resume_from_checkpoint": True}

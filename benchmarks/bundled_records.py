@@ -1,4 +1,4 @@
-"""Writes each bundled model's training record, from the corpora that its heads name.
+"""Write each bundled model's training record, from the corpora that its heads name.
 
     python benchmarks/bundled_records.py
 

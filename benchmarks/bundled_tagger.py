@@ -1,4 +1,4 @@
-"""The default tagger as users meet it: on raw text, by news domain, on briefs, and how well it is calibrated.
+"""Measure the default tagger as users meet it: on raw text, by news domain and on briefs, and its calibration.
 
 python benchmarks/bundled_tagger.py
 """
@@ -15,21 +15,21 @@ from results_file import save_results
 from sklearn.metrics import confusion_matrix
 from torch import Tensor
 
-from discourse_hf import MultitaskArguments, MultitaskTrainer, load_tagger
+from discourse_hf import DiscourseTagger, MultitaskArguments, MultitaskTrainer, load_tagger
 from discourse_hf.evaluation.runs import calibration_of
 from discourse_hf.evaluation.scoring import score
 from discourse_hf.models.losses import IGNORE
 
 
 def gold_spans(row: dict[str, Any], text: str) -> Iterator[tuple[int, int]]:
-    """Where the corpus's sentences stand in `text`, without their outer spaces."""
+    """Yield the span of each of the corpus's sentences in `text`, without its outer spaces."""
     sentences = [sentence.strip() for sentence in row["sentences"]]
     ends = list(accumulate(sentences, lambda end, sentence: text.index(sentence, end) + len(sentence), initial=0))[1:]
     return ((end - len(sentence), end) for sentence, end in zip(sentences, ends, strict=True))
 
 
-def on_raw_text(model: Any, rows: list[dict[str, Any]], gold: Tensor) -> dict[str, Any]:
-    """Each of the corpus's sentences gets the label of the found sentence that overlaps it most."""
+def on_raw_text(model: DiscourseTagger, rows: list[dict[str, Any]], gold: Tensor) -> dict[str, Any]:
+    """Score the tagger on raw text. Each gold sentence gets the label of the found sentence that overlaps it most."""
     articles, probabilities, exact, found = list(map(raw, rows)), [], 0, 0
     for row, article, sentences in zip(rows, articles, model.predict(articles), strict=True):
         found += len(sentences)
@@ -42,12 +42,13 @@ def on_raw_text(model: Any, rows: list[dict[str, Any]], gold: Tensor) -> dict[st
 
 
 def calibration_error(probabilities: Tensor, gold: Tensor) -> float:
+    """Return the expected calibration error of the likeliest label."""
     confidence, predicted = probabilities[gold != IGNORE].max(-1)
     return float(calibration_of(confidence.numpy(), (predicted == gold[gold != IGNORE]).numpy())["error"])
 
 
 def mistaken_for(probabilities: Tensor, gold: Tensor, labels: list[str]) -> dict[str, dict[str, float]]:
-    """For each label, the share of its sentences that get each of the two commonest wrong labels."""
+    """Return for each label its two commonest wrong predictions, with their shares of its sentences."""
     shares = confusion_matrix(gold, probabilities.argmax(-1), labels=range(len(labels)), normalize="true")
     np.fill_diagonal(shares, 0)
     return {
@@ -56,8 +57,8 @@ def mistaken_for(probabilities: Tensor, gold: Tensor, labels: list[str]) -> dict
     }
 
 
-def on_briefs(model: Any, rows: list[dict[str, Any]]) -> dict[str, Any]:
-    """The articles that open with their main event, cut to one, two and three sentences with no headline."""
+def on_briefs(model: DiscourseTagger, rows: list[dict[str, Any]]) -> dict[str, Any]:
+    """Score the articles that open with their main event, cut to one, two and three sentences without a headline."""
     rows = [row for row in rows if row["labels"][0] == ["main_event"]]
     briefs = [(row, count) for row in rows for count in (1, 2, 3)]
     results = model.predict([{"sentences": row["sentences"][:count]} for row, count in briefs])

@@ -1,4 +1,4 @@
-"""What `few_labels.py` holds the tagger against: TF-IDF, and a regression on the frozen encoder.
+"""Provide the baselines for `few_labels.py`: TF-IDF, and a logistic regression on the frozen encoder.
 
 Each function is given the training rows, their targets as (sentences, labels) of 0 and 1, and all rows to label.
 """
@@ -22,11 +22,15 @@ Rows = Sequence[dict[str, Any]]
 
 
 def sentences_of(rows: Rows) -> list[str]:
+    """Return the sentences of all rows, in order."""
     return [text for row in rows for text in row["sentences"]]
 
 
 def regression(seen: Any, targets: np.ndarray, unseen: Any, *, multilabel: bool, strength: float) -> np.ndarray:
-    """With balanced class weights. A sentence without a label has targets below 0."""
+    """Fit a logistic regression with balanced class weights on `seen`, and return its probabilities for `unseen`.
+
+    A sentence without a label has targets below 0.
+    """
     known, result = targets[:, 0] >= 0, np.zeros((unseen.shape[0], targets.shape[1]))
     model = LogisticRegression(C=strength, class_weight="balanced", solver="newton-cg", tol=1e-3)
     if not multilabel:
@@ -39,11 +43,13 @@ def regression(seen: Any, targets: np.ndarray, unseen: Any, *, multilabel: bool,
 
 
 class Encoder:
+    """A frozen encoder with its tokenizer."""
+
     def __init__(self, name: str) -> None:
         self.model, self.tokenizer = AutoModel.from_pretrained(name), AutoTokenizer.from_pretrained(name)
 
     def means(self, texts: list[str]) -> torch.Tensor:
-        """(texts, layers, hidden): each text's mean token in each layer. Texts of like length share a batch."""
+        """Return the mean of each text's tokens in each layer, as (texts, layers, hidden)."""
         order, parts = np.argsort(list(map(len, texts))), []
         for start in range(0, len(texts), _AT_ONCE):
             chosen = [texts[index] for index in order[start : start + _AT_ONCE]]
@@ -55,6 +61,7 @@ class Encoder:
 
 
 def tfidf(train: Rows, targets: np.ndarray, scored: Rows, *, multilabel: bool, encoder: str) -> np.ndarray:
+    """Return the probabilities of a regression on the TF-IDF of words and word pairs."""
     words = TfidfVectorizer(ngram_range=(1, 2), token_pattern=r"\w+|[^\w\s]", sublinear_tf=True)
     seen = words.fit_transform(sentences_of(train))
     return regression(seen, targets, words.transform(sentences_of(scored)), multilabel=multilabel, strength=10)
@@ -80,6 +87,7 @@ def frozen_features(train: Rows, scored: Rows, encoder: str = ENGLISH_SMALL) -> 
 
 
 def frozen(train: Rows, targets: np.ndarray, scored: Rows, *, multilabel: bool, encoder: str) -> np.ndarray:
+    """Return the probabilities of a regression on `frozen_features`."""
     seen, unseen = frozen_features(train, scored, encoder)
     return regression(seen, targets, unseen, multilabel=multilabel, strength=FROZEN_STRENGTH)
 

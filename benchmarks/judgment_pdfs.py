@@ -1,4 +1,4 @@
-"""Counts the sentences of judgments that begin in lower case, which are nearly always fragments.
+"""Count the sentences of judgments that begin in lower case, which are nearly always fragments.
 
     python benchmarks/judgment_pdfs.py FOLDER_OR_ZIP
 

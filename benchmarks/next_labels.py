@@ -1,4 +1,4 @@
-"""What `sample --for-training` gains over random choice, at 300, 600 and 1,200 labels.
+"""Measure what `sample --for-training` gains over a random choice, at 300, 600 and 1,200 labels.
 
     python benchmarks/next_labels.py [--cache FOLDER]
 
@@ -34,11 +34,12 @@ MEASURES = ["micro", "macro", "rarest"]
 
 
 def closest_calls(probabilities: np.ndarray, count: int, *, multilabel: bool) -> np.ndarray:
+    """Choose the sentences with the smallest margins."""
     return np.abs(margins(probabilities, multilabel=multilabel)).min(1).argsort(kind="stable")[:count]
 
 
 def closest_and_rare(probabilities: np.ndarray, count: int, *, multilabel: bool) -> np.ndarray:
-    """The likeliest cases of the rarer half of the labels get half of the turns, and the closest calls the others."""
+    """Choose half of the sentences by the smallest margins, and half as the likeliest cases of the rarer labels."""
     rare = probabilities.mean(0).argsort()[: probabilities.shape[1] // 2]
     doubt = np.abs(margins(probabilities, multilabel=multilabel)).min(1)
     return round_robin(np.column_stack([cost for label in rare for cost in (doubt, -probabilities[:, label])]), count)
@@ -54,6 +55,7 @@ METHODS: dict[str, Any] = {
 
 
 def runs(corpus: str, cache: Path) -> Iterator[dict[str, Any]]:
+    """Yield the scores of every method on one corpus, for each seed, number of labels and split."""
     task, data = opened(corpus)
     rows = {split: first_sentences(data[split], count, 0) for split, count in SENTENCES.items()}
     if not (path := cache / f"{corpus}.npy").exists():
@@ -89,6 +91,7 @@ def runs(corpus: str, cache: Path) -> Iterator[dict[str, Any]]:
 
 
 def nested(table: pd.DataFrame) -> dict[str, Any]:
+    """Return a table's rows as rounded mappings, under the names in its index."""
     return {", ".join(map(str, np.atleast_1d(key))): row.round(2).to_dict() for key, row in table.iterrows()}
 
 

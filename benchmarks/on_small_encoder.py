@@ -1,4 +1,4 @@
-"""Trains the bundled small or general tagger, and records its scores and its card. It continues where it stopped.
+"""Train the bundled small or general tagger, and record its scores and its card. An interrupted run continues.
 
     python benchmarks/on_small_encoder.py small START --distil.data_dir YOUR_ARTICLES
     python benchmarks/on_small_encoder.py general START

@@ -1,4 +1,4 @@
-"""Which settings make the re-anchoring risk depend on the input. The test split is not read.
+"""Find the settings under which the re-anchoring risk depends on the input. The test split is not read.
 
     python benchmarks/reanchoring_settings.py
 

@@ -1,4 +1,4 @@
-"""What each option beyond Dou et al. is worth on GDTB's validation split. The test split is not read.
+"""Measure what each option beyond Dou et al. is worth on GDTB's validation split. The test split is not read.
 
 python benchmarks/relation_options.py [--rows mask connective] [--seeds 0 1 2] [recipe overrides]
 """
@@ -28,6 +28,7 @@ ROWS = {
 
 
 def scores_of(overrides: list[str]) -> dict[str, Any]:
+    """Train the recipe with these overrides, and return its validation scores."""
     with trial_of(read_recipe(RECIPE, overrides)) as trial:
         return {"validation": {key: trial.scores[key] for key in ("accuracy", "macro_f1")}}
 

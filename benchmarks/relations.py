@@ -1,4 +1,4 @@
-"""The rows of Table 1 in Dou et al., on GDTB, and the case study of their section 6.4.
+"""Reproduce the rows of Table 1 in Dou et al. on GDTB, and the case study of their section 6.4.
 
     python benchmarks/relations.py [--rows baseline vae] [--seeds 0 1 2]
 
@@ -34,12 +34,13 @@ _SIMILAR_GROUPS = 1000
 
 
 def vae_statistics(trial: Trial) -> dict[str, float]:
-    """Their means over the last steps of training."""
+    """Return the means of the VAE's statistics over the last steps of training."""
     last = [entry for entry in trial.trainer.state.log_history if "loss" in entry][-1]
     return {key: last[key] for key in ("risk", "risk_without_input", "sigma", "kl", "reconstruction") if key in last}
 
 
 def scores_of(row: str, seed: int) -> dict[str, Any]:
+    """Train one row with one seed, and return its scores and its VAE's statistics."""
     with trial_of(read_recipe(RECIPE, [*ROWS[row].split(), "--seed", str(seed)])) as trial:
         model = trial.trainer.model
         if row in _STUDIED and seed == _STUDIED_SEED:

@@ -1,4 +1,4 @@
-"""Writes a benchmark's figures, with the machine that they were measured on, to results/."""
+"""Write a benchmark's figures to results/, with the machine that they were measured on."""
 
 import json
 from collections.abc import Callable
@@ -15,21 +15,21 @@ RESULTS = Path(__file__).parent / "results"
 
 
 def kept(path: Path, measure: Callable[..., Any], *arguments: Any) -> Any:
-    """What `measure(*arguments)` gives, from `path` if it has been measured before."""
+    """Return the result of `measure(*arguments)`, which is stored in `path` so that it is measured only once."""
     if not path.exists():
         path.write_text(json.dumps(measure(*arguments)), encoding="utf-8")
     return json.loads(path.read_text(encoding="utf-8"))
 
 
 def saved_results(name: str) -> dict[str, Any]:
-    """The figures that `save_results` last wrote, for a table that is filled over several runs."""
+    """Return the figures that `save_results` last wrote, for a table that is filled over several runs."""
     path = RESULTS / f"{name}.json"
     figures = json.loads(path.read_bytes()) if path.exists() else {}
     return {key: value for key, value in figures.items() if key != "machine"}
 
 
 def summary(runs: list[dict[str, Any]], keys: tuple[str, ...] = ("micro_f1", "macro_f1")) -> dict[str, Any]:
-    """Each score over the runs, for every split that has scores."""
+    """Return the mean and the standard deviation of each score over the runs, for every split that has scores."""
     return {
         f"{split} {key}": _mean_and_deviation([run[split][key] for run in runs])
         for split in ("validation", "test")
@@ -43,6 +43,7 @@ def _mean_and_deviation(values: list[float]) -> dict[str, Any]:
 
 
 def save_results(name: str, figures: dict[str, Any]) -> None:
+    """Write the figures and a description of this machine to results/NAME.json, and print them."""
     features = torch.cpu.get_capabilities()
     machine = {
         "cpu": features["cpu_name"],

@@ -1,4 +1,4 @@
-"""Runs the rows of a table of taggers over several seeds, and compares each with its baseline."""
+"""Run the rows of a table of models over several seeds, and compare each row with its baseline."""
 
 import argparse
 import json
@@ -17,7 +17,7 @@ EXAMPLE_RECIPES = Path(__file__).parent.parent / "examples" / "recipes"
 
 
 def figures_of(runs: dict[str, Any], baselines: dict[str, Any] | None) -> dict[str, Any]:
-    """Each side's runs by seed."""
+    """Summarise one row's runs, and compare them with its baseline's. Both arguments hold the runs by seed."""
     figures = {"seeds": list(runs), **summary(list(runs.values()))}
     if by_class := [run["test"]["per_class"] for run in runs.values() if "test" in run]:
         figures["test f1 by class"] = {label: fmean(run[label]["f1"] for run in by_class) for label in by_class[0]}
@@ -28,8 +28,9 @@ def figures_of(runs: dict[str, Any], baselines: dict[str, Any] | None) -> dict[s
 
 
 def run_rows(runs_in: Path, against: dict[str, str | None], scores_of: Callable[[str, int], Any], usage: str) -> None:
-    """`runs_in` keeps each run's scores and names the table; `against` names each row's baseline.
+    """Run the rows of a table, and save its figures.
 
+    The folder `runs_in` keeps each run's scores, and its name is the table's. `against` names each row's baseline.
     The command line chooses the rows and the seeds to run. A row without runs keeps the figures it has in results/.
     """
     parser = argparse.ArgumentParser(description=usage)

@@ -53,6 +53,7 @@ class GoldCorpus:
 
 
 def joined(sentences: list[str], paragraphs: list[int] | None = None) -> GoldText:
+    """Join sentences into a text, with a blank line between paragraphs, and note where each sentence ends."""
     gaps = ["", *(" " if left == right else "\n\n" for left, right in pairwise(paragraphs or [0] * len(sentences)))]
     parts = [gap + " ".join(sentence.split()) for gap, sentence in zip(gaps, sentences, strict=True)]
     return GoldText("".join(parts), list(accumulate(map(len, parts)))[:-1])
@@ -69,6 +70,7 @@ def read_corpus(name: str, ending: str = "", **options: Any) -> tuple[list[GoldT
 
 
 def gold_corpora() -> Iterator[GoldCorpus]:
+    """Yield every corpus that has gold sentences."""
     for name in ENGLISH_CORPORA:
         yield GoldCorpus(name, "en", *read_corpus(name))
     # Its publishers removed the full stop from each sentence.
@@ -82,6 +84,7 @@ def gold_corpora() -> Iterator[GoldCorpus]:
 
 
 def score(split: Split, corpus: GoldCorpus) -> dict[str, float]:
+    """Return a splitter's precision and recall of the boundaries in a corpus's test documents."""
     right = found = wanted = 0
     for document in corpus.test:
         guessed, gold = [end for _, end in split(document.text)[:-1]], document.ends

@@ -1,4 +1,4 @@
-"""How often the intervals of `shares` hold the true share, how wide they are, and how well `sample` foresees that.
+"""Measure the coverage and the width of the intervals of `shares`, and how well `sample` forecasts the width.
 
     python benchmarks/shares_coverage.py settings        the corpora on which the variance and forecast were chosen
     python benchmarks/shares_coverage.py labels_alone    the forecast for simulated labels without probabilities
@@ -115,7 +115,7 @@ class Archive:
 
 @dataclass(frozen=True)
 class Drawn:
-    """For each drawn sentence, its article in the archive, its row in the corpus and its weight."""
+    """A drawn sample: for each sentence, its article in the archive, its row in the corpus and its weight."""
 
     articles: np.ndarray
     rows: np.ndarray
@@ -135,6 +135,7 @@ class Drawn:
 
 
 def draw(archive: Archive, keys: np.ndarray, starts: np.ndarray, *, articles: int = 0, sentences: int = 0) -> Drawn:
+    """Draw whole articles or single sentences from the archive, as `sample` does."""
     lengths, each = archive.lengths[archive.source], random_draw.SENTENCES_PER_ARTICLE if sentences else 0
     sizes = random_draw.sampling_sizes(lengths, each)
     order = random_draw.draw_order(keys, archive.strata, sizes)[0]
@@ -165,6 +166,7 @@ def draws(archive: Archive, count: int, **design: Any) -> Iterator[Drawn]:
 
 
 def check_against_the_package(frame: pd.DataFrame) -> None:
+    """Check that the simulation gives the same estimates as `sample` and `shares`."""
     archive, keys = Archive.of(frame, 0), list(map(article_key, frame["id"].unique()))
     frame = frame.drop(columns="trained_on", errors="ignore")
     frame = frame.assign(text=frame.index.astype(str))  # the simulation takes no document for a copy of another
@@ -179,6 +181,7 @@ def check_against_the_package(frame: pd.DataFrame) -> None:
 
 
 def scores(labels: list[str], truth: np.ndarray, found: list[Estimate], common: np.ndarray) -> dict[str, Any]:
+    """Return the coverage, the width and the error of repeated estimates, summarised over the `common` labels."""
     share, low, high = (np.array([getattr(one, end) for one in found]) for end in ("share", "low", "high"))
     coverage, width = ((low <= truth) & (truth <= high)).mean(0), (high - low).mean(0)
     return {
@@ -196,6 +199,7 @@ def light(estimate: Estimate) -> Estimate:
 
 
 def trial(archive: Archive, count: int, estimate: Callable[..., Corrected] = Drawn.estimate, **design: Any) -> Any:
+    """Draw `count` samples, estimate the shares from each, and score those estimates."""
     truth = ratio_estimate(archive.true)[0]
     found = [light(estimate(drawn, archive)) for drawn in draws(archive, count, **design)]
     return scores(archive.labels, truth, found, truth > COMMON)
@@ -216,6 +220,7 @@ def forecast_width(archive: Archive, **design: Any) -> float:
 
 
 def with_forecast(archive: Archive, count: int, **design: Any) -> dict[str, Any]:
+    """Return the scores of `trial`, with the width that `sample` forecasts."""
     return {"forecast_width": forecast_width(archive, **design), **trial(archive, count, **design)}
 
 
@@ -265,18 +270,21 @@ def regression(frame: pd.DataFrame, archive: Archive, count: int, **design: Any)
 
 
 def unwidened(drawn: Drawn, archive: Archive) -> Corrected:
+    """Estimate the shares without the widening that a sample of whole articles gets."""
     return replace(drawn, whole=False).estimate(archive)
 
 
 def without_model(drawn: Drawn, archive: Archive) -> Corrected:
+    """Estimate the shares from the checked labels alone."""
     return drawn.estimate(archive, use_model=False)
 
 
-# Each measurement's name, and the function that makes it.
+# A measurement is its name, and the function that makes it.
 Measurements = Iterator[tuple[str, Callable[[], object]]]
 
 
 def settings(count: int = 500) -> Measurements:
+    """Yield the measurements on the corpora on which the variance and the forecast were chosen."""
     for corpus in OTHERS:
         check_against_the_package(frame := tagged_corpus([corpus], "general"))
         archive = Archive.of(frame, ARCHIVE // 5)
@@ -300,6 +308,7 @@ def noisy_archive(corpus: str, kept_part: float) -> Archive:
 
 
 def labels_alone(count: int = 100) -> Measurements:
+    """Yield the measurements for simulated labels without probabilities."""
     for corpus in (*OTHERS, "legal_roles", "news_discourse"):
         for kept_part in (0.4, 0.8):
             archive = noisy_archive(corpus, kept_part)
@@ -309,6 +318,7 @@ def labels_alone(count: int = 100) -> Measurements:
 
 
 def report(count: int = 2000) -> Measurements:
+    """Yield the measurements on NewsDiscourse."""
     check_against_the_package(frame := tagged_corpus(NEWS, "small"))
     archive, unscored = Archive.of(frame, ARCHIVE), Archive.of(frame, ARCHIVE, scores=False)
     for name, sums in (("true_shares", archive.true), ("counted_shares", unscored.predicted)):

@@ -1,4 +1,4 @@
-"""Taggers with token dropout, over several seeds: the bundled recipe alone, with its other tasks, and the large ones.
+"""Compare taggers with token dropout over several seeds: base and large, each alone and with auxiliary tasks.
 
     python benchmarks/tagger_options.py [--rows alone multitask large large_multitask] [--seeds 0 1 2]
 
@@ -28,6 +28,7 @@ AGAINST = {"alone": None, "multitask": "alone", "large": "alone", "large_multita
 
 
 def trained(name: str, seed: int) -> Path:
+    """Train one row with one seed, unless that is already done, and return the model's folder."""
     folder = RUNS / "tagger_options" / name / str(seed)
     if not (folder / "delta").exists():
         recipe, changes = ROWS[name]
@@ -37,6 +38,7 @@ def trained(name: str, seed: int) -> Path:
 
 
 def scores_of(name: str, seed: int) -> dict[str, Any]:
+    """Return the validation and test scores of one row with one seed."""
     model = load_tagger(trained(name, seed))
     with tempfile.TemporaryDirectory() as scratch:
         trainer = MultitaskTrainer(model, MultitaskArguments(output_dir=scratch, eval_strategy="no"))

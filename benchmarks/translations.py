@@ -1,4 +1,4 @@
-"""How many of a tagger's labels for NTREX's translations equal its labels for the English.
+"""Measure how many of a tagger's labels for NTREX's translations equal its labels for the English text.
 
     python benchmarks/translations.py [MODEL...]
 
@@ -25,6 +25,7 @@ Articles = list[list[str]]
 
 
 def read_articles() -> dict[str, Articles]:
+    """Return NTREX's articles by language."""
     with zipfile.ZipFile(Path(os.environ["DISCOURSE_HF_DATA"], "ntrex", "ntrex.zip")) as archive:
         ids = archive.read("DOCUMENT_IDS.tsv").decode().split()
         texts = {code: archive.read(f"NTREX-128/newstest2019-{name}.txt").decode() for code, name in FILES.items()}
@@ -38,6 +39,7 @@ def read_articles() -> dict[str, Articles]:
 
 
 def agreement(name: str, by_language: dict[str, Articles]) -> dict[str, dict[str, float]]:
+    """Return, for each language, the share of a tagger's labels that equal its labels for the English text."""
     model, labels = load_tagger(name), {}
     for code, articles in by_language.items():
         results = model.predict([{"headline": headline, "sentences": lines} for headline, *lines in articles])

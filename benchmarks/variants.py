@@ -1,4 +1,4 @@
-"""The variants of Spangher et al. on news_frozen.yaml, each against a baseline that is trained the same way.
+"""Compare the variants of Spangher et al. on news_frozen.yaml, each with a baseline that is trained the same way.
 
     python benchmarks/variants.py [--rows crf tda] [--seeds 0 1 2]
 
@@ -28,7 +28,7 @@ _CLUSTERS = (
     "[[main_event,consequence],[previous_event,current_context],"
     "[historical_event,anecdotal_event,evaluation,expectation]]"
 )
-# Two encoders of six layers, since each pooling needs a cache of its own.
+# These rows use two encoders of six layers, since each pooling needs a cache of its own.
 _SENTENCES = f"{_ALONE} --context sentence --encoder distilbert/distilroberta-base"
 _MINILM = "--encoder sentence-transformers/all-MiniLM-L6-v2"
 _SMALL = f"{_ALONE} {_MINILM}"
@@ -39,6 +39,8 @@ _UNLABELLED = {"corpus": "articles", "data_dir": str(_ARTICLES), "weight": 0.7, 
 
 @dataclass(frozen=True)
 class Row:
+    """One row of the table: its recipe, the overrides for that, and the row that it is compared with."""
+
     settings: str = ""
     against: str | None = "baseline"
     uda: bool = False
@@ -77,12 +79,13 @@ ROWS = {
 
 
 def write_unlabelled() -> None:
-    """The training articles stand in for unlabelled ones, so that one set of paraphrases serves TDA and UDA."""
+    """Write the training articles as unlabelled text, so that one set of paraphrases serves both TDA and UDA."""
     rows = ({key: row[key] for key in ("id", "headline", "sentences")} for row in news_articles("train"))
     _ARTICLES.write_text("".join(f"{json.dumps(row)}\n" for row in rows), encoding="utf-8")
 
 
 def scores_of(name: str, seed: int) -> dict[str, Any]:
+    """Train one row with one seed, and return its validation and test scores."""
     row = ROWS[name]
     raw = read_raw_recipe(row.recipe, [*row.settings.split(), "--seed", str(seed), "--disable_tqdm", "true"])
     if row.uda:

@@ -1,4 +1,4 @@
-"""How much of what is read from saved web pages is not their article, and how much of the article is lost.
+"""Measure how much of the text read from saved web pages is not their article, and how much of the article is lost.
 
     pip download --no-deps --no-binary newspaper4k newspaper4k==0.9.6 && tar xzf newspaper4k-0.9.6.tar.gz
     python benchmarks/web_pages.py newspaper4k-0.9.6/tests/data
@@ -23,19 +23,23 @@ from discourse_hf.reading.inputs import find_inputs
 
 
 def letters(text: str) -> str:
+    """Return a text's letters and digits, in lower case."""
     return re.sub(r"\W", "", text).lower()
 
 
 def own(page: Path) -> str:
+    """Return a page's text as this package reads it."""
     (entry,) = read_entries(find_inputs([str(page)], scratch=page.parent), ReadOptions())
     return entry.text if isinstance(entry, Entry) else ""
 
 
 def plain_trafilatura(page: Path) -> str:
+    """Return a page's text as trafilatura reads it by default."""
     return (trafilatura.extract(page.read_bytes(), include_comments=False) or "").replace("\n", "\n\n")
 
 
 def score(read: Callable[[Path], str], pages: dict[Path, str]) -> dict[str, float]:
+    """Count the extra sentences and the lost paragraphs of one way to read the pages."""
     counts: Counter[str] = Counter()
     for page, expected in pages.items():
         text = read(page)
