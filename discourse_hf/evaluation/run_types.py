@@ -19,7 +19,7 @@ class TeacherRecord(TypedDict):
 
 
 class TextCounts(TypedDict):
-    """How many documents or pairs distillation found, left out for overlapping with scored text, and labelled."""
+    """The counts of documents or pairs that distillation found, left out as overlapping, and labelled."""
 
     unit: str
     found: int
@@ -38,7 +38,7 @@ class DistillationRecord(TextCounts):
 
 
 class Origins(TypedDict, total=False):
-    """What a model's card says about its training, beyond what the trainer's arguments show."""
+    """The facts about a model's training that its card states, beyond what the trainer's arguments show."""
 
     class_balance: dict[str, float]
     augmented: dict[str, str]
@@ -187,7 +187,7 @@ class Mistake(GoldUnit):
 
 
 class RunAnalysis(TypedDict):
-    """All that the report shows for one run. Each analysis is named after its function in `runs.py`."""
+    """The analyses that the report shows for one run. Each is named after its function in `runs.py`."""
 
     name: str
     rows: int

@@ -35,7 +35,7 @@ _HEAD_KEYS = ("name", "labels", "type", "thresholds", "corpus", "options", "mean
 
 @dataclass(frozen=True, kw_only=True)
 class SoftLabels:
-    """Rows with their teachers' probabilities. `record` says where those came from, for metrics.json and the card."""
+    """The rows that teachers have labelled, with their weight among the tasks and the record for the model's card."""
 
     rows: Sequence[Row]
     weight: float
