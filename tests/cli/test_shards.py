@@ -136,7 +136,12 @@ def test_the_batch_tagger_on_a_stream_of_arrow_batches(articles):
         tagger({"id": [1, 2], "text": ["A storm.", None], "outlet": ["a", "b"]})
 
 
-def test_the_batch_tagger_under_ray(articles):
+def test_the_batch_tagger_under_ray(articles, tmp_path, monkeypatch):
+    # Ray stays on this machine. Without a cluster's config it would ask the clouds' metadata servers where it runs.
+    (tmp_path / "ray_bootstrap_config.yaml").write_text("provider: {type: local}\n")
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.setenv("RAY_USAGE_STATS_ENABLED", "0")
+    monkeypatch.setenv("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")
     ray = pytest.importorskip("ray", reason="needs ray[data]")
     tagger, rows, expected = articles
     with ray.init(address="local", num_cpus=2, include_dashboard=False, _node_ip_address="127.0.0.1"):
