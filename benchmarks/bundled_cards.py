@@ -1,4 +1,4 @@
-"""Finishes bundled models: tunes their thresholds on validation, records those heads' scores, and writes their cards.
+"""Finish the bundled models: tune their thresholds on validation, record those heads' scores, and write their cards.
 
     python benchmarks/bundled_cards.py [--refit | --cards-only] [MODEL...]
 
@@ -38,7 +38,7 @@ _REFIT |= {"head_learning_rate": 3e-3, "per_device_train_batch_size": 8, "num_tr
 
 
 def refit(trainer: MultitaskTrainer, folder: Path) -> None:
-    """Trains the heads, and puts them into the stored weights."""
+    """Train the heads, and put them into the stored weights."""
     trainer.train()
     (path,) = folder.glob("*.safetensors")
     tensors, metadata = read_tensors(path)

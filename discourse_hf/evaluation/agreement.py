@@ -64,7 +64,10 @@ def _units(rows: Sequence[Row]) -> dict[Place, tuple[str, list[str]]]:
 
 
 def agreement(labellings: Mapping[str, Sequence[Row]]) -> Agreement:
-    """Compare the rows of two named corpora. Overall, several labels on one sentence agree only if all of them do."""
+    """Measure the agreement between two named labellings of the same sentences or pairs.
+
+    For the overall figures, a sentence with several labels agrees only if all of them do.
+    """
     names, (first, second) = list(labellings), map(_units, labellings.values())
     shared = [place for place in first if place in second]
     if not shared:

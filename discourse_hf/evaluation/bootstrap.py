@@ -48,7 +48,10 @@ def document_counts(documents: ArrayLike, gold: np.ndarray, predicted: np.ndarra
 
 
 def f1_scores(counts: np.ndarray) -> np.ndarray:
-    """Map counts of (..., 2, labels) to micro F1, macro F1 over the labels that occur, and each label's F1."""
+    """Compute micro F1, macro F1 and each label's F1 from counts of (..., 2, labels), in that order.
+
+    Macro F1 is the mean over the labels that occur.
+    """
     true_positives, sizes = counts[..., 0, :], counts[..., 1, :]
     each = 2 * true_positives / sizes.clip(1)
     micro, macro = 2 * true_positives.sum(-1) / sizes.sum(-1).clip(1), each.sum(-1) / (sizes > 0).sum(-1).clip(1)

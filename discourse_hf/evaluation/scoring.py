@@ -50,7 +50,10 @@ def score(probabilities: Tensor, targets: Tensor, task: Task) -> Scores:
 
 
 def score_with_intervals(probabilities: Tensor, targets: Tensor, task: Task, lengths: Sequence[int]) -> Scores:
-    """Score with 95% intervals. `lengths` gives each document's number of rows; a pair is a document by itself."""
+    """Return the scores of `score`, with their 95% bootstrap intervals.
+
+    `lengths` gives each document's number of rows. A pair is a document by itself.
+    """
     owners, _ = annotated(torch.arange(len(lengths)).repeat_interleave(torch.tensor(lengths)), targets)
     scores = score(probabilities, targets, task)
     counts = document_counts(owners.numpy(), *gold_and_predicted(*annotated(probabilities, targets), task))

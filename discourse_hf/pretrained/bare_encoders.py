@@ -21,7 +21,7 @@ from ..models.stored_files import HubOptions, Source, damaged_weights, hub_optio
 
 
 def trust_encoder(settings: Mapping[str, Any], source: Source, hub: HubOptions) -> None:
-    """Run and register the code of an encoder that brings its own, so that a model can be built around it."""
+    """Load and register an encoder's remote code, if it has any, so that a model can be built on it."""
     if "auto_map" in settings and settings["model_type"] not in CONFIG_MAPPING:
         config_class, model_class = (
             get_class_from_dynamic_module(settings["auto_map"][name], source, **hub)

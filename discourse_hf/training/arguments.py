@@ -255,7 +255,7 @@ class MultitaskArguments(TrainingArguments):
         return arguments
 
     def _fit_to_unpadded_tasks(self) -> None:
-        """Set what batches of one task without padding need, and check that launched processes have joined up."""
+        """Set the arguments that unpadded batches of one task need, and check that all processes are connected."""
         self.ddp_find_unused_parameters = True
         if self.use_cpu:
             use_all_cores()

@@ -241,7 +241,7 @@ class TaskBatches(Dataset[TrainingBatch]):
         return hashlib.sha256(repr((tokens, labels)).encode()).hexdigest()[:12]
 
     def use_cache(self, cache: FrozenLayerCache | None, *, progress: bool) -> None:
-        """Fill the cache for these rows and read their frozen layers from it, or with None stop doing so."""
+        """Fill the cache for these rows, and read the frozen layers' output from it. None turns the cache off."""
         self.cache = cache.entries if cache else None
         if cache is not None:
             cache.build(chain(*self.documents.values(), *chain(*self.copies.values())), progress=progress)

@@ -154,7 +154,7 @@ class Checkpoint:
 
 
 def write_run_files(folder: Path, plan: Plan, record: Mapping[str, object], format_version: int) -> None:
-    """Write into a checkpoint what a resumed run keeps, and what it must agree with."""
+    """Write the plan and the run's record into a checkpoint, so that a resumed run can be checked against them."""
     write_record(folder / PLAN_FILE, plan.to_json())
     write_record(folder / SCHEDULE_FILE, {**record, "format_version": format_version})
 

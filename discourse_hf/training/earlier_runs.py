@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 
 
 def plan_of_earlier_release(checkpoint: "Checkpoint", fresh: Plan, tasks: Sequence[TaskFacts]) -> Plan:
-    """Turn a checkpoint that has no plan into one: today's plan, with what its release decided otherwise."""
+    """Reconstruct the plan of a checkpoint that stores none, from today's plan and the rules of its release."""
     record, heads = checkpoint.read("schedule.json"), checkpoint.heads()
     # Version 1, and version 2 for pairs, always held documents out and let them choose.
     always_validates = checkpoint.format_version == 1 or not fresh.kind.has_documents

@@ -93,11 +93,11 @@ class ModelKind(ABC):
         return {}
 
     def head_outputs(self, name: str, rows: Sequence[Row], settings: Mapping[str, object], *, transfer: bool) -> Row:
-        """Return what a new head predicts beside its label, as entries of its `Task`."""
+        """Return a new head's auxiliary outputs, such as connectives, as entries of its `Task`."""
         return {}
 
     def facts_for_head(self, head: Task, rows: Sequence[Row]) -> Row:
-        """Return what a head should remember about the rows that trained it, as entries of its `Task`."""
+        """Return the entries of a head's `Task` that are derived from its training rows, such as a lexicon."""
         return {}
 
     def labels_for_own_loss(self, labels: "Tensor") -> "Tensor":
@@ -132,7 +132,7 @@ class ModelKind(ABC):
 
 
 class Tagging(ModelKind):
-    """The sentence tagger, which learns from documents."""
+    """The `ModelKind` of the sentence tagger, which learns from documents."""
 
     schema = "documents"
     model_type = "discourse-tagger"
@@ -185,7 +185,7 @@ class Tagging(ModelKind):
 
 
 class Relating(ModelKind):
-    """The relation classifier, which learns from pairs of arguments."""
+    """The `ModelKind` of the relation classifier, which learns from pairs of arguments."""
 
     schema = "pairs"
     model_type = "discourse-relation"
@@ -252,7 +252,7 @@ class Relating(ModelKind):
 
 
 class Parsing(ModelKind):
-    """The shallow discourse parser, which learns from whole texts with their relations."""
+    """The `ModelKind` of the parser, which learns from whole texts with their relations."""
 
     schema = "parses"
     model_type = "discourse-parser"

@@ -48,7 +48,7 @@ def make_trainable(given: nn.Module, args: MultitaskArguments, tasks: Collection
 
 
 def apply_plan_to_heads(model: PackagedModel, plan: Plan, train: Mapping[str, Sequence[Row]]) -> None:
-    """Give each trained head its class weights, and what it should remember of its rows."""
+    """Write the planned class weights into each trained head's task, with the entries derived from its rows."""
     for head in model.config.tasks:
         if (rows := train.get(head["name"])) is None:
             continue
@@ -90,7 +90,10 @@ def language_of_rows(kind: ModelKind, datasets: Collection[Sequence[Row]]) -> st
 
 
 def remove_stale_heads(given: nn.Module, kept: Collection[str]) -> Origins:
-    """Remove the trained heads that had no data, if the layers below them have moved. Return what became of them."""
+    """Remove the trained heads that had no data in this run, if the layers below them have changed.
+
+    Return their names, under `heads_left_out` if they were removed and under `heads_unchanged` otherwise.
+    """
     model = unwrapped(given)
     idle = [name for name in model.config.task_names if name not in {*kept, *model.new_heads}]
     moved = any(weight.requires_grad for name, weight in model.named_parameters() if not name.startswith("heads."))

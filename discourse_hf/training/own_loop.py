@@ -17,16 +17,18 @@ from .starts import Start
 
 
 def prepare_for_training(model: nn.Module, train_dataset: Datasets) -> Schedule:
-    """Do what `MultitaskTrainer` does before its first step, and return the batch size, epochs and rates it would use.
+    """Prepare a model for your own training loop, and return the batch size, epochs and learning rates to use.
 
     ```python
     model = DiscourseTagger.from_pretrained("sentence-transformers/all-MiniLM-L6-v2", id2label={0: "fact", 1: "view"})
     schedule = prepare_for_training(model, documents)
     ```
 
-    This measures the standardiser, balances the classes, starts each new head from a regression, and records the
-    training texts. `train_dataset` is as for the trainer. Call it before you build the optimiser. If the model is
-    wrapped by peft, its untrained layers become trainable and are saved with the adapter.
+    This does what `MultitaskTrainer` does before its first step. It measures the standardiser, balances the classes,
+    starts each new head from a regression, and records the training texts. `train_dataset` is as for the trainer.
+
+    Call it before you build the optimiser. If the model is wrapped by peft, its untrained layers become trainable and
+    are saved with the adapter.
     """
     bare = unwrapped(model)
     kind, train = kind_of_model(bare.config.model_type), by_task(train_dataset, bare.config)

@@ -181,7 +181,10 @@ def has_own_loss(head: Mapping[str, object]) -> bool:
 def make_plan(
     kind: ModelKind, choices: Choices, tasks: Sequence[TaskFacts], *, language: str | None = None, on_gpu: bool = False
 ) -> Plan:
-    """Decide a run. `tasks` begins with the primary task, and `language` is that of the training text."""
+    """Make the plan of a run from the user's choices and the tasks' sizes.
+
+    `tasks` begins with the primary task, and `language` is that of the training text.
+    """
     primary, *others = tasks
     task_plans = {primary.name: _plan_task(kind, primary, holds_out=choices.needs_validation or _can_hold_out(primary))}
     task_plans |= {task.name: _plan_task(kind, task, holds_out=True) for task in others}

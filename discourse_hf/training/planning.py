@@ -45,7 +45,7 @@ class PlannedRun:
 
 
 def plan_recipe(recipe: Recipe, args: MultitaskArguments) -> PlannedRun:
-    """Read a recipe's corpora and decide its run."""
+    """Read a recipe's corpora, and make the plan of its run."""
     if recipe.low_rank:
         require_peft()
     folder, kind = Path(str(args.output_dir)), recipe.kind
@@ -88,7 +88,7 @@ def plan_for_model(
     has_users_loss: bool,
     checkpoint: Checkpoint | None,
 ) -> Plan | None:
-    """Decide the run of a trainer that was built in Python. There is none without labelled training data."""
+    """Make the plan for a trainer that was built in Python, or return None if it has no labelled training data."""
     if not train:
         return None
     heads = [model.config.task(name) for name in dict.fromkeys([*train, *validation])]

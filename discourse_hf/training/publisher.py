@@ -71,7 +71,7 @@ class Publisher:
         saved.save_pretrained(folder)
 
     def renew_card(self, step: int | None = None) -> None:
-        """Describe the model, with the scores that were logged at `step`, which is by default the current one."""
+        """Give the model a new card, with the scores that were logged at `step`, by default the current one."""
         state, model = self.trainer.state, self.trainer.bare_model
         scores = logged_scores(state.log_history, step or state.global_step, model.config.task_names)
         metrics = {"validation": scores, "run": describe_run(self.trainer)}
@@ -123,7 +123,7 @@ class Publisher:
         return {"token": token or args.hub_token, "private": args.hub_private_repo if private is None else private}
 
     def _in_first_process(self, action: Callable[[], str]) -> str:
-        """Run the action once. Every process gets the result or the error, so that none is left waiting."""
+        """Run the action in the main process. All processes get its result or its error, so none is left waiting."""
         result: str | UploadError = ""
         if self.trainer.is_world_process_zero():
             try:

@@ -35,7 +35,10 @@ logger = logging.getLogger(__name__)
 
 
 def run_recipe(recipe: Recipe, *, overwrite: bool = False) -> RunMetrics | None:
-    """Train, save and score. Return what is written to metrics.json, or None in a process that does not write."""
+    """Train, save and score the model of a recipe.
+
+    Return the content of metrics.json, or None in a process that writes no files.
+    """
     # The arguments are made first, since CPU processes do not know of each other before that.
     args = MultitaskArguments(**recipe.training)
     folder = Path(str(args.output_dir))

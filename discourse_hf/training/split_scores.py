@@ -27,7 +27,7 @@ class SplitScores:
 
 
 def score_split(run: PreparedRun, rows: Mapping[str, list[Row]]) -> SplitScores:
-    """Score a trained run on rows by task."""
+    """Score a trained run on one split, given as each task's rows."""
     trainer = run.trainer
     results = trainer.predict_tasks(rows, every_head=True) if rows else {}
     by_task = {name: found.scores_with_intervals() for name, found in results.items()}

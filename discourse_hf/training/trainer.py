@@ -77,6 +77,8 @@ class MultitaskTrainer(Trainer):
     `Trainer`'s. What they leave unset follows the size of the data, and `trainer.plan` holds the result.
 
     With enough validation data, evaluations during training choose the epoch and the thresholds of multilabel heads.
+    A peft adapter cannot store thresholds, so under peft they are not tuned.
+
     Training moves the layers that all heads share, so a trained head that is given no data here is left out of the
     model at the end, unless `keep_heads` names it.
 
@@ -252,7 +254,7 @@ class MultitaskTrainer(Trainer):
         return checkpoint
 
     def _finish(self) -> None:
-        """Fit what validation data decides after the last step, and describe the model in its card."""
+        """Tune the thresholds and temperatures after the last step, remove stale heads, and renew the card."""
         best = self.state.best_model_checkpoint if self.args.load_best_model_at_end else None
         if best:
             self.bare_model.config.tasks = list(Checkpoint(Path(best)).heads().values())
@@ -341,7 +343,7 @@ class MultitaskTrainer(Trainer):
     def _users_loss(
         self, own: Tensor, outputs: ModelOutput, labels: Tensor | None, items: Tensor | None, *, training: bool
     ) -> Tensor:
-        """Put `compute_loss_func` in the place of the classification loss. A VAE's, UDA's and a teacher's stay.
+        """Return the loss with `compute_loss_func` in place of the classification loss. All other losses stay.
 
         With such a function, `Trainer` leaves the mean over accumulated batches and processes to this method.
         """

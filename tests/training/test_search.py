@@ -95,13 +95,14 @@ def test_trials_share_tokens_and_score_only_what_they_need(encoder, tmp_path, mo
 
 
 def test_optuna_prunes_finds_the_peak_and_resumes_exactly(encoder, tmp_path, monkeypatch):
-    def measured(space, point, seeds, should_stop):
+    def run_trial(number, space, point, seeds, should_stop):
         value = 1 - (point["dropout"] - 0.3) ** 2 - point["lstm_size"] / 100
         pruned = bool(should_stop) and any(should_stop(step, value) for step in range(2))
         scores = dict.fromkeys(("objective", "micro_f1", "macro_f1"), value)
-        return {"point": point, "alphas": {}, "pruned": pruned, **scores, "per_class": {}, "curve": [value] * 2}
+        record = {"number": number, "point": point, "alphas": {}, "pruned": pruned}
+        return {**record, **scores, "per_class": {}, "curve": [value] * 2}
 
-    monkeypatch.setattr(runner, "_measured", measured)
+    monkeypatch.setattr(runner, "_run_trial", run_trial)
     recipe = write_recipe(encoder, tmp_path)
     space = Space.of_keys(recipe, read_raw_recipe(recipe), ["dropout=0,.1,.2,.3,.4,.5,.6,.7", "lstm_size=1,2,3,4,5"])
     whole = runner.run_search(space, tmp_path / "whole", seeds=[0], count=25)
@@ -114,15 +115,15 @@ def test_optuna_prunes_finds_the_peak_and_resumes_exactly(encoder, tmp_path, mon
 
 
 def test_good_first_trials_do_not_prune_all_the_others(encoder, tmp_path, monkeypatch):
-    def measured(space, point, seeds, should_stop):
-        number = next(numbers)
-        value = 0.6 if number < 5 else 0.59 + random.Random(number).gauss(0, 0.003)
+    def run_trial(number, space, point, seeds, should_stop):
+        value = 0.6 if number <= 5 else 0.59 + random.Random(number - 1).gauss(0, 0.003)
         pruned = bool(should_stop) and any(should_stop(step, value) for step in range(2))
         scores = dict.fromkeys(("objective", "micro_f1", "macro_f1"), value)
-        return {"point": point, "alphas": {}, "pruned": pruned, **scores, "per_class": {}, "curve": [value] * 2}
+        record = {"number": number, "point": point, "alphas": {}, "pruned": pruned}
+        return {**record, **scores, "per_class": {}, "curve": [value] * 2}
 
-    numbers, recipe = iter(range(99)), write_recipe(encoder, tmp_path)
-    monkeypatch.setattr(runner, "_measured", measured)
+    recipe = write_recipe(encoder, tmp_path)
+    monkeypatch.setattr(runner, "_run_trial", run_trial)
     space = Space.of_keys(recipe, read_raw_recipe(recipe), ["dropout=0,.1,.2,.3,.4,.5,.6,.7", "lstm_size=1,2,3,4,5"])
     trials = runner.run_search(space, tmp_path / "search", seeds=[0], count=30)["trials"]
     assert sum(trial["pruned"] for trial in trials) < len(trials) / 3

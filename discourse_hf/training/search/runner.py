@@ -198,7 +198,7 @@ def propose(space: Space, trials: Sequence[TrialRecord]) -> tuple[Point, ShouldS
 
 
 def regression(alphas: Sequence[dict[str, float]], scores: Sequence[float]) -> dict[str, dict[str, float]] | None:
-    """Regress a score on the auxiliary tasks' weights by least squares. Return None until the trials decide it.
+    """Regress a score on the auxiliary tasks' weights by least squares, or return None if there are too few trials.
 
     The weights sum to 1, so the primary task's is left out. The intercept is then that task's score alone, and a
     coefficient the effect of moving weight from it to another task.
