@@ -1,19 +1,15 @@
-"""What this package's speed is set against: sentence-transformers, and other ways to quantise."""
+"""This module runs sentence-transformers, which this package's speed is compared with."""
 
-import tempfile
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
 import onnxruntime
 import torch
-from huggingface_hub import hf_hub_download
-from onnxruntime.quantization import quantize_dynamic
-from sentence_transformers import SentenceTransformer
-from torch import Tensor, nn
-from transformers import AutoTokenizer
-
 from discourse_hf.inference.int8 import weight_limit
+from huggingface_hub import hf_hub_download
+from sentence_transformers import SentenceTransformer
+from torch import nn
+from transformers import AutoTokenizer
 
 SMALL_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 _BATCH = 16
@@ -46,27 +42,3 @@ def exported_peer() -> Encode:
             session.run(None, dict(tokenizer(texts[start : start + _BATCH], padding=True, return_tensors="np")))
 
     return encode
-
-
-class _LowerLayers(nn.Module):
-    def __init__(self, layers: nn.Module) -> None:
-        super().__init__()
-        self.layers: Any = layers
-
-    def forward(self, states: Tensor) -> Tensor:
-        for layer in self.layers:
-            states = layer(states)
-        return states
-
-
-def use_stock_int8(predictor: Any) -> None:
-    """Swap our graph for the same layers as torch exports them and `quantize_dynamic` quantises them."""
-    ours, model = predictor.lower_layers, predictor.model
-    example = torch.zeros(1, 9, model.config.encoder_config.hidden_size)
-    lower = _LowerLayers(model.encoder_layers.layers[: ours.depth]).eval()
-    with tempfile.TemporaryDirectory() as scratch:
-        plain, quantised = Path(scratch, "plain.onnx"), Path(scratch, "int8.onnx")
-        shapes = {"states": {1: "tokens"}}
-        torch.onnx.export(lower, (example,), plain, input_names=["states"], dynamic_axes=shapes, dynamo=False)
-        quantize_dynamic(plain, quantised, per_channel=True, reduce_range=weight_limit() < 127)
-        ours.session = onnxruntime.InferenceSession(quantised, ours.session.get_session_options())

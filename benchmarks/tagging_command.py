@@ -1,8 +1,8 @@
-"""The whole `tag` command with the small model: one article, a busy machine, and an archive (Linux).
+"""Measure the whole `tag` command: its start-up on one article, a busy machine, or an archive (Linux).
 
-    python benchmarks/tagging_command.py
+    python benchmarks/tagging_command.py [--against OTHER_CHECKOUT] [--runs 3]
+    python benchmarks/tagging_command.py --busy
     python benchmarks/tagging_command.py --archive articles.jsonl.gz
-    python benchmarks/tagging_command.py --against OTHER_CHECKOUT
 
 With --archive, a wheel is installed in a scratch folder, and tags that file offline with an empty model cache.
 """
@@ -31,14 +31,27 @@ while True:
 """
 
 
-def start_up() -> dict[str, float]:
-    article = ROOT / "examples/data/article.txt"
-    commands = {
-        "small": (*COMMAND, "tag", article, "--model", "small"),
-        "default": (*COMMAND, "tag", article),
-        "importing transformers' BERT alone": (sys.executable, "-c", "from transformers import BertModel"),
-    }
-    return {name: median(cost_of(*command)["seconds"] for _ in range(3)) for name, command in commands.items()}
+def start_up(checkout: Path, runs: int) -> dict[str, float]:
+    """Return the median seconds that a checkout takes to tag one article. `--fast` finds its export in the cache."""
+    environment = {**os.environ, "PYTHONPATH": str(checkout)}
+    figures = {}
+    for options in (["--model", "small"], ["--model", "small", "--fast"], [], ["--fast"]):
+        command = (*COMMAND, "tag", ROOT / "examples/data/article.txt", *options)
+        if "--fast" in options and checkout == ROOT:
+            cost_of(*command, cwd=checkout, env=environment)
+        seconds = [cost_of(*command, cwd=checkout, env=environment)["seconds"] for _ in range(runs)]
+        figures[" ".join(["tag", *options])] = median(seconds)
+    return figures
+
+
+def start_ups(other: Path | None, runs: int) -> dict[str, object]:
+    """Return the start-up of this checkout and of another, beside the time that transformers takes to import."""
+    importing = cost_of(sys.executable, "-c", "from transformers import BertModel")["seconds"]
+    figures: dict[str, object] = {"one article": start_up(ROOT, runs), "importing transformers' BERT alone": importing}
+    if other:
+        commit = subprocess.check_output(["git", "rev-parse", "--short", "HEAD"], cwd=other, text=True).strip()
+        figures[f"one article at {commit}"] = start_up(other.resolve(), runs)
+    return figures
 
 
 def on_a_busy_machine(scratch: Path) -> dict[str, float]:
@@ -58,26 +71,6 @@ def on_a_busy_machine(scratch: Path) -> dict[str, float]:
     return {"seconds alone": alone, "seconds beside a training": shared, "ratio": round(shared / alone, 2)}
 
 
-def against(other: Path, scratch: Path) -> dict[str, Any]:
-    """Sentences a second of this checkout and another, less their start-up. Each runs once, the other one first."""
-    figures = {}
-    articles_by_model = {(): news_articles("test", 2), ("--model", "small"): news_articles("test") * 2}
-    for model, rows in articles_by_model.items():
-        sources = [scratch / "many.jsonl", scratch / "one.jsonl"]
-        for source, articles in zip(sources, (map(raw, rows), [{"text": "It fell."}]), strict=True):
-            source.write_text("".join(json.dumps(article) + "\n" for article in articles))
-        for options in ([], ["--fast"]):
-            speeds = {}
-            for name, tree in (("other", other), ("this", ROOT)):
-                many, one = (cost_of(*COMMAND, "tag", path, *model, *options, cwd=tree) for path in sources)
-                speeds[name] = round(sum(len(row["sentences"]) for row in rows) / (many["seconds"] - one["seconds"]), 1)
-            figures[" ".join(["tag", *model, *options])] = speeds | {
-                "ratio": round(speeds["this"] / speeds["other"], 2)
-            }
-    commit = subprocess.check_output(["git", "rev-parse", "--short", "HEAD"], cwd=other, text=True).strip()
-    return {"other": commit, **figures}
-
-
 def whole_archive(archive: Path, scratch: Path, options: list[str]) -> dict[str, Any]:
     site, output = scratch / "site", scratch / "roles.jsonl"
     subprocess.run([sys.executable, "-m", "build", "--wheel", "--no-isolation", "-o", scratch, ROOT], check=True)
@@ -95,13 +88,15 @@ def whole_archive(archive: Path, scratch: Path, options: list[str]) -> dict[str,
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--archive", type=Path)
-    parser.add_argument("--against", type=Path)
+    parser.add_argument("--against", type=Path, help="another checkout to compare the start-up with")
+    parser.add_argument("--runs", type=int, default=3, help="how often each start-up is measured")
+    parser.add_argument("--busy", action="store_true", help="tag beside a training")
     parser.add_argument("--fast", action="store_true", help="tag the archive in int8")
     args = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
-        if args.against:
-            save_results("tagging_against", against(args.against, Path(folder)))
+        if args.busy:
+            save_results("tagging_busy", on_a_busy_machine(Path(folder)))
         elif args.archive:
             save_results("tagging_archive", whole_archive(args.archive, Path(folder), ["--fast"] if args.fast else []))
         else:
-            save_results("tagging_command", {"one article": start_up(), "busy": on_a_busy_machine(Path(folder))})
+            save_results("tagging_command", start_ups(args.against, args.runs))

@@ -8,7 +8,6 @@ import torch
 from torch.nn.attention import SDPBackend
 
 from discourse_hf.cli.main import main
-from discourse_hf.inference.int8 import weight_limit
 from discourse_hf.models import attention
 from discourse_hf.models.precision import best_device
 
@@ -35,19 +34,6 @@ def test_padded_attention_runs_without_cudnn(monkeypatch):
     with torch.nn.attention.sdpa_kernel([SDPBackend.CUDNN_ATTENTION, SDPBackend.MATH]):
         attention.attend_padded(values, values, values, rows, rows, None)
     assert allowed == [False]
-
-
-@pytest.mark.parametrize(
-    ("features", "limit"),
-    [
-        ({"architecture": "x86_64"}, 63),
-        ({"architecture": "x86_64", "avx_vnni": True}, 127),
-        ({"architecture": "arm64"}, 127),
-    ],
-)
-def test_only_x86_without_vnni_loses_a_bit(monkeypatch, features, limit):
-    monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: features)
-    assert weight_limit() == limit
 
 
 def test_redirected_output_is_utf8_whatever_the_code_page(monkeypatch, tmp_path):

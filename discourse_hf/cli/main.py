@@ -7,7 +7,7 @@ import sys
 from collections.abc import Callable, Sequence
 from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 import typer
 from typer.core import TyperGroup
@@ -19,6 +19,7 @@ from ..models.errors import UserError
 from .augment import augment
 from .corpus import corpus
 from .evaluate import evaluate
+from .export import export
 from .parse import parse
 from .push import push
 from .relate import relate
@@ -29,9 +30,12 @@ from .shares import shares
 from .tag import tag
 from .train import distil, train
 
+if TYPE_CHECKING:
+    from typer._click import Context, HelpFormatter
+
 _SECTIONS: dict[str, tuple[Callable[..., None], ...]] = {
     "Tag and count": (tag, relate, parse, sample, shares),
-    "Train your own model": (train, evaluate, push),
+    "Train your own model": (train, evaluate, push, export),
     "Experiments": (distil, search, augment, report, corpus),
 }
 # These take any key of a recipe as an option.
@@ -41,7 +45,7 @@ _OPEN_OPTIONS = {"allow_extra_args": True, "ignore_unknown_options": True}
 class _SectionedGroup(TyperGroup):
     """A command group that lists its commands under headings in `--help`."""
 
-    def format_commands(self, ctx: Any, formatter: Any) -> None:
+    def format_commands(self, ctx: "Context", formatter: "HelpFormatter") -> None:
         for title, commands in _SECTIONS.items():
             names = [command.__name__ for command in commands]
             with formatter.section(title):

@@ -1,15 +1,15 @@
-"""`discourse-hf parse`."""
+"""This module defines the command `discourse-hf parse`."""
 
 import json
-from collections.abc import Mapping
 from dataclasses import asdict, replace
 from functools import partial
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, cast
 
 import typer
 
 from .._runtime.processes import process_count
+from ..evaluation.score_types import CorpusScores
 from ..models.errors import UserError
 from . import options
 from .bulk_run import checked_destination, report, say, surveyed
@@ -29,7 +29,10 @@ def parse(
     inputs: options.Inputs = None,
     output: options.Output = None,
     output_format: Annotated[
-        str | None, typer.Option("--format", help="jsonl, csv, parquet, xlsx, html or text. Default: by its name.")
+        str | None,
+        typer.Option(
+            "--format", help="The output's format: jsonl, csv, parquet, xlsx, html or text. Default: by its name."
+        ),
     ] = None,
     per_document: Annotated[
         bool,
@@ -37,8 +40,10 @@ def parse(
             "--per-document", help="Write a row for each document, with its relations by sense per 100 sentences."
         ),
     ] = False,
-    model: Annotated[str | None, typer.Option(help="A folder or a Hub name. Default: the bundled parser.")] = None,
-    task: Annotated[str | None, typer.Option(help="The model's head. Default: its first.")] = None,
+    model: Annotated[
+        str | None, typer.Option(help="A model's folder, or its name on the Hub. Default: the bundled parser.")
+    ] = None,
+    task: Annotated[str | None, typer.Option(help="The head to use. Default: the model's first.")] = None,
     classifier: Annotated[
         str | None,
         typer.Option(help="The relation classifier for implicit relations, or none. Default: the parser's choice."),
@@ -60,6 +65,7 @@ def parse(
     whole_texts: options.WholeTexts = False,
     splitter: options.SplitterName = None,
     language: options.Language = None,
+    fast: options.Fast = False,
     precision: options.Precision = "auto",
     device: options.Device = None,
 ) -> None:
@@ -70,7 +76,7 @@ def parse(
     from ..inference.splitters import find_splitter
     from ..models.splitting import splitter_version
     from ..reading.articles import ReadOptions, read_entries
-    from ..reading.columns import ColumnChoice
+    from ..reading.columns import ColumnChoice, names_in
     from ..results.exports import check_fits_a_sheet
     from ..results.parse_table import RATES, RELATIONS
 
@@ -79,7 +85,7 @@ def parse(
         destination = replace(destination, format="csv")
     if per_document and destination.kind in ("html", "text"):
         raise UserError("--per-document writes a table. End the output's name in .csv, .xlsx, .parquet or .jsonl.")
-    kept = options.column_list(keep)
+    kept = names_in(options.joined_columns(keep))
     columns = ColumnChoice(id=id_column, headline=headline_column, text=options.joined_columns(text_column), keep=kept)
     reading = ReadOptions(
         columns=columns,
@@ -101,18 +107,27 @@ def parse(
             say(f"A page of more than {_LARGE_PAGE:,} texts is slow in a browser. Consider CSV or JSON Lines.")
 
         from ..inference.model_labeller import shared_cores
-        from ..inference.parse_labeller import ParseLabeller, open_parser
+        from ..inference.parse_labeller import ParseLabeller
         from ..inference.running import label_all
-        from ..inference.runtime import stored_language
+        from ..inference.runtime import load_for_predicting, stored_language
         from ..pretrained.loading import DiscourseParser
 
         survey.languages.check(language or stored_language(DiscourseParser, model), "text")
-        parser = open_parser(model, device=device, language=language)
-        parser.config.classifier = classifier or parser.config.classifier
-        labeller = ParseLabeller(
-            parser, model, task=task, keep=kept, per_text=per_document, precision=precision, splitter=split
+        parser = load_for_predicting(
+            DiscourseParser, model, fast=fast, precision=precision, device=device, language=language
         )
+        parser.config.classifier = classifier or parser.config.classifier
         with shared_cores(parser.device, len(survey) // process_count()) as workers:
+            labeller = ParseLabeller(
+                parser,
+                model,
+                task=task,
+                keep=kept,
+                per_text=per_document,
+                precision=precision,
+                splitter=split,
+                fast=fast,
+            )
             work = label_all(survey, labeller, destination, settings, workers=workers)
         report(f"Parsed {counted(work.labelled, 'text')} ({counted(work.sentences, 'relation')})", work)
 
@@ -127,13 +142,16 @@ def evaluate_parser(
     as_json: bool,
     precision: str,
     device: str | None,
+    fast: bool = False,
 ) -> None:
     """Do the work of `discourse-hf evaluate` for a corpus of parses."""
     from ..evaluation.parser_on_corpus import score_parser
-    from ..inference.parse_labeller import open_parser
+    from ..inference.runtime import load_for_predicting, make_predictor
     from ..models.parsing import ParsePredictor
+    from ..pretrained.loading import DiscourseParser
 
-    predictor = ParsePredictor(open_parser(model, device=device), precision=precision)
+    parser = load_for_predicting(DiscourseParser, model, fast=fast, precision=precision, device=device)
+    predictor = make_predictor(ParsePredictor, parser, fast=fast, precision=precision)
     scores = score_parser(predictor, corpus, data_dir=data_dir, split=split, task=task)
     if as_json:
         print(json.dumps(scores))
@@ -143,10 +161,10 @@ def evaluate_parser(
         print(f"left out: {counted(left_out, 'text')} that the model has learnt")
 
 
-def _print_scores(title: str, scores: Mapping[str, Any]) -> None:
+def _print_scores(title: str, scores: CorpusScores) -> None:
     """Print each group of relations' F1 under each condition. The last column needs the sense and both arguments."""
     rows = [
-        (group.replace("_", " "), row["support"], *(percent(row[key]) for key in _CONDITIONS))
+        (group.replace("_", " "), row["support"], *(percent(cast(dict[str, float], row)[key]) for key in _CONDITIONS))
         for group, row in scores["per_class"].items()
     ]
     print_table([(f"{title}: F1", "annotated", *_CONDITIONS.values()), *rows])

@@ -1,4 +1,4 @@
-"""`discourse-hf relate`."""
+"""This module defines the command `discourse-hf relate`."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -24,33 +24,36 @@ def relate(
     output: options.Output = None,
     output_format: Annotated[
         str | None,
-        typer.Option("--format", help="jsonl, csv, parquet, xlsx, html or rels. Default: by the output's name."),
+        typer.Option(
+            "--format", help="The output's format: jsonl, csv, parquet, xlsx, html or rels. Default: by its name."
+        ),
     ] = None,
     task: Annotated[
         str | None,
-        typer.Option(help=f"The model's head. Default: {_NEIGHBOURS} for articles, or its first."),
+        typer.Option(help=f"The head to use. Default: {_NEIGHBOURS} for articles, and otherwise the model's first."),
     ] = None,
     resume: options.Resume = False,
     overwrite: options.Overwrite = False,
     shard: options.Shard = None,
-    arg1_column: Annotated[str, typer.Option(help="The column with each pair's first span.")] = "arg1",
-    arg2_column: Annotated[str, typer.Option(help="The column with the second.")] = "arg2",
+    arg1_column: Annotated[str, typer.Option(help="The column with each pair's first argument.")] = "arg1",
+    arg2_column: Annotated[str, typer.Option(help="The column with each pair's second argument.")] = "arg2",
     id_column: options.IdColumn = None,
     text_column: options.TextColumns = None,
     keep: options.Keep = None,
     no_header: options.NoHeader = False,
     sheet: options.Sheet = None,
     encoding: options.Encoding = None,
-    input_format: options.InputFormat = None,
+    input_format: options.PairInputFormat = None,
     splitter: options.SplitterName = None,
     language: options.Language = None,
+    fast: options.Fast = False,
     precision: options.Precision = "auto",
     device: options.Device = None,
 ) -> None:
     """Classify the relation in each pair of a table or a DISRPT file, or between neighbouring sentences of articles."""
     from ..inference.splitters import find_splitter
     from ..reading.articles import ReadOptions
-    from ..reading.columns import ColumnChoice
+    from ..reading.columns import ColumnChoice, names_in
     from ..reading.pair_entries import PairEntry, is_rels, read_pairs
     from ..reading.sources import SourceFile
     from ..reading.tables.records import BadRecord
@@ -64,7 +67,8 @@ def relate(
     )
     if destination.kind == "text":
         raise UserError("relate writes no plain text. End the output's name in .jsonl, .csv, .parquet, .xlsx or .html.")
-    columns = ColumnChoice(id=id_column, text=options.joined_columns(text_column), keep=options.column_list(keep))
+    kept = names_in(options.joined_columns(keep))
+    columns = ColumnChoice(id=id_column, text=options.joined_columns(text_column), keep=kept)
     reading = ReadOptions(columns=columns, encoding=encoding, sheet=sheet, header=not no_header)
     arguments, split = (arg1_column, arg2_column), find_splitter(splitter)
     pairs_per_article = Counter[int]()
@@ -85,11 +89,11 @@ def relate(
 
         from ..inference.model_labeller import PairLabeller, shared_cores
         from ..inference.running import label_all
-        from ..inference.runtime import open_relation_classifier, stored_language
+        from ..inference.runtime import load_for_predicting, stored_language
         from ..pretrained.loading import RelationClassifier
 
         survey.languages.check(language or stored_language(RelationClassifier, model), "pair")
-        classifier = open_relation_classifier(model, device=device)
+        classifier = load_for_predicting(RelationClassifier, model, fast=fast, precision=precision, device=device)
         if other_than_rels and (classifier.config.reads_direction or classifier.config.context_tokens):
             say(
                 "This model has learnt to read the directions or the sentences that a .rels file gives. "
@@ -102,9 +106,9 @@ def relate(
                     f"the input has both articles, for which the head {task} is the default, and tables of pairs, for "
                     f"which it is {classifier.config.task_names[0]}. Give them separately, or choose one with --task."
                 )
-        labeller = PairLabeller(classifier, model, task=task, keep=columns.keep, precision=precision)
         settings = {"splitter": splitter or "auto", "arguments": arguments, **asdict(reading)}
         with shared_cores(classifier.device, len(survey) // process_count() // _PAIRS_AN_ARTICLE) as workers:
+            labeller = PairLabeller(classifier, model, task=task, keep=kept, precision=precision, fast=fast)
             work = label_all(survey, labeller, destination, settings, workers=workers)
         labeller.report_cuts()
         report(f"Classified {counted(work.labelled, 'pair')}", work)

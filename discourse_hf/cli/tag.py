@@ -1,4 +1,4 @@
-"""`discourse-hf tag`."""
+"""This module defines the command `discourse-hf tag`."""
 
 from dataclasses import asdict
 from functools import partial
@@ -23,11 +23,15 @@ def tag(
     inputs: options.Inputs = None,
     output: options.Output = None,
     output_format: Annotated[
-        str | None, typer.Option("--format", help="jsonl, csv, parquet, xlsx, html or text. Default: by its name.")
+        str | None,
+        typer.Option(
+            "--format", help="The output's format: jsonl, csv, parquet, xlsx, html or text. Default: by its name."
+        ),
     ] = None,
     model: options.Model = None,
     task: Annotated[
-        str | None, typer.Option(help="The model's head, several with commas, or all. Default: its first.")
+        str | None,
+        typer.Option(help="The head to use, several separated by commas, or all. Default: the model's first."),
     ] = None,
     labels: Annotated[
         Path | None, typer.Option(metavar="CODEBOOK", help="A YAML file of your own labels, for --llm.")
@@ -39,7 +43,8 @@ def tag(
         str | None,
         typer.Option(
             metavar="URL",
-            help="Its OpenAI-compatible server, with any key in DISCOURSE_HF_LLM_KEY. Default: the Hub's providers.",
+            help="The address of the language model's OpenAI-compatible server. Put its key in DISCOURSE_HF_LLM_KEY. "
+            "Default: the Hub's inference providers.",
         ),
     ] = None,
     llm_concurrency: Annotated[
@@ -79,7 +84,7 @@ def tag(
     from ..inference.splitters import find_splitter
     from ..models.splitting import splitter_version
     from ..reading.articles import ReadOptions, read_entries
-    from ..reading.columns import ColumnChoice
+    from ..reading.columns import ColumnChoice, names_in
     from ..reading.whole_texts import refuse_single_sentences
     from ..results.exports import check_fits_a_sheet
     from ..results.kinds import SENTENCES
@@ -101,7 +106,7 @@ def tag(
         destination = Destination(path=output)
     else:
         destination = checked_destination(output, output_format, resume=resume, overwrite=overwrite, shard=shard)
-    kept = options.column_list(keep)
+    kept = names_in(options.joined_columns(keep))
     columns = ColumnChoice(id=id_column, headline=headline_column, text=options.joined_columns(text_column), keep=kept)
     reading = ReadOptions(
         columns=columns,
@@ -137,11 +142,11 @@ def tag(
 
         from ..inference.model_labeller import SentenceLabeller, shared_cores
         from ..inference.running import label_all
-        from ..inference.runtime import stored_language, tagging_device
+        from ..inference.runtime import predicting_device, stored_language
         from ..pretrained.loading import DiscourseTagger
 
         survey.languages.check(language or stored_language(DiscourseTagger, model), "article")
-        target = tagging_device(device, fast=fast, precision=precision)
+        target = predicting_device(device, fast=fast, precision=precision)
         with shared_cores(target, len(survey) // process_count()) as workers:
             labeller = SentenceLabeller.open(
                 model,

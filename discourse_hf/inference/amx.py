@@ -3,8 +3,6 @@
 On such a CPU, matrix products are so fast that the time goes into laying out their operands and moving their results.
 """
 
-from typing import Any
-
 import torch
 from torch import Tensor, nn
 
@@ -35,7 +33,7 @@ class PackedLinear(nn.Module):
 def can_pack() -> bool:
     """Return whether packed layers run here. A processor can have AMX while this build of torch cannot use it."""
     # The weights are not initialised, since that would draw from the caller's random numbers.
-    linear: Any = nn.utils.skip_init(nn.Linear, 32, 32)
+    linear = nn.utils.skip_init(nn.Linear, 32, 32)
     try:
         for gelu in (False, True):
             PackedLinear(linear, gelu=gelu)(torch.zeros(1, 32))

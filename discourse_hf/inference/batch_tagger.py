@@ -3,12 +3,12 @@
 import hashlib
 import logging
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, fields, replace
 from functools import lru_cache
 from pathlib import Path
-from typing import Any
+from typing import overload
 
 import pyarrow as pa
 import torch
@@ -25,6 +25,8 @@ from ..reading.tables.records import BadRecord, Record, Table
 from .model_labeller import SentenceLabeller
 
 logger = logging.getLogger(__name__)
+
+Columns = Mapping[str, Iterable[object]]
 
 # If a process has used a GPU through one of these, a fork of that process cannot use it.
 _GPU_LIBRARIES = ("cuda", "mps", "xpu")
@@ -59,7 +61,16 @@ class BatchTagger:
         """Return the schema of the rows that the tagger returns, for an engine that needs it in advance."""
         return self._labeller().layout.flat_schema
 
-    def __call__(self, batch: Any) -> Any:
+    @overload
+    def __call__(self, batch: Columns) -> dict[str, list[object]]: ...
+
+    @overload
+    def __call__(self, batch: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]: ...
+
+    @overload
+    def __call__(self, batch: pa.Table | pa.RecordBatch) -> pa.Table: ...
+
+    def __call__(self, batch: Columns | Iterator[pa.RecordBatch] | pa.Table | pa.RecordBatch) -> object:
         """Tag a mapping of columns, an Arrow table or an iterator of record batches, and return the same kind."""
         if isinstance(batch, Iterator):
             return (part for one in batch for part in self(one).to_batches())
@@ -90,7 +101,7 @@ class BatchTagger:
         heads = loaded.predictor.model.config.chosen_tasks(self.task)
         return SentenceLabeller(loaded.predictor, replace(loaded.layout, heads=heads, keep=names_in(self.keep)), {})
 
-    def _entries(self, rows: list[dict[str, Any]]) -> list[Entry]:
+    def _entries(self, rows: list[dict[str, object]]) -> list[Entry]:
         """Return the articles in a batch's rows."""
         columns = ColumnChoice(
             id=self.id_column, headline=self.headline_column, text=self.text_column, keep=names_in(self.keep)

@@ -7,7 +7,6 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
 import pyarrow as pa
 
@@ -157,7 +156,7 @@ class Destination:
             raise UserError(f"the input holds no {unit}, so {self.path} stays as it is. Check the input.")
 
     def open(
-        self, layout: Layout, settings: dict[str, Any], survey: Survey, characters: int
+        self, layout: Layout, settings: dict[str, object], survey: Survey, characters: int
     ) -> AbstractContextManager[Work]:
         """Begin or join a run, and return a context manager that yields this process's work.
 

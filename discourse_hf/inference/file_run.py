@@ -2,7 +2,7 @@
 
 import json
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -11,6 +11,7 @@ import pyarrow as pa
 
 from .._runtime.files import check_same_run, remove_partial_writes
 from ..models.errors import UserError
+from ..models.splitting import Splitter
 from ..results import earlier_outputs
 from ..results.exports import Export, TextExport
 from ..results.guard import check_output
@@ -57,7 +58,7 @@ class FileRun:
 
     path: Path
     export: Export
-    settings: dict[str, Any]
+    settings: dict[str, object]
     survey: Survey
     is_alone: bool
 
@@ -65,6 +66,10 @@ class FileRun:
     def layout(self) -> Layout:
         """Return the columns of the results."""
         return self.export.layout
+
+    @property
+    def _splitter(self) -> Splitter:
+        return find_splitter(str(self.settings.get("splitter") or "auto"))
 
     def parts(self, plan: RunPlan) -> Parts:
         """Return the parts of the run that has this plan."""
@@ -167,7 +172,7 @@ class FileRun:
         else:
             self.export.write(self.path, tables(), record)
 
-    def _record(self, settings: dict[str, Any], items: int, rows: int, unlabelled: int) -> RunRecord:
+    def _record(self, settings: dict[str, object], items: int, rows: int, unlabelled: int) -> RunRecord:
         """Return the record of an output that holds the first `items` articles or pairs of the input."""
         return RunRecord(
             kind=self.layout.kind.name,
@@ -217,8 +222,8 @@ class FileRun:
                 f"it has no record of its run, so it is not known to come from this input. {advice}"
             )
         earlier_outputs.check_earlier_settings(self.path, note, self.settings)
-        splitter = find_splitter(self.settings.get("splitter"))
-        if (rows := earlier_outputs.check_finished_output(self.path, note, self.survey, self.layout, splitter)) is None:
+        rows = earlier_outputs.check_finished_output(self.path, note, self.survey, self.layout, self._splitter)
+        if rows is None:
             return None
         record = self._record(self.settings, len(note["checksums"]), rows, 0)
         return replace(record, size=note["bytes"], sha256=content_digest(self.path, note["bytes"]))
@@ -229,10 +234,10 @@ class FileRun:
         plan = RunPlan(settings=self.settings, characters=stored["characters"], replaces=not stored["adds"])
         if stored["adds"]:
             plan = self._plan_for_existing_file(plan)
-        earlier_outputs.convert_parts(self.parts(plan), stored, find_splitter(self.settings.get("splitter")))
+        earlier_outputs.convert_parts(self.parts(plan), stored, self._splitter)
         return plan
 
-    def _check_settings(self, stored: dict[str, Any]) -> None:
+    def _check_settings(self, stored: Mapping[str, object]) -> None:
         """Refuse settings that differ from the stored ones."""
         wanted = self.settings
         # `--precision auto` may mean another number format on another machine. It may also mean the format that the
@@ -241,7 +246,7 @@ class FileRun:
             wanted = {name: value for name, value in wanted.items() if name not in _NUMBER_SETTINGS}
         check_same_run(self.path, stored, wanted, otherwise=_RESTART)
 
-    def _has_settings(self, stored: dict[str, Any]) -> bool:
+    def _has_settings(self, stored: Mapping[str, object]) -> bool:
         """Return whether this worker's settings are the stored ones."""
         try:
             self._check_settings(stored)

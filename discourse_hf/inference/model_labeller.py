@@ -13,23 +13,25 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
-from typing import Any
+from typing import Generic, TypeVar, cast
 
 import torch
 from transformers import PreTrainedConfig
 
-from ..models.pairs import report_cuts
-from ..models.prediction import Predictor, Prepared
+from ..models.pairs import PairPredictor, report_cuts
+from ..models.prediction import DocumentPredictor, Predictor, Prepared
 from ..models.sentence_encoder import chunk_tokens
 from ..models.splitting import Splitter, split_by_language
 from ..pretrained.cards import public_name
 from ..pretrained.compact import weights_digest
-from ..pretrained.loading import PackagedModel, RelationClassifier
+from ..pretrained.loading import DiscourseTagger, PackagedModel, RelationClassifier
 from ..reading.entries import Entry
 from ..reading.pair_entries import PairEntry
 from ..results.run_record import ModelRecord
 from ..results.table import Layout, Results
-from .runtime import load_for_tagging, tagging_predictor
+from .runtime import load_for_predicting, make_predictor
+
+Input = TypeVar("Input", Entry, PairEntry)
 
 # More workers would queue for the interpreter's lock.
 _MAX_WORKERS = 12
@@ -43,10 +45,10 @@ _GPU_SWITCH_SECONDS = 5e-5
 _NAMED_HEAD_SETTINGS = ("thresholds", "temperature", "rare_boost")
 
 
-class ModelLabeller(ABC):
+class ModelLabeller(ABC, Generic[Input]):
     """A loaded model that labels blocks of items. `options` are the command's settings that change its results."""
 
-    def __init__(self, predictor: Predictor, layout: Layout, options: dict[str, object]) -> None:
+    def __init__(self, predictor: Predictor[object], layout: Layout, options: dict[str, object]) -> None:
         self.predictor = predictor
         self.layout = layout
         self.block_characters = _CHUNKS_PER_BLOCK * chunk_tokens(predictor.model.device) * _CHARACTERS_PER_TOKEN
@@ -58,17 +60,17 @@ class ModelLabeller(ABC):
         number_format = str(self.predictor.dtype).removeprefix("torch.")
         return _model_settings(self.predictor.model, self.layout) | self._options | {"number_format": number_format}
 
-    def job(self, items: Sequence[Any]) -> Callable[[], Sequence[Results]]:
+    def job(self, items: Sequence[Input]) -> Callable[[], Sequence[Results]]:
         """Tokenise the items here, since threads cannot share a tokenizer, and return the job that labels them."""
         batches, tasks = self._batches(items), [head["name"] for head in self.layout.heads]
-        return lambda: [result for batch in batches for result in self.predictor.tag(batch, tasks)]
+        return lambda: [cast(Results, result) for batch in batches for result in self.predictor.tag(batch, tasks)]
 
     @abstractmethod
-    def _batches(self, items: Sequence[Any]) -> list[list[Prepared]]:
+    def _batches(self, items: Sequence[Input]) -> list[list[Prepared]]:
         """Return the items as tokenised batches."""
 
 
-class SentenceLabeller(ModelLabeller):
+class SentenceLabeller(ModelLabeller[Entry]):
     """A tagger, which labels each sentence of an article."""
 
     @classmethod
@@ -85,7 +87,9 @@ class SentenceLabeller(ModelLabeller):
         language: str | None = None,
     ) -> "SentenceLabeller":
         """Load a tagger by its name or folder, with the options of `discourse-hf tag`."""
-        tagger = load_for_tagging(model, fast=fast, precision=precision, device=device, language=language)
+        tagger = load_for_predicting(
+            DiscourseTagger, model, fast=fast, precision=precision, device=device, language=language
+        )
         # The record is made before the weights are converted for this machine's processor.
         record = replace(
             model_record(tagger, model),
@@ -93,21 +97,33 @@ class SentenceLabeller(ModelLabeller):
             knows_training_documents=tagger.training_record.is_known,
         )
         layout = Layout(tagger.config.chosen_tasks(task), keep, record, tagger.config.language or "en")
-        predictor = tagging_predictor(tagger, fast=fast, precision=precision, splitter=splitter)
+        predictor = make_predictor(
+            DocumentPredictor, tagger, fast=fast, precision=precision, splitter=splitter, digest=record.digest
+        )
         return cls(predictor, layout, {"fast": fast, "precision": precision, "language": layout.language})
 
     def _batches(self, items: Sequence[Entry]) -> list[list[Prepared]]:
         return list(self.predictor.batches(item.article(self.predictor.splitter) for item in items))
 
 
-class PairLabeller(ModelLabeller):
+class PairLabeller(ModelLabeller[PairEntry]):
     """A relation classifier, which labels each pair. `name` is what the user called the model."""
 
     def __init__(
-        self, classifier: RelationClassifier, name: str | None, *, task: str | None, keep: Sequence[str], precision: str
+        self,
+        classifier: RelationClassifier,
+        name: str | None,
+        *,
+        task: str | None,
+        keep: Sequence[str],
+        precision: str,
+        fast: bool = False,
     ) -> None:
         layout = Layout([classifier.config.task(task)], keep, model_record(classifier, name))
-        super().__init__(classifier.predictor_class(classifier, precision=precision), layout, {"precision": precision})
+        predictor = make_predictor(
+            PairPredictor, classifier, fast=fast, precision=precision, digest=layout.model.digest
+        )
+        super().__init__(predictor, layout, {"fast": fast, "precision": precision})
         self._were_cut = Counter[bool]()
 
     def report_cuts(self) -> None:

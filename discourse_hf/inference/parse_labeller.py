@@ -1,12 +1,10 @@
-"""The parser behind the runner's interface."""
+"""This module adapts the parser to the runner."""
 
 from collections.abc import Callable, Sequence
-
-import torch
+from typing import cast
 
 from ..models.language_id import UNDETERMINED
 from ..models.parsing import ParsePredictor, Text
-from ..models.precision import number_format
 from ..models.prediction import Prepared
 from ..models.splitting import Splitter
 from ..pretrained.loading import DiscourseParser
@@ -14,17 +12,10 @@ from ..reading.entries import Entry
 from ..results.parse_table import ParseLayout
 from ..results.table import TextResult
 from .model_labeller import ModelLabeller, model_record
-from .runtime import choose_device, speed_up
+from .runtime import make_predictor
 
 
-def open_parser(model: str | None, *, device: str | None = None, language: str | None = None) -> DiscourseParser:
-    """Load a parser onto its device. `language` takes the place of its own, and one without any counts as English."""
-    parser = DiscourseParser.from_pretrained(model, dtype=torch.float32).to(choose_device(device)).eval()
-    parser.config.language = language or parser.config.language or "en"
-    return parser
-
-
-class ParseLabeller(ModelLabeller):
+class ParseLabeller(ModelLabeller[Entry]):
     """A parser, which finds each text's relations. `name` is what the user called the model.
 
     The parser and its relation classifier are converted to the number format, so neither can be saved afterwards.
@@ -42,28 +33,36 @@ class ParseLabeller(ModelLabeller):
         per_text: bool,
         precision: str,
         splitter: Splitter,
+        fast: bool = False,
     ) -> None:
         record, classifier = model_record(parser, name), parser.classifier
         layout = ParseLayout(
             [parser.config.task(task)], keep, record, parser.config.language or "en", per_text=per_text
         )
-        options: dict[str, object] = {"precision": precision, "language": layout.language, "per_document": per_text}
-        options["classifier_digest"] = classifier and classifier.weights_digest()[:16]
-        for model in filter(None, (parser, classifier)):
-            speed_up(model, number_format(precision, model.device), fast=False)
-        super().__init__(ParsePredictor(parser, splitter=splitter, precision=precision), layout, options)
+        options: dict[str, object] = {
+            "fast": fast,
+            "precision": precision,
+            "language": layout.language,
+            "per_document": per_text,
+            "classifier_digest": classifier and classifier.weights_digest()[:16],
+        }
+        predictor = make_predictor(
+            ParsePredictor, parser, fast=fast, precision=precision, splitter=splitter, digest=record.digest
+        )
+        super().__init__(predictor, layout, options)
 
     def job(self, items: Sequence[Entry]) -> Callable[[], list[TextResult]]:
         batches, task = self._batches(items), self.layout.heads[0]["name"]
+        texts = [cast(Text, item.source) for batch in batches for item in batch]
+        languages = [self._language(text) for text in texts]
 
         def parse() -> list[TextResult]:
+            results = (relations for batch in batches for relations in self.predictor.tag(batch, task))
             return [
-                TextResult(relations=relations, language=language, sentences=len(item.source.article.sentences))
-                for batch, found in zip(batches, languages, strict=True)
-                for item, language, relations in zip(batch, found, self.predictor.tag(batch, task), strict=True)
+                TextResult(relations=relations, language=language, sentences=len(text.article.sentences))
+                for text, language, relations in zip(texts, languages, results, strict=True)
             ]
 
-        languages = [[self._language(item.source) for item in batch] for batch in batches]
         return parse
 
     def _language(self, text: Text) -> str:

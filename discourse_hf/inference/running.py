@@ -9,7 +9,7 @@ import time
 from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import FIRST_COMPLETED, CancelledError, Future, ThreadPoolExecutor, wait
 from contextlib import closing
-from typing import Any, Protocol, TypeVar
+from typing import Protocol, TypeVar, cast
 
 from tqdm import tqdm
 
@@ -19,11 +19,13 @@ from ..results.table import Item, Labelled, Layout, Results
 from .destination import Destination, Work
 
 Outcome = TypeVar("Outcome")
+# What a labeller labels: an article or a pair.
+Input = TypeVar("Input", bound=Item, contravariant=True)
 
 _SECONDS_FOR_PACE = 45
 
 
-class Labeller(Protocol):
+class Labeller(Protocol[Input]):
     """The interface of anything that gives labels: a tagger, a relation classifier or a language model.
 
     A labeller whose jobs can take long may also have a method `stop()`. The runner calls it when a run ends early,
@@ -42,7 +44,7 @@ class Labeller(Protocol):
     def block_characters(self) -> int:
         """Return the number of characters that it is given at once. A block's results are stored together."""
 
-    def job(self, items: Sequence[Any]) -> Callable[[], Sequence[Results]]:
+    def job(self, items: Sequence[Input]) -> Callable[[], Sequence[Results]]:
         """Prepare a block of items on the caller's thread, and return the job that gives the results of each."""
 
 
@@ -102,7 +104,7 @@ def run_jobs(
 
 def label_all(
     survey: Survey,
-    labeller: Labeller,
+    labeller: Labeller[Input],
     destination: Destination,
     settings: Mapping[str, object],
     *,
@@ -146,13 +148,15 @@ def label_all(
     return work
 
 
-def _block_job(labeller: Labeller, block: range, items: Sequence[Item]) -> Callable[[], tuple[range, list[Labelled]]]:
+def _block_job(
+    labeller: Labeller[Input], block: range, items: Sequence[Item]
+) -> Callable[[], tuple[range, list[Labelled]]]:
     """Return the job that gives a block with its items and their results."""
-    label = labeller.job(items)
+    label = labeller.job(cast("Sequence[Input]", items))
     return lambda: (block, list(zip(items, label(), strict=True)))
 
 
-def _all_settings(labeller: Labeller, settings: Mapping[str, object]) -> dict[str, object]:
+def _all_settings(labeller: Labeller[Input], settings: Mapping[str, object]) -> dict[str, object]:
     """Return the settings that a resumed run must share with the first. A refusal names the first difference."""
     layout = labeller.layout
     return {

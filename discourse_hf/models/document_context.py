@@ -35,12 +35,13 @@ def relative_positions(count: int, device: torch.device) -> Tensor:
 
 def neighbours(sentences: Tensor) -> Tensor:
     """Return the mean of the nearby sentences' vectors, under weights that fall with their distance."""
+    count = sentences.shape[0]
     offsets = torch.arange(-_NEIGHBOUR_REACH, _NEIGHBOUR_REACH + 1, device=sentences.device)
-    at = torch.arange(len(sentences), device=sentences.device)[:, None] + offsets
-    weights = normalize((-offsets.abs() / 2).exp() * ((at >= 0) & (at < len(sentences)) & (offsets != 0)), p=1)
+    at = torch.arange(count, device=sentences.device)[:, None] + offsets
+    weights = normalize((-offsets.abs() / 2).exp() * ((at >= 0) & (at < count) & (offsets != 0)), p=1)
     padded, result = pad(sentences, (0, 0, _NEIGHBOUR_REACH, _NEIGHBOUR_REACH)), torch.zeros_like(sentences)
     for shift, column in enumerate(weights.to(sentences.dtype).T):
-        result = result.addcmul(column[:, None], padded[shift : shift + len(sentences)])
+        result = result.addcmul(column[:, None], padded[shift : shift + count])
     return result
 
 
@@ -49,9 +50,9 @@ def document_arithmetic(document: Tensor, units: Tensor) -> Tensor:
     return torch.cat([document * units, document - units], dim=-1)
 
 
-def lead_product(units: Tensor, has_headline: bool) -> Tensor:
+def lead_product(units: Tensor, has_headline: Tensor) -> Tensor:
     """Multiply each vector by the mean of the headline's and the first sentence's, and clamp the huge dimensions."""
-    lead = units[:2].mean(0) if has_headline else units[:2][-1]
+    lead = units[:2].mean(0).where(has_headline, units[:2][-1])
     return (units * lead).clamp(-_LEAD_LIMIT, _LEAD_LIMIT)
 
 
@@ -86,7 +87,7 @@ class DocumentContext(nn.Module):
             2 * config.lstm_size + hidden * (self.skip_connection + ("neighbours" in self.augmentations)) + places
         )
 
-    def forward(self, units: Tensor, sentence_counts: list[int], has_headline: list[bool]) -> Tensor:
+    def forward(self, units: Tensor, sentence_counts: list[int], has_headline: Tensor) -> Tensor:
         """Map (units, hidden), with each document's headline before its sentences, to (sentences, output_size)."""
         if self.standardiser is not None:
             if self.standardiser.is_measuring:
@@ -109,20 +110,20 @@ class DocumentContext(nn.Module):
         """Return each unit's relative position, or no columns if the model does not use it."""
         if "relative_position" not in self.augmentations:
             return units[:, :0]
-        return pad(relative_positions(len(units) - 1, units.device) * _PLACE_SIZE, (0, 0, 1, 0)).to(units.dtype)
+        return pad(relative_positions(units.shape[0] - 1, units.device) * _PLACE_SIZE, (0, 0, 1, 0)).to(units.dtype)
 
     def _add_positions(self, units: Tensor) -> Tensor:
         """Add the learned position vectors, if the model has them."""
         if self.positions is None:
             return units
-        indices = torch.arange(len(units), device=units.device).clamp(max=self.positions.num_embeddings - 1)
+        indices = torch.arange(units.shape[0], device=units.device).clamp(max=self.positions.num_embeddings - 1)
         return units + self.positions(indices)
 
-    def _augment(self, units: Tensor, has_headline: bool) -> Tensor:
+    def _augment(self, units: Tensor, has_headline: Tensor) -> Tensor:
         """Join each unit's vector with the augmentations that the BiLSTM reads."""
         parts = [units]
         if "headline" in self.augmentations:
-            parts.append(units[0].expand_as(units) if has_headline else torch.zeros_like(units))
+            parts.append(units[0].where(has_headline, 0).expand_as(units))
         if self.attention is not None:
             document = (self.attention(units).softmax(0) * units).sum(0)
             if "document" in self.augmentations:
@@ -132,5 +133,5 @@ class DocumentContext(nn.Module):
         if "lead" in self.augmentations:
             parts.append(lead_product(units, has_headline))
         if "sinusoidal_position" in self.augmentations:
-            parts.append(sinusoidal_positions(len(units), SINUSOID_WIDTH, units.device).to(units.dtype))
+            parts.append(sinusoidal_positions(units.shape[0], SINUSOID_WIDTH, units.device).to(units.dtype))
         return torch.cat(parts, dim=-1)

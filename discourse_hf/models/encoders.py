@@ -60,6 +60,8 @@ class EncoderLayers:
 
     def __init__(self, encoder: PreTrainedModel) -> None:
         self.encoder = encoder
+        # An export puts the runtime's own operator here.
+        self.attend = attend
 
     @property
     def heads(self) -> int:
@@ -104,7 +106,7 @@ class BertLayers(EncoderLayers):
         attention, shape = layer.attention.self, (self.heads, -1)
         query = attention.query(query_states).unflatten(1, shape)
         key, value = attention.key(states).unflatten(1, shape), attention.value(states).unflatten(1, shape)
-        attended = layer.attention.output(attend(query, key, value, queries, tokens), query_states)
+        attended = layer.attention.output(self.attend(query, key, value, queries, tokens), query_states)
         return layer.output(layer.intermediate(attended), attended)
 
 
@@ -129,7 +131,7 @@ class ModernBertLayers(EncoderLayers):
         if query_states is not states:
             query = self._project(layer, query_states)[0]
         reach = self.encoder.config.sliding_window if kind == "sliding_attention" else None
-        attended = attend(
+        attended = self.attend(
             self._rotate(query, queries, kind), self._rotate(key, tokens, kind), value, queries, tokens, reach
         )
         output = query_states + layer.attn.out_drop(layer.attn.Wo(attended))

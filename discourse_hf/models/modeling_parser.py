@@ -121,10 +121,14 @@ class DiscourseParser(DiscourseModel):
         classifier: DiscourseModel | None = self.__dict__[_CLASSIFIER]
         return classifier.to(self.device) if classifier and classifier.device != self.device else classifier
 
+    @classifier.setter
+    def classifier(self, classifier: DiscourseModel | None) -> None:
+        self.__dict__[_CLASSIFIER] = classifier
+
     def __setattr__(self, name: str, value: object) -> None:
         if name == "classifier":
             # As a submodule, the classifier would be trained and saved with the parser.
-            self.__dict__[_CLASSIFIER] = value
+            object.__setattr__(self, name, value)
         else:
             super().__setattr__(name, value)
 

@@ -131,15 +131,13 @@ class DiscourseTagger(DiscourseModel):
         counts, head = sentence_counts.tolist(), self.head(task)
         # The layers above the encoder cost little, and a recurrence compounds rounding, so they stay out of autocast.
         with full_precision(pieces.device):
-            weights = piece_lengths if self.token_scores is None else self._token_weights(pieces, self.token_scores)
-            units = weighted_mean(pieces, piece_units, sum(counts) + len(counts), weights)
-            embeddings = self.context(units.to(head.weight.dtype), counts, has_headline.tolist())
+            embeddings = self.embed(pieces, piece_units, piece_lengths, counts, has_headline)
             outputs = head(embeddings).float()
             logits, loss = head.logits(outputs, counts), None
             if labels is not None:
                 kept = labels if tsa_threshold is None else without_confident(logits, labels, tsa_threshold)
                 loss = head.loss(outputs, kept, counts, self.config.task(task), self.config.label_smoothing)
-            by_task = {name: self.calibrated(self._logits(embeddings, counts, name), name) for name in tasks}
+            by_task = {name: self.task_logits(embeddings, counts, name) for name in tasks}
         return TaggerOutput(
             loss=loss,
             logits=self.calibrated(logits, task),
@@ -147,9 +145,19 @@ class DiscourseTagger(DiscourseModel):
             task_logits=by_task or None,
         )
 
-    def _logits(self, embeddings: Tensor, counts: list[int], task: str) -> Tensor:
+    def embed(
+        self, pieces: Tensor, piece_units: Tensor, piece_lengths: Tensor, counts: list[int], has_headline: Tensor
+    ) -> Tensor:
+        """Map the encoder's vectors (pieces, width) to the sentences' embeddings, which the heads read."""
+        weights = piece_lengths if self.token_scores is None else self._token_weights(pieces, self.token_scores)
+        units = weighted_mean(pieces, piece_units, sum(counts) + len(counts), weights)
+        embeddings: Tensor = self.context(units.to(self.head(None).weight.dtype), counts, has_headline)
+        return embeddings
+
+    def task_logits(self, embeddings: Tensor, counts: list[int], task: str) -> Tensor:
+        """Return the calibrated logits of one head for the sentences' embeddings."""
         head = self.head(task)
-        return head.logits(head(embeddings).float(), counts)
+        return self.calibrated(head.logits(head(embeddings).float(), counts), task)
 
     @staticmethod
     def _token_weights(tokens: Tensor, scorer: nn.Linear) -> Tensor:

@@ -59,8 +59,7 @@ def encode_pairs(
     """Turn each pair into one window of tokens, with its direction and its context if the model reads those."""
     checked = list(map(as_pair, rows))
     firsts = tokenise([row["arg1"] for row in checked], tokenizer)
-    # After a mask, the second argument goes on like running text.
-    seconds = tokenise([row["arg2"] for row in checked], tokenizer, prefix="" if config.readout == "first" else " ")
+    seconds = tokenise([row["arg2"] for row in checked], tokenizer, prefix=arg2_prefix(config))
     signs = list(ARROWS.values()) if config.reads_direction else []
     arrows = {sign: ids[-1:] for sign, ids in zip(signs, tokenise(signs, tokenizer, prefix=" "), strict=True)}
     limit, pairs = config.argument_tokens, []
@@ -75,6 +74,11 @@ def encode_pairs(
             left += _in_role(arrows.get(arrow_of(row), []), SEPARATOR)
         pairs.append(_window(left, right, tokenizer, config, was_cut=max(len(first), len(second)) > limit))
     return pairs
+
+
+def arg2_prefix(config: RelationClassifierConfig) -> str:
+    """Return what stands before the second argument. After a mask, that argument goes on like running text."""
+    return "" if config.readout == "first" else " "
 
 
 def _in_role(ids: Sequence[int], role: int) -> list[Token]:

@@ -19,7 +19,7 @@ from .pairs import PairPredictor
 from .parser_inputs import encode_words
 from .pipelines import DiscoursePipeline
 from .precision import PRECISIONS
-from .prediction import LANGUAGE_SENTENCES, Output, Predictor, Prepared, ResultOptions, TaskChoice
+from .prediction import LANGUAGE_SENTENCES, LowerLayers, Output, Predictor, Prepared, ResultOptions, TaskChoice
 from .result_types import ParsedRelation, Part, Prediction
 from .sense_hierarchy import lies_under, top_level
 from .splitting import Article, as_article
@@ -164,6 +164,9 @@ class ParseOutput(Output):
 class ParsePredictor(Predictor[list[ParsedRelation]]):
     """The parser's predictor. An input is a document in any form that the tagger takes, and its result is a list."""
 
+    # Runs the relation classifier's encoder elsewhere, as `lower_layers` runs the parser's.
+    classifier_layers: LowerLayers | None = None
+
     def prepare(self, item: object) -> Prepared:
         if isinstance(item, Text):
             text = item
@@ -202,7 +205,7 @@ class ParsePredictor(Predictor[list[ParsedRelation]]):
         heads = [first["name"], *({NEIGHBOURS_HEAD} & set(classifier.config.task_names[1:]))]
         pairs = [{"arg1": candidate.parts[1]["text"], "arg2": candidate.parts[2]["text"]} for candidate in candidates]
         precision = next(name for name, dtype in PRECISIONS.items() if dtype == self.dtype)
-        predictor = PairPredictor(classifier, precision=precision)
+        predictor = PairPredictor(classifier, precision=precision, lower_layers=self.classifier_layers)
         with _TOKENISING:
             batches = list(predictor.batches(pairs))
         results = (result for batch in batches for result in predictor.tag(batch, heads))

@@ -18,6 +18,8 @@ def recur(lstm: nn.LSTM, values: Tensor, mask: Tensor) -> Tensor:
 
 def recur_each(lstm: nn.LSTM, sequences: list[Tensor]) -> list[Tensor]:
     """Run the BiLSTM over a list of sequences, each of which is (steps, width)."""
+    if len(sequences) == 1:
+        return [lstm(sequences[0])[0]]
     lengths = [len(sequence) for sequence in sequences]
     if not _is_worth_padding(lengths, sequences[0].device):
         return unpack_sequence(lstm(pack_sequence(sequences, enforce_sorted=False))[0])

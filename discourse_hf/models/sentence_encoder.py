@@ -86,7 +86,7 @@ def chunk_tokens(device: torch.device) -> int:
 def weighted_mean(values: Tensor, groups: Tensor, count: int, weights: Tensor | None = None) -> Tensor:
     """Average the rows of `values` (N, width) in each of `count` groups, in fp32. Group -1 is ignored."""
     rows = values.float() if weights is None else values.float() * weights[:, None]
-    weights = rows.new_ones(len(rows)) if weights is None else weights.float()
+    weights = rows.new_ones(rows.shape[0]) if weights is None else weights.float()
     return _group_sums(rows, groups + 1, count + 1)[1:] / _group_sums(weights, groups + 1, count + 1)[1:, None]
 
 

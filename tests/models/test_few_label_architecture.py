@@ -6,7 +6,6 @@ import pytest
 import torch
 
 from discourse_hf import DocumentCollator
-from discourse_hf.inference.int8 import Int8Layers
 from discourse_hf.models.document_context import neighbours, relative_positions
 from discourse_hf.models.sentence_encoder import Windows
 from discourse_hf.models.standardiser import Standardiser
@@ -43,15 +42,6 @@ def test_the_layers_can_be_cut_on_either_side_of_the_middle_one(encoder, cut):
     _, windows = windows_of(model)
     lower = model.run_encoder(windows, None, 0, cut)
     torch.testing.assert_close(model.run_encoder(windows, lower, cut), model.run_encoder(windows, None, 0))
-
-
-@pytest.mark.parametrize("middle", [0, 2, 3])
-def test_int8_hands_on_the_middle_layer(encoder, middle):
-    model = make_tagger(encoder, middle_layer=middle).eval()
-    batch, windows = windows_of(model)
-    lower = Int8Layers(model)(batch)
-    found = model.run_encoder(windows, lower["states"], lower["start_layer"])
-    assert torch.cosine_similarity(found, model.run_encoder(windows, None, 0)).min() > 0.995
 
 
 @pytest.mark.parametrize("count", [1, 2, 30])

@@ -6,7 +6,7 @@ import json
 import pandas as pd
 import pytest
 
-from discourse_hf import DiscourseParser
+from discourse_hf import DiscourseParser, RelationClassifier
 
 from .made_up import REASON, make_texts
 
@@ -146,3 +146,16 @@ def test_another_language_is_refused(parse, tmp_path):
     assert parse(tmp_path / "texts.jsonl", "--language", "any")[0] == 0
     output = parse(write_texts(tmp_path / "mixed.jsonl", TEXTS | german))[1]
     assert [json.loads(line)["language"] for line in output.splitlines()] == ["en", "en", "en", "de"]
+
+
+def test_fast_runs_the_parser_and_its_classifier_in_int8(cli, texts, saved_parser, encoder, tmp_path, without_amx):
+    def relations(*options):
+        command = ("parse", texts, "--model", saved_parser, "--classifier", tmp_path / "classifier", *options)
+        return [relation for line in cli(*command)[1].splitlines() for relation in json.loads(line)["relations"]]
+
+    task = {"name": "senses", "labels": ["comparison", "contingency"]}
+    RelationClassifier.from_encoder(encoder, tasks=[task], readout="mask").save_pretrained(tmp_path / "classifier")
+    fast, exact = relations("--fast"), relations("--precision", "fp32")
+    assert {relation["type"] for relation in exact} == {"explicit", "implicit"}
+    assert fast != exact
+    assert fast == [relation | {"score": pytest.approx(relation["score"], abs=0.03)} for relation in exact]

@@ -48,10 +48,13 @@ def test_a_tagger_falls_back_where_torch_cannot_use_the_amx_that_is_reported(
     def scores(**how):
         return open_predictor(str(saved_tagger), device="cpu", **how)("The city said.")[0]["scores"]
 
+    # This also fills the cache of --fast, since torch's exporter would trip over the imitated operators.
+    monkeypatch.setattr("discourse_hf.inference.runtime.has_amx", lambda device: False)
+    without_amx = scores(**options)
     monkeypatch.setattr("discourse_hf.inference.runtime.has_amx", lambda device: True)
     monkeypatch.setattr(torch.ops.mkldnn, "_reorder_linear_weight", lambda weight, rows: weight, raising=False)
     monkeypatch.setattr(torch.ops.mkldnn, failing, unsupported, raising=False)
-    assert scores(**options) == pytest.approx(scores(precision="fp32"), abs=0.02)
+    assert scores(**options) == without_amx == pytest.approx(scores(precision="fp32"), abs=0.02)
 
 
 def test_a_failure_in_the_middle_of_packing_changes_no_layer(tagger, monkeypatch):

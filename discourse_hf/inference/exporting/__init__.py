@@ -1,0 +1,1 @@
+"""This package converts models to ONNX, both for `discourse-hf export` and for `--fast`."""
