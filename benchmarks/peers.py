@@ -5,7 +5,6 @@ from typing import Any
 
 import onnxruntime
 import torch
-from discourse_hf.inference.int8 import weight_limit
 from huggingface_hub import hf_hub_download
 from sentence_transformers import SentenceTransformer
 from torch import nn
