@@ -4,6 +4,7 @@ from collections.abc import Hashable, Mapping, Sequence
 from typing import TypedDict
 
 import numpy as np
+from numpy.typing import NDArray
 from sklearn.metrics import cohen_kappa_score
 
 from ..models.errors import UserError
@@ -41,7 +42,7 @@ def krippendorff_alpha(codings: Sequence[Sequence[Hashable | None]]) -> float | 
     return float(AnnotationTask(ratings).alpha()) if len({label for *_, label in ratings}) > 1 else None
 
 
-def compare_labellings(one: np.ndarray, other: np.ndarray) -> AgreementScores:
+def compare_labellings(one: NDArray[np.bool_], other: NDArray[np.bool_]) -> AgreementScores:
     """Compare two boolean arrays of (rows, labels). For kappa, the labels of a row agree only if all of them do."""
     micro, macro, *_ = f1_scores(document_counts(np.zeros(len(one)), one, other)[0]).tolist()
     first, second = ([row.tobytes().hex() for row in side] for side in (one, other))

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from typing import TypeVar
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from ..models.task import Task, chosen_labels
 from .score_types import Difference, Differences, Intervals
@@ -20,7 +20,7 @@ _RESAMPLES = 2000
 _FEWEST_DOCUMENTS = 5
 
 
-def predicted_labels(probabilities: np.ndarray, head: Task) -> np.ndarray:
+def predicted_labels(probabilities: NDArray[np.float64], head: Task) -> NDArray[np.bool_]:
     """Return the labels that the head chooses from each row of probabilities, as a boolean array."""
     predicted = np.zeros((len(probabilities), len(head["labels"])), dtype=bool)
     for index, row in enumerate(probabilities.tolist()):
@@ -36,7 +36,7 @@ def scored_sense(predicted: Label, senses: Sequence[Label]) -> Label:
     return predicted if predicted in senses else senses[0]
 
 
-def document_counts(documents: ArrayLike, gold: np.ndarray, predicted: np.ndarray) -> np.ndarray:
+def document_counts(documents: ArrayLike, gold: NDArray[np.bool_], predicted: NDArray[np.bool_]) -> NDArray[np.int64]:
     """Count each label's true positives, and its gold and predicted labels together, in each document.
 
     `documents` gives each row's document. The result is (documents, 2, labels).
@@ -47,7 +47,7 @@ def document_counts(documents: ArrayLike, gold: np.ndarray, predicted: np.ndarra
     return counts
 
 
-def f1_scores(counts: np.ndarray) -> np.ndarray:
+def f1_scores(counts: NDArray[np.int64] | NDArray[np.float64]) -> NDArray[np.float64]:
     """Compute micro F1, macro F1 and each label's F1 from counts of (..., 2, labels), in that order.
 
     Macro F1 is the mean over the labels that occur.
@@ -58,22 +58,24 @@ def f1_scores(counts: np.ndarray) -> np.ndarray:
     return np.concatenate([micro[..., None], macro[..., None], each], axis=-1)
 
 
-def _resampled_sums(items: np.ndarray, generator: np.random.Generator) -> np.ndarray:
+def _resampled_sums(
+    items: NDArray[np.int64] | NDArray[np.float64], generator: np.random.Generator
+) -> NDArray[np.float64]:
     """Sum along the first axis, for the sample itself and then for each resample.
 
     Equal items are drawn as one kind, so that any number of pairs takes little memory.
     """
     kinds, sizes = np.unique(items, axis=0, return_counts=True)
     draws = np.vstack([sizes, generator.multinomial(len(items), sizes / len(items), _RESAMPLES)])
-    return np.tensordot(draws.astype(float), kinds, 1)
+    return np.tensordot(draws.astype(np.float64), kinds.astype(np.float64), 1)
 
 
-def _central_interval(values: np.ndarray) -> list[float]:
+def _central_interval(values: NDArray[np.float64]) -> list[float]:
     """Return the range of the central 95% of the values, or an empty list if there are none."""
     return np.percentile(values, [2.5, 97.5]).tolist() if len(values) else []
 
 
-def intervals(counts: np.ndarray, labels: Sequence[str]) -> Intervals:
+def intervals(counts: NDArray[np.int64], labels: Sequence[str]) -> Intervals:
     """Return 95% percentile intervals from `document_counts`. Too few documents give none, for a label or for all."""
     if len(counts) < _FEWEST_DOCUMENTS:
         return {}
@@ -86,7 +88,9 @@ def intervals(counts: np.ndarray, labels: Sequence[str]) -> Intervals:
     }
 
 
-def paired_bootstrap(runs: Sequence[np.ndarray], baselines: Sequence[np.ndarray], labels: Sequence[str]) -> Differences:
+def paired_bootstrap(
+    runs: Sequence[NDArray[np.int64]], baselines: Sequence[NDArray[np.int64]], labels: Sequence[str]
+) -> Differences:
     """Return the mean of `runs` minus that of `baselines`, with a 95% interval and a two-sided p-value.
 
     Each side has the `document_counts` of one or more seeds, which are resampled too (Sellam et al. 2022). Both get

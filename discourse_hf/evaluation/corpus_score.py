@@ -2,9 +2,10 @@
 
 import logging
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import compress
 from pathlib import Path
+from typing import Protocol
 
 import torch
 from datasets import DatasetDict
@@ -39,6 +40,13 @@ logger = logging.getLogger(__name__)
 CHECKED = "checked"
 
 
+class Predict(Protocol):
+    """A model's `predict`, or a predictor that takes its place."""
+
+    def __call__(self, inputs: Iterable[Row], /, *, task: str) -> Iterable[Prediction | list[Prediction]]:
+        """Return the result for each row, from the head of this task."""
+
+
 def score_shared_task(
     files: Sequence[SourceFile], predicted: Mapping[str, str], output: Path | None
 ) -> SharedTaskScores:
@@ -61,7 +69,7 @@ def score_shared_task(
 
 def score_corpus(
     model: DiscourseModel,
-    predict: Callable[..., Iterable[Prediction | list[Prediction]]],
+    predict: Predict,
     corpus: str,
     *,
     data_dir: Path | None,

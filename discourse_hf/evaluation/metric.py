@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import datasets
 import evaluate
 import numpy as np
+from numpy.typing import NDArray
 from sklearn.metrics import precision_recall_fscore_support
 
 from ..models.errors import UserError
@@ -66,11 +67,11 @@ class DiscourseF1(evaluate.Metric):
         return {**scores, "support": len(gold), "per_class": per_class}
 
 
-def _mean(values: np.ndarray) -> float:
+def _mean(values: NDArray[np.float64]) -> float:
     return float(values.mean()) if len(values) else 0.0
 
 
-def _indicators(rows: Sequence[Sequence[float]], count: int) -> np.ndarray:
+def _indicators(rows: Sequence[Sequence[float]], count: int) -> NDArray[np.bool_]:
     """Turn each row's label indices into a boolean array of (rows, count + 1)."""
     # An empty extra column keeps scikit-learn from reading a one-label task as two classes.
     matrix = np.zeros((len(rows), count + 1), dtype=bool)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.stats import spearmanr
 
 from .._runtime.files import read_record
@@ -43,9 +44,9 @@ class Run:
     task: str
     heads: dict[str, Task]
     items: list[ScoredUnit]
-    scores: dict[str, np.ndarray]
-    gold: np.ndarray
-    predicted: np.ndarray
+    scores: dict[str, NDArray[np.float64]]
+    gold: NDArray[np.bool_]
+    predicted: NDArray[np.bool_]
     evaluations: list[dict[str, float]]
     baselines: BaselineScores
     lacks_metrics: bool
@@ -59,7 +60,7 @@ class Run:
         return bool(self.heads[self.task]["type"] != "multilabel")
 
     @property
-    def counts(self) -> np.ndarray:
+    def counts(self) -> NDArray[np.int64]:
         return document_counts([item["document"] for item in self.items], self.gold, self.predicted)
 
     @classmethod
@@ -152,7 +153,7 @@ def head_correlations(run: Run) -> dict[str, HeadCorrelation]:
     return found
 
 
-def _correlation(first: np.ndarray, second: np.ndarray) -> float | None:
+def _correlation(first: NDArray[np.bool_], second: NDArray[np.bool_]) -> float | None:
     both_vary = all(side.any() and not side.all() for side in (first, second))
     return float(spearmanr(first, second).statistic) if both_vary else None
 
@@ -163,7 +164,7 @@ def calibration(run: Run) -> Calibration:
     return calibration_of(run.scores[run.task][counted], run.gold[counted])
 
 
-def calibration_of(confidence: np.ndarray, is_correct: np.ndarray) -> Calibration:
+def calibration_of(confidence: NDArray[np.float64], is_correct: NDArray[np.bool_]) -> Calibration:
     """Return the expected calibration error over ten equal bins."""
     places = np.minimum(confidence * _BINS, _BINS - 1).astype(int)
     bins: list[CalibrationBin] = [

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from scipy.optimize import minimize_scalar
 from scipy.special import expit, logit
 from sklearn.metrics import precision_recall_curve
@@ -26,7 +27,9 @@ def annotated(probabilities: Tensor, targets: Tensor) -> tuple[Tensor, Tensor]:
     return probabilities[known], targets[known]
 
 
-def gold_and_predicted(probabilities: Tensor, targets: Tensor, task: Task) -> tuple[np.ndarray, np.ndarray]:
+def gold_and_predicted(
+    probabilities: Tensor, targets: Tensor, task: Task
+) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
     """Return the gold and the predicted labels as boolean arrays of (rows, labels). An unannotated row has none."""
     predicted, entries = (
         predicted_labels(probabilities.double().numpy(), task),
