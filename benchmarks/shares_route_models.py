@@ -106,7 +106,7 @@ class Route:
 ROUTES = {
     route.corpus: route
     for route in (
-        Route("news_discourse", documents=802, first_round=200, second_round=100),
+        Route("news_discourse", documents=600, first_round=200, second_round=100),
         Route("csabstruct", documents=1500, first_round=200, second_round=300),
         Route("nicta_piboso", documents=1000, first_round=600, second_round=100),
     )
