@@ -4,6 +4,7 @@ import logging
 import os
 from collections.abc import Sequence
 from pathlib import Path
+from typing import TypedDict
 
 import pandas as pd
 
@@ -21,6 +22,7 @@ from .estimating.findings import Findings, Rows, gather_findings
 from .estimating.opening import open_study
 from .estimating.outcomes import Merges
 from .estimating.regression_tables import INCLUSION_PROBABILITY
+from .estimating.reliability import Agreement
 from .estimating.study import Study
 from .groups import find_groups
 from .outputs import check_output, is_page, rows_of, write_csv, write_text
@@ -28,6 +30,20 @@ from .outputs import check_output, is_page, rows_of, write_csv, write_text
 logger = logging.getLogger(__name__)
 
 _DECIMALS = 6
+
+
+class Summary(TypedDict):
+    """The `attrs` of the table that `shares` returns. `disagreements` counts those that were written to a file."""
+
+    differences: list[dict[str, object]]
+    agreement: list[Agreement]
+    accuracy: list[dict[str, object]]
+    alpha: float | None
+    disagreements: int | None
+    unit: str
+    cautions: list[str]
+    advice: list[str]
+    method: str
 
 
 def shares(
@@ -127,7 +143,7 @@ def shares(
     if path:
         _write(findings, path)
     reliability = findings.reliability
-    findings.table.attrs = {
+    summary: Summary = {
         "differences": [] if findings.differences is None else findings.differences.to_dict("records"),
         "agreement": reliability.agreements,
         "accuracy": [] if reliability.by_group is None else reliability.by_group.to_dict("records"),
@@ -138,6 +154,7 @@ def shares(
         "advice": findings.advice,
         "method": findings.method(),
     }
+    findings.table.attrs = summary
     return findings.table
 
 

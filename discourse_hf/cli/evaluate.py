@@ -1,18 +1,23 @@
 """This module defines the command `discourse-hf evaluate`."""
 
 import json
+from collections.abc import Callable, Iterable
 from functools import partial
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from ..models.errors import UserError
+from ..models.result_types import Prediction
 from ..results.guard import check_output
 from .corpus import AsJson, DataDir, Options, parse_options
 from .options import Device, Fast, Model, Precision
 from .parse import evaluate_parser
 from .tables import counted, percent, print_classes
+
+if TYPE_CHECKING:
+    from ..models.base import DiscourseModel
 
 
 def evaluate(
@@ -59,27 +64,31 @@ def evaluate(
             raise UserError("--predictions writes a DISRPT file, and is not for the parser. Leave it out.")
         evaluate_parser(corpus, model, data_dir, split, task, as_json=as_json, precision=precision, device=device)
         return
-    predict: Any
+    predict: Callable[..., Iterable[Prediction | list[Prediction]]]
+    loaded: DiscourseModel
     if BUILDERS[corpus].schema == "documents":
-        predict = open_predictor(model, fast=fast, precision=precision, device=device)
-        loaded = predict.model
+        predictor = open_predictor(model, fast=fast, precision=precision, device=device)
+        loaded, predict = predictor.model, predictor
     elif fast:
         raise UserError("--fast is for taggers. Leave it out.")
     else:
-        loaded = open_relation_classifier(model, device=device)
-        predict = partial(loaded.predict, precision=precision)
+        classifier = open_relation_classifier(model, device=device)
+        loaded, predict = classifier, partial(classifier.predict, precision=precision)
     scores = score_corpus(
         loaded, predict, corpus, data_dir=data_dir, split=split, task=task, options=options, predictions=predictions
     )
     if as_json:
         print(json.dumps(scores))
         return
-    print_classes(f"{corpus}, {scores['task'] if corpus == CHECKED else scores['split']}", scores)
+    print_classes(
+        f"{corpus}, {scores['task'] if corpus == CHECKED else scores['split']}", scores, BUILDERS[corpus].schema
+    )
     if left_out := scores["left_out"]:
         unit = "document" if BUILDERS[corpus].schema == "documents" else "pair"
         print(f"left out: {counted(left_out, unit)} that the model has learnt, or that the training split has too")
-    for key, name in (("senses", "second-level senses"), ("directed_senses", "senses with their direction")):
-        if senses := scores.get(key):
+    finer = {"second-level senses": scores.get("senses"), "senses with their direction": scores.get("directed_senses")}
+    for name, senses in finer.items():
+        if senses:
             figures = f"accuracy {percent(senses['accuracy'])}, macro F1 {percent(senses['macro_f1'])}"
             print(f"{name} of {counted(senses['pairs'], 'pair')}: {figures}")
     if shared := scores.get("shared_task"):

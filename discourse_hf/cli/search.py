@@ -2,11 +2,13 @@
 
 import contextlib
 import sys
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
+from ..evaluation.run_types import SearchRecord
 from ..models.errors import UserError
 from .tables import percent, print_table
 
@@ -59,8 +61,9 @@ def search(
         raise UserError("--weights is for the search without --vary. Write --vary tasks.NAME.weight=0,0.1 instead.")
     own_seed = read_recipe(recipe, context.args).training.get("seed", 42)
     raw, folder = read_raw_recipe(recipe, context.args), output_dir or Path("runs", f"search_{recipe.stem}")
-    chosen_seeds = parse_values(seeds, "--seeds") if seeds else [own_seed]
-    if not all(type(seed) is int for seed in chosen_seeds):
+    given_seeds = parse_values(seeds, "--seeds") if seeds else [own_seed]
+    chosen_seeds = [seed for seed in given_seeds if type(seed) is int]
+    if len(chosen_seeds) < len(given_seeds):
         raise UserError(f"--seeds takes whole numbers, as in 0,1,2; got {seeds!r}.")
     if vary:
         space = Space.of_keys(recipe, raw, vary)
@@ -68,17 +71,18 @@ def search(
         space = Space.of_weights(recipe, raw, parse_values(weights or "0,0.1,0.3", "--weights"))
     with contextlib.redirect_stdout(sys.stderr):
         found = run_search(space, folder, seeds=chosen_seeds, count=trials)
-    _print(found)
+    _print_trials(found)
     print(f"\nThe best recipes are in {folder}. For the rest: discourse-hf report {folder} --output report.html")
 
 
-def _print(found: dict[str, Any]) -> None:
-    whole = sorted((t for t in found["trials"] if not t["pruned"]), key=lambda trial: -trial["objective"])
-    settings = [trial["alphas"] or trial["point"] for trial in whole]
+def _print_trials(found: SearchRecord) -> None:
+    """Print the trials that were not pruned, with the best first."""
+    finished = sorted((t for t in found["trials"] if not t["pruned"]), key=lambda trial: -trial["objective"])
+    settings: list[Mapping[str, object]] = [trial["alphas"] or trial["point"] for trial in finished]
     rows = [
         (trial["number"], *map(str, values.values()), percent(trial["micro_f1"]), percent(trial["macro_f1"]))
-        for trial, values in zip(whole, settings, strict=True)
+        for trial, values in zip(finished, settings, strict=True)
     ]
     print_table([("trial", *settings[0], "micro F1", "macro F1"), *rows])
-    if pruned := len(found["trials"]) - len(whole):
+    if pruned := len(found["trials"]) - len(finished):
         print(f"Pruned trials: {pruned}")

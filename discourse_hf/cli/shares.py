@@ -2,9 +2,8 @@
 
 import contextlib
 import sys
-from collections.abc import Hashable, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -13,6 +12,7 @@ from .options import Cross, DateFormat, Overwrite, TaggedTask, joined_columns
 from .tables import counted, percent, print_table
 
 if TYPE_CHECKING:
+    from ..analysis.counting import Summary
     from ..analysis.estimating.reliability import Agreement
 
 
@@ -117,13 +117,14 @@ def shares(
         output=path,
         overwrite=overwrite,
     )
-    found, table.attrs = table.attrs, {}
+    found: Summary = table.attrs
+    table.attrs = {}
     is_piped = path is None and not sys.stdout.isatty()
     if is_piped:
         sys.stdout.buffer.writelines(csv_blocks(counting.with_cautions(table, found["cautions"])))
         sys.stdout.buffer.flush()
     elif path is None:
-        _print(rows_of(table), "{:z.3f}")
+        _print_rows(rows_of(table), "{:z.3f}")
     with contextlib.redirect_stdout(sys.stderr if is_piped else sys.stdout):
         _print_findings(found)
     if path:
@@ -139,22 +140,22 @@ def shares(
         print(printable(f"No disagreement is left, so {disagreements} is not written."), file=sys.stderr)
 
 
-def _print_findings(found: Mapping[Hashable, Any]) -> None:
+def _print_findings(found: "Summary") -> None:
     """Print what the table's `attrs` hold: the differences, the scores and the advice."""
     import pandas as pd
 
     from ..analysis.outputs import rows_of
 
     if found["differences"]:
-        _print(rows_of(pd.DataFrame(found["differences"])), "{:+z.4f}")
+        _print_rows(rows_of(pd.DataFrame(found["differences"])), "{:+z.4f}")
     if found["agreement"]:
         header: list[object] = ["agreement of", "with", f"{found['unit']}s", "micro F1", "macro F1", "Cohen's kappa"]
-        _print([header, *map(_agreement_row, found["agreement"])], "{:z.3f}")
+        _print_rows([header, *map(_agreement_row, found["agreement"])], "{:z.3f}")
     if found["alpha"] is not None:
         print(f"Krippendorff's alpha between the coders is {found['alpha']:z.3f}.\n")
     if found["accuracy"]:
         print("The model's accuracy in each group:")
-        _print(rows_of(pd.DataFrame(found["accuracy"])), "{:z.3f}")
+        _print_rows(rows_of(pd.DataFrame(found["accuracy"])), "{:z.3f}")
     for line in found["advice"]:
         print(printable(line))
 
@@ -164,6 +165,6 @@ def _agreement_row(row: "Agreement") -> list[object]:
     return [row["first"], row["second"], row["sentences"], percent(row["micro_f1"]), percent(row["macro_f1"]), kappa]
 
 
-def _print(rows: list[list[object]], pattern: str) -> None:
+def _print_rows(rows: list[list[object]], pattern: str) -> None:
     print_table([[pattern.format(cell) if isinstance(cell, float) else cell for cell in row] for row in rows])
     print()

@@ -1,12 +1,14 @@
 """This module formats numbers and small tables for the terminal."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import zip_longest
-from typing import Any
 
 from .._runtime.terminal import printable
+from ..evaluation.score_types import Scores
 
 _RARE = 5
+# This says what is scored in a corpus of each schema.
+_UNITS = {"documents": "sentence", "pairs": "pair", "parses": "relation"}
 
 
 def percent(value: float) -> str:
@@ -27,25 +29,28 @@ def print_table(rows: Sequence[Sequence[object]]) -> None:
         print(first.ljust(widths[0]), *map(str.rjust, others, widths[1:]), sep="  ")
 
 
-def print_classes(title: str, scores: Mapping[str, Any]) -> None:
-    """Print each class's scores, the totals with their intervals, and any cautions."""
-    keys = ("precision", "recall", "f1")
-    rows = [(label, *(percent(row[key]) for key in keys), row["support"]) for label, row in scores["per_class"].items()]
-    totals = [
-        (key.replace("_f1", "").replace("_", " "), "", "", percent(scores[key]), "") for key in scores if "f1" in key
+def print_classes(title: str, scores: Scores, schema: str) -> None:
+    """Print each class's scores, the totals with their intervals, and any cautions. `schema` is the corpus's."""
+    rows = [
+        (label, percent(row["precision"]), percent(row["recall"]), percent(row["f1"]), row["support"])
+        for label, row in scores["per_class"].items()
     ]
-    table = [(title, "precision", "recall", "F1", "support"), *rows, *totals]
+    f1_scores = {key: value for key, value in scores.items() if "f1" in key and isinstance(value, int | float)}
+    totals = [(key.replace("_f1", "").replace("_", " "), "", "", percent(f1), "") for key, f1 in f1_scores.items()]
+    table: list[tuple[object, ...]] = [(title, "precision", "recall", "F1", "support"), *rows, *totals]
     if by_label := scores.get("per_class_intervals"):
         spans = [" to ".join(map(percent, span)) if span else "" for span in by_label.values()]
         table = [(*row, cell) for row, cell in zip_longest(table, ["95% interval of F1", *spans], fillvalue="")]
     print_table(table)
     for name, (low, high) in scores.get("intervals", {}).items():
-        print(f"{name.replace('_f1', ' F1')} {percent(scores[name])}, 95% interval {percent(low)} to {percent(high)}")
-    for caution in _cautions(scores):
+        interval = f"{percent(low)} to {percent(high)}"
+        print(f"{name.replace('_f1', ' F1')} {percent(f1_scores[name])}, 95% interval {interval}")
+    for caution in _cautions(scores, schema):
         print(printable(caution))
 
 
-def _cautions(scores: Mapping[str, Any]) -> Iterator[str]:
+def _cautions(scores: Scores, schema: str) -> Iterator[str]:
+    """Yield what a reader of the scores might overlook."""
     from ..training.defaults import Size
 
     classes = scores["per_class"].items()
@@ -57,6 +62,7 @@ def _cautions(scores: Mapping[str, Any]) -> Iterator[str]:
         if labels:
             yield f"{words}: {', '.join(labels)}."
     if "documents" in scores and not Size(scores["documents"], scores["support"]).is_steady:
-        basis = f"{counted(scores['support'], 'sentence')} in {counted(scores['documents'], 'document')}"
+        basis = f"{counted(scores['support'], _UNITS[schema])} in {counted(scores['documents'], 'document')}"
         limit = "a steady score" if "intervals" in scores else "a steady score or an interval"
-        yield f"These figures rest on {basis}, too few for {limit}. Training with --folds 5 scores every document."
+        advice = "" if schema == "parses" else " Training with --folds 5 scores every document."
+        yield f"These figures rest on {basis}, too few for {limit}.{advice}"

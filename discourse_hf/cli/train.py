@@ -4,19 +4,21 @@ import contextlib
 import sys
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from .._runtime.terminal import printable
+from ..evaluation.run_types import BaselineScores, RunMetrics, ScoredSplit
+from ..evaluation.score_types import Measure, Scores
 from ..models.errors import UserError
 from .tables import counted, percent, print_classes, print_table
 
 if TYPE_CHECKING:
     from ..training.recipe import Recipe
 
-_SPLITS = ("validation", "test")
-_MEASURES = {"micro_f1": "micro F1", "macro_f1": "macro F1"}
+_SPLITS: tuple[ScoredSplit, ...] = ("validation", "test")
+_MEASURES: dict[Measure, str] = {"micro_f1": "micro F1", "macro_f1": "macro F1"}
 
 RecipeFile = Annotated[Path, typer.Argument(help="The YAML recipe, which names the corpora and any settings.")]
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace an earlier run in the output folder.")]
@@ -58,17 +60,19 @@ def read_given_recipe(recipe: Path, context: typer.Context) -> "Recipe":
 
 def train_and_report(recipe: "Recipe", overwrite: bool) -> None:
     """Train from a recipe, and print the scores."""
+    from ..corpora.catalogue import BUILDERS
     from ..training.run import run_recipe
 
     # Standard output is for the results, whatever a library prints.
     with contextlib.redirect_stdout(sys.stderr):
         metrics = run_recipe(recipe, overwrite=overwrite)
     if metrics is not None:
-        _print_summary(metrics, recipe.tasks[0].name)
+        _print_summary(metrics, recipe.tasks[0].name, BUILDERS[recipe.tasks[0].corpus].schema)
         print(f"\nThe model is in {Path(recipe.training['output_dir'], 'model')}")
 
 
-def _print_summary(metrics: dict[str, Any], primary: str) -> None:
+def _print_summary(metrics: RunMetrics, primary: str, schema: str) -> None:
+    """Print a run's scores. `primary` names its primary task, and `schema` is that of the task's corpus."""
     if rows := list(_score_rows(metrics, primary)):
         print_table([("task", "split", "micro F1", "macro F1"), *rows])
     for remark in (*_remarks(metrics, primary), *_baseline_verdicts(metrics, primary)):
@@ -79,16 +83,16 @@ def _print_summary(metrics: dict[str, Any], primary: str) -> None:
         detailed[f"{primary}, pooled folds"] = folds["pooled"]
     for title, scores in detailed.items():
         print()
-        print_classes(title, scores)
-    for key, words in [
-        ("heads_left_out", "Left out, since the layers below them have changed"),
-        ("heads_unchanged", "Not trained, and unchanged"),
+        print_classes(title, scores, schema)
+    for names, words in [
+        (metrics["run"].get("heads_left_out"), "Left out, since the layers below them have changed"),
+        (metrics["run"].get("heads_unchanged"), "Not trained, and unchanged"),
     ]:
-        if names := metrics["run"].get(key):
+        if names:
             print(printable(f"\n{words}: the heads {', '.join(names)}."))
 
 
-def _remarks(metrics: dict[str, Any], primary: str) -> Iterator[str]:
+def _remarks(metrics: RunMetrics, primary: str) -> Iterator[str]:
     """Yield what a reader must know about where the primary task's scores come from."""
     run = metrics["run"]
     is_scored = "cross_validation" in metrics or any(primary in metrics.get(split, {}) for split in _SPLITS)
@@ -106,10 +110,12 @@ def _remarks(metrics: dict[str, Any], primary: str) -> Iterator[str]:
         yield "The starting model or a teacher has no whole record of its training texts, so a score may include some."
 
 
-def _baseline_verdicts(metrics: dict[str, Any], primary: str) -> Iterator[str]:
+def _baseline_verdicts(metrics: RunMetrics, primary: str) -> Iterator[str]:
     """Yield a sentence for each baseline that the model does not beat."""
     compared = {
-        f"the {split} split": (metrics[split][primary], baselines) for split, baselines in metrics["baselines"].items()
+        f"the {split} split": (metrics[split][primary], metrics["baselines"][split])
+        for split in _SPLITS
+        if split in metrics["baselines"]
     }
     if folds := metrics.get("cross_validation"):
         compared["the pooled folds"] = (folds["pooled"], folds["baselines"])
@@ -119,11 +125,13 @@ def _baseline_verdicts(metrics: dict[str, Any], primary: str) -> Iterator[str]:
                 yield f"On {place}, the model is no better than the {name} baseline in {' and '.join(not_beaten)}."
 
 
-def _score_rows(metrics: dict[str, Any], primary: str) -> Iterator[tuple[str, ...]]:
-    def row(name: str, split: str, scores: dict[str, Any]) -> tuple[str, ...]:
+def _score_rows(metrics: RunMetrics, primary: str) -> Iterator[tuple[str, ...]]:
+    """Yield the rows of the table of F1 scores: each task on each split, the baselines, and any folds."""
+
+    def row(name: str, split: str, scores: Scores | dict[str, float]) -> tuple[str, ...]:
         return name, split, percent(scores["micro_f1"]), percent(scores["macro_f1"])
 
-    def baselines(split: str, by_name: dict[str, Any]) -> Iterator[tuple[str, ...]]:
+    def baselines(split: str, by_name: BaselineScores) -> Iterator[tuple[str, ...]]:
         return (row(f"  baseline: {name}", split, scores) for name, scores in by_name.items())
 
     for split in _SPLITS:

@@ -5,11 +5,12 @@ selected, and their predictions must line up with them, so they come through thi
 """
 
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, TypeAlias
+from typing import TypeAlias, cast
 
 import numpy as np
 import pandas as pd
 
+from ..models.rows import as_document
 from ..models.suggestions import unknown_name
 from ..models.task import Task, gold_of
 from ..reading.cells import MISSING_MARKS, cell_text, label_name, labels_in, parse_list
@@ -21,8 +22,8 @@ from .labelling.senses import sense_at
 from .own.written_labels import plain_label, written_labels_in
 from .schema import NO_LABEL, named_rows
 
-Row: TypeAlias = dict[str, Any]
-Rows: TypeAlias = pd.DataFrame | Iterable[Mapping[str, Any]]
+Row: TypeAlias = dict[str, object]
+Rows: TypeAlias = pd.DataFrame | Iterable[Mapping[str, object]]
 # Under this key, a document lists the rows of a flat table that its sentences came from.
 _INPUT_ROWS = "input_rows"
 
@@ -55,16 +56,16 @@ def rows_in_schema(data: Rows, task: Task) -> list[Row]:
     return [_without_labels(row) | {"labels": entries} for row, entries in zip(rows, labels, strict=True)]
 
 
-def input_order(rows: Sequence[Mapping[str, Any]]) -> list[int]:
+def input_order(rows: Sequence[Mapping[str, object]]) -> list[int]:
     """Return the indices that put predictions for the result of `rows_in_schema` into the order of its input.
 
     There is one prediction for each pair, or for each sentence of each document. `predictions[input_order(rows)]` has
     the prediction for row i of a flat table at position i. For pairs and whole documents the order does not change.
     """
     if rows and all(_INPUT_ROWS in row for row in rows):
-        sources = [source for row in rows for source in row[_INPUT_ROWS]]
+        sources = [source for row in rows for source in cast(list[int], row[_INPUT_ROWS])]
         return sorted(range(len(sources)), key=sources.__getitem__)
-    return list(range(sum(len(row["sentences"]) if "arg1" not in row else 1 for row in rows)))
+    return list(range(sum(len(as_document(row)["sentences"]) if "arg1" not in row else 1 for row in rows)))
 
 
 def frame_with_index(frame: pd.DataFrame) -> pd.DataFrame:
@@ -151,7 +152,7 @@ def _documents_of_sentences(rows: list[Row], labels: list[list[str] | None], tas
         # As in a spreadsheet, an empty id continues the document above.
         document_id = (cell_text(row.get(columns.id)) or document_id) if columns.id else str(number)
         members.setdefault(document_id, []).append(number)
-    documents = []
+    documents: list[Row] = []
     for document_id, numbers in members.items():
         ranks = sentence_ranks([records[number] for number in numbers], columns.order)
         numbers.sort(key=dict(zip(numbers, ranks, strict=True)).__getitem__)

@@ -1,17 +1,17 @@
-"""The schema of the parser's corpora: whole texts, with each relation's place in them."""
+"""This module defines the schema of the parser's corpora: whole texts, with the spans of each relation."""
 
 from bisect import bisect_right
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Any, TypedDict
+from typing import TypedDict
 
 from datasets import ClassLabel, Features, List, Value
 
+from ..models.rows import AnnotatedRelation, Row, as_text
 from ..models.splitting import Span, split_by_language
 from ..reading.errors import CorpusError
-
-PARTS = ("connective", "arg1", "arg2")
+from ..results.parse_table import PARTS
 
 
 class PlacedRelation(TypedDict):
@@ -26,7 +26,7 @@ class PlacedRelation(TypedDict):
 
 @dataclass(frozen=True, kw_only=True)
 class Parse:
-    """One row. `labels` has an entry for each relation, with its senses among the corpus's labels.
+    """A row of the parser's schema. `labels` has each relation's senses, among the corpus's labels.
 
     The parser reads only `text`. The sentences tell a scorer which implicit relations lie inside one.
     """
@@ -54,21 +54,22 @@ def parse_features(labels: Sequence[str]) -> Features:
     )
 
 
-def whole_parse(row: dict[str, Any], number: int) -> dict[str, Any]:
+def whole_parse(row: dict[str, object], number: int) -> dict[str, object]:
     """Check a row that a user has made, and add what it may leave out: its id, its sentences, or its relations."""
-    if not isinstance(text := row.get("text"), str):
+    if not isinstance(row.get("text"), str):
         raise CorpusError(f"row {number} has no string under 'text'. Give each row its whole text.")
-    relations, labels = row.get("relations") or [], row.get("labels") or []
-    if len(labels) != len(relations):
-        raise CorpusError(f"row {number} has {len(labels)} labels for {len(relations)} relations. Give each its own.")
-    relations = [{"connective": [], **relation} for relation in relations]
+    given = as_text(row)
+    text, written, labels = given["text"], given.get("relations") or [], given.get("labels") or []
+    if len(labels) != len(written):
+        raise CorpusError(f"row {number} has {len(labels)} labels for {len(written)} relations. Give each its own.")
+    relations: list[Row] = [{"connective": [], **relation} for relation in written]
     for index, relation in enumerate(relations, 1):
         if "type" not in relation or not all(_are_spans(relation.get(part), len(text)) for part in PARTS):
             raise CorpusError(
                 f"row {number}, relation {index}: give its 'type', and each of {', '.join(PARTS)} as a list of "
                 f"[start, end] within the text's {len(text):,} characters."
             )
-    offsets = row.get("offsets") or split_by_language(text)
+    offsets: Sequence[Sequence[int]] = given.get("offsets") or split_by_language(text)
     return row | {
         "id": row.get("id", str(number)),
         "sentences": [text[start:end] for start, end in offsets],
@@ -78,25 +79,28 @@ def whole_parse(row: dict[str, Any], number: int) -> dict[str, Any]:
     }
 
 
-def _are_spans(spans: Any, length: int) -> bool:
+def _are_spans(spans: object, length: int) -> bool:
+    """Return whether a value is a list of spans inside a text of this length."""
     try:
-        return all(0 <= start < end <= length for start, end in spans)
+        return isinstance(spans, Iterable) and all(0 <= start < end <= length for start, end in spans)
     except (TypeError, ValueError):
         return False
 
 
-def passages(row: Mapping[str, Any], characters: int) -> Iterator[dict[str, Any]]:
-    """Cut a text between sentences into rows of about so many characters, so that a batch can mix many texts.
+def passages(row: Row, characters: int) -> Iterator[dict[str, object]]:
+    """Cut a text between sentences into rows of about `characters` characters, so that a batch can mix texts.
 
     A relation goes to the passage of its connective, or of its later argument, and keeps the spans that lie there.
     """
-    text, sentences = row["text"], split_by_language(row["text"])
+    whole = as_text(row)
+    text, relations = whole["text"], whole["relations"]
+    sentences = split_by_language(text)
     length = max(len(text), 1) / max(round(len(text) / characters), 1)
     cuts = [0]
     for start, _ in sentences:
         if start >= (cuts[-1] // length + 1) * length and len(text) - start > length / 4:
             cuts.append(start)
-    owners = [bisect_right(cuts, _position(relation)) for relation in row["relations"]]
+    owners = [bisect_right(cuts, _position(relation)) for relation in relations]
     for number, (start, end) in enumerate(pairwise([*cuts, len(text)]), 1):
         own = [index for index, owner in enumerate(owners) if owner == number]
         offsets = _within(sentences, start, end)
@@ -106,21 +110,22 @@ def passages(row: Mapping[str, Any], characters: int) -> Iterator[dict[str, Any]
             "sentences": [text[start + left : start + right] for left, right in offsets],
             "offsets": offsets,
             "relations": [
-                row["relations"][index] | {part: _within(row["relations"][index][part], start, end) for part in PARTS}
+                {**relations[index], **{part: _within(relations[index][part], start, end) for part in PARTS}}
                 for index in own
             ],
-            "labels": [row["labels"][index] for index in own],
+            "labels": [whole["labels"][index] for index in own],
         }
 
 
-def _position(relation: PlacedRelation) -> int:
+def _position(relation: AnnotatedRelation) -> int:
+    """Return the offset of a relation's connective, or of its later argument if it has none."""
     if relation["connective"]:
         return relation["connective"][0][0]
     return max((spans[0][0] for spans in (relation["arg1"], relation["arg2"]) if spans), default=0)
 
 
-def _within(spans: Sequence[Span], start: int, end: int) -> list[Span]:
-    """Return what lies of the spans between two offsets, counted from the first."""
+def _within(spans: Sequence[Sequence[int]], start: int, end: int) -> list[Span]:
+    """Return the parts of the spans that lie between two offsets, counted from the first offset."""
     return [
         (max(left, start) - start, min(right, end) - start) for left, right in spans if left < end and right > start
     ]

@@ -1,9 +1,9 @@
-"""The two schemas that every corpus is turned into: documents, and pairs of spans."""
+"""This module defines the two schemas that corpora are turned into: documents, and pairs of spans."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import SupportsInt
 
 from datasets import ClassLabel, Dataset, Features, List, Value
 
@@ -15,14 +15,14 @@ SPLITS = ("train", "validation", "test")
 SPLIT_NAMES = {**{name: name for name in SPLITS}, "training": "train", "dev": "validation", "val": "validation"}
 SPLIT_NAMES |= {"valid": "validation", "eval": "test"}
 UNLABELLED = "unlabelled"
-# What transformers' losses pass over.
+# The losses of transformers ignore this label.
 NO_LABEL = "-100"
 SENTENCE_COLUMNS = ("sentences", "labels", "paragraph", "offsets")
 
 
 @dataclass(frozen=True, kw_only=True)
 class Document:
-    """One row. For a sentence's labels, `[]` means that none applies and `None` that it was not annotated."""
+    """A row of the documents schema. A sentence's labels are `[]` if none applies, and None if not annotated."""
 
     id: str
     headline: str
@@ -34,6 +34,7 @@ class Document:
 
 
 def document_features(labels: Sequence[str]) -> Features:
+    """Return the columns of the documents schema, with these labels."""
     return Features(
         id=Value("string"),
         headline=Value("string"),
@@ -47,7 +48,10 @@ def document_features(labels: Sequence[str]) -> Features:
 
 @dataclass(frozen=True, kw_only=True)
 class Pair:
-    """One relation. `senses` are as the corpus writes them; `labels` has two entries for a double sense."""
+    """A row of the pairs schema, which is one relation.
+
+    `senses` are as the corpus writes them. `labels` has two entries for a relation with two senses.
+    """
 
     id: str
     doc_id: str
@@ -69,6 +73,7 @@ class PairInSentences(Pair):
 
 
 def pair_features(labels: Sequence[str]) -> Features:
+    """Return the columns of the pairs schema, with these labels."""
     return Features(
         **dict.fromkeys(("id", "doc_id", "arg1", "arg2", "type", "connective"), Value("string")),
         senses=List(Value("string")),
@@ -101,40 +106,32 @@ def split_named(name: object, place: str, *, otherwise: str) -> str:
     return SPLIT_NAMES[word]
 
 
-def _class_names(feature: Any) -> list[str]:
+def _class_names(feature: object) -> list[str]:
+    """Return the names of the `ClassLabel` inside any number of lists, or none for another feature."""
     while hasattr(feature, "feature"):
         feature = feature.feature
     return list(getattr(feature, "names", ()))
 
 
-def _label_feature(dataset: Any) -> Any:
-    return gold_of(getattr(dataset, "features", None) or {})
-
-
 def label_names(dataset: Dataset) -> list[str]:
     """Return the names of the `ClassLabel`, or none where the labels are plain values."""
-    return _class_names(_label_feature(dataset))
+    return _class_names(gold_of(getattr(dataset, "features", None) or {}))
 
 
-def labels_of(row: Mapping[str, Any]) -> list[Any]:
-    """Return every label of a document's sentences, or of a pair."""
-    return [label for entry in row["labels"] for label in entry or ()] if "sentences" in row else row["labels"]
-
-
-def named_labels(value: Any, feature: Any) -> Any:
+def named_labels(value: object, feature: object) -> object:
     """Return a column's value with its `ClassLabel` indices as names. A negative index means no label."""
     if not (names := _class_names(feature)):
         return value
 
-    def named(labels: Any) -> Any:
+    def named(labels: object) -> object:
         if isinstance(labels, list):
             return [named(label) for label in labels]
-        return None if labels is None or labels < 0 else names[labels]
+        return names[int(labels)] if isinstance(labels, SupportsInt) and int(labels) >= 0 else None
 
     return named(value)
 
 
-def named_rows(dataset: Any) -> list[Any]:
+def named_rows(dataset: Dataset) -> list[dict[str, object]]:
     """Return the rows with their labels as names, since a model may order its labels differently."""
     if not label_names(dataset):
         return list(dataset)

@@ -26,15 +26,17 @@ _TYPE_DESCRIPTIONS = {
 }
 
 
-def field_types(cls: type) -> dict[str, Any]:
+def field_types(cls: type) -> dict[str, object]:
     """Return the type of each field that a dataclass's constructor takes."""
     return {field.name: field.type for field in dataclasses.fields(cls) if field.init}
 
 
-def checked(values: object, expected: Mapping[str, Any], section: str) -> dict[str, Any]:
+def checked(values: object, expected: Mapping[str, object], section: str) -> dict[str, Any]:
     """Return the values converted to their `expected` types, and refuse unknown keys and wrong types.
 
     Text is read as a number where one is expected, because YAML reads 1e-4 as text.
+
+    The caller passes the result to the constructor that `expected` describes, so its values have no static type.
     """
     if not isinstance(values, Mapping):
         raise UserError(f"{section} must be a mapping of 'key: value' lines, not {values!r}.")
@@ -44,7 +46,7 @@ def checked(values: object, expected: Mapping[str, Any], section: str) -> dict[s
     return {key: _convert(value, expected[key], f"{key} in {section}") for key, value in values.items()}
 
 
-def _convert(value: Any, annotation: Any, name: str) -> Any:
+def _convert(value: object, annotation: object, name: str) -> object:
     """Convert one value to the type of its annotation, or raise `UserError`.
 
     The items of a list or a mapping are checked where they are used, with the names that are valid there.
@@ -64,11 +66,11 @@ def _convert(value: Any, annotation: Any, name: str) -> Any:
 
 
 @cache
-def _adapter(*kinds: Any) -> TypeAdapter[Any]:
+def _adapter(*kinds: type) -> TypeAdapter[object]:
     return TypeAdapter(reduce(or_, kinds), config=ConfigDict(arbitrary_types_allowed=True))
 
 
-def _restore_type(value: Any, kinds: list[Any]) -> Any:
+def _restore_type(value: object, kinds: Sequence[type]) -> object:
     """Return the value that the user meant, where YAML or the command line gave it another type."""
     if type(value) in kinds:
         return value

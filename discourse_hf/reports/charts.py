@@ -6,10 +6,11 @@ import re
 import warnings
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from datetime import date
 from functools import partial, wraps
 from statistics import fmean
 from textwrap import fill
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import matplotlib
 import numpy as np
@@ -22,9 +23,13 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
 from .._runtime.terminal import printable
+from ..evaluation.run_types import RunAnalysis, SearchRecord
 from ..reading.dates import first_day
 
-_STYLE: Any = {
+if TYPE_CHECKING:
+    from matplotlib.typing import RcKeyType
+
+_STYLE: "dict[RcKeyType, object]" = {
     # A label with dollar signs is text, and the browser draws it, in any script.
     "text.parse_math": False,
     "svg.fonttype": "none",
@@ -37,7 +42,9 @@ _STYLE: Any = {
     "legend.labelspacing": 0.25,
 }
 _MEASURES = {"micro_f1": "micro F1", "macro_f1": "macro F1"}
-Runs = Sequence[dict[str, Any]]
+Runs = Sequence[RunAnalysis]
+# A point stands at a day, in a named category, or in a numbered row.
+Position = date | str | int
 # A legend is a list of marks, each with its name.
 Legend = list[tuple[Artist | Container, str]]
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#7f3c8d", "#555555")
@@ -193,7 +200,7 @@ def reliability(axes: Axes, runs: Runs) -> Legend:
 
 
 @chart
-def sweep(axes: Axes, search: dict[str, Any], key: str) -> Legend:
+def sweep(axes: Axes, search: SearchRecord, key: str) -> Legend:
     """Draw a line through the mean F1 at each value of a setting, and a dot for each run."""
     whole = [trial for trial in search["trials"] if not trial["pruned"]]
     groups = [(value, [trial for trial in whole if trial["point"][key] == value]) for value in search["values"][key]]
@@ -226,17 +233,21 @@ def _is_beyond(point: Point, end: float) -> bool:
     return 100 * point.share > end or 100 * point.high > end
 
 
-def _draw_points(axes: Axes, places: Any, points: Sequence[Point], colour: str, end: float, *, upright: bool) -> None:
+def _draw_points(
+    axes: Axes, places: Sequence[Position], points: Sequence[Point], colour: str, end: float, *, upright: bool
+) -> None:
     """Draw a dot for each share, and an arrow at the axis's `end` where a share or its interval goes beyond it."""
     placed = list(zip(places, points, strict=True))
     dots = [(at, 100 * one.share, one) for at, one in placed if 100 * one.share <= end]
     arrows = [(at, end, one) for at, one in placed if _is_beyond(one, end)]
     for chosen, marker in ((dots, "o"), (arrows, "^" if upright else ">")):
         sides = [at for at, _, _ in chosen], [value for _, value, _ in chosen]
-        style: Any = {"marker": marker, "facecolors": [colour if one.corrected else "white" for *_, one in chosen]}
+        faces = [colour if one.corrected else "white" for *_, one in chosen]
         size = 24 if len(points) <= 30 or chosen is arrows else 5
         x, y = sides if upright else sides[::-1]
-        axes.scatter(x, y, size, edgecolors=colour, zorder=3, clip_on=False, **style)
+        axes.scatter(
+            np.array(x), np.array(y), size, marker=marker, facecolors=faces, edgecolors=colour, zorder=3, clip_on=False
+        )
 
 
 def _key(points: Sequence[Point], interval: Artist, level: str, end: float, beyond: str) -> Legend:
@@ -260,19 +271,20 @@ def _percentages(points: Sequence[Point]) -> np.ndarray:
 
 
 def _draw_bands(
-    axes: Axes, lines: Sequence[Sequence[Point]], place: Callable[[str], Any], level: str, axis: str
+    axes: Axes, lines: Sequence[Sequence[Point]], place: Callable[[str], Position], level: str, axis: str
 ) -> Legend:
     """Draw each line of shares with a band for its intervals. `place` turns a point's name into its x value."""
     every = [point for points in lines for point in points]
     end = _axis_limit(every)
     for points, colour in zip(lines, COLOURS, strict=False):
-        places, (share, low, high) = [place(point.name) for point in points], _percentages(points)
+        places = np.array([place(point.name) for point in points])
+        share, low, high = _percentages(points)
         axes.plot(places, share, color=colour, linewidth=1.3)
         axes.fill_between(places, low, high, color=colour, alpha=0.18, linewidth=0)
         # A band needs two neighbours with intervals.
         known = np.pad(np.isfinite(high), 1)
         axes.vlines(places, low, np.where(known[:-2] | known[2:], np.nan, high), colour, alpha=0.18, linewidth=6)
-        _draw_points(axes, places, points, colour, end, upright=True)
+        _draw_points(axes, list(places), points, colour, end, upright=True)
     axes.figure.get_figure(root=True).set_size_inches(3.6, 2.2)
     axes.set(ylabel=_wrap_text(axis, 28), ylim=(0, end))
     return _key(every, Patch(color="0.85"), level, end, "^")
@@ -282,9 +294,11 @@ def _draw_bands(
 def shares_over_time(axes: Axes, lines: Mapping[str, Sequence[Point]], level: str, axis: str = _SHARE_AXIS) -> Legend:
     """Draw a line for each group. Each point is named by its period."""
     key = _draw_bands(axes, list(lines.values()), first_day, level, axis)
-    days: Any = {first_day(point.name): point.name for points in lines.values() for point in points}
+    days = {first_day(point.name): point.name for points in lines.values() for point in points}
     if len(days) <= _MAX_NAMED_PERIODS:
-        axes.set_xticks(list(days), list(days.values()), rotation=35 if len("".join(days.values())) > 28 else 0)
+        axes.set_xticks(
+            np.array(list(days)), list(days.values()), rotation=35 if len("".join(days.values())) > 28 else 0
+        )
     else:
         axes.xaxis.set_major_locator(locator := AutoDateLocator(minticks=3, maxticks=7))
         axes.xaxis.set_major_formatter(ConciseDateFormatter(locator))

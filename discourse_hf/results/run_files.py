@@ -1,6 +1,6 @@
 """This module writes and reads the JSON files that training leaves for a report."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from itertools import count
 from pathlib import Path, PureWindowsPath
 from typing import Any
@@ -12,12 +12,12 @@ PREDICTIONS_FILE, SEARCH_FILE = "predictions.json", "search.json"
 _FORMAT_VERSION = 1
 
 
-def write_result(path: Path, content: dict[str, Any]) -> None:
+def write_result(path: Path, content: Mapping[str, object]) -> None:
     """Write a run's or a search's figures, with their format version."""
     write_record(path, {"format_version": _FORMAT_VERSION, **content})
 
 
-def read_as_written(path: Path) -> dict[str, Any]:
+def read_as_written(path: Path) -> dict[str, object]:
     """Read what `write_result` wrote."""
     content = read_record(path)
     if (version := content.pop("format_version", None)) != _FORMAT_VERSION:
@@ -34,10 +34,12 @@ def read_result(path: Path) -> dict[str, Any]:
     parts = {text: PureWindowsPath(text).parts[1:] for text in texts if PureWindowsPath(text).root}
     kept = next(n for n in count(1) if len({one[-n:] for one in parts.values()}) == len(set(parts.values())))
     ends = {text: "/".join(one[-kept:]) for text, one in parts.items()}
-    return dict(_map_strings(content, lambda text: ends.get(text, text))) if ends else content
+    if not ends:
+        return content
+    return {key: _map_strings(value, lambda text: ends.get(text, text)) for key, value in content.items()}
 
 
-def _map_strings(value: Any, change: Callable[[str], Any]) -> Any:
+def _map_strings(value: object, change: Callable[[str], object]) -> object:
     """Return a JSON value with `change` applied to each text in it."""
     if isinstance(value, dict):
         return {key: _map_strings(inner, change) for key, inner in value.items()}
