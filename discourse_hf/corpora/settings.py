@@ -52,7 +52,8 @@ def _convert(value: object, annotation: object, name: str) -> object:
     The items of a list or a mapping are checked where they are used, with the names that are valid there.
     """
     is_union = typing.get_origin(annotation) in (types.UnionType, typing.Union)
-    kinds = [typing.get_origin(kind) or kind for kind in (typing.get_args(annotation) if is_union else [annotation])]
+    members = typing.get_args(annotation) if is_union else (annotation,)
+    kinds = [typing.get_origin(member) or member for member in members]
     kinds = [list if kind is Sequence else kind for kind in kinds]
     if not (words := [_TYPE_DESCRIPTIONS[kind] for kind in kinds if kind in _TYPE_DESCRIPTIONS]):
         return value

@@ -24,7 +24,7 @@ RATE_PREFIX = "per_100_"
 
 
 class StoredRelations(TypedDict):
-    """What the table of relations keeps of a `TextResult`."""
+    """The part of a `TextResult` that the table of relations keeps."""
 
     language: str
     relations: list[ParsedRelation]

@@ -95,7 +95,7 @@ class Survey:
 
 
 def describe_edit(block: range, unit: str) -> str:
-    """Say which of an output's articles or pairs no longer match the input."""
+    """Return a clause that names the articles or pairs of an output that no longer match the input."""
     if len(block) == 1:
         return f"its {unit} {block.stop} differs from the input's, which was edited or reordered"
     return f"its {unit}s {block.start + 1} to {block.stop} differ from the input's, which was edited or reordered"

@@ -96,8 +96,8 @@ def test_the_forecast_is_near_the_widths_found_and_names_what_the_design_lacks()
     frame["outlet"] = (numbers % 49).where(numbers > 400, 49)
     drawn = sample(frame, 100, by="outlet")
     said, table = " ".join(drawn.attrs["forecast"]), shares(frame, checked=archive.coded(drawn))
-    assert ("50 of 50 groups get fewer than the 10" in said, "rest on 2 articles in effect" in said) == (True, True)
-    assert "rest on very few articles in effect" in table.attrs["cautions"][0]
+    assert ("50 of 50 groups get fewer than the 10" in said, "size will be 2 articles" in said) == (True, True)
+    assert "a very small effective sample size" in table.attrs["cautions"][0]
 
 
 def test_sentences_picked_for_training_are_close_calls_train_and_correct_nothing():

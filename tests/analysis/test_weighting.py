@@ -72,7 +72,7 @@ def test_only_a_beginning_of_the_draw_corrects_however_the_file_is_sorted(saved,
     table = shares(FRAME, checked=only(by_id, [*order[:5], *order[6:30], order[50]]))
     pd.testing.assert_frame_equal(table, shares(FRAME, checked=only(by_id, [*order[:5], *order[6:30]])))
     assert "were skipped (1)" in table.attrs["cautions"][0]
-    assert f"ahead of their turn do not correct the shares yet: {order[50]!r}" in table.attrs["cautions"][1]
+    assert f"before earlier ones do not correct the shares yet: {order[50]!r}" in table.attrs["cautions"][1]
 
 
 def test_a_first_file_whose_seed_cannot_be_found_must_be_nearly_finished(monkeypatch):

@@ -184,8 +184,8 @@ def _describe(
         )
     if overall.is_corrected and overall.effective < max(MIN_EFFECTIVE_ARTICLES, overall.articles / 10):
         yield (
-            f"The shares of all articles will rest on {overall.effective:.0f} articles in effect, since large groups "
-            "get no more than small ones. If those shares matter, draw without --by."
+            f"For all articles together, the effective sample size will be {overall.effective:.0f} articles, since "
+            "large groups get no more than small ones. If those shares matter, draw without --by."
         )
     if named or overall.is_corrected:
         yield _describe_power(list(named.values()) or [overall], detect, unit, is_split=not named)
@@ -201,6 +201,6 @@ def _describe_power(groups: Sequence[Forecast], detect: float, unit: str, *, is_
     size = f"about {np.ceil(needed / 10) * 10:,.0f} {unit}s{'' if is_split else ' a group'}"
     return (
         f"Between {'two halves of the archive' if is_split else 'two such groups'}, a difference of "
-        f"{100 * _DETECTABLE_DIFFERENCE * np.sqrt(variance):.1f} points in any label is found 4 times in 5. "
+        f"{100 * _DETECTABLE_DIFFERENCE * np.sqrt(variance):.1f} points in any label is detected with 80% power. "
         f"For {detect:g} points it takes {size if needed <= one.available else 'more articles than the archive has'}."
     )

@@ -86,9 +86,9 @@ def progress_cautions(
 ) -> Iterator[str]:
     """Yield warnings about the coders' work that does not correct the shares, and about what remains."""
     if skipped := sum(draw.skipped for draw in draws):
-        yield f"Some articles of the sample were skipped ({skipped:,}), and the finished ones stand for them."
+        yield f"Some articles of the sample were skipped ({skipped:,}), so the finished ones get more weight."
     if ahead := [sampled for draw in draws for sampled in draw.ahead]:
-        yield f"Articles that were checked ahead of their turn do not correct the shares yet: {_ids(ahead)}."
+        yield f"Articles that were checked before earlier ones do not correct the shares yet: {_ids(ahead)}."
     distinct = {sampled.article: sampled for sampled in articles}
     finished = {sampled.article for sampled in articles if sampled.is_finished}
     unfinished = [sampled for article, sampled in distinct.items() if article not in finished]

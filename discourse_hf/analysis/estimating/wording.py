@@ -33,7 +33,8 @@ def cautions_for(study: Study, groups: Groups, results: Sequence[GroupShares]) -
             listed = named(chosen, f"{{.uncovered:.1%}} of the {study.tagged.unit}s")
             yield f"{outcome}, since some strata have no checked article: {listed}."
     if thin := [one for one in results if one.corrected and one.corrected.effective < MIN_EFFECTIVE_ARTICLES]:
-        yield f"Some shares rest on very few articles in effect: {named(thin, '{.corrected.effective:.0f}')}."
+        sizes = named(thin, "{.corrected.effective:.0f}")
+        yield f"Some groups have a very small effective sample size, in articles: {sizes}."
     yield from _training_cautions(study, study.checking)
     yield from study.checking.codings.cautions
     yield from study.checking.weights.cautions

@@ -19,7 +19,7 @@ _UNEVEN = re.compile("[\U00010000-\U0010ffff]|\r\n")
 
 
 class ControlValue(TypedDict, total=False):
-    """What a Label Studio annotation says with one control: `labels` for a span, or `choices` for the whole text."""
+    """A value of a Label Studio control: `labels` for a span, or `choices` for the whole text."""
 
     start: int
     end: int
