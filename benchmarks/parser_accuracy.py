@@ -150,7 +150,7 @@ def main() -> None:
     del figures[f"{given.split} without the classifier"]["explicit_by_genre"]
     if given.disrpt:
         gold = given.disrpt / f"eng.pdtb.gum_{'dev' if given.split == 'validation' else 'test'}.tok"
-        for source, written in (("tokens", {}), ("written text", {row["id"]: row["text"] for row in rows})):
+        for source, written in (("tokens", {}), ("written text", {str(row["id"]): str(row["text"]) for row in rows})):
             figures[f"{given.split} DISRPT from {source}"] = disrpt_scores(parser, gold, given.scorer, written)
     save_results("parser", saved_results("parser") | figures)
 

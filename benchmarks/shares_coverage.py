@@ -40,6 +40,7 @@ from discourse_hf.analysis.estimating.estimators import (
 from discourse_hf.analysis.estimating.group_sums import Cells
 from discourse_hf.analysis.estimating.outcomes import Outcomes
 from discourse_hf.corpora.schema import named_rows
+from discourse_hf.models.rows import as_document
 from discourse_hf.results.frames import article_key
 from discourse_hf.results.tagged_files import heads_in
 
@@ -53,7 +54,8 @@ BACKGROUND = {"background": ["previous_event", "current_context", "historical_ev
 def tagged_corpus(tasks: list[str], model: str) -> pd.DataFrame:
     """Return a row for each sentence that has a gold label for every task, with those labels and its outlet."""
     corpora = [
-        [row for split in ("validation", "test") for row in named_rows(load_corpus(task)[split])] for task in tasks
+        [as_document(row) for split in ("validation", "test") for row in named_rows(load_corpus(task)[split])]
+        for task in tasks
     ]
     source, output = FOLDER / f"{tasks[0]}.jsonl", FOLDER / f"{tasks[0]}.parquet"
     if not output.exists():
@@ -296,7 +298,7 @@ def settings(count: int = 500) -> Measurements:
 
 def noisy_archive(corpus: str, kept_part: float) -> Archive:
     """Simulate a labeller without probabilities. It keeps a part of the gold labels, and guesses the others."""
-    rows = named_rows(load_corpus(corpus)["train"])
+    rows = map(as_document, named_rows(load_corpus(corpus)["train"]))
     documents = [own for row in rows if (own := [given[0] for given in row["labels"] if given])]
     labels, gold = np.unique(np.concatenate(documents), return_inverse=True)
     random, lengths = np.random.default_rng(0), np.array(list(map(len, documents)))

@@ -17,6 +17,7 @@ import pandas as pd
 
 from discourse_hf import load_corpus, sample
 from discourse_hf.corpora.schema import named_rows
+from discourse_hf.models.rows import as_document
 
 FOLDER = Path("runs/shares_route")
 ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
@@ -58,11 +59,13 @@ class Route:
         """Write the articles, their gold labels, the codebook and the recipe, unless they are there."""
         if (path := self.folder / "gold.parquet").exists():
             return
-        documents = [row for split in load_corpus(self.corpus).values() for row in named_rows(split)]
+        documents = [as_document(row) for split in load_corpus(self.corpus).values() for row in named_rows(split)]
         renamed = TUTORIAL_LABELS if self.corpus == "news_discourse" else {}
-        rows, lines = [], []
+        rows: list[dict[str, object]] = []
+        lines = []
         for number, document in enumerate(documents[: self.documents]):
-            labelled = [pair for pair in zip(document["sentences"], document["labels"], strict=True) if pair[1]]
+            sentences = zip(document["sentences"], document["labels"], strict=True)
+            labelled = [(text, given) for text, given in sentences if given]
             article = {"id": f"d{number}", "headline": document["headline"]}
             lines.append(json.dumps(article | {"sentences": [text for text, _ in labelled]}) + "\n")
             for place, (text, labels) in enumerate(labelled, 1):
