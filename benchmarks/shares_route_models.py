@@ -69,10 +69,10 @@ class Route:
             article = {"id": f"d{number}", "headline": document["headline"]}
             lines.append(json.dumps(article | {"sentences": [text for text, _ in labelled]}) + "\n")
             for place, (text, labels) in enumerate(labelled, 1):
-                rows.append(article | {"sentence": place, "text": text, "gold": renamed.get(labels[0], labels[0])})
+                rows.append({**article, "sentence": place, "text": text, "gold": renamed.get(labels[0], labels[0])})
         (self.folder / "labels").mkdir(parents=True, exist_ok=True)
         (self.folder / "archive.jsonl").write_text("".join(lines), encoding="utf-8")
-        labels = sorted({row["gold"] for row in rows})
+        labels = sorted({str(row["gold"]) for row in rows})
         (self.folder / "codebook.yaml").write_text(json.dumps({"labels": labels}), encoding="utf-8")
         recipe = {"encoder": ENCODER, "tasks": [{"corpus": "checked", "name": "scheme", "data_dir": "labels"}]}
         (self.folder / "scheme.yaml").write_text(json.dumps(recipe), encoding="utf-8")
