@@ -1,23 +1,17 @@
 """This module defines the command `discourse-hf evaluate`."""
 
 import json
-from collections.abc import Callable, Iterable
-from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from ..models.errors import UserError
-from ..models.result_types import Prediction
 from ..results.guard import check_output
 from .corpus import AsJson, DataDir, Options, parse_options
 from .options import Device, Fast, Model, Precision
 from .parse import evaluate_parser
 from .tables import counted, percent, print_classes
-
-if TYPE_CHECKING:
-    from ..models.base import DiscourseModel
 
 
 def evaluate(
@@ -53,38 +47,43 @@ def evaluate(
         check_output(predictions, overwrite=None, option="--predictions")
     from ..corpora.catalogue import BUILDERS, check_corpus
     from ..evaluation.corpus_score import CHECKED, score_corpus
-    from ..inference.runtime import open_predictor, open_relation_classifier
+    from ..inference.runtime import load_for_predicting, make_predictor, open_predictor
+    from ..models.pairs import PairPredictor
+    from ..models.prediction import DocumentPredictor
+    from ..pretrained.loading import RelationClassifier
 
     corpus, data_dir, options = corpus or CHECKED, checked or data_dir, parse_options(option)
     check_corpus(corpus, options)
-    if BUILDERS[corpus].schema == "parses":
-        if fast:
-            raise UserError("--fast is for taggers. Leave it out.")
+    schema = BUILDERS[corpus].schema
+    if schema == "parses":
         if predictions:
             raise UserError("--predictions writes a DISRPT file, and is not for the parser. Leave it out.")
-        evaluate_parser(corpus, model, data_dir, split, task, as_json=as_json, precision=precision, device=device)
+        evaluate_parser(
+            corpus, model, data_dir, split, task, as_json=as_json, precision=precision, device=device, fast=fast
+        )
         return
-    predict: Callable[..., Iterable[Prediction | list[Prediction]]]
-    loaded: DiscourseModel
-    if BUILDERS[corpus].schema == "documents":
+    predictor: DocumentPredictor | PairPredictor
+    if schema == "documents":
         predictor = open_predictor(model, fast=fast, precision=precision, device=device)
-        loaded, predict = predictor.model, predictor
-    elif fast:
-        raise UserError("--fast is for taggers. Leave it out.")
     else:
-        classifier = open_relation_classifier(model, device=device)
-        loaded, predict = classifier, partial(classifier.predict, precision=precision)
+        classifier = load_for_predicting(RelationClassifier, model, fast=fast, precision=precision, device=device)
+        predictor = make_predictor(PairPredictor, classifier, fast=fast, precision=precision)
     scores = score_corpus(
-        loaded, predict, corpus, data_dir=data_dir, split=split, task=task, options=options, predictions=predictions
+        predictor.model,
+        predictor,
+        corpus,
+        data_dir=data_dir,
+        split=split,
+        task=task,
+        options=options,
+        predictions=predictions,
     )
     if as_json:
         print(json.dumps(scores))
         return
-    print_classes(
-        f"{corpus}, {scores['task'] if corpus == CHECKED else scores['split']}", scores, BUILDERS[corpus].schema
-    )
+    print_classes(f"{corpus}, {scores['task'] if corpus == CHECKED else scores['split']}", scores, schema)
     if left_out := scores["left_out"]:
-        unit = "document" if BUILDERS[corpus].schema == "documents" else "pair"
+        unit = "document" if schema == "documents" else "pair"
         print(f"left out: {counted(left_out, unit)} that the model has learnt, or that the training split has too")
     finer = {"second-level senses": scores.get("senses"), "senses with their direction": scores.get("directed_senses")}
     for name, senses in finer.items():

@@ -35,7 +35,8 @@ def print_classes(title: str, scores: Scores, schema: str) -> None:
         (label, percent(row["precision"]), percent(row["recall"]), percent(row["f1"]), row["support"])
         for label, row in scores["per_class"].items()
     ]
-    f1_scores = {key: value for key, value in scores.items() if "f1" in key and isinstance(value, int | float)}
+    figures = {key: value for key, value in scores.items() if isinstance(value, int | float)}
+    f1_scores = {key: value for key, value in figures.items() if "f1" in key}
     totals = [(key.replace("_f1", "").replace("_", " "), "", "", percent(f1), "") for key, f1 in f1_scores.items()]
     table: list[tuple[object, ...]] = [(title, "precision", "recall", "F1", "support"), *rows, *totals]
     if by_label := scores.get("per_class_intervals"):
@@ -44,7 +45,7 @@ def print_classes(title: str, scores: Scores, schema: str) -> None:
     print_table(table)
     for name, (low, high) in scores.get("intervals", {}).items():
         interval = f"{percent(low)} to {percent(high)}"
-        print(f"{name.replace('_f1', ' F1')} {percent(f1_scores[name])}, 95% interval {interval}")
+        print(f"{name.replace('_f1', ' F1')} {percent(figures[name])}, 95% interval {interval}")
     for caution in _cautions(scores, schema):
         print(printable(caution))
 

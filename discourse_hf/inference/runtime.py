@@ -14,7 +14,7 @@ from ..models.parsing import ParsePredictor
 from ..models.precision import best_device, has_amx, number_format
 from ..models.prediction import DocumentPredictor, LowerLayers, Predictor
 from ..models.splitting import Splitter, split_by_language
-from ..pretrained.loading import DiscourseParser, DiscourseTagger, PackagedModel, RelationClassifier
+from ..pretrained.loading import DiscourseParser, DiscourseTagger, PackagedModel
 from .amx import can_pack, pack
 from .fast import Int8Encoder
 
@@ -99,11 +99,6 @@ def open_predictor(
     """Load a tagger, and return its predictor."""
     tagger = load_for_predicting(DiscourseTagger, model, fast=fast, precision=precision, device=device)
     return make_predictor(DocumentPredictor, tagger, fast=fast, precision=precision)
-
-
-def open_relation_classifier(model: str | None, *, device: str | None = None) -> RelationClassifier:
-    """Load a relation classifier onto its device."""
-    return load_for_predicting(RelationClassifier, model, device=device)
 
 
 def speed_up(model: PackagedModel, dtype: torch.dtype, *, fast: bool, digest: str | None = None) -> LowerLayers | None:

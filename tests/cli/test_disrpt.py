@@ -149,3 +149,11 @@ def test_an_unknown_gold_label_counts_as_wrong(cli, model, tmp_path):
     assert scores["shared_task"]["accuracy"] == scores["micro_f1"] == pytest.approx(3 / 5)
     assert json.loads(evaluate(["cause", "mode"])[1])["micro_f1"] == pytest.approx(3 / 5)
     assert "knows none of this corpus's labels" in evaluate(["mode", "query"])[2]
+
+
+def test_evaluate_scores_pairs_with_fast(cli, model, tmp_path, without_amx):
+    write_folder(tmp_path, {"x_test.rels": rels(made_up_rows(["cause", "frame"], 5, seed=0))})
+    command = ["evaluate", "--model", model, "--task", "disrpt", "--corpus", "disrpt", "--data-dir", tmp_path]
+    status, output, _ = cli(*command, "--fast", "--json")
+    assert status == 0
+    assert json.loads(output)["micro_f1"] == pytest.approx(3 / 5)

@@ -42,7 +42,7 @@ def test_train_then_evaluate_then_use(cli, encoder, tmp_path):
     assert str(tmp_path) not in card.content
     namespace = {}
     exec(re.search(r"```python\n(.*?)```", card.text, re.DOTALL)[1].replace("MODEL", str(run / "model")), namespace)
-    assert namespace["tag"].model.config.task_names == ["role", "topics"]
+    assert namespace["predict"].model.config.task_names == ["role", "topics"]
 
     status, _, errors = cli("train", recipe)
     assert (status, "holds an earlier run" in errors) == (2, True)
