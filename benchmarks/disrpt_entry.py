@@ -82,7 +82,8 @@ def main() -> None:
         recipe["tasks"][0]["data_dir"] = list(map(str, folders))
         run_recipe(parse_recipe(recipe, name=RUN.name))
 
-    model, results = RelationClassifier.from_pretrained(RUN / "model"), {}
+    model = RelationClassifier.from_pretrained(RUN / "model")
+    results: dict[str, dict[str, object]] = {}
     for folder in folders:
         scores = {
             split: score_corpus(model, model.predict, "disrpt", data_dir=folder, split=split, task=None, options={})

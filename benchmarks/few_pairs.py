@@ -33,6 +33,7 @@ from transformers import AutoModel, AutoTokenizer
 from discourse_hf import RelationClassifier, load_corpus
 from discourse_hf.corpora.schema import named_rows
 from discourse_hf.evaluation.bootstrap import scored_sense
+from discourse_hf.evaluation.run_types import RunDescription
 from discourse_hf.models.copies import copies_among
 from discourse_hf.models.precision import number_format
 from discourse_hf.training.recipe import parse_recipe
@@ -168,7 +169,7 @@ def frozen_labels(system: Frozen, corpus: str, draw: int, split: str) -> list[st
     return regression.predict(scaler.transform(features(split))).tolist()
 
 
-def trained_classifier(recipe: dict[str, Any], pairs: Pairs, seed: int) -> tuple[RelationClassifier, dict[str, Any]]:
+def trained_classifier(recipe: dict[str, Any], pairs: Pairs, seed: int) -> tuple[RelationClassifier, RunDescription]:
     """Train on a table of the pairs, and return the saved model and the description of its run."""
     with tempfile.TemporaryDirectory() as scratch:
         table = Path(scratch, "own.jsonl")

@@ -38,7 +38,8 @@ def main(name: str, start: str, *options: str) -> None:
     if "test" not in metrics:
         metrics["test"] = scored(run)[1]["test"]
     model.config.encoder_config.name_or_path = metrics["run"]["encoder"]
-    model.card = render_model_card(model.config, metrics, name=run.name)
+    metrics["run"]["bundled"] = True
+    model.card = render_model_card(model.config, metrics, name=name)
     save_description(model, run / "eight_bit")
     save_results(run.name, metrics)
 

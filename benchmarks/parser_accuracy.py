@@ -2,10 +2,9 @@
 
     python benchmarks/parser_accuracy.py validation [--model M] [--sweep]
     python benchmarks/parser_accuracy.py test --disrpt FOLDER --scorer disrpt_eval_2024.py
-    python benchmarks/parser_accuracy.py card
 
 `--sweep` parses once with low thresholds, and scores each higher one from those results. `--disrpt` is the folder with
-eng.pdtb.gum's .tok files, and `--scorer` the script of the DISRPT shared task. `card` writes the bundled card.
+eng.pdtb.gum's .tok files, and `--scorer` the script of the DISRPT shared task.
 """
 
 import argparse
@@ -19,14 +18,12 @@ from itertools import accumulate
 from pathlib import Path
 from typing import Any
 
-from results_file import RESULTS, save_results, saved_results
+from results_file import save_results, saved_results
 
-from discourse_hf import DiscourseParser, DiscourseParserConfig, load_corpus
+from discourse_hf import DiscourseParser, load_corpus
 from discourse_hf.corpora.schema import named_rows
 from discourse_hf.evaluation.parse_scores import GROUPS, count_matches, parse_scores, parse_scores_with_intervals
-from discourse_hf.hub.model_card import render_model_card
 from discourse_hf.models.parsing import Candidate, ParsePredictor
-from discourse_hf.pretrained.cards import write_card
 
 THRESHOLDS = (0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8)
 Row = Mapping[str, Any]
@@ -52,12 +49,13 @@ def sweep(parser: DiscourseParser, rows: Sequence[Row]) -> dict[str, Any]:
     """Return each group's F1 at each threshold, for the relations alone and with their sense."""
 
     def curves(groups: Sequence[str]) -> dict[str, Any]:
-        found, by_group = candidates_of(parser, rows), defaultdict(dict)
+        found = candidates_of(parser, rows)
+        by_group: dict[str, dict[float, object]] = defaultdict(dict)
         for threshold in THRESHOLDS:
             kept = [[one.described() for one in text if one.probability >= threshold] for text in found]
             scores = parse_scores(map(count_matches, rows, kept))["per_class"]
             for group in groups:
-                by_group[group][threshold] = {key: scores[group][key] for key in ("predicted", "f1_found", "f1_sense")}
+                by_group[group][threshold] = scores[group]
         return by_group
 
     # The connectives decide which neighbouring sentences are candidates, so they keep their threshold for those.
@@ -67,16 +65,6 @@ def sweep(parser: DiscourseParser, rows: Sequence[Row]) -> dict[str, Any]:
     own = curves(GROUPS[1:])
     parser.config.connective_threshold = min(THRESHOLDS)
     return curves(GROUPS[:1]) | implicit | {"without the classifier": own}
-
-
-def write_bundled_card() -> None:
-    """Write the bundled parser's card, from the record of its training and its scores without the classifier."""
-    folder, scores = Path(DiscourseParser.located(None)), saved_results("parser")
-    config = DiscourseParserConfig.from_pretrained(folder)
-    metrics = json.loads((RESULTS / "parser_bundled.json").read_bytes())
-    for split in ("validation", "test"):
-        metrics[split] = {config.task_names[0]: scores[f"{split} without the classifier"]}
-    write_card(render_model_card(config, metrics, name="parser_bundled"), folder)
 
 
 def tagged_tokens(parser: DiscourseParser, tokens: Sequence[str], written: str | None) -> list[str]:
@@ -123,15 +111,12 @@ def disrpt_scores(parser: DiscourseParser, gold: Path, scorer: Path, written: Ma
 
 def main() -> None:
     options = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    options.add_argument("split", choices=["validation", "test", "card"])
+    options.add_argument("split", choices=["validation", "test"])
     options.add_argument("--model")
     options.add_argument("--sweep", action="store_true")
     options.add_argument("--disrpt", type=Path)
     options.add_argument("--scorer", type=Path)
     given = options.parse_args()
-    if given.split == "card":
-        write_bundled_card()
-        return
     if given.sweep and given.split == "test":
         options.error("thresholds are chosen on the validation split")
     if (given.disrpt is None) != (given.scorer is None):
