@@ -184,7 +184,7 @@ def _write_disagreements(study: Study, path: Path) -> int:
 
 
 def _rounded(table: pd.DataFrame) -> pd.DataFrame:
-    """Round the figures, but not a tiny probability whose inverse is a weight."""
+    """Round the table's numbers, except for the inclusion probabilities, which can be tiny and are used as weights."""
     return table.round({name: _DECIMALS for name in table.select_dtypes("float") if name != INCLUSION_PROBABILITY})
 
 

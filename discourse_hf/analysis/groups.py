@@ -44,9 +44,9 @@ class Groups:
         return Groups(coarser.values, coarser.of_sentence[self.of_sentence])
 
     def beside(self, rows: np.ndarray, columns: Mapping[str, object]) -> pd.DataFrame:
-        """Make a table of the values of the groups at these `rows`, followed by further columns.
+        """Make a table with the grouping values of the groups at `rows`, followed by `columns`.
 
-        A prefix keeps a kept column such as `method` apart from a further column of that name.
+        A grouping column gets the prefix `article_` if its name is taken, as `method` may be.
         """
         table = self.values.iloc[rows].rename(columns={name: f"article_{name}" for name in (*columns, "cautions")})
         return pd.concat([table.reset_index(drop=True), pd.DataFrame(dict(columns))], axis=1)

@@ -63,7 +63,10 @@ def labeller_of(source: Source, archive: Tagged) -> Labeller:
 
 
 def with_codebook(tags: Tags, codebook: Codebook, source: str) -> Tags:
-    """Give a labeller without scores the codebook's labels. One with scores must have them already."""
+    """Set the label list of the predictions to that of the codebook.
+
+    Predictions with scores already have a label list, and are refused if it differs.
+    """
     if tags.scores is not None and {*map(label_name, tags.head.labels)} != {*codebook.labels}:
         raise UserError(f"{source} has other labels than the codebook. Leave out --labels, or name another --task.")
     return tags.with_labels(codebook.labels)

@@ -32,7 +32,10 @@ def check_source(tagged: Tagged, files: Sequence[CheckedFile]) -> None:
 
 
 def _check_spelling_of_id(article: CheckedArticle, tagged: Tagged) -> None:
-    """Refuse an id that is `7` in one file and `7.0` in the other, as pandas writes a column that has an empty cell."""
+    """Refuse an id that is `7` in one file and `7.0` in the other.
+
+    pandas writes whole numbers with a decimal point if their column has an empty cell.
+    """
     other = article.id.removesuffix(".0") if article.id.endswith(".0") else f"{article.id}.0"
     if tagged.articles["id"].eq(other).any():
         place = next(iter(article.sentences.values())).place

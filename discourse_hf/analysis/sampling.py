@@ -229,7 +229,11 @@ def _strata(archive: Tagged, names: Sequence[str], date_format: str | None) -> G
 
 
 def _pick_for_training(archive: Tagged, population: np.ndarray, count: int) -> dict[int, Design]:
-    """Pick sentences for training, and return their articles, the best first. A repeated text is picked once."""
+    """Select the `count` sentences whose labels would teach the model most, by margin sampling.
+
+    The result maps the row of each article to a `Design` that lists its selected sentences. The article with the most
+    informative sentence comes first. A sentence that occurs several times is selected only once.
+    """
     if not archive.tags or archive.tags[0].scores is None:
         raise UserError(
             "--for-training needs a first model's probabilities for these labels. Train one, and tag with it."
@@ -258,7 +262,10 @@ def _shortfall(
 
 
 def _read_texts(archive: Tagged, pieces: Pieces, drawn: list[int]) -> pd.DataFrame:
-    """Read the `drawn` articles' rows, in order. It takes a second pass, as an archive's text would fill the memory."""
+    """Read the sentences of the `drawn` articles, in the order of the draw.
+
+    This reads the archive a second time, since keeping all of its text from the first pass would fill the memory.
+    """
     keys, ids = archive.articles["key"][drawn], archive.articles["id"]
     # An article's key depends on those before it whose id reads alike.
     alike = ids.str.lstrip("'").str.strip()

@@ -37,11 +37,11 @@ def length_weights(lengths: Sequence[int], primary_lengths: Sequence[int]) -> li
 
 
 def match_lengths(dataset: Dataset, primary_lengths: Sequence[int], *, seed: int) -> Dataset:
-    """Sample documents by the weights w_d, so that their lengths are distributed as in the primary corpus.
+    """Resample the documents, so that their lengths are distributed as in the primary corpus.
 
-    Only the lengths that both corpora have can be matched. The sample has the size that keeping each document with
-    probability min(1, w_d) would give. A document is drawn more than once only if its length is too rare to fill its
-    share.
+    Each document has a weight from `length_weights`. Only the lengths that both corpora have can be matched. The sample
+    has the size that keeping each document with probability min(1, weight) would give. A document is drawn more than
+    once only if its length is too rare to fill its share.
     """
     lengths, generator = document_lengths(dataset), random.Random(seed)
     weights = length_weights(lengths, primary_lengths)

@@ -83,10 +83,9 @@ def pair_features(labels: Sequence[str]) -> Features:
 
 
 def without_folders(ids: Sequence[str]) -> list[str]:
-    """Return ids that can be passed on to others.
+    """Shorten the ids that are absolute paths, so that they can be shared without showing local folders.
 
-    An id that is an absolute path, as `tag` gives a file, keeps only as many of its last parts as tell it from the
-    rest.
+    Each path keeps only as many of its last parts as are needed to keep the ids distinct.
     """
     paths = {name: re.split(r"[/\\]+", name)[1:] for name in ids if re.match(r"([A-Za-z]:)?[/\\]", name)}
     for count in range(1, max(map(len, paths.values()), default=0) + 1):

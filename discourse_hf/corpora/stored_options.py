@@ -21,9 +21,9 @@ def options_to_record(corpus: str, options: Mapping[str, object]) -> dict[str, o
 
 
 def options_of_head(head: Task) -> dict[str, object]:
-    """Return the options with which today's reader gives the rows and labels that `head` was trained on."""
+    """Return the corpus options that reproduce the rows and labels that `head` was trained on."""
     options: dict[str, object] = dict(head.get("options", {}))
-    # Those releases also kept the quotation marks or emphasis around a label as part of its name.
+    # Earlier releases kept the quotation marks or emphasis around a label as part of its name.
     decorated = {label: label for label in head["labels"] if plain_label(label) != label_name(label)}
     if decorated and head.get("corpus") in _CORPORA_WITH_LABEL_MAP:
         own_map = options.get("label_map")

@@ -76,7 +76,10 @@ def _central_interval(values: NDArray[np.float64]) -> list[float]:
 
 
 def intervals(counts: NDArray[np.int64], labels: Sequence[str]) -> Intervals:
-    """Return 95% percentile intervals from `document_counts`. Too few documents give none, for a label or for all."""
+    """Return 95% bootstrap percentile intervals of the F1 scores, from the result of `document_counts`.
+
+    The result is empty if there are too few documents. A label that occurs in too few documents gets no interval.
+    """
     if len(counts) < _FEWEST_DOCUMENTS:
         return {}
     sums = _resampled_sums(counts, np.random.default_rng(0))[1:]

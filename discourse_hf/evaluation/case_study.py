@@ -12,9 +12,10 @@ from ..models.rows import Row, as_pair
 
 
 def similar_groups(embeddings: Tensor, senses: Sequence[set[str]], count: int) -> list[tuple[int, int]]:
-    """Return the `count` groups of two pairs with the highest cosine, among those that share no relation.
+    """Find pairs of arguments that are similar but share no sense, and return the `count` closest matches.
 
-    The paper sets a threshold that it does not state, and each model's cosines have their own scale.
+    Each match is two row indices, and similarity is the cosine of their embeddings. The paper uses a threshold instead
+    of a count, but does not state it, and each model's cosines have their own scale.
     """
     unit = torch.nn.functional.normalize(embeddings, dim=-1)
     cosines = (unit @ unit.T).tolist()
@@ -23,10 +24,10 @@ def similar_groups(embeddings: Tensor, senses: Sequence[set[str]], count: int) -
 
 
 def case_study(plain: DiscourseModel, reanchored: DiscourseModel, rows: Sequence[Row], count: int) -> dict[str, int]:
-    """Count the groups of similar pairs that re-anchoring saves, and those that it spoils.
+    """Count the groups of two similar pairs that re-anchoring corrects (`saved`) and makes wrong (`spoiled`).
 
     A group is wrong if either of its pairs is. Similarity is measured on the pair embeddings of the plain VAE model.
-    The paper counts only the groups that re-anchoring saves.
+    The paper counts only the corrected groups.
     """
     senses = [set(as_pair(row)["labels"]) for row in rows]
     before, after = plain.predict(list(rows), embeddings=True), reanchored.predict(list(rows))

@@ -30,7 +30,7 @@ Counts = Counter[tuple[str, str]]
 
 @dataclass(frozen=True)
 class Located:
-    """A relation as sets of words. `key` is what two relations must share to be the same one."""
+    """A relation whose arguments are sets of words. Two relations are matched if they have the same `key`."""
 
     group: str
     key: tuple[int, ...]

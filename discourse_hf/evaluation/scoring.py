@@ -89,7 +89,7 @@ def best_thresholds(probabilities: Tensor, targets: Tensor) -> list[float]:
 
 
 def best_temperature(probabilities: Tensor, targets: Tensor, task_type: str) -> float:
-    """Return the divisor of the logits under which the gold labels are likeliest (Guo et al. 2017)."""
+    """Return the temperature that maximises the likelihood of the gold labels (Guo et al. 2017)."""
     probabilities, targets = annotated(probabilities, targets)
     exact, loss = probabilities.double(), OBJECTIVES[task_type].loss
     logits = exact.logit(1e-7) if task_type == "multilabel" else exact.clamp(min=1e-38).log()

@@ -102,7 +102,11 @@ def range_scores(starts: Tensor, ends: Tensor, insides: Tensor, may_bound: Tenso
 
 
 def gold_entries(relations: Sequence[Relation], contexts: Contexts) -> Tensor:
-    """Return the reader's entry (relations, 2) for each annotated argument, or for the part of it in the context."""
+    """Return the training target of each annotated argument, as (relations, 2).
+
+    A target is the index of the argument's range in the output of `ArgumentReader`. An argument is cut to the part that
+    lies in its context. If no part does, its target is the last index.
+    """
     hulls = contexts.indices.new_tensor([[(words.start, words.stop) for words in r.arguments] for r in relations])
     indices, length = contexts.indices[:, None], contexts.indices.shape[1]
     within = (contexts.may_bound[:, None] & (hulls[..., :1] <= indices) & (indices < hulls[..., 1:])).int()

@@ -46,7 +46,7 @@ class Rows:
         return cls(lengths, torch.cat([torch.arange(length) for length in lengths]).to(device))
 
     def with_filler(self, values: Tensor) -> tuple[Tensor, "Rows"]:
-        """Return `values` with one more window, of zeros, which brings their number to a multiple of `_LENGTH_STEP`."""
+        """Append a window of zeros to `values`, so that the number of rows is a multiple of `_LENGTH_STEP`."""
         filler = _LENGTH_STEP - len(values) % _LENGTH_STEP
         return pad(values, (0, 0, 0, filler)), Rows([*self.counts, filler], pad(self.positions, (0, filler)))
 
@@ -62,7 +62,10 @@ class Rows:
 
 
 def pads_windows(device: torch.device) -> bool:
-    """Say whether attention runs on padded windows. A CPU pays for each padded position, and a GPU for each launch."""
+    """Return whether attention runs on one padded batch of windows, which it does on any device but a CPU.
+
+    Padding wastes a CPU's time. A GPU loses more by launching a kernel for each window.
+    """
     return device.type != "cpu"
 
 

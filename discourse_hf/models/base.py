@@ -117,10 +117,10 @@ class DiscourseModel(PreTrainedModel):
         raise NotImplementedError
 
     def start_layers(self) -> None:
-        """Give the layers between the encoder and the heads better first weights than transformers does."""
+        """Initialise the layers between the encoder and the heads. By default, transformers' initialisation is kept."""
 
     def start_head(self, head: nn.Module, task: Task) -> None:
-        """Give a new head better first weights than random ones, where there are any."""
+        """Initialise a new head. By default, its random weights are kept."""
 
     def standardisers(self) -> list[Standardiser]:
         """Return the layers that standardise the encoder's vectors."""
@@ -149,7 +149,7 @@ class DiscourseModel(PreTrainedModel):
         return task_loss(self.config.task(task), outputs, labels, self.config.label_smoothing)
 
     def calibrated(self, logits: Tensor, task: str | None) -> Tensor:
-        """Turn the logits that a head's loss sees into those of its probabilities."""
+        """Correct a head's raw logits for its class weights, and divide them by its temperature."""
         head = self.config.task(task)
         if head.get("unweighting") and head.get("class_weights"):
             logits = logits - head["unweighting"] * logits.new_tensor(head["class_weights"]).log()
@@ -173,9 +173,10 @@ class DiscourseModel(PreTrainedModel):
         return self.heads.get_submodule(str(self.config.task_index(task)))
 
     def add_tasks(self, tasks: Sequence[Task]) -> None:
-        """Put these tasks first, and keep the model's other tasks after them.
+        """Add tasks to the model, ahead of the tasks that it already has.
 
-        A new name gets an untrained head. A name that the model already has keeps its head, so it cannot add a label.
+        A task with a new name gets an untrained head. A task whose name the model already has keeps its trained head,
+        and so must not have any new label.
         """
         old = {task["name"]: task for task in self.config.tasks}
         first = [
@@ -209,7 +210,10 @@ class DiscourseModel(PreTrainedModel):
         self.encoder.set_input_embeddings(value)
 
     def resize_token_embeddings(self, *args: Any, **kwargs: Any) -> nn.Embedding:
-        """Add embeddings for the tokens of `model.tokenizer.add_tokens`. They all start alike, so embeddings train."""
+        """Add embeddings for the tokens that were added with `model.tokenizer.add_tokens`.
+
+        The new embeddings all start alike, so this also makes the embedding layer trainable.
+        """
         before = self.config.encoder_config.vocab_size
         if special := [
             t.content for at, t in self.tokenizer.added_tokens_decoder.items() if at >= before and t.special
@@ -227,7 +231,7 @@ class DiscourseModel(PreTrainedModel):
 
     @property
     def encoder_layers(self) -> EncoderLayers:
-        """The view through which the encoder is run layer by layer."""
+        """A wrapper that runs the encoder one layer at a time."""
         return LAYERS.get(self.config.encoder_config.model_type, StockLayers)(self.encoder)
 
     def frozen_modules(self) -> list[nn.Module]:
@@ -239,7 +243,10 @@ class DiscourseModel(PreTrainedModel):
         return [stage for stage in stages if stage not in training]
 
     def freeze(self) -> None:
-        """Turn off the gradients of the frozen layers and heads. Loading turns them all on, and so calls this too."""
+        """Turn off the gradients of the frozen layers and heads.
+
+        This is also called after loading, since transformers turns all gradients on.
+        """
         heads = [self.head(task["name"]) for task in self.config.tasks if task.get("frozen_head")]
         for module in (*self.frozen_modules(), *heads):
             module.requires_grad_(False)
@@ -268,7 +275,7 @@ class DiscourseModel(PreTrainedModel):
 
     @property
     def token_dropout(self) -> TokenDropout | None:
-        """The dropping of tokens in training, if the model uses it."""
+        """The settings for dropping tokens in training, or None if the model drops none."""
         return None
 
     @property
@@ -374,7 +381,10 @@ class DiscourseModel(PreTrainedModel):
 
     @classmethod
     def check_shapes(cls, config: DiscourseConfig, shapes: Mapping[str, Sequence[int]], source: Source) -> None:
-        """Refuse weights that do not fit the config, before an edited config.json can take any amount of memory."""
+        """Refuse stored weights whose shapes do not fit the config.
+
+        The check allocates no weights, so an edited config.json cannot exhaust the memory.
+        """
         with torch.device("meta"):
             wanted = cls(config).state_dict()
         if mismatched := sorted(
@@ -404,9 +414,10 @@ class DiscourseModel(PreTrainedModel):
 
 
 def _task_to_load(task: Task, stored: Sequence[Task]) -> Task:
-    """Return the entry of a task that the caller wants.
+    """Return the config entry for a task that was requested when a model is loaded.
 
-    A stored head with the same outputs keeps its whole entry. A new head inherits nothing from its namesake.
+    If the stored task of that name has the same labels and type, its settings fill in those that `task` lacks.
+    Otherwise the head is new, and settings that only repeat the stored task's are dropped.
     """
     outputs = ("name", "labels", "type")
     known: Mapping[str, object] = next((other for other in stored if other["name"] == task["name"]), {})

@@ -42,7 +42,11 @@ def first_position(encoder_config: PreTrainedConfig) -> int:
 
 
 def default_trainable_layers(encoder_config: PreTrainedConfig) -> int:
-    """Return how many of the encoder's layers cost no more to train than four of BERT-base's, and at least two."""
+    """Return how many of the encoder's layers are trained by default.
+
+    The number is 4 for a base-size encoder, more for a narrower one, and at least 2, so that training costs about the
+    same. It never exceeds the encoder's depth.
+    """
     depth, width = getattr(encoder_config, "num_hidden_layers", 0), getattr(encoder_config, "hidden_size", 1)
     return min(depth, max(2, int(_TRAINED_BASE_LAYERS * (_BASE_WIDTH / width) ** 2)))
 
@@ -259,7 +263,10 @@ class DiscourseConfig(PreTrainedConfig):
 
     @staticmethod
     def continued_task(known: Task, task: Task) -> Task:
-        """Return a trained head's entry for training it on `task`. Its outputs stay as they are."""
+        """Return the config entry with which the trained head `known` goes on training on `task`.
+
+        The head keeps its labels, and takes its training settings, such as class weights, from `task`.
+        """
         if task["type"] != known["type"] or not set(task["labels"]) <= set(known["labels"]):
             raise UserError(
                 f"the model's task {task['name']!r} is {known['type']} with the labels {', '.join(known['labels'])}; "
@@ -279,7 +286,7 @@ class DiscourseConfig(PreTrainedConfig):
         raise NotImplementedError
 
     def needs_single_layers(self) -> str | None:
-        """Return a chosen setting that reads or changes what passes between the encoder's layers, if there is one."""
+        """Return the name of a setting that needs the encoder to run one layer at a time, or None if none does."""
         return None
 
     def check_settings(self) -> None:

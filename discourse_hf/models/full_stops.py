@@ -94,7 +94,7 @@ class FullStop(NamedTuple):
 
 
 class Vocabulary:
-    """A record of how one text writes its words. Each set is collected when it is first needed."""
+    """A record of how one text capitalises and abbreviates its words, which is collected when it is first needed."""
 
     def __init__(self, text: str) -> None:
         self._text = text

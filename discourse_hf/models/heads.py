@@ -87,9 +87,10 @@ class CrfHead(LinearHead):
 
 
 class HierarchyHead(LinearHead):
-    """A head with one softmax over the clusters, and one over each cluster's labels.
+    """A head that predicts a cluster of labels, and then a label within that cluster.
 
-    The cross-entropy of their product is the sum of the cross-entropies of the two levels.
+    Each of the two levels has a softmax. A label's probability is the product of the two, so its cross-entropy is the
+    sum of theirs.
     """
 
     def __init__(self, width: int, task: Task) -> None:

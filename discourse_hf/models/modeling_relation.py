@@ -30,7 +30,7 @@ _FEATURE_NORM = 8.0
 
 
 class ArgumentFeatures(nn.Module):
-    """A layer that joins the standardised vectors of the two arguments and of the mask between them."""
+    """A layer that standardises and concatenates the vectors of both arguments and of the mask token between them."""
 
     def __init__(self, config: RelationClassifierConfig) -> None:
         super().__init__()
@@ -239,7 +239,7 @@ class RelationClassifier(DiscourseModel):
         return output(loss=loss, losses=losses, statistics=statistics, sense_logits=senses)
 
     def _features(self, tokens: Tensor, roles: Tensor) -> Tensor:
-        """Return the vector of each pair that the MLP and the heads read."""
+        """Turn the encoder's output into one feature vector for each pair, from which the pair is classified."""
         if self.arguments is not None:
             features: Tensor = self.arguments(tokens)
             return features

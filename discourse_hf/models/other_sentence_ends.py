@@ -150,7 +150,10 @@ def _is_abbreviation(stop: FullStop, language: str, vocabulary: Vocabulary) -> b
 
 @lru_cache(maxsize=2**16)
 def _is_listed(word: str, language: str) -> bool:
-    """Return whether sentencex knows the word as an abbreviation. It shows its lists only by where it cuts."""
+    """Return whether sentencex knows the word as an abbreviation.
+
+    sentencex does not expose its lists, so this tests whether it splits a sample sentence after the word.
+    """
     try:
         import sentencex
     except ImportError as error:

@@ -77,7 +77,7 @@ def encode_pairs(
 
 
 def arg2_prefix(config: RelationClassifierConfig) -> str:
-    """Return what stands before the second argument. After a mask, that argument goes on like running text."""
+    """Return the text to put before the second argument: a space if it follows a mask token, and otherwise ""."""
     return "" if config.readout == "first" else " "
 
 

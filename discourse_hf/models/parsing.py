@@ -91,7 +91,10 @@ class Candidate:
     is_judged: bool = False
 
     def is_likely(self, config: DiscourseParserConfig) -> bool:
-        """Tell whether the relation is kept. All but those between sentences have passed their threshold already."""
+        """Return whether the relation is likely enough to be kept.
+
+        Only a relation between neighbouring sentences is tested here. The others have already passed their threshold.
+        """
         threshold = config.neighbour_threshold if self.is_judged else config.own_neighbour_threshold
         return self.relation.kind != BETWEEN or self.probability >= threshold
 
@@ -105,7 +108,11 @@ class Candidate:
         return totals
 
     def described(self) -> ParsedRelation:
-        """Choose the class, and then the sense under it. The parser adds any level that the classifier leaves out."""
+        """Return the candidate as a `ParsedRelation`, with its top-level class and its full sense.
+
+        The relation classifier's prediction is used where there is one. The parser's own probabilities decide any level
+        of the sense that the classifier does not give.
+        """
         classes, classified = self.classes(), self.classified or Prediction()
         label = classified.get("label") or max(classes, key=classes.__getitem__)
         broader = classified.get("sense") or label
@@ -151,7 +158,7 @@ def _candidates(
 
 
 def accepted(candidates: Iterable[Candidate], config: DiscourseParserConfig) -> list[ParsedRelation]:
-    """Describe the candidates, without the neighbouring sentences that are probably unrelated."""
+    """Return the candidates that are likely enough to be kept, each as a `ParsedRelation`."""
     return [candidate.described() for candidate in candidates if candidate.is_likely(config)]
 
 
@@ -200,7 +207,11 @@ class ParsePredictor(Predictor[list[ParsedRelation]]):
         return [{"candidates": found} for found in by_text]
 
     def _classify(self, candidates: Sequence[Candidate], classifier: DiscourseModel) -> None:
-        """Ask the classifier's first head for each sense, and its head for neighbours whether sentences are related."""
+        """Run the relation classifier on the candidates, and store its prediction in each.
+
+        Its first head gives the sense. If it has a head for neighbouring sentences, that head gives the probability
+        that two such sentences are related at all.
+        """
         first = classifier.config.tasks[0]
         heads = [first["name"], *({NEIGHBOURS_HEAD} & set(classifier.config.task_names[1:]))]
         pairs = [{"arg1": candidate.parts[1]["text"], "arg2": candidate.parts[2]["text"]} for candidate in candidates]

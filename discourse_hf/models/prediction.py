@@ -179,7 +179,7 @@ class Predictor(ABC, Generic[Result]):
         return [self.describe(output) for output in self.run(batch, task)]
 
     def model_inputs(self, batch: list[Prepared]) -> dict[str, object]:
-        """Return the arguments of `forward` for a batch, with the lower layers' output if they are run apart."""
+        """Return the arguments of `forward` for a batch, including the output of `self.lower_layers` if that is set."""
         inputs = self.model.stack([item.encoded for item in batch])
         return {**inputs, **(self.lower_layers(inputs) if self.lower_layers else {})}
 

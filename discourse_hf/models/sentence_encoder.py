@@ -22,10 +22,10 @@ _MOST_PADDED = 2
 
 @dataclass(frozen=True)
 class TokenDropout:
-    """The dropping of a share of the tokens at one layer, which makes a training step cheaper.
+    """The settings for dropping a share of the tokens at one layer, which makes a training step cheaper.
 
-    The layer at index `layer` still attends over every token. Only the kept ones are its queries, and go on to the
-    next.
+    The layer at index `layer` still attends over every token. Only the kept tokens are its queries, and only they go on
+    to the next layer.
     """
 
     layer: int
@@ -182,10 +182,10 @@ def _pooled(hidden: Tensor, tokens: Rows, pieces: Tensor, piece_counts: list[int
 
 
 def unify(states: Tensor) -> Tensor:
-    """Combine the layers of (tokens, layers, hidden) into (tokens, hidden).
+    """Average each token's states over the layers as SBERT-WK does, from (tokens, layers, hidden) to (tokens, hidden).
 
-    A layer counts for more the less its state is aligned with those of the neighbouring layers, and the more of it
-    lies outside their span.
+    A layer gets more weight if it adds something new. That is measured in two ways: by a low cosine with the states of
+    the neighbouring layers, and by the part of its state that is orthogonal to them.
     """
     unit = normalize(states, dim=-1)
     # Apple's GPUs have no float64.

@@ -171,7 +171,10 @@ def _looks_abbreviated(stop: FullStop) -> bool:
 
 
 def _ends_before_label(stop: FullStop, vocabulary: Vocabulary) -> bool | None:
-    """Decide a full stop before a number or a label, as in `Tab. 2`, `Ex. P4`, `sub-s. (2)` and `the tax. 40 left`."""
+    """Return whether a full stop before a number or a label ends its sentence, or None if that is unclear.
+
+    Examples are `Tab. 2`, `Ex. P4`, `sub-s. (2)` and `the tax. 40 left`.
+    """
     word, opening = stop.word, stop.following[0]
     is_unit = stop.follows_number and word.islower() and not opening.isdecimal()
     if is_dotted(word) or is_unit or (len(word) == 1 and word.isupper()):
@@ -206,7 +209,10 @@ def _introduces_label(stop: FullStop, vocabulary: Vocabulary) -> bool:
 
 
 def _letter_ends(stop: FullStop, vocabulary: Vocabulary) -> bool | None:
-    """Decide a full stop between a single letter and a capital, which marks an initial or ends `vitamin D.`."""
+    """Return True if a full stop between a single letter and a capital ends its sentence, or None if that is unclear.
+
+    The letter may be an initial, or the end of a phrase such as `vitamin D.`.
+    """
     if stop.next_is_abbreviated or stop.word == "v":
         return None
     if _precedes_usual_start(stop):
@@ -237,7 +243,7 @@ def _begins_sentence(stop: FullStop, vocabulary: Vocabulary) -> bool:
 
 
 def _ends_before_capital(stop: FullStop, vocabulary: Vocabulary) -> bool | None:
-    """Decide a full stop between a word of several letters and a capital."""
+    """Return whether a full stop between a word and a capital ends its sentence, or None if that is unclear."""
     word, next_word, is_usual_start = stop.word, stop.next_word, _precedes_usual_start(stop)
     if is_dotted(word):
         if word.islower() and word not in ("a.m", "p.m") and not is_usual_start and not stop.is_closed:

@@ -196,7 +196,10 @@ def _is_missing(value: object) -> bool:
 
 
 def lacks_text(document: object) -> bool:
-    """Return whether a document's cell is empty. A mapping with neither `text` nor `sentences` is a mistake instead."""
+    """Return whether a document's text is a missing value, such as None or NaN.
+
+    A mapping with neither `text` nor `sentences` gives False, since it is malformed and not merely empty.
+    """
     cells = (
         [document.get(key) for key in ("text", "sentences") if key in document]
         if isinstance(document, Mapping)

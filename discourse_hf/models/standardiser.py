@@ -34,7 +34,10 @@ class Standardiser(nn.Module):
         return self._observed is not None
 
     def fit_in_training(self) -> None:
-        """Have the first training batches set the statistics, as a new model needs in a user's own loop."""
+        """Estimate the mean and the deviation from the first training batches.
+
+        A new model needs this when it is trained in a user's own loop.
+        """
         self._observed, self._is_self_fitting = [], True
 
     def start_measuring(self) -> None:

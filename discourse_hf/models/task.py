@@ -64,7 +64,7 @@ def gold_of(row: Row) -> object:
 
 
 def unweight_probabilities(task: Task) -> None:
-    """Make the probabilities of a head that trains with class weights add up to about the true counts.
+    """Set a task to remove the bias that its class weights put into its probabilities.
 
     A weighted loss multiplies each label's odds by its weight, and so overstates the rare ones. The labels that the
     head chooses stay those of its weighted probabilities.

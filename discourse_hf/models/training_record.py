@@ -77,7 +77,7 @@ class TrainingRecord:
         self.is_known, self.is_bundled = self.is_known and other.is_known, False
 
     def note_training_step(self) -> None:
-        """Mark the record as incomplete, unless whoever trains the model has added the rows."""
+        """Mark the record as incomplete if the model is being trained on rows that were not recorded with `add`."""
         if not self._has_added_rows:
             self.is_known = self.is_bundled = False
 
@@ -100,11 +100,11 @@ class TrainingRecord:
         return was_validated or self.has_learnt(row)
 
     def learnt_among(self, rows: Iterable[Row], *, is_validation_split: bool = False) -> list[bool]:
-        """Say for each row whether it is a copy of a training text. Use this to choose the rows of a score.
+        """Return for each row whether it is a copy of a training text, and so must be left out of a score.
 
-        For a model of an earlier release it is more exact than `has_learnt`: an opening that different rows share is
-        a notice, and one that they do not share identifies its document. Those releases recorded their validation
-        documents as learnt too, so their digests are ignored for a corpus's own validation split.
+        Earlier releases recorded only the digests of each document's opening. For their models this is more exact than
+        `has_learnt`, since it ignores an opening that different rows share, such as a standard notice. Those releases
+        also recorded their validation documents, so their digests are ignored for a corpus's own validation split.
         """
         rows = list(rows)
         openings = [() if is_validation_split else self._known_opening(row) for row in rows]
@@ -120,7 +120,7 @@ class TrainingRecord:
         return bool(self._index.copies_of(Sketch.of(row)))
 
     def _known_opening(self, row: Row) -> Sequence[str]:
-        """Return the digests of a document's opening if an earlier release recorded them all, and else none."""
+        """Return the digests of a document's opening if an earlier release recorded all of them, and otherwise ()."""
         if not self._opening_digests or not is_document(row):
             return ()
         digests = tuple(article_digests(row["sentences"]))

@@ -93,7 +93,7 @@ class Words:
 
 
 def text_of(article: Article) -> str:
-    """Return a text in which an article's sentences stand at their offsets, for one that came as sentences."""
+    """Rebuild an article's text by putting each sentence at its offset, with spaces between the sentences."""
     ends = [0, *(end for _, end in article.spans)]
     placed = zip(article.sentences, article.spans, ends, strict=False)
     return "".join(" " * (start - before) + sentence for sentence, (start, _), before in placed)

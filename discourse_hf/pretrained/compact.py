@@ -66,7 +66,11 @@ def save_description(model: DiscourseModel, folder: Path) -> None:
 
 @contextmanager
 def writing_weights(folder: Path) -> Iterator[None]:
-    """Report a full disk as an OSError, and make the weights as readable as the config. safetensors does neither."""
+    """Wrap a block that writes safetensors files into `folder`.
+
+    A failed write, as on a full disk, becomes an `OSError`. Afterwards the files get the same permissions as
+    config.json. safetensors does neither of these itself.
+    """
     try:
         yield
     except SafetensorError as error:
@@ -113,7 +117,7 @@ class Delta:
     weights: dict[str, Tensor]
 
     def merged(self, encoder: nn.Module) -> dict[str, Tensor]:
-        """Return the whole model's weights."""
+        """Add this delta to the weights of the base `encoder`, and return the weights of the whole model."""
         weights = encoder.state_dict()
         for name, (up, down) in self.updates.items():
             # In fp32 the last bit would depend on the processor, and with it the digest that identifies the model.

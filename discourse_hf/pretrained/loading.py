@@ -189,7 +189,10 @@ class PackagedModel(DiscourseModel):
     def stored_parts(
         cls, source: Source, config: DiscourseConfig, hub: HubOptions
     ) -> tuple[dict[str, Tensor] | None, PreTrainedTokenizerBase]:
-        """Return the weights and the tokenizer of a whole model, a delta or an 8-bit model."""
+        """Return a stored model's weights and tokenizer, whether it is stored whole, as a `Delta` or in 8 bits.
+
+        The weights are None if transformers can read them itself.
+        """
         weights = None
         if whole := stored_file(source, SAFE_WEIGHTS_NAME, hub):
             # The adapter is merged in already, and transformers would add it again.

@@ -188,7 +188,10 @@ def _paragraphs(part: object) -> Iterator[object]:
 
 
 def _are_texts(parts: Sequence[object]) -> bool:
-    """Return whether a parsed list holds texts, perhaps with the `...` by which numpy shortens it."""
+    """Return whether a list is not empty and holds only strings.
+
+    An `Ellipsis` is allowed too, since numpy prints `...` in the middle of a long array.
+    """
     return bool(parts) and all(isinstance(part, str) or part is ... for part in parts)
 
 

@@ -85,7 +85,10 @@ class ColumnChoice:
 
 
 def usual_columns(role: str, columns: Sequence[str]) -> list[str]:
-    """Return the columns with the best usual name for `role`. A record's own keys come before its containers'."""
+    """Return the columns whose names best match the usual names for `role`.
+
+    Top-level keys are preferred to keys inside a nested object.
+    """
     parents = {name.rpartition(".")[0] for name in columns if "." in name}
     present = parents.intersection(columns)
     own, contained = {}, {}

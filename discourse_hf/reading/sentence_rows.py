@@ -234,7 +234,10 @@ def _store_rows(
 
 
 def _sort_rows(rows: list[Record], columns: RowColumns) -> Iterator[tuple[list[float], list[Record]]]:
-    """Yield the rows of one id in order, with their numbers. A row without a number follows the row above."""
+    """Sort the rows that share an id, and yield the sentence numbers and the rows of each article among them.
+
+    Several articles can share an id in this package's own output. A row without a number stays after the row above it.
+    """
     numbers = [_number(row, columns.order) for row in rows]
     starts = [0]
     if columns.own and columns.counted:

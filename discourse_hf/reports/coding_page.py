@@ -129,7 +129,7 @@ def _article(records: Sequence[Record], codebooks: Sequence[Codebook]) -> _Artic
 
 
 def _store_of(identifier: str, heads: Sequence[_Head], articles: Sequence[_Article]) -> _Store:
-    """Describe the store of the page that has these heads and articles."""
+    """Describe how a coding page keeps the coder's work in the browser, so that another page can read that work."""
     drawn = [sentence for article in articles for sentence in article["sentences"] if sentence["drawn"]]
     return {
         "id": identifier,
@@ -139,9 +139,10 @@ def _store_of(identifier: str, heads: Sequence[_Head], articles: Sequence[_Artic
 
 
 def _replaced_stores(path: Path | None) -> list[_Store]:
-    """Return the stores behind the page at `path` that a browser cannot read without being told about them.
+    """Return the descriptions of stored work that a new page must take over from the page at `path`.
 
-    A page describes its own store to the browser. Pages without `stores` did not, so their successors do it for them.
+    A coding page tells the browser how it stores the coder's work. Older pages, which have no `stores`, did not. The
+    pages that replace them do it for them, so that the work can still be read.
     """
     if path is None or not path.is_file() or not (match := _PAGE_DATA.search(path.read_bytes())):
         return []

@@ -132,7 +132,10 @@ class PageExport(StreamedPage[Item, Prediction | Sequence[Prediction]]):
         return render_macro("tagged_items", "article", article.headline, details, paragraphs, direction)
 
     def _relation(self, pair: PairEntry, result: Prediction) -> str:
-        """Return a pair's link and its second sentence. Only an article's first pair brings its first sentence."""
+        """Return the HTML of a pair's relation and its second sentence.
+
+        The first sentence is included only for the first pair of an article.
+        """
         unit, sense = self._unit(result), result.get("sense") or ""
         label = unit.chosen[0][0]
         meaning = sense_meaning(sense) if "." in sense else next(iter(self._legends.values()))[label]
@@ -175,5 +178,5 @@ def _percent(score: float) -> int:
 
 
 def item_details(entry: Item) -> list[str]:
-    """Return the id and the kept values that a page shows below a headline."""
+    """Return the lines that a page shows below a headline: the id, and the input columns that the user kept."""
     return [as_text(entry.id), *(f"{name}: {as_text(value)}" for name, value in entry.kept.items())]

@@ -30,9 +30,10 @@ Row = tuple[str, dict[str, str]]
 
 
 def encoding_for(source: Source, encoding: str | None) -> str | None:
-    """Return the user's `encoding`, unless the file is valid UTF-8.
+    """Return the encoding to read a file with: None if it is valid UTF-8, and otherwise the user's `encoding`.
 
-    One command reads files that we wrote, which are UTF-8, beside those that a coder's spreadsheet has saved.
+    One command may read both this package's own files, which are UTF-8, and files that a coder's spreadsheet has saved
+    in another encoding.
     """
     if encoding is None or isinstance(source, pd.DataFrame) or not Path(source).is_file():
         return None
@@ -135,7 +136,10 @@ def read_checked(
 
 
 def _sole_coder(rows: Sequence[Row]) -> str:
-    """Return the one name that stands anywhere in a file, however it is spelt, or "" if there are none or several."""
+    """Return the coder's name if the rows name exactly one coder, and otherwise "".
+
+    Names that differ only in case or separators count as the same name.
+    """
     names = [cells["coder"] for _, cells in rows if cells.get("coder")]
     return names[0] if len(set(map(label_name, names))) == 1 else ""
 

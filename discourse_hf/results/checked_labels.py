@@ -85,7 +85,10 @@ class CheckedSentence:
 
 @dataclass(frozen=True, kw_only=True)
 class CheckedArticle:
-    """One article of a checked file. In the first format it has no `design`, and only the size of its stratum."""
+    """One article of a checked file.
+
+    Files in the oldest format record only `stratum_articles`, and their `design` is None.
+    """
 
     id: str
     key: str

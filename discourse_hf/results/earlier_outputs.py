@@ -114,7 +114,7 @@ def convert_parts(parts: Parts, earlier_plan: Mapping[str, object], splitter: Sp
 
 
 def _had_skewed_scores(layout: Layout) -> bool:
-    """Return whether earlier releases included a head's bias towards rare classes in its probabilities."""
+    """Return whether an earlier release would have stored probabilities that favour a head's rare classes."""
     return any(head.get("rare_boost") and head.get("class_weights") for head in layout.heads)
 
 
@@ -159,7 +159,7 @@ def _choose_labels(probabilities: Sequence[float], head: Task) -> Labels:
 
 
 def filed_note(output: Path) -> FinishedNote | None:
-    """Return the second release's note on a finished output.
+    """Return the record of a finished output that the second release kept in the Hugging Face cache.
 
     The result is None if this machine has no note, or if the file's size has changed since.
     """
@@ -215,7 +215,7 @@ def _has_values_of(row: Row, item: Item, layout: Layout) -> bool:
 
 
 def _as_in_csv(value: object) -> bytes:
-    """Return a value as it is read back from a CSV file, the format that preserves the least about it."""
+    """Return a value as it would be read back from a CSV file, so that values from any format can be compared."""
     return encode(str(value) if isinstance(value, int | float) else as_text(unguarded(as_text(value))))
 
 

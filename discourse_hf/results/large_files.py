@@ -46,9 +46,12 @@ def parse_csv(path: Path, columns: Sequence[str], numeric: Collection[str]) -> I
 
 
 def parse_lines(lines: Sequence[tuple[str, bytes]]) -> pd.DataFrame | None:
-    """Return the rows of some lines, each given with its place, or None unless all are as `tag` writes them.
+    """Parse lines of `tag`'s JSON Lines into a table with a row for each sentence.
 
-    Python reads what comes before the sentences, since Arrow would make dates of some ids and refuse mixed types.
+    Each line comes with its place in the file, for error messages. The result is None if any line has another layout.
+
+    Arrow parses only the sentences. Python parses the article's other fields, since Arrow would turn some ids into
+    dates and refuse mixed types.
     """
     try:
         halves = [_SENTENCES.split(line, maxsplit=1) for _, line in lines]

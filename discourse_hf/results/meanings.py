@@ -233,7 +233,10 @@ def built_in_meanings(labels: Sequence[str], head: str = "") -> dict[str, str]:
 
 
 def corpus_with(labels: Sequence[str]) -> str | None:
-    """Return the built-in corpus that has all these labels. Tagged output does not name its own."""
+    """Return the name of the built-in corpus that has all these labels, or None.
+
+    The columns of a tagged file do not say which corpus their labels come from.
+    """
     return next((name for name in _EXAMPLES if len(meanings_of(_task_of(name, labels))) == len(labels)), None)
 
 

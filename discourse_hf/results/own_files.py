@@ -175,6 +175,9 @@ def _is_own_line(record: Record) -> bool:
 
 
 def _is_own_sentence(keys: Collection[str], *, has_language: bool) -> bool:
-    """Return whether the keys are a labelled sentence's. Without scores, the article's language must precede them."""
+    """Return whether the keys are those of a labelled sentence in this package's JSON Lines.
+
+    A sentence without scores counts only if `has_language` says that its article has a language.
+    """
     is_labelled = list(keys)[:3] == ["text", "start", "end"] and ("label" in keys or "labels" in keys)
     return is_labelled and ("scores" in keys or has_language)

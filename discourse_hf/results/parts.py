@@ -49,7 +49,7 @@ def cut_off_mark(output: Path) -> Path:
 
 
 def check_not_cut_off(output: Path) -> None:
-    """Refuse an output that the first release left unfinished."""
+    """Refuse an output that the package's first release began to write and did not finish."""
     if cut_off_mark(output).exists():
         raise UserError(
             f"{output} is unfinished, and was begun by an earlier release. Repeat the command that began it with "

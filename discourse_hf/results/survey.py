@@ -56,10 +56,10 @@ class Survey:
         return (item for item in self.read() if not isinstance(item, BadRecord))
 
     def blocks(self, characters: int) -> list[range]:
-        """Cut the items into blocks that end once they hold so many characters.
+        """Cut the items into consecutive blocks. A block ends once it holds at least `characters` characters.
 
-        The cuts depend on the input alone. So an item shares its batch with the same others, however many workers
-        there are and wherever a run was resumed.
+        A block also has a limit on its number of items. The cuts depend only on the input. So the batches are the same,
+        however many workers there are and wherever a run was resumed.
         """
         blocks, first, held = [], 0, 0
         for stop, size in enumerate(self._sizes, 1):
@@ -85,7 +85,7 @@ class Survey:
         return hashlib.sha256(self._digests_of(block)).hexdigest()[:16]
 
     def recorded_digests(self, items: int) -> dict[range, str]:
-        """Return the digests by which a run's record knows the first so many items, under their ranges."""
+        """Divide the first `items` items into ranges, and return the digest of each range for the run's record."""
         step = max(-(-items // _RECORDED_RANGES), 1)
         ranges = (range(start, min(start + step, items)) for start in range(0, items, step))
         return {block: self.digest(block) for block in ranges}
@@ -102,7 +102,10 @@ def describe_edit(block: range, unit: str) -> str:
 
 
 def _item_digest(item: Item) -> bytes:
-    """Return a digest of all that an item brings to the output. Stored records depend on it, so it must not change."""
+    """Return a digest of an item's id, kept columns, texts and positions.
+
+    Stored records hold these digests, so the computation must not change.
+    """
     if isinstance(item, Entry):
         places: list[object] = [item.start, item.extracted, item.ready.spans if item.ready else None]
     else:

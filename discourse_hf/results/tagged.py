@@ -55,7 +55,7 @@ class Tagged:
 
     @cached_property
     def unlabelled(self) -> np.ndarray:
-        """Return whether each sentence lacks a usable label from any of the heads."""
+        """Return for each sentence whether at least one head has no usable label for it."""
         return np.any([np.zeros(len(self.article), dtype=bool), *(tags.unlabelled for tags in self.tags)], axis=0)
 
     @cached_property
@@ -129,7 +129,11 @@ def all_heads(columns: Sequence[str]) -> list[Head]:
 def choose_heads(
     columns: Sequence[str], source: str, task: str | None = None, cross: Sequence[str] = (), labels: Sequence[str] = ()
 ) -> list[Head]:
-    """Choose the head named `task`, else the first with these `labels`, else the first; then those to `cross`."""
+    """Return the main head, followed by the heads that `cross` names.
+
+    The main head is the one named `task`. Without a name, it is the first head with these `labels`, or else the first
+    of all.
+    """
     if not (heads := all_heads(columns)):
         raise UserError(
             f"{source} is not an output of discourse-hf tag, nor a table with the columns id, sentence and label, "

@@ -262,7 +262,7 @@ def _from_articles(batch: Sequence[Record]) -> pd.DataFrame:
 
 
 def _as_article(record: Record) -> TaggedArticle:
-    """Take a record for a tagged article. `_flatten_articles` finds out if it is not one."""
+    """Cast a record to `TaggedArticle` without checking it. `_flatten_articles` checks it later."""
     return cast(TaggedArticle, record.values)
 
 

@@ -241,7 +241,7 @@ class MultitaskArguments(TrainingArguments):
 
     @classmethod
     def of(cls, given: TrainingArguments | None) -> "MultitaskArguments":
-        """Convert plain `TrainingArguments`. They keep every value, and get the defaults of the settings they lack."""
+        """Convert plain `TrainingArguments`, keeping all their values. The additional settings get their defaults."""
         if given is None or isinstance(given, cls):
             return given or cls()
         arguments = object.__new__(cls)
@@ -279,13 +279,13 @@ class MultitaskArguments(TrainingArguments):
 
     @property
     def asks_for_best_epoch(self) -> bool:
-        """Whether the user wants the best epoch, however little validation data there is to find it by."""
+        """Whether the user has asked to keep the best epoch, which then applies even with little validation data."""
         by_another_metric = self.metric_for_best_model not in (None, "primary_f1")
         by_name = self.load_best_model_at_end and self.is_set("load_best_model_at_end")
         return bool(by_another_metric or by_name or self.save_strategy == "best" or self.early_stopping_patience)
 
     def choices(self) -> Choices:
-        """Return what these arguments decide, so that the plan can decide the rest."""
+        """Return the settings that the user has chosen in these arguments. The plan decides the rest."""
         is_decided = self.is_set("load_best_model_at_end")
         return Choices(
             schedule={name: getattr(self, name) for name in asdict(Schedule()) if self.is_set(name)},

@@ -152,7 +152,7 @@ def reusing_tokens() -> Iterator[None]:
 
 
 def needs_no_head(dataset: Rows) -> bool:
-    """Say whether the rows train other tasks' heads, through paraphrased copies or their teachers' probabilities."""
+    """Return whether a dataset needs no head of its own, because its rows hold paraphrases or soft labels."""
     first = None if isinstance(dataset, pd.DataFrame) else next(iter(dataset), None)
     return isinstance(first, Mapping) and bool({"copies", "soft_labels"} & set(first))
 

@@ -121,7 +121,7 @@ class Checkpoint:
 
     @property
     def format_version(self) -> int:
-        """The version under which the run began, however often it has been resumed since."""
+        """The checkpoint format with which the run began. Resuming the run does not change it."""
         return int(self.read(SCHEDULE_FILE).get("format_version", 1))
 
     def heads(self) -> dict[str, Task]:

@@ -76,7 +76,7 @@ class TaskCorpus:
         return replace(self, splits=splits)
 
     def with_learnt_documents(self, kind: ModelKind, record: TrainingRecord) -> "TaskCorpus":
-        """Return this corpus, with the documents marked that a model with this `record` has learnt."""
+        """Return a copy of this corpus whose `learnt` has the ids of its documents that are in a training `record`."""
         learnt = set[str]()
         for split, rows in self.splits.items() if record else ():
             marks = record.learnt_among(rows, is_validation_split=split == "validation")
@@ -101,7 +101,10 @@ class TaskCorpus:
         return replace(self, splits={name: rows for name, rows in splits.items() if rows})
 
     def facts(self, kind: ModelKind, hold_out_rule: HoldOutRule | None = None) -> TaskFacts:
-        """Return what the plan needs to know. A resumed run gives the `hold_out_rule` of the release that began it."""
+        """Return the sizes and settings of this task that the plan depends on.
+
+        To resume an earlier release's run, `hold_out_rule` is that release's way of choosing validation documents.
+        """
         train, validation, spare = self.splits["train"], self.splits.get("validation"), None
         if validation is None and not self.recipe.is_unlabelled:
             documents = hold_out_rule(kind, train) if hold_out_rule else self.draw_hold_out(kind, VALIDATION_SHARE)

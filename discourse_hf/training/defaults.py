@@ -63,7 +63,7 @@ def epochs_for_steps(size: Size, batch_size: int, steps: int, *, fewest: int, mo
 
 
 def labels_in_a_step(size: Size, usual: int, *, on_gpu: bool) -> int:
-    """Return how many labels a step on a large corpus takes: the usual number, or on a GPU perhaps more."""
+    """Return the batch size, in labels, for a large corpus. It is `usual` on a CPU, and may be larger on a GPU."""
     return min(max(usual, size.labels // _FEWEST_GPU_STEPS), _LARGEST_GPU_STEP) if on_gpu else usual
 
 

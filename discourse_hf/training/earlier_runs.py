@@ -59,13 +59,13 @@ def plan_of_earlier_release(checkpoint: "Checkpoint", fresh: Plan, tasks: Sequen
 
 
 def options_as_begun(checkpoint: "Checkpoint", task: str, options: dict[str, object]) -> dict[str, object]:
-    """Return the options under which today's reader gives the rows that the run began with."""
+    """Return the corpus options that reproduce the rows with which an earlier release began the run."""
     head = checkpoint.heads().get(task)
     return options_of_head(head) if head and head.get("options") == options else options
 
 
 def rows_as_begun(rows: Sequence[Row]) -> list[Row]:
-    """Sort a split by id, as those releases did with every corpus."""
+    """Sort a split by id, as the releases that wrote checkpoint versions 1 and 2 did."""
     return sorted(rows, key=lambda row: str(row["id"]))
 
 

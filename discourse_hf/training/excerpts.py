@@ -47,12 +47,13 @@ class Excerpts:
         return bool(self.without_headline or self.openings)
 
     def with_excerpts(self, rows: Iterable[Row], names: Sequence[str] = (), head: str = "") -> list[Row]:
-        """Return the documents, some without their headline, followed by their openings.
+        """Return the documents, some with their headline removed, followed by short excerpts as extra documents.
 
-        An excerpt keeps the labels that its sentences have in the whole document. The draws depend on a document's id
-        alone, so that tasks on the same text, and runs with other seeds, share the frozen-layer cache.
+        An excerpt keeps the labels that its sentences have in the whole document. The random choices depend only on a
+        document's id, so that other tasks and other seeds can share the frozen-layer cache.
 
-        `lead` is one of the labels `names`. Rows that teachers have labelled give them in the probabilities of `head`.
+        `names` are the task's labels, which must include `self.lead`. For rows that teachers have labelled, `head`
+        names the head whose probabilities give the labels.
         """
         if self.lead is not None:
             check_choice("lead", self.lead, names)
@@ -81,10 +82,10 @@ def _has_label(row: Row, label: str, names: Sequence[str], head: str) -> list[bo
 
 
 def _brief(row: Row, lead: int, draws: random.Random) -> Row:
-    """Make a brief of the lead and up to three more sentences.
+    """Make a short news item from the lead sentence and up to three sentences after it.
 
-    Some briefs keep a line that stands before the lead, such as a byline. In half of them the other sentences are cut
-    short: in a corpus of full articles, nearly every short first or last sentence is such a line.
+    Some items keep a line that stands before the lead, such as a byline. In half of the items, the sentences from the
+    lead on are cut short. Otherwise the model would learn that a short first or last sentence is always such a line.
     """
     start = 0 if lead == 1 and draws.random() < 0.5 else lead
     brief = _sentences(row, slice(start, lead + draws.randint(1, _LONGEST_BRIEF)))

@@ -60,7 +60,7 @@ class ModelKind(ABC):
         return rows
 
     def refuse_if_unaligned(self, **options: object) -> None:
-        """Refuse the first of these options that is set, if the model's predictions do not line up with its labels."""
+        """Refuse any of these options for the parser, whose predictions do not correspond one to one to its labels."""
         if self.finds_units and (given := [name for name, value in options.items() if value]):
             raise UserError(f"{given[0]} is for the tagger and the relation classifier, not for the parser. Remove it.")
 

@@ -22,7 +22,11 @@ class Objective(Protocol):
     """The loss of one task's batches."""
 
     def loss(self, wrapped: nn.Module, inputs: TrainingBatch, progress: float) -> tuple[Tensor, ModelOutput]:
-        """Return the loss and the model's output. `wrapped` is the model as it trains, and `progress` runs to 1."""
+        """Return the loss and the model's output for one batch.
+
+        `wrapped` is the model inside any wrappers that the trainer has added. `progress` is the finished share of the
+        training, from 0 to 1.
+        """
 
 
 @dataclass(frozen=True)
@@ -41,7 +45,7 @@ class Supervised:
 
 
 class Consistency:
-    """The loss of UDA, which keeps the primary head's predictions on a document's copies close to its own."""
+    """The loss of UDA, which makes the primary head predict the same for a document and for its paraphrases."""
 
     def __init__(self, model: DiscourseModel, task: str, labels: Tensor, args: MultitaskArguments) -> None:
         check_multiclass(model.config.task(task), "UDA")

@@ -205,7 +205,10 @@ def make_plan(
 
 
 def _can_hold_out(task: TaskFacts) -> bool:
-    """Say whether holding documents out would give a steady score, or would cost a large corpus little."""
+    """Return whether a task can spare documents for validation.
+
+    It can if they are enough for a reliable score, or if the remaining training data is still large.
+    """
     return task.possible_hold_out is not None and (
         task.possible_hold_out.held_out.is_steady or not task.possible_hold_out.rest.is_small
     )

@@ -153,7 +153,7 @@ def _continue_model(model: PackagedModel, plan: Plan, heads: list[Task]) -> Pack
 
 
 def _model_as_begun(recipe: Recipe, start: PackagedModel, checkpoint: Checkpoint) -> PackagedModel | None:
-    """Return the checkpoint's own model if its frozen weights are not those of `start`, and else None."""
+    """Return the model in the checkpoint if the frozen weights of `start` have changed since, and otherwise None."""
     config = start.config_class.from_pretrained(checkpoint.folder)
     model = recipe.model_class.from_pretrained(
         None, config=config, state_dict=checkpoint.weights(), dtype=torch.float32

@@ -76,7 +76,10 @@ def encoder_name(config: DiscourseConfig) -> str:
 
 
 def describe_run(trainer: "MultitaskTrainer") -> RunDescription:
-    """Return the settings and the course of a run. They name no local path, since they go into the model card."""
+    """Return a run's settings, its number of steps and its validation scores.
+
+    The result goes into the model card, so it holds no local path.
+    """
     args, state = trainer.args, trainer.state
     settings = [*_CARD_SETTINGS, "tsa"] if args.tsa else [*_CARD_SETTINGS]
     settings += _UDA_SETTINGS if trainer.train_batches.copies else ()

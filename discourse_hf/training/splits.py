@@ -68,7 +68,10 @@ def split_by_documents(kind: ModelKind, rows: Sequence[Row], held_out: Collectio
 def cut_into_folds(
     kind: ModelKind, rows: Sequence[Row], count: int, group_by: str | None, learnt: Collection[str] = ()
 ) -> list[tuple[list[Row], list[Row]]]:
-    """Return each fold's training rows and its scored rows. The documents in `learnt` are never scored."""
+    """Split the rows for cross-validation, and return the training rows and the held-out rows of each fold.
+
+    `learnt` has the ids of the documents that the starting model was trained on. Those are never scored.
+    """
     documents = groups = [kind.document_of(row) for row in rows]
     if group_by is not None:
         metadata = [cast(dict[str, str], row["metadata"]) for row in rows]

@@ -93,7 +93,7 @@ class Trial(TrainerCallback):
 
 @contextmanager
 def unsaved_run(planned: PlannedRun) -> Iterator[PreparedRun]:
-    """Prepare a run by this plan that writes only into a temporary folder."""
+    """Yield the model and trainer for a planned run, with a temporary output folder that is deleted afterwards."""
     with tempfile.TemporaryDirectory() as scratch:
         args = MultitaskArguments(**{**planned.recipe.training, **_UNSAVED, "output_dir": scratch, "report_to": "none"})
         yield prepare(replace(planned, checkpoint=None), args, validate_all=False)

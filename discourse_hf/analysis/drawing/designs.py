@@ -50,12 +50,12 @@ def with_design(files: Sequence[CheckedFile], design: str | None) -> list[Checke
 
 
 def random_samples(files: Sequence[CheckedFile]) -> list[CheckedFile]:
-    """Leave out the files of disagreements, which change labels but draw nothing."""
+    """Return the files that are random samples, which excludes an adjudicator's files of disagreements."""
     return [file for file in files if not file.adjudicates]
 
 
 def strata_of(tagged: Tagged, files: Sequence[CheckedFile], date_format: str | None) -> Groups:
-    """Group the archive by the strata of all the files at once."""
+    """Group the archive by every column that was used to stratify any of the checked files."""
     if counts_undetermined_as_english(files):
         tagged = with_undetermined_as_english(tagged)
     return find_groups(tagged, strata_columns(files), date_format)
@@ -122,7 +122,11 @@ def designs_of(file: CheckedFile, tagged: Tagged, articles: np.ndarray, strata: 
 
 
 def _is_seed_of_draw(numbers: np.ndarray, strata: Sequence[np.ndarray]) -> bool:
-    """Return whether the sample's random keys are too small, or too well ordered, to come from another seed."""
+    """Test whether a candidate seed is the one that a sample was drawn with.
+
+    `numbers` are the sampled articles' random keys under that seed. A draw takes the smallest keys in order, so the
+    right seed gives keys that are too small, or too well ordered, to be chance.
+    """
     own = [numbers[members] for members in strata]
     by_size = gammaincc(len(own), -sum(len(some) * np.log(some.max()) for some in own))
     is_ordered = all((np.diff(some) > 0).all() for some in own)

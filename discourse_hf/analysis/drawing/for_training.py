@@ -25,7 +25,7 @@ def margins(probabilities: np.ndarray, *, multilabel: bool) -> np.ndarray:
 
 
 def round_robin(costs: np.ndarray, count: int) -> np.ndarray:
-    """Let the columns choose `count` rows in rotation. Each chooses its cheapest row that is still free."""
+    """Select `count` rows of a cost matrix. The columns take turns to select their cheapest remaining row."""
     queues = [iter(np.argsort(column, kind="stable")[:count].tolist()) for column in costs.T]
     chosen: dict[int, None] = {}
     for turn in range(min(count, len(costs))):

@@ -82,13 +82,19 @@ def is_drawn(archive: Tagged, designs: dict[int, Design], rows: np.ndarray) -> n
 
 
 def sentences_per_article(lengths: np.ndarray, wanted: int) -> int:
-    """Return five, or as many more as it takes to get `wanted` sentences from an archive with too few articles."""
+    """Return how many sentences to draw from each article.
+
+    The number is five, unless the archive has too few articles to give `wanted` sentences that way.
+    """
     choices = range(SENTENCES_PER_ARTICLE, max(lengths.max(), SENTENCES_PER_ARTICLE))
     return choices.start + bisect_left(choices, wanted, key=lambda count: np.minimum(lengths, count).sum())
 
 
 def sentence_counts(lengths: np.ndarray, per_article: int, wanted: int) -> np.ndarray:
-    """Return how many sentences the first articles give, to make `wanted` in all. The last may give fewer."""
+    """Return how many sentences to draw from each article in turn, until there are `wanted` in all.
+
+    The last article may give fewer than `per_article`. Articles that are not needed are left out.
+    """
     counts = np.diff(np.minimum(lengths, per_article).cumsum().clip(max=wanted), prepend=0)
     return counts[counts > 0]
 

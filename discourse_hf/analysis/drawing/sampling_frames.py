@@ -51,9 +51,10 @@ Frames = dict[SamplingFrame, list[SampledArticle]]
 def find_frames(
     tagged: Tagged, files: Sequence[CheckedFile], labelled: np.ndarray, groups: Groups
 ) -> tuple[Groups, dict[int, Frames]]:
-    """Return the strata that all files have in common, and what was drawn from each frame within them.
+    """Group the sampled articles by stratum, and within each stratum by their sampling frame.
 
-    `labelled` says which rows of the excerpt some coder has done. `groups` are by all the files' strata at once.
+    The result has the strata that all files have in common, and the frames of each. `labelled` marks the rows of
+    `tagged.excerpt` that a coder has labelled. `groups` is the result of `strata_of`.
     """
     common = groups.by([name for name in groups.values if all(name in (file.drawn_by or ()) for file in files)])
     places, owners = places_in(tagged), tagged.excerpt["article"].to_numpy()
@@ -152,7 +153,7 @@ def articles_of_frames(
 
 
 def later_articles(tagged: Tagged, files: Sequence[CheckedFile], groups: Groups) -> np.ndarray:
-    """Mark the articles that came after those that the files were drawn from, in an archive that grew at its end."""
+    """Return a mask of the articles that were appended to the archive after these samples were drawn."""
     strata, found = find_frames(tagged, files, np.zeros(len(tagged.excerpt), dtype=bool), groups)
     stratum_of, is_later = strata.of_sentence[tagged.first_rows], np.ones(len(tagged.articles), dtype=bool)
     for stratum, frames in found.items():

@@ -66,7 +66,7 @@ class Untagged:
         return names
 
     def pieces(self, ids: Collection[str] | None = None) -> Iterator[pd.DataFrame]:
-        """Yield pieces like those that `read_pieces` gives of a tagged file, without any labels."""
+        """Yield the sentences as DataFrames without labels, in the same layout as `read_pieces`."""
         keep = tuple(name for name in self.options.columns.keep if name not in self.detected_columns)
         options = replace(self.options, columns=replace(self.options.columns, keep=keep))
         entries = (entry for entry in self._entries(options) if ids is None or text_of(entry.id) in ids)

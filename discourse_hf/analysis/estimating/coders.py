@@ -61,9 +61,10 @@ def offered_codebook(file: CheckedFile, head: Head, is_first: bool) -> Codebook 
 
 
 def join_coders(tagged: Tagged, files: Sequence[CheckedFile]) -> Codings:
-    """Join each coder's files. The coder's last action on a sentence wins.
+    """Collect each coder's labels from the checked files.
 
-    Files that name nobody are one coder's if they never differ, as two saves of one page do.
+    If a coder has labelled a sentence more than once, the latest label is used. Files without a coder's name count as
+    one coder's if they never disagree. Otherwise each of them counts as a separate coder.
     """
     check_source(tagged, files)
     places, heads = places_in(tagged), [tags.head for tags in tagged.tags]

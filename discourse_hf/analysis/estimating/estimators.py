@@ -164,7 +164,10 @@ def correlation(first: Corrected, second: Corrected, rows: np.ndarray, other_row
 
 
 def sample_size_factor(variance: float, floor: float, wanted: float) -> float:
-    """Return by what factor a sample must grow for its variance to fall to `wanted`, above its `floor`."""
+    """Return the factor by which a sample must grow for its `variance` to fall to `wanted`.
+
+    `floor` is the part of the variance that a larger sample does not reduce.
+    """
     return (variance - floor) / (wanted - floor) if wanted > floor else np.inf
 
 
@@ -181,9 +184,10 @@ def effective_sample_size(sizes: np.ndarray) -> float:
 
 
 def critical_value(squares: np.ndarray, totals: np.ndarray, confidence: float) -> float:
-    """Return Student's t, from each checked article's sums of squared weights and of weights.
+    """Return the critical value of Student's t for a confidence interval.
 
-    For n equal articles it has n - 1 degrees of freedom, and far fewer where a few stand for much of the archive.
+    `squares` and `totals` are each checked article's sum of squared weights and sum of weights. With n articles of
+    equal weight there are n - 1 degrees of freedom. There are far fewer if a few articles have most of the weight.
     """
     freedom = effective_sample_size(squares) * (1 - 1 / effective_sample_size(totals))
     return float(stdtrit(max(freedom, 0.1), (1 + confidence) / 2))

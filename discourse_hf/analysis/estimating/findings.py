@@ -43,7 +43,10 @@ class Findings:
     advice: list[str]
 
     def method(self, further: Sequence[GroupShares] = ()) -> str:
-        """Write the paragraph on the method. `further` are the shares that a page shows beside the table's."""
+        """Return the paragraph that describes the method.
+
+        `further` are any shares that the HTML page shows in addition to those of the main table.
+        """
         compared = self.differences is not None
         return method_paragraph(self.study, self.results, further, self.reliability, rows=self.rows, compared=compared)
 

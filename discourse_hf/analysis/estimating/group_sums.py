@@ -20,7 +20,10 @@ class Cells:
         self.group, self.owner = np.divmod(found[found != left_out], width)
 
     def sums(self, values: np.ndarray | None = None, rows: np.ndarray | slice = slice(None)) -> np.ndarray:
-        """Sum values for each cell. They belong to all sentences or to some `rows`. Without values, count those."""
+        """Sum the sentences' `values` within each cell, or count the sentences if no values are given.
+
+        If `rows` is given, only those sentences are used, and `values` has an entry for each of them.
+        """
         if values is not None and values.ndim > 1:
             return np.column_stack([self.sums(column, rows) for column in values.T])
         return np.bincount(self._of_sentence[rows], values, len(self.group) + 1)[:-1]

@@ -17,7 +17,10 @@ def method_paragraph(
     rows: str,
     compared: bool,
 ) -> str:
-    """Describe how the `results` were estimated. `further` are the shares that a page shows beside them."""
+    """Describe how the `results` were estimated.
+
+    `further` are any shares that the HTML page shows in addition to the `results`.
+    """
     parts, checking = list(_describe_labelling(study)), study.checking
     if checking:
         parts += [
@@ -51,7 +54,10 @@ def _labeller_noun(study: Study) -> str:
 
 
 def _has_articles(study: Study) -> bool:
-    """Return whether the labelled units are parts of articles, which documents and a table's pairs are not."""
+    """Return whether the labels belong to parts of articles, such as sentences.
+
+    This is false for labels of whole documents, and for a table of separate pairs.
+    """
     return study.tagged.unit == "sentence" or bool(study.tagged.sizes.max() > 1)
 
 

@@ -67,7 +67,10 @@ def open_study(
 
 
 def _with_coders_labels(tags: Tags, files: Sequence[CheckedFile], *, is_first: bool) -> Tags:
-    """Give a labeller without scores the labels that the coders could choose. It may never have given some of them."""
+    """Set the label list of predictions that have no scores to the labels that the coders could choose from.
+
+    The predictions alone do not give the whole list, since some labels may never have been predicted.
+    """
     codebooks = [(file, codebook) for file in files if (codebook := offered_codebook(file, tags.head, is_first))]
     if offered := [label for _, codebook in codebooks for label in codebook.labels]:
         return tags.with_labels(list({label_name(label): label for label in offered}.values()))

@@ -50,7 +50,11 @@ def progress_of(articles: Sequence[SampledArticle]) -> Iterator[Progress]:
 
 
 def _progress(articles: Sequence[SampledArticle]) -> Progress:
-    """Decide where the finished part of a draw ends, so that as few articles as possible are out of order."""
+    """Find how far the coders have got in one draw.
+
+    They should work through the articles in order. The end of the finished part is chosen so that as few articles as
+    possible are unfinished before it or finished after it.
+    """
     finished = [sampled for sampled in articles if sampled.is_finished]
     unfinished = [sampled for sampled in articles if not sampled.is_finished]
     if not finished:

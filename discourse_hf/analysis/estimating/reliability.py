@@ -31,11 +31,13 @@ class Agreement(TypedDict):
 
 @dataclass(frozen=True, kw_only=True)
 class Reliability:
-    """The scores that a checked sample gives. The labeller is scored only on articles that it has not learnt from.
+    """The agreement between the model and the coders, and among the coders, on a checked sample.
+
+    The model is scored only on articles that it was not trained on.
 
     Attributes:
-        agreements: The agreement of each pair of labellings, over the labels that remain after merging and leaving out.
-        of_own_labels: The same agreements over the labeller's own labels.
+        agreements: The agreement of each pair of labellings, after the user has merged or excluded any labels.
+        of_own_labels: The same agreements over the original labels, with none merged or excluded.
         alpha: Krippendorff's alpha between the coders, over the reported labels and before any adjudication.
         shared: The number of sentences that two or more coders have labelled.
         by_group: The labeller's accuracy in each group, if there are groups.
@@ -72,7 +74,7 @@ def _coder_outcomes(coding: Coding, outcomes: Outcomes) -> tuple[np.ndarray, np.
 
 
 def _tagger_outcomes(study: Study, checking: Checking, outcomes: Outcomes) -> tuple[np.ndarray, np.ndarray]:
-    """Return the labeller's outcomes for the excerpt, and whether it may be scored on each row."""
+    """Return the model's outcomes for the rows of `tagged.excerpt`, and a mask of the rows that can be scored."""
     rows = study.tagged.excerpt.index
     chosen = outcomes.of([tags.chosen[rows] for tags in study.tagged.tags])
     return chosen[:, :-1] > 0, checking.unseen & ~study.tagged.unlabelled[rows]
@@ -96,7 +98,10 @@ def _agreements(study: Study, checking: Checking, outcomes: Outcomes) -> Iterato
 
 
 def _alpha(codings: Sequence[Coding], outcomes: Outcomes) -> tuple[float | None, int]:
-    """Return Krippendorff's alpha and the number of rows that it rests on. Several labels agree only if all do."""
+    """Return Krippendorff's alpha, and the number of rows that at least two coders have labelled.
+
+    If a row has several labels, two coders agree on it only if they agree on all of them.
+    """
     from ...evaluation.agreement import krippendorff_alpha
 
     coded = [_coder_outcomes(coding, outcomes) for coding in codings]

@@ -88,7 +88,10 @@ def _label_meanings(study: Study) -> dict[str, str]:
 
 
 class _Page:
-    """The builder of the page's sections. `further` collects the shares that they show and the main table lacks."""
+    """The builder of the page's sections.
+
+    `further` collects the shares that the sections show in addition to those of the main table.
+    """
 
     def __init__(self, findings: Findings) -> None:
         self.findings, self.study = findings, findings.study
@@ -143,7 +146,10 @@ class _Page:
         return section
 
     def by_group(self, names: list[str], *, pooled: bool) -> _Section:
-        """Chart the largest groups of these columns. `pooled` says that the main table also has periods."""
+        """Chart the shares in the largest groups of the columns `names`.
+
+        `pooled` adds a note that all periods are taken together, for a main table that is divided by period.
+        """
         groups = self.findings.groups.by(names)
         largest = sorted(self.study.estimate(groups), key=lambda result: -result.articles)[:_MAX_GROUPS]
         results = sorted(largest, key=lambda result: result.group)

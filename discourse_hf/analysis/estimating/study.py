@@ -100,7 +100,10 @@ class Study:
 
     @cached_property
     def chosen(self) -> np.ndarray:
-        """Return each sentence's outcomes by the labeller's labels. An unlabelled sentence is not even in the total."""
+        """Return each sentence's outcomes according to its predicted labels.
+
+        An unlabelled sentence has no outcome, and does not count towards the total.
+        """
         return (self.outcomes.of([tags.chosen for tags in self.tagged.tags]) > 0) & ~self.tagged.unlabelled[:, None]
 
     @cached_property

@@ -105,11 +105,11 @@ class _Draw:
 
     @property
     def design(self) -> Design:
-        """Return the design of the last article, which records the sampling rate of a draw that ends with it."""
+        """Return the design of the last finished article, which has the sampling rate of the draw so far."""
         return self.articles[-1].design
 
     def effective_size(self, efficiency: float) -> float:
-        """Return the number of articles, where one that the model assists counts `efficiency` times."""
+        """Return the effective sample size in articles. A model-assisted article counts `efficiency` times."""
         return len(self.articles) * float(np.where(self.is_assisted, efficiency, 1).mean())
 
 
@@ -275,7 +275,7 @@ def _weighted_draw(
 
 
 def _assist_all_or_none(draws_by_frame: list[list[_Draw]]) -> list[list[_Draw]]:
-    """Let the model assist all of a stratum or none of it.
+    """Turn off model-assisted estimation for a whole stratum, unless all of its articles allow it.
 
     This is for a stratum in which it is not known which articles each frame had. The auxiliary total of a single frame
     cannot then be computed.
@@ -332,7 +332,7 @@ def _auxiliary_weights(draw: _Draw, tagged: Tagged) -> np.ndarray:
 
 
 def _undercoverage(draw: _Draw, tagged: Tagged) -> np.ndarray:
-    """Return how far each of the frame's articles was left out by a draw that skipped its model's training articles.
+    """Return, for each article of the frame, the probability that the draw excluded it as training data.
 
     The articles that are marked as trained on were left out, if skipping them gives the draw's recorded sampling rate.
     Otherwise the marks are another model's. The rate then tells only which proportion of the frame was left out.

@@ -168,7 +168,7 @@ class CorpusBuilder(datasets.GeneratorBasedBuilder):
         return skipped, notes
 
     def contents(self) -> object:
-        """Return a digest of the input. With the code and the options, it names the cache entry."""
+        """Return the digests and paths of the input files, which are part of the cache key."""
         digests = [sha256_of(path) for path in dict.fromkeys(file.container for file in self.files)]
         return digests, [str(file.path) for file in self.files]
 

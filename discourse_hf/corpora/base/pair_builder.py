@@ -157,7 +157,7 @@ class OpenPairBuilder(PairBuilder):
         return share > 0.9 or (has_levels and (share > 0.5 or self.is_named_pdtb()))
 
     def is_named_pdtb(self) -> bool:
-        """Return whether the corpus says itself that it follows the PDTB."""
+        """Return whether the corpus declares that it uses the PDTB's senses."""
         return False
 
     def relations(self) -> Iterator[tuple[str, Pair]]:

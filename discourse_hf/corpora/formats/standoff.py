@@ -202,9 +202,10 @@ def label_studio_annotations(record: Mapping[str, object], key: str | None) -> l
 
 
 def _minimal_controls(record: Mapping[str, object], key: str | None) -> Controls:
-    """Return the controls of a JSON-MIN record, where they are mixed with the task's data.
+    """Return the annotations in a record of Label Studio's JSON-MIN format, by the name of their control.
 
-    Spans are recognised by their structure, and a bare choice only by its name.
+    That format mixes annotations with the task's data. Spans are recognised by their structure, and a bare choice only
+    by its name.
     """
     controls: Controls = {}
     for name, value in record.items():
@@ -226,7 +227,10 @@ def _labels(value: ControlValue) -> list[str]:
 
 
 def label_studio_marks(values: Sequence[ControlValue], place: str) -> list[Mark]:
-    """Return the marks of one Label Studio control. A choice for the whole text has no span."""
+    """Return the labelled spans from one control of Label Studio, which is one input of its labelling form.
+
+    A label for the whole text gives a `Mark` without spans.
+    """
     return [
         Mark(
             str(name), [(int(value["start"]), int(value["end"]))] if "start" in value else [], value.get("text"), place

@@ -210,7 +210,10 @@ class Table(OwnCorpus):
         return [record for record in records if id(record) not in merged]
 
     def _codes(self, cell: object) -> list[str]:
-        """Return the codes that a cell names. A list or a vector of 0 and 1 is a complete answer, and gives none."""
+        """Return the codes in a cell that may be merged with those of other rows of the same passage.
+
+        A list, or a vector of 0 and 1, already holds all of a passage's labels. The result for such a cell is empty.
+        """
         labels = [] if isinstance(parse_list(cell), list) else self._labels_in(cell) or []
         is_vector = len(labels) > 1 and {*labels} <= {"0", "1"}
         return [] if is_vector else [label for label in labels if label not in (*MISSING_MARKS, NO_LABEL)]
@@ -219,7 +222,10 @@ class Table(OwnCorpus):
         return written_labels_in(cell, self.options.label_separators, self._known_names)
 
     def _detect_marker(self, records: list[Record]) -> str | None:
-        """Return `marker` if the table opens with a `###` line, since such lines then need no option."""
+        """Return "marker" if the table's documents are separated by `###` lines, and otherwise None.
+
+        This is assumed if the table opens with such a line, and the user has named no id column.
+        """
         opens_with_one = records and len(records[0].values) == 1 and is_marker(list(records[0].values.values()))
         return "marker" if opens_with_one and not self.options.id_column else None
 
@@ -314,7 +320,10 @@ class Table(OwnCorpus):
 
 
 def _unwrap_labels(records: list[Record], column: str) -> None:
-    """Join a label that is wrapped onto two lines, where another row has it on one. Other lines are separate labels."""
+    """Remove the line breaks from a label cell, if another row has the same label on one line.
+
+    In any other cell, each line is a separate label.
+    """
     cells = [(record, cell) for record in records if isinstance(cell := record.values.get(column), str)]
     on_one_line = {label_name(cell) for _, cell in cells if len(cell.splitlines()) == 1}
     for record, cell in cells:

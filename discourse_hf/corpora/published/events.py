@@ -104,9 +104,9 @@ class _Annotation:
         return next((part for part in reversed(self.file.path.parts) if re.fullmatch(r"20\d\d", part)), "")
 
     def rank(self) -> tuple[str, int]:
-        """Return the key by which one annotation of a document is chosen.
+        """Return a sort key that is highest for the preferred annotation of a document.
 
-        The later year wins. Within a year the formats say the same, and XML is the least ambiguous.
+        A later year is preferred. Within a year all formats hold the same annotation, and XML is the least ambiguous.
         """
         return self.year, -list(_ENDINGS).index(self.kind)
 

@@ -153,7 +153,7 @@ class GumLayer(GumFiles):
     options: ProjectionOptions
 
     def spans(self, name: str, text: str) -> Iterable[LabelledSpan]:
-        """Return a document's labelled spans, with positions in `text`, its tokens without white space."""
+        """Return a document's labelled spans. Their positions refer to `text`, which has no white space."""
         raise NotImplementedError
 
     def read(self) -> Iterator[tuple[str, Document]]:

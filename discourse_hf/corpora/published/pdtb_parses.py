@@ -31,9 +31,10 @@ class ParseBuilder(CorpusBuilder):
         return parse_features(self.labels())
 
     def relations(self, gold: SourceFile, raw: str, place: Callable[[Span], Span | None]) -> list[PlacedRelation]:
-        """Read an annotation file. Rows that differ only in their sense are one relation with two senses.
+        """Return the explicit and implicit relations of an annotation file.
 
-        `place` moves a span of the raw text to the row's text, and gives None for one that holds only white space.
+        Lines of the file that differ only in their sense become one relation with several senses. `place` converts a
+        span of `raw` into a span of the text that the corpus stores. It returns None for a span of white space.
         """
         found: dict[str, PlacedRelation] = {}
         for relation in parse_pdtb3(gold.read_text(), str(gold), raw_length=len(raw)):

@@ -93,7 +93,7 @@ def layout_of(lines: Sequence[str]) -> Layout | None:
 
 
 def count_heads(lines: Iterable[str]) -> int:
-    """Count how often prose follows lines such as a date and a byline, which head an article in any database."""
+    """Count the article headers in a text. A header is lines such as a date and a byline, followed by prose."""
     heads, marks = 0, set[str]()
     for text in _line_starts(lines):
         if len(text) < 100 and (found := {name for name, mark in _DATA["marks"].items() if _matches(mark, text)}):

@@ -123,7 +123,7 @@ def _begins_paragraph(above: Line, line: Line, below: Line, width: float, spacin
 
 
 def _wraps_in_a_quotation(above: Line, line: Line, width: float) -> bool:
-    """Return whether a short line only reaches the margin of a narrower block, as the line below it does."""
+    """Return whether the line `above` is short only because both lines are in a narrower block, such as a quotation."""
     is_level = abs(above.left - line.left) < line.size and abs(above.right - line.right) < 4 * line.size
     return is_level and above.right - above.left > width / 2 and not _SENTENCE_END.search(above.text)
 
@@ -135,7 +135,10 @@ def _hyphenated_halves(before: str, after: str) -> tuple[str, str] | None:
 
 
 def _hyphenates(lines: Sequence[Line], words: Counter[str]) -> bool:
-    """Return whether the typesetter divides words, or breaks lines only at the hyphens of compounds."""
+    """Return whether the document hyphenates words at the ends of lines.
+
+    If it does not, a hyphen at the end of a line belongs to a compound.
+    """
     cut = [halves for above, below in pairwise(lines) if (halves := _hyphenated_halves(above.text, below.text))]
     return sum(bool(words["".join(halves)]) for halves in cut) >= sum(bool(words["-".join(halves)]) for halves in cut)
 

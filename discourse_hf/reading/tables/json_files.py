@@ -147,7 +147,7 @@ def _wrapped_path(value: dict[str, object], place: str, score: HeaderScore) -> t
 
 
 def _with_path_prefix(item: object, path: tuple[str, ...], score: HeaderScore) -> object:
-    """Return an item of a wrapped list, adding dotted names if the user's column names start with the list's path."""
+    """Add keys such as `response.results.title` to an item of a nested list, if the user named columns that way."""
     if not isinstance(item, dict) or score(list(names := with_dotted_names(item))):
         return item
     prefixed = {".".join((*path, name)): cell for name, cell in names.items()}

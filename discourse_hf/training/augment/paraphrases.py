@@ -196,7 +196,10 @@ class Translator:
         return int(token)
 
     def __call__(self, texts: list[str]) -> list[str]:
-        """Translate the texts. A translation is empty if the model gave nothing, did not stop, or lacks the script."""
+        """Translate the texts.
+
+        A translation is "" if the model gave nothing, reached the length limit, or gave too many unknown tokens.
+        """
         parts = [self._parts(text) for text in texts]
         done = iter(self._translate([part for text in parts for part in text]))
         translated = [[next(done) for _ in text] for text in parts]
@@ -253,7 +256,7 @@ class BackTranslation:
             raise UserError(f"--through needs languages other than the text's own, {self.language}, as in de,ru.")
 
     def routes(self, copies: int, device: torch.device) -> list[tuple[Translate, Translate]]:
-        """Load the translators into and out of each language that these copies need."""
+        """Load a pair of translators, there and back, for each pivot language that `copies` paraphrases need."""
         load = cache(partial(load_translation_model, device=device))
 
         def translator(source: str, target: str) -> Translator:

@@ -16,12 +16,18 @@ TSA_SCHEDULES = {
 
 
 def tsa_threshold(schedule: str, progress: float, classes: int) -> float:
-    """Return eta, which rises from 1 / K towards 1 as `progress` goes from 0 to 1."""
+    """Return the confidence threshold of training signal annealing, which the paper calls eta.
+
+    It rises from 1 / `classes` towards 1 as `progress` goes from 0 to 1.
+    """
     return float(TSA_SCHEDULES[schedule](progress) * (1 - 1 / classes) + 1 / classes)
 
 
 def suppression(class_counts: Tensor, beta: float) -> Tensor:
-    """Return g(N_c) of Hyun et al. (2020): 1 for the largest class, and nearly beta for a rare one."""
+    """Return each class's weight in the consistency loss, which is g(N_c) of Hyun et al. (2020).
+
+    The weight is 1 for the largest class, and nearly `beta` for a rare one.
+    """
     return beta ** (1 - class_counts / class_counts.max())
 
 

@@ -48,7 +48,7 @@ def load_teachers(recipe: DistilRecipe, model_class: type[DiscourseModel]) -> di
 
 
 def further_heads(teachers: Mapping[str, DiscourseModel], heads: Sequence[Task]) -> list[Task]:
-    """Return the teachers' heads that no annotated corpus of the recipe gives the student."""
+    """Return an untrained copy of each teacher's head that is not already among the student's `heads`."""
     found = {task["name"]: task for teacher in reversed(list(teachers.values())) for task in teacher.config.tasks}
     for head in heads:
         found.pop(head["name"], None)

@@ -79,7 +79,7 @@ class Teacher:
         self.cache: FrozenLayerCache | None = None
 
     def share_cache(self, cache: FrozenLayerCache) -> bool:
-        """Read the student's cache from now on if it has this teacher's frozen layers, and return whether it has."""
+        """Use the student's cache if this teacher has the same frozen layers, and return whether it does."""
         fits = cache.identity == self.frozen_identity
         self.cache = cache if fits else None
         return fits

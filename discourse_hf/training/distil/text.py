@@ -36,9 +36,10 @@ def without_overlap(kind: ModelKind, rows: Iterable[Row], held_out: Iterable[Row
 
 
 def most_similar(kind: ModelKind, rows: Sequence[Row], examples: Sequence[Row], count: int) -> list[Row]:
-    """Return the `count` rows that are most like the examples. A larger choice begins with every smaller one.
+    """Return the `count` rows that are most like the examples, by TF-IDF.
 
-    The examples take turns to pick the nearest row that is left, by TF-IDF, so each of their topics gets its share.
+    The examples take turns to pick the nearest remaining row, so each of their topics gets its share. A larger `count`
+    only appends rows to the result.
     """
     examples = examples[:: -(-len(examples) // _MOST_EXAMPLES)]
     texts = [" ".join(kind.texts(row)) for row in (*examples, *rows)]

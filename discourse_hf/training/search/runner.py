@@ -265,7 +265,7 @@ def _search(space: Space, folder: Path, seeds: Sequence[int], count: int | None)
 
 
 def _check(space: Space, seed: int, count: int | None) -> None:
-    """Refuse a bad value before the first trial, and not hours later."""
+    """Refuse a search whose grid is too large or has an invalid training argument, before any trial runs."""
     if count is not None:
         require_optuna()
     elif space.size > _LARGEST_GRID:
@@ -277,7 +277,10 @@ def _check(space: Space, seed: int, count: int | None) -> None:
 
 
 def _check_defaults_are_unchanged(recipe: Recipe, folder: Path) -> None:
-    """Refuse to add a trial to an earlier release's search, unless it would be trained as the others were."""
+    """Refuse to continue an earlier release's search if the defaults for its recipe have changed since.
+
+    New trials would be trained differently, so their scores could not be compared with the old ones.
+    """
     primary = recipe.tasks[0]
     has_validation = "validation" in open_corpus(primary.corpus, primary.data_dir, **primary.options).splits
     if not (recipe.kind.has_documents and (recipe.encoder or recipe.start_from) and has_validation):
@@ -314,7 +317,10 @@ def _points(space: Space, trials: list[TrialRecord], count: int | None) -> Itera
 def _run_trial(
     number: int, space: Space, point: Point, seeds: Sequence[int], should_stop: ShouldStop | None
 ) -> TrialRecord:
-    """Train a point, and return its mean scores over the seeds. If the first seed is pruned, no other is run."""
+    """Train with one point's settings for each seed, and return the mean scores.
+
+    If the run with the first seed is pruned, the other seeds are skipped.
+    """
     runs: list[Scores] = []
     curves, objectives = [], []
     for seed in seeds:
