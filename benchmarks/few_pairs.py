@@ -189,7 +189,8 @@ def accuracy_and_macro_f1(predicted: list[str], pairs: Pairs) -> list[float]:
 
 
 def measured(row: str, corpus: str, draw: int, splits: list[str]) -> dict[str, Any]:
-    train, figures = training_pairs(corpus, draw), {}
+    train = training_pairs(corpus, draw)
+    figures: dict[str, object] = {}
     if row in RECIPES:
         # The table's reader writes labels in its own way, so they go in as names that it leaves alone.
         names = sorted(set(first_labels(train)))

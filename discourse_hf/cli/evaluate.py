@@ -22,7 +22,8 @@ def evaluate(
         Path | None, typer.Option(help="Score on a sample that a person has checked, in place of a corpus.")
     ] = None,
     split: Annotated[
-        str | None, typer.Option(help="The split to score on: train, validation or test. Default: test.")
+        str | None,
+        typer.Option(help="The split to score on: train, validation or test. Default: test, or the only split."),
     ] = None,
     task: Annotated[
         str | None,

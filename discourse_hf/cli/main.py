@@ -101,6 +101,9 @@ def main(arguments: Sequence[str] | None = None) -> None:
     """Run the command in `arguments`, or else that of the command line, and exit with its status."""
     if "torch" not in sys.modules:
         tune_process()
+        if not sys.stderr.isatty():
+            # In a log, transformers' bars for loading and saving weights are only noise.
+            os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
     for stream in (sys.stdout, sys.stderr):
         # When they are redirected on Windows, the streams would have a code page that lacks most letters.
         if isinstance(stream, io.TextIOWrapper):

@@ -155,7 +155,10 @@ def _print_findings(found: "Summary") -> None:
         print(f"Krippendorff's alpha between the coders is {found['alpha']:z.3f}.\n")
     if found["accuracy"]:
         print("The model's accuracy in each group:")
-        _print_rows(rows_of(pd.DataFrame(found["accuracy"])), "{:z.3f}")
+        accuracy = pd.DataFrame(found["accuracy"]).rename(columns={"micro_f1": "micro F1", "macro_f1": "macro F1"})
+        for column in accuracy.columns.intersection(["accuracy", "low", "high", "micro F1", "macro F1"]):
+            accuracy[column] = accuracy[column].map(percent, na_action="ignore")
+        _print_rows(rows_of(accuracy), "{:z.3f}")
     for line in found["advice"]:
         print(printable(line))
 

@@ -29,7 +29,7 @@ def print_table(rows: Sequence[Sequence[object]]) -> None:
         print(first.ljust(widths[0]), *map(str.rjust, others, widths[1:]), sep="  ")
 
 
-def print_classes(title: str, scores: Scores, schema: str) -> None:
+def print_classes(title: str, scores: Scores, schema: str, *, is_cross_validated: bool = False) -> None:
     """Print each class's scores, the totals with their intervals, and any cautions. `schema` is the corpus's."""
     rows = [
         (label, percent(row["precision"]), percent(row["recall"]), percent(row["f1"]), row["support"])
@@ -46,11 +46,11 @@ def print_classes(title: str, scores: Scores, schema: str) -> None:
     for name, (low, high) in scores.get("intervals", {}).items():
         interval = f"{percent(low)} to {percent(high)}"
         print(f"{name.replace('_f1', ' F1')} {percent(figures[name])}, 95% interval {interval}")
-    for caution in _cautions(scores, schema):
+    for caution in _cautions(scores, schema, suggests_folds=schema != "parses" and not is_cross_validated):
         print(printable(caution))
 
 
-def _cautions(scores: Scores, schema: str) -> Iterator[str]:
+def _cautions(scores: Scores, schema: str, *, suggests_folds: bool) -> Iterator[str]:
     """Yield what a reader of the scores might overlook."""
     from ..training.defaults import Size
 
@@ -65,5 +65,5 @@ def _cautions(scores: Scores, schema: str) -> Iterator[str]:
     if "documents" in scores and not Size(scores["documents"], scores["support"]).is_steady:
         basis = f"{counted(scores['support'], _UNITS[schema])} in {counted(scores['documents'], 'document')}"
         limit = "a steady score" if "intervals" in scores else "a steady score or an interval"
-        advice = "" if schema == "parses" else " Training with --folds 5 scores every document."
+        advice = " Training with --folds 5 scores every document." if suggests_folds else ""
         yield f"These figures rest on {basis}, too few for {limit}.{advice}"

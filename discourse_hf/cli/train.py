@@ -75,7 +75,7 @@ def _print_summary(metrics: RunMetrics, primary: str, schema: str) -> None:
     """Print a run's scores. `primary` names its primary task, and `schema` is that of the task's corpus."""
     if rows := list(_score_rows(metrics, primary)):
         print_table([("task", "split", "micro F1", "macro F1"), *rows])
-    for remark in (*_remarks(metrics, primary), *_baseline_verdicts(metrics, primary)):
+    for remark in (*_remarks(metrics, primary, schema), *_baseline_verdicts(metrics, primary)):
         print(printable(remark))
     detailed = {f"{task}, {split}": by for split in _SPLITS for task, by in metrics.get(split, {}).items()}
     if folds := metrics.get("cross_validation"):
@@ -83,7 +83,7 @@ def _print_summary(metrics: RunMetrics, primary: str, schema: str) -> None:
         detailed[f"{primary}, pooled folds"] = folds["pooled"]
     for title, scores in detailed.items():
         print()
-        print_classes(title, scores, schema)
+        print_classes(title, scores, schema, is_cross_validated=bool(folds))
     for names, words in [
         (metrics["run"].get("heads_left_out"), "Left out, since the layers below them have changed"),
         (metrics["run"].get("heads_unchanged"), "Not trained, and unchanged"),
@@ -92,7 +92,7 @@ def _print_summary(metrics: RunMetrics, primary: str, schema: str) -> None:
             print(printable(f"\n{words}: the heads {', '.join(names)}."))
 
 
-def _remarks(metrics: RunMetrics, primary: str) -> Iterator[str]:
+def _remarks(metrics: RunMetrics, primary: str, schema: str) -> Iterator[str]:
     """Yield what a reader must know about where the primary task's scores come from."""
     run = metrics["run"]
     is_scored = "cross_validation" in metrics or any(primary in metrics.get(split, {}) for split in _SPLITS)
@@ -105,7 +105,8 @@ def _remarks(metrics: RunMetrics, primary: str) -> Iterator[str]:
             f"{primary}. No score includes them."
         )
     if not is_scored:
-        yield f"{primary} has not been scored. That needs a validation split, or folds or a hold-out run on new data."
+        other_ways = "a hold-out run" if schema == "parses" else "folds or a hold-out run"
+        yield f"{primary} has not been scored. That needs a validation split, or {other_ways} on new data."
     elif not run["knows_what_was_learnt"]:
         yield "The starting model or a teacher has no whole record of its training texts, so a score may include some."
 

@@ -102,6 +102,11 @@ class Corpus:
     skipped: dict[str, int]
     files: list[SourceFile]
 
+    @property
+    def default_split(self) -> str:
+        """The split that is scored if the user names none: the test split, or all of a corpus without splits."""
+        return next(iter(self.splits)) if len(self.splits) == 1 else "test"
+
 
 def check_corpus(name: str, options: Mapping[str, object]) -> object:
     """Refuse an unknown corpus or option without touching any file, and return the parsed options."""

@@ -93,7 +93,7 @@ def score_corpus(
     opened = open_corpus(corpus, data_dir, **options)
     if corpus == CHECKED:
         head = _head_with(label_names(opened.splits["train"]), opened.task_type, model.config, task)
-    splits, split = opened.splits, split or ("train" if corpus == CHECKED else "test")
+    splits, split = opened.splits, split or ("train" if corpus == CHECKED else opened.default_split)
     if split not in splits:
         raise UserError(unknown_name(f"split of {corpus}", split, splits))
     rows, is_pairs = named_rows(splits[split]), head["type"] == "relation"

@@ -18,7 +18,8 @@ def score_parser(
     predictor: ParsePredictor, corpus: str, *, data_dir: Path | None, split: str | None, task: str | None
 ) -> CorpusScores:
     """Score a parser with its relation classifier, without the texts that it has learnt; `left_out` counts those."""
-    splits, split = open_corpus(corpus, data_dir).splits, split or "test"
+    opened = open_corpus(corpus, data_dir)
+    splits, split = opened.splits, split or opened.default_split
     if split not in splits:
         raise UserError(unknown_name(f"split of {corpus}", split, splits))
     rows, head = named_rows(splits[split]), predictor.model.config.task(task)

@@ -6,6 +6,7 @@ from difflib import get_close_matches
 from .errors import UserError
 
 _MOST_LISTED = 25
+_SIMILAR = 0.5
 
 
 def unknown_name(kind: str, name: object, valid: Iterable[str]) -> str:
@@ -13,9 +14,11 @@ def unknown_name(kind: str, name: object, valid: Iterable[str]) -> str:
     choices = sorted(valid)
     if not choices:
         return f"unknown {kind} {name!r}: there are none to choose from."
-    (nearest,) = get_close_matches(str(name), choices, n=1, cutoff=0)
     listing = f" Valid: {', '.join(choices)}." if len(choices) <= _MOST_LISTED else ""
-    return f"unknown {kind} {name!r}. Did you mean {nearest!r}?{listing}"
+    # Beside the whole list, a name that is hardly similar would only mislead.
+    nearest = get_close_matches(str(name), choices, n=1, cutoff=_SIMILAR if listing else 0)
+    suggestion = f" Did you mean {nearest[0]!r}?" if nearest else ""
+    return f"unknown {kind} {name!r}.{suggestion}{listing}"
 
 
 def check_choice(kind: str, value: object, valid: Collection[str]) -> None:

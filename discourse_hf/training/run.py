@@ -157,7 +157,7 @@ def _save_models(run: PreparedRun, folder: Path, base_delta: Delta | None) -> li
         with replacing(saved[-1]) as new:
             save_eight_bit(rounded, new, model)
     remove(path for path in results_in(folder) if path not in saved)
-    logger.warning("The model is saved in %s. Its scores follow.", saved[0])
+    logger.warning("The model is saved in %s.", saved[0])
     return saved
 
 

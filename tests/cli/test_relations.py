@@ -118,6 +118,13 @@ def test_the_demonstration_as_a_low_rank_run(cli, encoder, tmp_path):
     assert (len(whole.splitlines()), delta) == (24, whole)
 
 
+def test_a_table_without_splits_is_scored_whole(cli, model, tmp_path):
+    rows = [{"arg1": pair["arg1"], "arg2": pair["arg2"], "label": pair["labels"][0]} for pair in make_pairs(12)]
+    pd.DataFrame(rows).to_csv(table := tmp_path / "new.csv", index=False)
+    status, output, _ = cli("evaluate", "--model", model, "--corpus", "pair_table", "--data-dir", table, "--json")
+    assert (status, json.loads(output)["support"]) == (0, 12)
+
+
 def test_relate_a_table(cli, model, tmp_path):
     (tmp_path / "in.csv").write_text("Pairs\nID;Arg1;Arg2;label\n7;=the city;a storm;x\n8;;a vote;y\n")
     status, _, errors = cli(

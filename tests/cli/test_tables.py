@@ -15,3 +15,9 @@ def test_the_caution_on_a_small_split_fits_the_kind_of_model(capsys, schema, uni
     printed = capsys.readouterr().out
     assert f"rest on 3 {units} in 1 document" in printed
     assert ("--folds" in printed) == suggests_folds
+
+
+def test_folds_are_not_suggested_after_folds(capsys):
+    print_classes("pooled folds", SCORES, "documents", is_cross_validated=True)
+    printed = capsys.readouterr().out
+    assert ("too few" in printed, "--folds" in printed) == (True, False)

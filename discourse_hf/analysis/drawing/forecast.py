@@ -171,10 +171,9 @@ def _describe(
     for name, one in shown:
         widest = labels[one.labels[one.widths.argmax()]]
         size = f"{one.sentences:,} {unit}s" + ("" if unit == "document" else f" in {one.articles:,} articles")
-        yield (
-            f"For {name} ({size}), 95% intervals will be about "
-            f"{100 * one.widths.mean():.1f} points wide, and {100 * one.widths.max():.1f} for {widest}."
-        )
+        usual, largest = f"{100 * one.widths.mean():.1f}", f"{100 * one.widths.max():.1f}"
+        exception = "" if largest == usual else f", and {largest} for {widest}"
+        yield f"For {name} ({size}), 95% intervals will be about {usual} points wide{exception}."
     if others := [100 * one.widths.mean() for one in list(named.values())[_MAX_NAMED:]]:
         yield f"For {len(others):,} more groups they will be {min(others):.1f} to {max(others):.1f} points wide."
     if few := sum(not one.is_corrected for one in by_stratum.values()):
