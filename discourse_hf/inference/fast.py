@@ -19,7 +19,7 @@ from .exporting.file_names import MODEL_FILE
 from .exporting.support import require_libraries, unexportable_encoder, unquantisable_encoder
 
 # Raise this when the exported encoder's arithmetic changes.
-_VERSION = 1
+_VERSION = 2
 # These settings do not reach the encoder, and a command's options may change them.
 _IRRELEVANT_SETTINGS = ("language", "classifier", "tasks", "_name_or_path")
 

@@ -12,7 +12,7 @@ from torch import nn
 from discourse_hf import DiscourseTagger
 from discourse_hf.inference import fast
 from discourse_hf.inference.exporting import cache
-from discourse_hf.inference.exporting.int8 import Int8Linear, quantise_weights
+from discourse_hf.inference.exporting.int8 import Int8Linear, Rotation
 from discourse_hf.inference.exporting.tracing import save, trace
 from discourse_hf.inference.runtime import make_predictor
 from discourse_hf.models.prediction import DocumentPredictor
@@ -73,17 +73,19 @@ def test_the_largest_inputs_do_not_overflow(tmp_path):
         def forward(self, levels):
             return self.product(levels, torch.tensor(1.0), torch.tensor(0, dtype=torch.uint8), None)
 
-    weight = (
-        torch.randn(70, 33, generator=torch.Generator().manual_seed(0)).sign() * torch.linspace(0.5, 1, 70)[:, None]
-    )
-    levels, scale = quantise_weights(weight)
-    assert levels.abs().max() > 63
-    product = Product(weight, torch.zeros(33), torch.zeros(1, 70))
+    product = Product(torch.ones(33, 70), torch.zeros(33), torch.zeros(1, 70), block=1)
     save(trace(product, {"levels": torch.zeros(3, 70, dtype=torch.uint8)}, ["rows"], {"sums": "rows"}), tmp_path)
     session = onnxruntime.InferenceSession(tmp_path / "model.onnx")
     for rows in (1, 9):
         (sums,) = session.run(None, {"levels": np.full((rows, 70), 255, np.uint8)})
-        np.testing.assert_allclose(sums[-1], 255 * levels.sum(0) * scale, rtol=1e-5)
+        np.testing.assert_allclose(sums, np.full((rows, 33), 255 * 70), rtol=1e-5)
+
+
+@pytest.mark.parametrize("width", [128, 48, 7])
+def test_a_rotation_keeps_products_and_spreads_an_outlier(width):
+    rotate, rows = Rotation(width, 64), torch.randn(5, width, generator=torch.Generator().manual_seed(0))
+    torch.testing.assert_close(rotate(rows) @ rotate(rows).T, rows @ rows.T, atol=1e-4, rtol=0)
+    assert rotate(torch.eye(width)).abs().max() == pytest.approx({128: 1 / 8, 48: 1 / 4, 7: 1}[width])
 
 
 def test_the_key_follows_the_weights_and_the_settings_that_reach_the_encoder(tagger):

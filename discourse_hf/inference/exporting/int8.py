@@ -1,26 +1,32 @@
 """This module provides the 8-bit stand-ins for an encoder's modules. They run only in the exported graph.
 
-ONNX Runtime quantises each input with one scale for the whole matrix. These encoders have a few outlier dimensions and
-a few outlier tokens, which would leave the rest only a handful of levels. So the stand-ins rescale those first.
+These encoders have a few outlier dimensions and a few outlier tokens, which would leave the rest only a handful of
+levels. So the stand-ins even out their inputs before they quantise them, and their weights make up for that.
 """
 
+import math
 from collections.abc import Mapping
 
 import torch
+from scipy.linalg import hadamard
 from torch import Tensor, nn
-from torch.nn.functional import embedding, pad
+from torch.nn.functional import embedding
 from torch.onnx.ops import symbolic, symbolic_multi_out
 
 from ...models.attention import Rows
 
 _RUNTIME = "com.microsoft"
 _LARGEST_LEVEL = 127
+# Weights are stored unsigned, around this level. With signed ones, x86 processors without VNNI overflow 16-bit sums.
+_MIDDLE_LEVEL = 128
 # No output of a GELU lies below minus this.
 _GELU_FLOOR = 0.17
 # This many of the 256 levels of a GELU's output are negative.
 _GELU_ZERO = 12
 # This much of a large dimension's size, in log terms, moves from the input to the weights.
 _SMOOTHING = 0.7
+# From this width on, an encoder is rotated in larger blocks. In a narrower one, those would cost much and gain little.
+_WIDE = 768
 _TINY = 1e-12
 
 
@@ -30,24 +36,40 @@ def stand_ins(encoder: nn.Module, samples: Mapping[nn.Linear, Tensor]) -> dict[n
     `samples` holds the input of each linear layer on a calibration text.
     """
     words = encoder.get_submodule("embeddings.word_embeddings")
-    after_gelu = {layer.get_submodule("output.dense") for layer in encoder.get_submodule("encoder.layer").children()}
-    linears: dict[nn.Module, nn.Module] = {
-        linear: (PerTokenLinear if linear in after_gelu else SmoothedLinear)(linear, sample)
-        for linear, sample in samples.items()
-    }
-    return {words: Int8Embedding(words.get_parameter("weight")), **linears}
+    table = words.get_parameter("weight")
+    state_block, gelu_block = (64, 16) if table.shape[1] >= _WIDE else (32, 1)
+    found: dict[nn.Module, nn.Module] = {words: Int8Embedding(table)}
+    for name, linear in encoder.named_modules():
+        if not isinstance(linear, nn.Linear):
+            continue
+        if name.endswith("attention.output.dense"):
+            found[linear] = SmoothedLinear(linear, samples[linear], block=1)
+        elif name.endswith("output.dense"):
+            found[linear] = PerTokenLinear(linear, samples[linear], block=gelu_block)
+        else:
+            found[linear] = SmoothedLinear(linear, samples[linear], block=state_block)
+    return found
 
 
-def quantise_weights(weight: Tensor) -> tuple[Tensor, Tensor]:
-    """Return the 8-bit levels of a matrix (inputs, outputs), and a scale for each output.
+def quantise_rows(matrix: Tensor) -> tuple[Tensor, Tensor]:
+    """Return a matrix's levels from -127 to 127, as floats, and a column with each row's scale."""
+    scale = matrix.abs().amax(1, keepdim=True).clamp(min=_TINY) / _LARGEST_LEVEL
+    return (matrix / scale).round_(), scale
 
-    Without VNNI, x86 adds the products of each two neighbouring inputs in 16 bits. The usual cure is 7-bit weights.
-    It is enough, and loses less, to keep the sum of each two neighbouring levels within 128.
+
+class Rotation(nn.Module):
+    """A Hadamard transform of each block of dimensions, which spreads an outlier over its whole block.
+
+    A product stays the same if both its inputs and its weights are rotated. Ashkboos et al. (2024), "QuaRot".
     """
-    pair_sums = pad(weight, (0, 0, 0, len(weight) % 2)).unflatten(0, (-1, 2)).sum(1)
-    largest = torch.maximum(weight.abs().amax(0), pair_sums.abs().amax(0))
-    scale = largest.clamp(min=_TINY) / _LARGEST_LEVEL
-    return (weight / scale).round().to(torch.int8), scale
+
+    def __init__(self, width: int, block: int) -> None:
+        super().__init__()
+        self.block = math.gcd(width, block)
+        self.matrix = nn.Buffer(torch.from_numpy(hadamard(self.block)).float() / self.block**0.5)
+
+    def forward(self, rows: Tensor) -> Tensor:
+        return rows if self.block == 1 else (rows.reshape(-1, self.block) @ self.matrix).reshape(-1, rows.shape[1])
 
 
 class Int8Embedding(nn.Module):
@@ -55,29 +77,32 @@ class Int8Embedding(nn.Module):
 
     def __init__(self, weight: Tensor) -> None:
         super().__init__()
-        scale = weight.abs().amax(1, keepdim=True).clamp(min=_TINY) / _LARGEST_LEVEL
+        levels, scale = quantise_rows(weight)
+        self.levels = nn.Buffer(levels.to(torch.int8))
         self.scale = nn.Buffer(scale)
-        self.levels = nn.Buffer((weight / scale).round_().to(torch.int8))
 
     def forward(self, ids: Tensor) -> Tensor:
         return embedding(ids, self.levels).float() * embedding(ids, self.scale)
 
 
 class Int8Linear(nn.Module):
-    """A linear layer with 8-bit weights (inputs, outputs). Its bias cancels their mean rounding error on `sample`."""
+    """A linear layer with 8-bit weights, for rotated inputs. Its bias cancels the mean rounding error on `sample`."""
 
-    def __init__(self, weight: Tensor, bias: Tensor, sample: Tensor) -> None:
+    def __init__(self, weight: Tensor, bias: Tensor, sample: Tensor, block: int) -> None:
         super().__init__()
-        levels, scale = quantise_weights(weight)
-        self.levels = nn.Buffer(levels.contiguous())
-        self.scale = nn.Buffer(scale)
-        self.bias = nn.Buffer(bias + sample.mean(0) @ (weight - levels * scale))
+        self.rotate = Rotation(weight.shape[1], block)
+        rotated = self.rotate(weight)
+        levels, scale = quantise_rows(rotated)
+        self.levels = nn.Buffer((levels.T + _MIDDLE_LEVEL).to(torch.uint8).contiguous())
+        self.scale = nn.Buffer(scale.flatten())
+        self.middle = nn.Buffer(torch.tensor(_MIDDLE_LEVEL, dtype=torch.uint8))
+        self.bias = nn.Buffer(bias + (rotated - levels * scale) @ self.rotate(sample).mean(0))
 
     def product(self, rows: Tensor, scale: Tensor, zero: Tensor, bias: Tensor | None) -> Tensor:
         """Multiply quantised rows by the weights. `scale` and `zero` say what the rows' levels stand for."""
         return symbolic(
             f"{_RUNTIME}::MatMulIntegerToFloat",
-            (rows, self.levels, scale, self.scale, zero, None, bias),
+            (rows, self.levels, scale, self.scale, zero, self.middle, bias),
             dtype=torch.float32,
             shape=(rows.shape[0], len(self.scale)),
             version=1,
@@ -85,24 +110,23 @@ class Int8Linear(nn.Module):
 
 
 class SmoothedLinear(Int8Linear):
-    """A layer that centres each dimension of its input, and shrinks the large ones. Its weights make up for both.
+    """A layer that centres each dimension of its input, shrinks the large ones, and uses one scale for a window.
 
     The shrinking is that of Xiao et al. (2023), "SmoothQuant".
     """
 
-    def __init__(self, linear: nn.Linear, sample: Tensor) -> None:
+    def __init__(self, linear: nn.Linear, sample: Tensor, *, block: int) -> None:
         lowest, highest = sample.aminmax(dim=0)
         centre, spread = (lowest + highest) / 2, highest - lowest
         factor = (spread / spread.median().clamp(min=_TINY)).clamp(min=1) ** _SMOOTHING
-        weight = linear.weight.T
-        super().__init__(weight * factor[:, None], linear.bias + centre @ weight, (sample - centre) / factor)
+        super().__init__(linear.weight * factor, linear(centre), (sample - centre) / factor, block)
         self.centre = nn.Buffer(centre)
         self.shrinking = nn.Buffer(1 / factor)
 
     def forward(self, rows: Tensor) -> Tensor:
         levels, scale, zero = symbolic_multi_out(
             "DynamicQuantizeLinear",
-            ((rows - self.centre) * self.shrinking,),
+            (self.rotate((rows - self.centre) * self.shrinking),),
             dtypes=(torch.uint8, torch.float32, torch.uint8),
             shapes=(rows.shape, (), ()),
         )
@@ -112,12 +136,16 @@ class SmoothedLinear(Int8Linear):
 class PerTokenLinear(Int8Linear):
     """A layer that quantises each token's GELU output with a scale of its own."""
 
-    def __init__(self, linear: nn.Linear, sample: Tensor) -> None:
-        super().__init__(linear.weight.T, linear.bias, sample)
+    def __init__(self, linear: nn.Linear, sample: Tensor, *, block: int) -> None:
+        super().__init__(linear.weight, linear.bias, sample, block)
 
     def forward(self, rows: Tensor) -> Tensor:
-        scales = (rows.amax(1) / (255 - _GELU_ZERO)).clamp(min=_GELU_FLOOR / _GELU_ZERO)
-        zero = torch.tensor(_GELU_ZERO, dtype=torch.uint8)
+        if self.rotate.block == 1:
+            zero = torch.tensor(_GELU_ZERO, dtype=torch.uint8)
+            scales = (rows.amax(1) / (255 - _GELU_ZERO)).clamp(min=_GELU_FLOOR / _GELU_ZERO)
+        else:
+            rows, zero = self.rotate(rows), self.middle
+            scales = torch.maximum(rows.amax(1), -rows.amin(1)).clamp(min=_TINY) / _LARGEST_LEVEL
         levels = symbolic(
             "QuantizeLinear", (rows, scales, zero.expand_as(scales)), {"axis": 0}, dtype=torch.uint8, shape=rows.shape
         )
