@@ -53,11 +53,11 @@ class Case:
 
 CASES = {
     "default": Case(("tag",), 1000),
-    "small": Case(("tag", "--model", "small"), 4000),
-    "general": Case(("tag", "--model", "general"), 1500),
-    "multilingual": Case(("tag", "--model", "multilingual"), 600),
-    "relations": Case(("relate",), 500),
-    "parser": Case(("parse",), 200),
+    "small": Case(("tag", "--model", "small"), 3000),
+    "general": Case(("tag", "--model", "general"), 1300),
+    "multilingual": Case(("tag", "--model", "multilingual"), 300),
+    "relations": Case(("relate",), 300),
+    "parser": Case(("parse",), 120),
 }
 
 

@@ -6,6 +6,7 @@ cannot be exported, such as the parser.
 
 import hashlib
 import json
+import logging
 from pathlib import Path
 
 import torch
@@ -18,8 +19,10 @@ from .exporting.cache import cached_export
 from .exporting.file_names import MODEL_FILE
 from .exporting.support import require_libraries, unexportable_encoder, unquantisable_encoder
 
+logger = logging.getLogger(__name__)
+
 # Raise this when the exported encoder's arithmetic changes.
-_VERSION = 2
+_VERSION = 3
 # These settings do not reach the encoder, and a command's options may change them.
 _IRRELEVANT_SETTINGS = ("language", "classifier", "tasks", "_name_or_path")
 
@@ -78,4 +81,5 @@ def _export(model: PackagedModel, folder: Path) -> None:
     from .exporting.tracing import save
     from .exporting.window_encoder import export_window_encoder
 
+    logger.warning("Converting the encoder to int8. This is done once for each model, and can take half a minute.")
     save(export_window_encoder(model, in_int8=True), folder)

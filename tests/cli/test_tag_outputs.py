@@ -12,7 +12,7 @@ import torch
 
 import discourse_hf
 from discourse_hf.cli import tag as command
-from discourse_hf.inference import model_labeller, running, runtime
+from discourse_hf.inference import model_labeller, running
 from discourse_hf.models.prediction import Predictor
 from discourse_hf.results import survey, tagged_files, workbook
 
@@ -128,7 +128,7 @@ def test_an_interrupted_parquet_file_resumes(tag, cli, tmp_path, monkeypatch):
 
 
 def test_what_a_sheet_cannot_hold_is_refused_before_a_model_loads(tag, tmp_path, monkeypatch):
-    monkeypatch.setattr(runtime, "load_tagger", lambda *_, **__: pytest.fail("a model was loaded"))
+    monkeypatch.setattr(model_labeller, "load_for_predicting", lambda *_, **__: pytest.fail("a model was loaded"))
     long = write_lines(tmp_path / "long.jsonl", [{"id": "a", "text": "Word here. " * 4000}])
     assert "the text of 'a' is longer than" in tag(long, "-o", tmp_path / "out.xlsx", "--keep", "text")[2]
     monkeypatch.setattr(workbook, "SHEET_ROWS", 4000)
@@ -169,7 +169,7 @@ def test_the_threads_read_only_a_little_ahead():
 def test_a_long_run_on_the_default_model_offers_the_small_one_once(
     cli, saved_tagger, tmp_path, monkeypatch, limit, named, times
 ):
-    monkeypatch.setattr(runtime, "load_tagger", lambda *_, **__: discourse_hf.load_tagger(saved_tagger))
+    monkeypatch.setattr(model_labeller, "load_for_predicting", lambda *_, **__: discourse_hf.load_tagger(saved_tagger))
     monkeypatch.setattr(survey, "_MOST_PER_BLOCK", 2)
     monkeypatch.setattr(running, "_SECONDS_FOR_PACE", 0)
     monkeypatch.setattr(command, "_LONG_RUN", limit)

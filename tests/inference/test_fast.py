@@ -69,16 +69,12 @@ def test_a_model_is_refused_by_its_setting(tmp_path, model_type, settings, words
 
 
 def test_the_largest_inputs_do_not_overflow(tmp_path):
-    class Product(Int8Linear):
-        def forward(self, levels):
-            return self.product(levels, torch.tensor(1.0), torch.tensor(0, dtype=torch.uint8), None)
-
-    product = Product(torch.ones(33, 70), torch.zeros(33), torch.zeros(1, 70), block=1)
-    save(trace(product, {"levels": torch.zeros(3, 70, dtype=torch.uint8)}, ["rows"], {"sums": "rows"}), tmp_path)
+    linear = Int8Linear(torch.ones(33, 70), torch.zeros(33), torch.zeros(1, 70), block=1)
+    save(trace(linear, {"states": torch.zeros(3, 70)}, ["rows"], {"sums": "rows"}), tmp_path)
     session = onnxruntime.InferenceSession(tmp_path / "model.onnx")
     for rows in (1, 9):
-        (sums,) = session.run(None, {"levels": np.full((rows, 70), 255, np.uint8)})
-        np.testing.assert_allclose(sums, np.full((rows, 33), 255 * 70), rtol=1e-5)
+        (sums,) = session.run(None, {"states": np.ones((rows, 70), np.float32)})
+        np.testing.assert_allclose(sums, np.full((rows, 33), 70), rtol=1e-5)
 
 
 @pytest.mark.parametrize("width", [128, 48, 7])

@@ -1,7 +1,7 @@
 """This module provides the 8-bit stand-ins for an encoder's modules. They run only in the exported graph.
 
 These encoders have a few outlier dimensions and a few outlier tokens, which would leave the rest only a handful of
-levels. So the stand-ins even out their inputs before they quantise them, and their weights make up for that.
+levels. So the stand-ins even out the dimensions of their inputs, and quantise each token with a scale of its own.
 """
 
 import math
@@ -11,7 +11,7 @@ import torch
 from scipy.linalg import hadamard
 from torch import Tensor, nn
 from torch.nn.functional import embedding
-from torch.onnx.ops import symbolic, symbolic_multi_out
+from torch.onnx.ops import symbolic
 
 from ...models.attention import Rows
 
@@ -45,7 +45,7 @@ def stand_ins(encoder: nn.Module, samples: Mapping[nn.Linear, Tensor]) -> dict[n
         if name.endswith("attention.output.dense"):
             found[linear] = SmoothedLinear(linear, samples[linear], block=1)
         elif name.endswith("output.dense"):
-            found[linear] = PerTokenLinear(linear, samples[linear], block=gelu_block)
+            found[linear] = AfterGeluLinear(linear, samples[linear], block=gelu_block)
         else:
             found[linear] = SmoothedLinear(linear, samples[linear], block=state_block)
     return found
@@ -98,19 +98,29 @@ class Int8Linear(nn.Module):
         self.middle = nn.Buffer(torch.tensor(_MIDDLE_LEVEL, dtype=torch.uint8))
         self.bias = nn.Buffer(bias + (rotated - levels * scale) @ self.rotate(sample).mean(0))
 
-    def product(self, rows: Tensor, scale: Tensor, zero: Tensor, bias: Tensor | None) -> Tensor:
-        """Multiply quantised rows by the weights. `scale` and `zero` say what the rows' levels stand for."""
-        return symbolic(
+    def forward(self, rows: Tensor) -> Tensor:
+        rows = self.rotate(rows)
+        scales = torch.maximum(rows.amax(1), -rows.amin(1)).clamp(min=_TINY) / _LARGEST_LEVEL
+        return self.product(rows, scales, _MIDDLE_LEVEL)
+
+    def product(self, rows: Tensor, scales: Tensor, zero_level: int) -> Tensor:
+        """Quantise each row with its scale, and return the layer's output for it."""
+        zero = torch.tensor(zero_level, dtype=torch.uint8)
+        levels = symbolic(
+            "QuantizeLinear", (rows, scales, zero.expand_as(scales)), {"axis": 0}, dtype=torch.uint8, shape=rows.shape
+        )
+        sums = symbolic(
             f"{_RUNTIME}::MatMulIntegerToFloat",
-            (rows, self.levels, scale, self.scale, zero, self.middle, bias),
+            (levels, self.levels, torch.tensor(1.0), self.scale, zero, self.middle),
             dtype=torch.float32,
             shape=(rows.shape[0], len(self.scale)),
             version=1,
         )
+        return sums * scales[:, None] + self.bias
 
 
 class SmoothedLinear(Int8Linear):
-    """A layer that centres each dimension of its input, shrinks the large ones, and uses one scale for a window.
+    """A layer that first centres each dimension of its input, and shrinks the large ones.
 
     The shrinking is that of Xiao et al. (2023), "SmoothQuant".
     """
@@ -124,32 +134,20 @@ class SmoothedLinear(Int8Linear):
         self.shrinking = nn.Buffer(1 / factor)
 
     def forward(self, rows: Tensor) -> Tensor:
-        levels, scale, zero = symbolic_multi_out(
-            "DynamicQuantizeLinear",
-            (self.rotate((rows - self.centre) * self.shrinking),),
-            dtypes=(torch.uint8, torch.float32, torch.uint8),
-            shapes=(rows.shape, (), ()),
-        )
-        return self.product(levels, scale, zero, self.bias)
+        return super().forward((rows - self.centre) * self.shrinking)
 
 
-class PerTokenLinear(Int8Linear):
-    """A layer that quantises each token's GELU output with a scale of its own."""
+class AfterGeluLinear(Int8Linear):
+    """A layer that reads a GELU's output. Unless that is rotated, it needs only a few negative levels."""
 
     def __init__(self, linear: nn.Linear, sample: Tensor, *, block: int) -> None:
         super().__init__(linear.weight, linear.bias, sample, block)
 
     def forward(self, rows: Tensor) -> Tensor:
-        if self.rotate.block == 1:
-            zero = torch.tensor(_GELU_ZERO, dtype=torch.uint8)
-            scales = (rows.amax(1) / (255 - _GELU_ZERO)).clamp(min=_GELU_FLOOR / _GELU_ZERO)
-        else:
-            rows, zero = self.rotate(rows), self.middle
-            scales = torch.maximum(rows.amax(1), -rows.amin(1)).clamp(min=_TINY) / _LARGEST_LEVEL
-        levels = symbolic(
-            "QuantizeLinear", (rows, scales, zero.expand_as(scales)), {"axis": 0}, dtype=torch.uint8, shape=rows.shape
-        )
-        return self.product(levels, torch.tensor(1.0), zero, None) * scales[:, None] + self.bias
+        if self.rotate.block > 1:
+            return super().forward(rows)
+        scales = (rows.amax(1) / (255 - _GELU_ZERO)).clamp(min=_GELU_FLOOR / _GELU_ZERO)
+        return self.product(rows, scales, _GELU_ZERO)
 
 
 def fused_attention(

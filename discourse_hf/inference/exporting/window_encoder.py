@@ -1,6 +1,6 @@
 """This module exports a model's encoder for one window of tokens. Every export and `--fast` are built on it.
 
-A window runs alone, so its scales in int8, and with them its result, never depend on any other text.
+A window runs alone, so it needs no padding, and its result never depends on any other text.
 """
 
 from collections.abc import Sequence
