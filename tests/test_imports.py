@@ -80,6 +80,7 @@ def test_heavy_libraries_stay_out(folder, heavy):
     assert not libraries(folder) & heavy
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "imports",
     [

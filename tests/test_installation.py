@@ -10,6 +10,8 @@ import pytest
 from .processes import ROOT, python
 from .training.helpers import write_recipe
 
+pytestmark = pytest.mark.slow
+
 ARTICLE = ROOT / "examples/data/article.txt"
 
 

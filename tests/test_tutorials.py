@@ -15,6 +15,8 @@ from discourse_hf.corpora.published.news_discourse import ROLES
 from .corpora.made_up import write_folder
 from .processes import ROOT
 
+pytestmark = pytest.mark.slow
+
 # Spares each `!discourse-hf` the start of a process, and makes a failure stop the notebook.
 IN_THE_KERNEL = """
 from discourse_hf.cli.main import app

@@ -50,6 +50,7 @@ def test_a_sample_that_trained_the_model_is_not_exported():
     assert "may have trained the model are left out" in table.attrs["cautions"][-1]
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore")  # ppi_py calls scikit-learn in a way that is deprecated
 def test_the_manuals_logistic_regression_finds_the_true_slope(tmp_path, monkeypatch):
     monkeypatch.setenv("NUMBA_DISABLE_JIT", "1")

@@ -117,6 +117,7 @@ def test_a_grown_archive_uses_the_model_for_its_new_articles_only():
     pd.testing.assert_frame_equal(shares(shuffled, checked=files), shares(without_information(tagged), checked=files))
 
 
+@pytest.mark.slow
 def test_picks_for_a_rare_label_bias_no_share():
     """The model has learnt the articles with the most main events, which the later samples must still stand for."""
     picked = (TRUTH == "main_event").groupby(FRAME["id"]).mean().nlargest(120).index

@@ -43,6 +43,7 @@ def model(encoder, tmp_path_factory):
     return folder
 
 
+@pytest.mark.slow
 def test_two_corpora_train_one_head_that_labels_a_blind_file(cli, encoder, tmp_path):
     test = made_up_rows(["cause", "frame"], 20, seed=4)
     blind = rels([row[:-2] for row in test], COLUMNS[:-2])

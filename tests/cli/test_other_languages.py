@@ -34,6 +34,7 @@ def test_the_option_overrules_the_models_language(tag, language):
     assert (status, article["language"], len(article["sentences"]), "not in" in errors) == (0, "de", 2, False)
 
 
+@pytest.mark.slow
 def test_single_articles_are_marked_in_every_format(tag):
     texts = [ENGLISH, DATED, ""]
     status, output, errors = tag(texts, "--format", "csv")

@@ -91,6 +91,7 @@ def test_the_papers_recipe_on_a_made_up_pdtb(cli, encoder, tmp_path):
     torch.testing.assert_close(RelationClassifier.from_pretrained(run / "model").state_dict(), trained.state_dict())
 
 
+@pytest.mark.slow
 def test_transfer_and_the_vae_in_two_processes(encoder, tmp_path):
     launch(2, ROOT / "examples/run_relations.py", *paper_recipe(encoder, tmp_path), "--per_device_train_batch_size", 1)
     run = json.loads((tmp_path / "run/metrics.json").read_text())["run"]

@@ -89,6 +89,7 @@ def test_a_shard_of_a_replaced_run_adds_nothing_to_the_new_one(run, tmp_path, mo
     assert ("another run has begun" in run("-o", output, "--shard", "1/1")[2], output.exists()) == (True, False)
 
 
+@pytest.mark.slow
 def test_relations_from_shards_that_run_at_once(cli, encoder, tmp_path):
     make_classifier(encoder).save_pretrained(tmp_path / "model")
     command = ["relate", many(tmp_path / "in.jsonl", 40), "--model", tmp_path / "model", "--precision", "fp32", "-o"]
@@ -181,6 +182,7 @@ def test_the_batch_taggers_version_of_a_model_on_the_hub_is_its_commit(monkeypat
     assert len(pickles) == 2
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform != "linux", reason="needs fork")
 def test_forked_workers_take_one_thread_after_their_parent_has_used_several(saved_tagger):
     script = f"""

@@ -138,6 +138,7 @@ def test_no_escape_byte_reaches_the_terminal(cli, tmp_path):
         assert ("\x1b" in errors, "\ufffd[" in errors) == (False, True)
 
 
+@pytest.mark.slow
 def test_neither_command_imports_torch(roles, tmp_path):
     pytest.importorskip("matplotlib")
     script = """import contextlib, sys
@@ -151,6 +152,7 @@ assert not {"torch", "transformers", "datasets"} & set(sys.modules)"""
     assert {path.name for path in tmp_path.glob("a.*")} == {"a.xlsx", "a.html"}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("task", ["role", "topics"])
 def test_a_sorted_half_done_sample_scores_and_trains_a_model(cli, saved_tagger, tmp_path, task):
     documents = {row["id"]: row for row in make_documents(30, task=task)}

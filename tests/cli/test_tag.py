@@ -174,6 +174,7 @@ def test_a_finished_output_is_not_extended_under_other_settings_of_a_head(tag, c
     assert (status, f"begun with heads.topics.{key} = " in errors) == (2, True)
 
 
+@pytest.mark.slow
 def test_a_killed_run_and_two_processes_both_give_one_processs_output(tag, saved_tagger, tmp_path):
     source = many(tmp_path / "in.jsonl", 250)
     one, killed, two = (tmp_path / f"{name}.jsonl" for name in ("one", "killed", "two"))
@@ -192,6 +193,7 @@ def test_a_killed_run_and_two_processes_both_give_one_processs_output(tag, saved
     assert not list(tmp_path.glob(".*"))
 
 
+@pytest.mark.slow
 def test_standard_input_and_a_splitter_of_ones_own(saved_tagger, tmp_path):
     (tmp_path / "mine.py").write_text("import re\ndef split(text):\n    return re.findall('[^。]+。?', text)\n")
     command = ["-m", "discourse_hf", "tag", "--model", saved_tagger, "--splitter", "mine:split"]

@@ -91,6 +91,7 @@ def test_a_low_rank_run_gives_a_delta_that_equals_its_model(cli, encoder, tmp_pa
         load_tagger(next(run.glob("checkpoint-*")))
 
 
+@pytest.mark.slow
 def test_the_example_script_runs_its_demonstration_in_two_processes(encoder, tmp_path):
     options = [
         "--encoder",

@@ -21,6 +21,7 @@ def test_weights_follow_the_papers_footnote():
     assert length_weights([1, 1, 1, 2, 9], [1, 2, 2, 2]) == pytest.approx([0.25 / 0.6] * 3 + [0.75 / 0.2, 0])
 
 
+@pytest.mark.slow
 @settings(max_examples=20)
 @given(st.lists(st.integers(1, 200), min_size=4, max_size=4), st.lists(st.integers(1, 3), min_size=1, max_size=20))
 def test_matching_gives_the_primary_corpus_its_distribution_of_lengths(counts, primary):

@@ -105,6 +105,7 @@ def test_gdtb_is_spaced_as_it_was_written(tmp_path):
     assert (row["arg1"], row["arg2"]) == ("It rained, so we left. We didn't run.", "Then we ate.")
 
 
+@pytest.mark.slow
 def test_real_gdtb_agrees_with_its_disrpt_conversion(real_data):
     splits = describe(open_corpus("gdtb", real_data / "gum"))["splits"]
     assert [list(split["support"].values()) for split in splits.values()] == [
@@ -174,5 +175,6 @@ def test_neighbours_in_two_paragraphs_count_only_if_a_relation_joins_them(tmp_pa
     assert len(neighbours(tmp_path / "joined", ("EntRel", "", SECOND, THIRD), paragraph_at="Then").splits["train"]) == 2
 
 
+@pytest.mark.slow
 def test_real_gum_neighbours(real_data):
     assert [len(split) for split in load_corpus("gum_neighbours", real_data / "gum").values()] == [6473, 1061, 970]

@@ -9,6 +9,8 @@ from discourse_hf.reading.sources import list_files
 
 from .made_up import write_folder
 
+pytestmark = pytest.mark.slow
+
 
 def counts(cli, name, folder):
     status, output, _ = cli("corpus", name, "--data-dir", folder, "--json")

@@ -59,6 +59,7 @@ def test_learnt_pairs_are_left_out(cli, encoder, tmp_path):
     assert (scores["left_out"], scores["support"]) == (5, 7)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("has_record", [True, False])
 def test_a_bundled_model_is_not_scored_on_its_public_training_split(cli, real_data, tmp_path, has_record):
     model = DiscourseTagger.from_pretrained("general")

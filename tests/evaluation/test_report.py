@@ -105,6 +105,7 @@ def test_seeds_that_disagree_widen_the_interval():
     assert steady["p"] < 0.01 < 0.4 < mixed["p"]
 
 
+@pytest.mark.slow
 def test_a_trained_runs_report_repeats_its_metrics(cli, encoder, tmp_path):
     assert cli("train", write_recipe(encoder, tmp_path), "--do_predict")[0] == 0
     expected = json.loads((tmp_path / "run/metrics.json").read_text())

@@ -28,6 +28,7 @@ def without_the_package(folder):
     return python("-c", script, env={"HF_HUB_OFFLINE": "1"}).stdout
 
 
+@pytest.mark.slow
 def test_a_taggers_card(cli, encoder, tmp_path, capfd):
     recipe = write_recipe(encoder, tmp_path, num_train_epochs=1, do_predict=True)
     assert cli("train", recipe, "--tasks.role.meanings", "{Event: what happened}")[0] == 0
@@ -62,6 +63,7 @@ def test_cards_state_the_lowest_versions_that_the_package_allows():
         assert [f"{package} {version}" in card for card in cards] == [True] * 6
 
 
+@pytest.mark.slow
 def test_a_relation_classifiers_card(cli, encoder, tmp_path, capfd):
     options = ["--encoder", encoder, "--output_dir", tmp_path, "--frozen_cache_gb", 0, "--num_train_epochs", 1]
     assert cli("train", ROOT / "examples/recipes/demo_relations.yaml", *options)[0] == 0
@@ -69,6 +71,7 @@ def test_a_relation_classifiers_card(cli, encoder, tmp_path, capfd):
     assert "contingency" in capfd.readouterr().out
 
 
+@pytest.mark.slow
 def test_an_edited_card_outlives_another_run(cli, encoder, tmp_path):
     recipe, card = write_recipe(encoder, tmp_path, num_train_epochs=1), tmp_path / "run/model/README.md"
     cli("train", recipe)

@@ -30,6 +30,7 @@ def check_nothing_private_was_sent(hub, repo, tmp_path):
         assert secret.encode() not in sent
 
 
+@pytest.mark.slow
 def test_both_kinds_load_by_name_with_and_without_the_package(hub, encoder, saved_tagger, tmp_path):
     tagger, classifier = load_tagger(saved_tagger), make_classifier(encoder, **EVERYTHING)
     tagger.push_to_hub("lab/roles", private=True)
@@ -53,6 +54,7 @@ print(json.dumps([AutoModel.from_pretrained(n, trust_remote_code=True).predict(x
     assert json.loads(python("-c", script, env={"HF_HUB_CACHE": str(tmp_path / "fresh")}).stdout) == expected
 
 
+@pytest.mark.slow
 def test_a_run_pushes_each_checkpoint_and_only_the_fixed_files(hub, cli, encoder, tmp_path):
     write_folder(tmp_path, {"run/predictions.txt": "private", "run/notes.py": "private"})
     options = ["--push_to_hub", "--hub_model_id", "lab/roles", "--hub_token", WRITE_TOKEN, "--hub_private_repo"]
@@ -73,6 +75,7 @@ def test_a_run_pushes_each_checkpoint_and_only_the_fixed_files(hub, cli, encoder
         assert hub.repos[f"lab/{name}"].files["model.safetensors"] == repo.files["model.safetensors"]
 
 
+@pytest.mark.slow
 def test_the_relation_script_pushes_once_from_two_processes(hub, encoder, tmp_path):
     options = ["--encoder", encoder, "--output_dir", tmp_path / "pairs", "--frozen_cache_gb", 0, "--bf16", "false"]
     options += ["--num_train_epochs", 1, "--push_to_hub", "--hub_strategy", "end"]
@@ -179,6 +182,7 @@ def test_a_refusal_of_the_last_push_leaves_the_model_whole(hub, cli, encoder, tm
     assert len(load_tagger(tmp_path / "run/model").predict(TEXT)) == 2
 
 
+@pytest.mark.slow
 def test_a_failed_xet_transfer_is_tried_again(hub, saved_tagger, tmp_path):
     hub.faults["/xet-write-token/"] = [503] * 99
     script = f"""

@@ -162,6 +162,7 @@ def test_a_folder_that_holds_the_stored_answers_can_be_tagged_again(cli, command
     assert read_lines("archive/first.jsonl") == read_lines("archive/second.jsonl")
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
 @pytest.mark.parametrize("signal_name", ["SIGKILL", "SIGINT"])
 def test_no_answer_is_requested_again_after_a_kill_in_the_middle_of_a_document(cli, command, server, signal_name):

@@ -18,6 +18,8 @@ from discourse_hf.models.splitting import Article
 from .conftest import CODEBOOK
 from .llama_server import serving, write_gguf
 
+pytestmark = pytest.mark.slow
+
 MODEL, KEY = "HuggingFaceTB/SmolLM2-135M-Instruct", "the-key-of-the-test-server"
 DOCUMENTS = [
     ["The council has neglected the east bank.", "Inspectors found cracks in two piers.", "Photo: the bridge."],

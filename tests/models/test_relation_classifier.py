@@ -89,6 +89,7 @@ def test_the_readout_is_the_stock_encoders_state(encoder):
     torch.testing.assert_close(model(**batch).pair_embeddings, expected, atol=2e-5, rtol=0)
 
 
+@pytest.mark.slow
 def test_the_risk_alone_teaches_the_encoder_the_labels(encoder):
     sizes = {"latent_size": 32, "lstm_size": 32, "filters": 32}
     model = make_classifier(encoder, vae="readout", reanchoring=True, anchor_scale=0.03, kl_weight=0.5, **sizes)
@@ -175,6 +176,7 @@ def test_settings_that_exclude_each_other(encoder):
         make_classifier(encoder, vae="readout", interactive_attention=True)
 
 
+@pytest.mark.slow
 def test_saving_the_pipeline_and_remote_code(encoder, tmp_path):
     model, pair = make_classifier(encoder, **EVERYTHING), {"arg1": "the city", "arg2": "a storm"}
     model.save_pretrained(tmp_path)

@@ -35,6 +35,7 @@ def test_a_round_trip_keeps_results_task_order_and_freezing(tagger, saved_tagger
     assert json.loads((saved_tagger / "config.json").read_text())["format_version"] == 2
 
 
+@pytest.mark.slow
 def test_it_loads_as_remote_code_where_the_package_is_absent(tagger, saved_tagger, tmp_path):
     script = f"""
 import json, sys

@@ -43,6 +43,7 @@ def test_the_record_is_saved_in_every_local_form_and_marks_only_its_documents(ta
         assert (tmp_path / form / ".gitignore").read_text().split() == [RECORD_FILE]
 
 
+@pytest.mark.slow
 def test_no_route_to_the_hub_carries_a_record(hub, tagger, tmp_path):
     old_digests = as_an_earlier_release_saved(tagger, tmp_path / "old", FRESH)
     model = DiscourseTagger.from_pretrained(tmp_path / "old")

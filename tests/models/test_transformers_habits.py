@@ -114,6 +114,7 @@ def test_a_loaded_encoder_is_wrapped(encoder, tmp_path, loader):
     assert DiscourseTagger.from_pretrained(tmp_path).predict(TEXT) == up_to_rounding(model.predict(TEXT))
 
 
+@pytest.mark.slow
 def test_an_encoder_with_its_own_code(encoder, tmp_path):
     odd = shutil.copytree(encoder, tmp_path / "odd")
     (odd / "odd_encoder.py").write_text(

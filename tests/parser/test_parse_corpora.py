@@ -68,6 +68,7 @@ def test_gdtbs_spans_move_to_the_untokenised_text(tmp_path):
     assert (row["labels"], row["metadata"]) == ([[RESULT], [REASON]], {"domain": "news"})
 
 
+@pytest.mark.slow
 def test_the_real_gdtb(real_data):
     splits = load_corpus("gdtb_parses", real_data / "gum")
     assert [len(splits[name]) for name in ("train", "validation", "test")] == [177, 30, 30]

@@ -35,6 +35,7 @@ def without_scores(relations):
     return [{key: value for key, value in relation.items() if key != "score"} for relation in relations]
 
 
+@pytest.mark.slow
 def test_the_pipeline_gives_offsets_into_the_callers_text(saved_parser):
     parse = pipeline("discourse-parsing", model=str(saved_parser))
     (relation,) = parse("\ufeff  People vote because the\r\nmarket crash.")
@@ -154,6 +155,7 @@ def test_a_pushed_parser_loads_from_the_hub(parser, hub):
     assert DiscourseParser.from_pretrained("someone/parser").predict(text) == parser.predict(text)
 
 
+@pytest.mark.slow
 def test_a_saved_folder_parses_without_the_package(parser, tmp_path):
     text, parser.config.classifier = make_texts(1)[0]["text"] + " People vote to the city crash.", "relations"
     parser.save_pretrained(tmp_path)

@@ -35,6 +35,7 @@ def test_predict_gives_each_texts_relations_in_order(trainer):
     assert [relation["connective"]["text"] for relation in found[1]] == ["because"]
 
 
+@pytest.mark.slow
 def test_a_recipe_trains_on_a_corpus_in_the_pdtb_layout(cli, encoder, tmp_path):
     write_standoff(tmp_path / "corpus" / "train", make_texts(8))
     write_standoff(tmp_path / "corpus" / "dev", make_texts(5, seed=1))

@@ -10,6 +10,8 @@ from discourse_hf.corpora.schema import named_rows
 
 from ..processes import ROOT
 
+pytestmark = pytest.mark.slow
+
 ARTICLE = ROOT / "examples/data/article.txt"
 
 

@@ -6,6 +6,8 @@ from transformers import pipeline
 from discourse_hf import RelationClassifier, load_corpus
 from discourse_hf.corpora.schema import named_rows
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def relate(roberta):

@@ -34,6 +34,7 @@ def test_each_weight_is_within_half_a_level_of_its_row():
     assert torch.equal(back["bias"], weight[5])
 
 
+@pytest.mark.slow
 def test_a_run_stores_the_model_that_it_scored(cli, encoder, tmp_path):
     assert cli("train", write_recipe(encoder, tmp_path), "--eight_bit")[0] == 0
     whole, small = tmp_path / "run/model", tmp_path / "run/eight_bit"

@@ -9,6 +9,8 @@ from discourse_hf.corpora.schema import named_rows
 
 from ..processes import ROOT
 
+pytestmark = pytest.mark.slow
+
 TEXTS = {
     "csabstruct": {
         "Neural networks have become the standard tool for image recognition.": "background",

@@ -11,6 +11,8 @@ from discourse_hf.corpora.schema import named_rows
 from ..processes import ROOT
 from ..rounding import up_to_rounding
 
+pytestmark = pytest.mark.slow
+
 TEXT = 'The bridge closed on Monday. "It is a disgrace," the mayor said.'
 
 

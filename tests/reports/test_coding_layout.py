@@ -33,6 +33,7 @@ def left_edge(locator, word):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("books", [[TWELVE], [TWELVE, replace(TWELVE, name="second"), KINDS]])
 def test_every_label_is_in_view_and_stays_in_its_place(visit, tmp_path, books):
     page = visit(write(tmp_path / "check.html", books=books, coder="Ana"))

@@ -2,6 +2,8 @@ import csv
 import io
 import re
 
+import pytest
+
 from discourse_hf import sample, to_frame
 from discourse_hf.reports.coding_page import coding_page
 from discourse_hf.results.checked import read_checked
@@ -70,6 +72,7 @@ def drop(page, content, name="saved.csv"):
     return page.text_content("#notice:visible, #refusal:visible")
 
 
+@pytest.mark.slow
 def test_a_drawn_sample_is_coded_and_read_back(visit, tmp_path):
     frame = to_frame(make_archive(6).articles)
     for name in ("check.html", "empty.csv"):
@@ -85,6 +88,7 @@ def test_a_drawn_sample_is_coded_and_read_back(visit, tmp_path):
     assert found == [(text, {"": ["evaluation"]}, "Ana") for text in drawn["text"][drawn["drawn"]]]
 
 
+@pytest.mark.slow
 def test_each_coder_has_a_store_and_a_name_in_the_file(visit, tmp_path):
     first = visit(write(tmp_path / "first.html"))
     press(first, "Escape 1")
@@ -109,6 +113,7 @@ def test_each_coder_has_a_store_and_a_name_in_the_file(visit, tmp_path):
     assert checked(second) == 2
 
 
+@pytest.mark.slow
 def test_a_saved_file_goes_on_in_a_fresh_profile_and_a_larger_sample(visit, profile, tmp_path):
     press(page := visit(write(tmp_path / "small.html", coder="Ana")), "1 3 2")
     path, fresh = save(page, tmp_path), profile().new_page()
@@ -175,6 +180,7 @@ def resaved(rows, *, delimiter=",", encoding="utf-8", without=()):
     return text.getvalue().encode(encoding)
 
 
+@pytest.mark.slow
 def test_files_as_spreadsheets_save_them_and_files_that_do_not_fit(visit, tmp_path):
     press(page := visit(write(tmp_path / "check.html", coder="Zoé")), "1 2")
     rows = read_rows(save(page, tmp_path))
@@ -210,6 +216,7 @@ def test_a_browser_that_keeps_nothing_is_noticed(profile, tmp_path):
     assert (page.is_visible("#warning"), labels(save(page, tmp_path))[0]) == (True, "main_event")
 
 
+@pytest.mark.slow
 def test_two_coders_work_undo_save_and_go_on_in_firefox(firefox, tmp_path):
     from marionette_driver import Wait
     from marionette_driver.keys import Keys

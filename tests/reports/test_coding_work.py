@@ -30,6 +30,7 @@ def draw(path, rows, book=CLAIMS):
     return path
 
 
+@pytest.mark.slow
 def test_a_file_of_another_archive_with_the_same_ids_is_refused(visit, tmp_path):
     pairs = [
         ("ارتفعت الأسعار {n}.", "أغلق الجسر اليوم {n}."),
@@ -58,6 +59,7 @@ def test_typing_both_labels_again_changes_only_that_sentence(visit, tmp_path):
     assert labels(path, "speech.checked_label") == ["quoted", "own", "quoted", "quoted"]
 
 
+@pytest.mark.slow
 def test_the_last_action_wins_in_whatever_order_files_are_opened(visit, profile, tmp_path):
     page = visit(path := draw(tmp_path / "check.html", stories(coder="Ana")))
     press(page, "1 1 1 ArrowUp ArrowUp ArrowUp 2")
@@ -86,6 +88,7 @@ def test_a_slip_that_was_never_saved_leaves_no_trace(visit, tmp_path):
     assert labels(save(page, tmp_path), "checked_at") == [""] * 4
 
 
+@pytest.mark.slow
 def test_work_is_kept_when_the_sample_is_drawn_again(visit, tmp_path):
     page = start(visit(path := draw(tmp_path / "check.html", stories())), "Ana")
     press(page, "1 2 3")
@@ -110,6 +113,7 @@ def test_work_is_kept_when_the_sample_is_drawn_again(visit, tmp_path):
     assert (checked(page), page.is_visible("#earlier")) == (0, False)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("book", [CLAIMS, Codebook(labels=("added", *CLAIMS.labels))])
 def test_work_on_a_page_of_the_last_release_is_kept(visit, profile, tmp_path, book):
     page = start(visit(path := Path(shutil.copy(EARLIER_PAGE, tmp_path / "check.html"))), "Ana")

@@ -3,6 +3,7 @@
 import shutil
 
 import pandas as pd
+import pytest
 
 from discourse_hf import sample, shares, to_frame
 
@@ -11,6 +12,7 @@ from .test_coding_page import checked, press, save
 from .test_coding_work import EARLIER_PAGE
 
 
+@pytest.mark.slow
 def test_shares_takes_the_coders_last_action(visit, tmp_path):
     frame = to_frame(make_archive(40).articles)
     sample(frame, sentences=60, coder="Ana", output=tmp_path / "check.html")

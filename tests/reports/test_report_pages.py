@@ -36,6 +36,7 @@ def shares_page(tmp_path_factory):
     return path
 
 
+@pytest.mark.slow
 def test_each_chart_saves_with_its_title_and_legend_and_keeps_its_scale(visit, shares_page):
     page = visit(shares_page)
     assert page.locator("figure a[download]").count() == page.locator("img").count() == 9
@@ -60,6 +61,7 @@ def texts_of(chart_address):
     return texts_in(base64.b64decode(chart_address.partition(",")[2]))
 
 
+@pytest.mark.slow
 def test_differences_come_first_and_charts_say_what_they_count(visit, tmp_path):
     archive, path = make_archive(90), tmp_path / "shares.html"
     frame = to_frame(archive.articles)

@@ -219,6 +219,7 @@ def test_links_have_a_direction_a_meaning_and_a_weight(visit, tmp_path):
     assert lit(page) == ["One", "Two", "Three"]
 
 
+@pytest.mark.slow
 def test_the_search_works_and_survives_a_reload_in_firefox(firefox, tmp_path):
     labelled = [(Entry(id="a"), [sentence(text, 0.1, 0.1, 0.1) for text in ("Reuters said so.", "The ÉU did.")])]
     firefox.navigate(write(tmp_path / "roles.html", Layout(HEADS), labelled).as_uri())

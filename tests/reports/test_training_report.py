@@ -1,11 +1,14 @@
 """What the report on training runs tells its reader."""
 
+import pytest
+
 from discourse_hf.evaluation.runs import gather
 from discourse_hf.reports.pages import render_page
 
 from ..evaluation.test_report import made_up_run
 
 
+@pytest.mark.slow
 def test_baselines_and_confusions_are_named_and_metrics_may_be_missing(visit, tmp_path):
     folders = [tmp_path / "whole", tmp_path / "copied"]
     for folder in folders:

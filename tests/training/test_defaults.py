@@ -62,6 +62,7 @@ def test_the_first_fit_is_a_logistic_regression():
     np.testing.assert_allclose(head(features).softmax(1).detach(), expected, atol=2e-3)
 
 
+@pytest.mark.slow
 def test_a_new_model_is_standardised_and_fitted_once(encoder, tmp_path):
     trainer = make_trainer(encoder, tmp_path, learning_rate=0, head_learning_rate=0, num_train_epochs=1)
     trainer.train()
@@ -112,6 +113,7 @@ def own_recipe(folder, start, documents, rare=0.04):
     return folder / "mine.yaml", "--output_dir", folder / "run", "--frozen_cache_dir", folder / "cache"
 
 
+@pytest.mark.slow
 def test_a_table_and_no_settings_give_a_model_that_finds_its_rare_class(cli, encoder, tmp_path):
     status, output, _ = cli("train", *own_recipe(tmp_path, {"encoder": str(encoder)}, 55))
     found = load_tagger(tmp_path / "run/model").predict(
@@ -125,6 +127,7 @@ def test_a_table_and_no_settings_give_a_model_that_finds_its_rare_class(cli, enc
     assert "110 sentences in 11 documents, too few" in output
 
 
+@pytest.mark.slow
 def test_three_long_documents_are_all_trained_on(cli, encoder, tmp_path):
     status, output, _ = cli(
         "train", *own_recipe(tmp_path, {"encoder": str(encoder)}, 3), "--num_train_epochs", 1, "--keep_checkpoints"
@@ -136,6 +139,7 @@ def test_three_long_documents_are_all_trained_on(cli, encoder, tmp_path):
     )
 
 
+@pytest.mark.slow
 def test_a_class_that_is_never_predicted_is_named(cli, encoder, tmp_path):
     start = DiscourseTagger.from_encoder(encoder, tasks=[{**ROLE, "name": "table"}])
     start.heads[0].bias.data[2] = -50

@@ -97,6 +97,7 @@ def test_a_relation_model_learns_from_neighbouring_sentences(cli, encoder, tmp_p
     assert f"{len(neighbours)} pairs whose labels are model-labelled" in student.card
 
 
+@pytest.mark.slow
 def test_two_processes_label_the_text_between_them(encoder, saved_tagger, tmp_path, monkeypatch):
     long = [{**row, "headline": "the city " * 900} for row in TEXT[:14]]
     launch(
@@ -275,6 +276,7 @@ def test_excerpts_keep_the_labels_of_their_sentences():
     assert {row["id"] for row in Excerpts(openings=0.5).with_excerpts(rows)} == {row["id"] for row in result}
 
 
+@pytest.mark.slow
 def test_a_second_round_gets_other_text(cli, encoder, saved_tagger, tmp_path):
     recipe, stored = distil_recipe(encoder, tmp_path, [saved_tagger], sample=5), []
     for skip in (0, 5, 3):

@@ -111,6 +111,7 @@ def test_a_vae_still_learns_beside_a_loss_of_ones_own(encoder, arguments):
     assert not torch.equal(model.vae.decoder.output.weight, before)
 
 
+@pytest.mark.slow
 def test_hyperparameter_search(encoder, arguments):
     sizes = []
 
@@ -206,6 +207,7 @@ def test_a_loss_of_ones_own_works_with_uda_and_accumulation(tagger, arguments):
     assert ({total for _, total in counts}, sum(own for own, _ in counts)) == ({sentences}, 3 * sentences)
 
 
+@pytest.mark.slow
 def test_the_loader_takes_the_dataloader_arguments_and_holds_no_model(encoder, tmp_path):
     options = {"dataloader_num_workers": 1, "dataloader_persistent_workers": True, "dataloader_prefetch_factor": 3}
     trainer, plain = make_trainer(encoder, tmp_path, **options), make_trainer(encoder, tmp_path / "plain")
@@ -218,6 +220,7 @@ def test_the_loader_takes_the_dataloader_arguments_and_holds_no_model(encoder, t
     assert b"DiscourseTagger" not in pickle.dumps(loader.dataset).replace(b"DiscourseTagger.stack", b"")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("kind", "options"),
     [

@@ -112,6 +112,7 @@ def train_on(cli, folder, rows, *options, **start):
     return status, output + errors, json.loads((folder / "run/metrics.json").read_text())
 
 
+@pytest.mark.slow
 def test_no_score_includes_what_the_starting_model_has_learnt(cli, encoder, tmp_path):
     old, new = random_documents(range(12)), random_documents(range(12, 22))
     assert train_on(cli, tmp_path, old, encoder=str(encoder))[0] == 0

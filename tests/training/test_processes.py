@@ -10,6 +10,8 @@ from ..tiny import make_tagger
 from .helpers import make_trainer
 from .worker import SAME_BATCHES, WITH_SAVES, WITH_UDA, weights_after
 
+pytestmark = pytest.mark.slow
+
 TWO_GPUS = pytest.mark.skipif(torch.cuda.device_count() < 2, reason="needs two GPUs")
 
 

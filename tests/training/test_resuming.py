@@ -30,6 +30,7 @@ def weights(folder):
     return (folder / "model.safetensors").read_bytes()
 
 
+@pytest.mark.slow
 def test_other_data_or_settings_are_refused_by_name(half, tmp_path):
     corpus = tmp_path / "role.jsonl"
     text = corpus.read_text()
@@ -46,6 +47,7 @@ def test_other_data_or_settings_are_refused_by_name(half, tmp_path):
         assert (status, message in errors, (tmp_path / "run/model").exists()) == (2, True, False), errors
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["tagger_1", "tagger_2", "pairs_2"])
 def test_a_checkpoint_of_an_earlier_release_ends_as_its_own_run_did(cli, tmp_path, monkeypatch, name):
     """Each archive holds what that release wrote after the first of two epochs, and its heads after the second."""
@@ -67,6 +69,7 @@ def test_a_finished_run_leaves_no_checkpoint_unless_asked(cli, encoder, tmp_path
     assert sorted(os.listdir(tmp_path / "run")) == ["metrics.json", "model", "predictions.json"]
 
 
+@pytest.mark.slow
 def test_another_runs_checkpoint_does_not_replace_a_model(cli, encoder, tmp_path):
     recipe, other = write_recipe(encoder, tmp_path, max_steps=1), tmp_path / "other"
     assert (cli("train", recipe)[0], cli("train", recipe, "--output_dir", other, "--seed", 7)[0]) == (0, 0)
@@ -76,6 +79,7 @@ def test_another_runs_checkpoint_does_not_replace_a_model(cli, encoder, tmp_path
     assert (status, "--overwrite" in errors, weights(other / "model") == kept) == (2, True, True)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["model.safetensors", "optimizer.pt"])
 def test_a_damaged_checkpoint_gives_way_to_an_older_one(half, tmp_path, name):
     os.truncate(shutil.move(tmp_path / "checkpoint-18", tmp_path / "run") + f"/{name}", 5000)
@@ -84,6 +88,7 @@ def test_a_damaged_checkpoint_gives_way_to_an_older_one(half, tmp_path, name):
     assert weights(tmp_path / "run/model") == weights(tmp_path / "unbroken")
 
 
+@pytest.mark.slow
 def test_a_finished_model_is_not_replaced_by_a_resume_that_starts_anew(cli, encoder, tmp_path):
     command = ["train", write_recipe(encoder, tmp_path, save_strategy="no", max_steps=2), "--resume_from_checkpoint"]
     assert cli(*command)[0] == 0
@@ -103,6 +108,7 @@ def test_a_folder_has_one_writer_and_a_dead_ones_lock_blocks_nobody(cli, encoder
     assert (cli("train", recipe)[0], (run / ".lock").exists()) == (0, False)
 
 
+@pytest.mark.slow
 def test_cache_entries_of_the_right_size_and_wrong_content_are_computed_again(half, tmp_path):
     for path in (tmp_path / "cache").iterdir():
         path.write_bytes(path.read_bytes()[:-256] + bytes(256))

@@ -13,6 +13,8 @@ from discourse_hf.training.trials import trial_of
 
 from .helpers import write_recipe
 
+pytestmark = pytest.mark.slow
+
 
 def searched(folder):
     return json.loads((folder / "search.json").read_text())

@@ -30,6 +30,7 @@ def recipe_from(start, folder, name="mine", rename=str.upper, documents=30, **se
     return folder / "recipe.yaml"
 
 
+@pytest.mark.slow
 def test_old_heads_stay_unchanged_where_only_the_new_one_trains(cli, saved_tagger, tmp_path):
     status, output, _ = cli("train", recipe_from(saved_tagger, tmp_path), "--heads_only")
     old, new = load_tagger(saved_tagger), load_tagger(tmp_path / "run/model")
@@ -40,6 +41,7 @@ def test_old_heads_stay_unchanged_where_only_the_new_one_trains(cli, saved_tagge
     assert "**`role`** (multiclass, not trained in this run, and unchanged)" in new.card
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("form", ["model", "eight_bit"])
 def test_old_heads_are_left_out_where_the_layers_below_them_train(cli, saved_tagger, tmp_path, form):
     status, output, _ = cli("train", recipe_from(saved_tagger, tmp_path), "--eight_bit")
@@ -47,6 +49,7 @@ def test_old_heads_are_left_out_where_the_layers_below_them_train(cli, saved_tag
     assert "have changed: the heads role, topics" in output
 
 
+@pytest.mark.slow
 def test_a_model_that_is_continued_in_place_stays_until_the_new_one_is_whole(cli, saved_tagger, tmp_path, monkeypatch):
     shutil.copytree(saved_tagger, model := tmp_path / "run/model")
     before = {path.name: path.read_bytes() for path in model.iterdir()}
@@ -64,6 +67,7 @@ def test_a_model_that_is_continued_in_place_stays_until_the_new_one_is_whole(cli
     assert (cli(*command)[0], load_tagger(model).config.task_names) == (0, ["mine"])
 
 
+@pytest.mark.slow
 def test_a_known_name_trains_its_head_on_in_the_same_order(cli, saved_tagger, tmp_path):
     recipe = recipe_from(saved_tagger, tmp_path, "role", model={"trainable_layers": 1})
     assert cli("train", recipe, "--head_learning_rate", 1e-6)[0] == 0
@@ -72,6 +76,7 @@ def test_a_known_name_trains_its_head_on_in_the_same_order(cli, saved_tagger, tm
     assert 0 < (new.heads[0].weight - old.heads[0].weight).abs().max() < 1e-3
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("settings", "rate"), [({}, 0), ({"trainable_layers": 0}, 0), ({"token_dropout": 0.2}, 0.2)])
 def test_token_dropout_is_not_inherited(cli, encoder, tmp_path, settings, rate):
     make_tagger(encoder, token_dropout=0.7).save_pretrained(tmp_path / "start")
@@ -98,6 +103,7 @@ def test_what_would_not_fit_the_trained_model_is_refused(cli, saved_tagger, tmp_
     assert (status, message in errors) == (2, True)
 
 
+@pytest.mark.slow
 def test_a_continued_head_is_scored_before_and_calibrated_again(cli, encoder, tmp_path):
     start = make_tagger(encoder)
     start.config.tasks[0]["temperature"] = 1.2345
@@ -111,6 +117,7 @@ def test_a_continued_head_is_scored_before_and_calibrated_again(cli, encoder, tm
     assert load_tagger(tmp_path / "run/model").config.task("role")["temperature"] != 1.2345
 
 
+@pytest.mark.slow
 def test_low_rank_updates_go_on_from_a_delta(cli, encoder, tmp_path):
     first = write_recipe(encoder, tmp_path, num_train_epochs=1, learning_rate=0.01)
     assert cli("train", first, "--low_rank.rank", 2, "--output_dir", tmp_path / "first")[0] == 0
@@ -121,6 +128,7 @@ def test_low_rank_updates_go_on_from_a_delta(cli, encoder, tmp_path):
     assert {len(down) for _, down in Delta.read(tmp_path / "run/delta" / DELTA_FILE).updates.values()} == {3, 2 + 3}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("options", "replacement"),
     [
@@ -148,6 +156,7 @@ def test_a_run_resumes_after_its_start_has_been_replaced(cli, encoder, tmp_path,
     assert not (tmp_path / "run/delta").exists()
 
 
+@pytest.mark.slow
 def test_a_resumed_run_on_the_same_start_keeps_its_delta_and_refuses_another_start(cli, encoder, tmp_path):
     first = write_recipe(encoder, tmp_path, num_train_epochs=1)
     assert cli("train", first, "--low_rank.rank", 2, "--output_dir", tmp_path / "first")[0] == 0

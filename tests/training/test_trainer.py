@@ -13,6 +13,7 @@ from ..tiny import make_documents, make_tagger
 from .helpers import make_trainer
 
 
+@pytest.mark.slow
 def test_it_learns_both_tasks(encoder, tmp_path):
     args = MultitaskArguments(
         output_dir=str(tmp_path),
