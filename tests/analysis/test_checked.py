@@ -5,6 +5,7 @@ import pytest
 from discourse_hf import load_corpus, sample, shares, to_frame
 from discourse_hf.corpora.schema import named_rows
 from discourse_hf.results.checked import read_checked
+from discourse_hf.results.checked_labels import documents_in
 from discourse_hf.results.frames import article_key
 
 from .archives import first_format, make_archive
@@ -25,7 +26,9 @@ def test_a_file_of_the_first_format_still_opens(tmp_path):
     (book,) = file.codebooks
     assert (book.labels, book.multilabel, file.drawn_by) == (("main_event", "evaluation"), False, ("outlet",))
     sentences, labels = ["- The dam opened.", "It was late."], [["main_event"], None]
-    assert list(file.documents()) == [{"id": "a1", "headline": "Dam opens", "sentences": sentences, "labels": labels}]
+    assert list(documents_in([file])) == [
+        {"id": "a1", "headline": "Dam opens", "sentences": sentences, "labels": labels}
+    ]
 
 
 def test_sorted_retyped_and_saved_by_excel_with_its_ids_mangled(tmp_path):
@@ -36,7 +39,7 @@ def test_sorted_retyped_and_saved_by_excel_with_its_ids_mangled(tmp_path):
     )
     saved.rename(columns=str.title).to_csv(tmp_path / "check.csv", sep=";", encoding="cp1252", index=False)
     pd.testing.assert_frame_equal(shares(FRAME, checked=tmp_path / "check.csv"), shares(FRAME, checked=CHECKED))
-    assert len({document["id"] for document in read_checked(tmp_path / "check.csv").documents()}) == 36
+    assert len({document["id"] for document in documents_in([read_checked(tmp_path / "check.csv")])}) == 36
 
 
 def test_a_half_done_workbook_reports_and_leaves_out_its_partly_checked_article(tmp_path, caplog):
@@ -106,7 +109,7 @@ def test_a_sample_of_other_texts_is_refused_in_any_script_and_a_garbled_one_is_n
 def test_multilabel_cells():
     drawn = sample(to_frame(make_archive(1, multilabel=True).articles), 1).head(5)
     cells = ["Evaluation; main event", "None", "", "NA", "evaluation|evaluation"]
-    (document,) = read_checked(drawn.assign(checked_label=cells)).documents()
+    (document,) = documents_in([read_checked(drawn.assign(checked_label=cells))])
     assert document["labels"] == [["evaluation", "main_event"], [], None, None, ["evaluation"]]
 
 

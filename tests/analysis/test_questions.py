@@ -6,6 +6,7 @@ import pytest
 
 from discourse_hf import sample, shares, to_frame
 from discourse_hf.results.checked import read_checked
+from discourse_hf.results.checked_labels import documents_in
 
 from .archives import LABELS, make_archive
 
@@ -96,7 +97,10 @@ def test_a_crossed_head_has_its_own_column_and_trains_by_itself(tmp_path):
     names = list(pd.read_excel(tmp_path / "check.xlsx"))[4:8]
     assert names == ["checked_label", "speech.checked_label", "model_label", "speech.model_label"]
     given = {
-        label for row in read_checked(SOME).documents("speech") for labels in row["labels"] for label in labels or ()
+        label
+        for row in documents_in([read_checked(SOME)], "speech")
+        for labels in row["labels"]
+        for label in labels or ()
     }
     assert given == {"quote", "own"}
 

@@ -152,6 +152,7 @@ def test_an_unknown_gold_label_counts_as_wrong(cli, model, tmp_path):
     assert "knows none of this corpus's labels" in evaluate(["mode", "query"])[2]
 
 
+@pytest.mark.slow
 def test_evaluate_scores_pairs_with_fast(cli, model, tmp_path, without_amx):
     write_folder(tmp_path, {"x_test.rels": rels(made_up_rows(["cause", "frame"], 5, seed=0))})
     command = ["evaluate", "--model", model, "--task", "disrpt", "--corpus", "disrpt", "--data-dir", tmp_path]

@@ -43,6 +43,7 @@ def paper_recipe(encoder, folder):
     ]
 
 
+@pytest.mark.slow
 def test_it_learns_with_every_part_switched_on(encoder, tmp_path):
     rates = {"learning_rate": 3e-3, "head_learning_rate": 1e-2}
     args = MultitaskArguments(
@@ -70,6 +71,7 @@ def test_it_learns_with_every_part_switched_on(encoder, tmp_path):
     assert last["risk"] < last["risk_without_input"] - 0.5
 
 
+@pytest.mark.slow
 def test_the_papers_recipe_on_a_made_up_pdtb(cli, encoder, tmp_path):
     arguments, run = paper_recipe(encoder, tmp_path), tmp_path / "run"
     assert cli("train", *arguments, "--do_predict", "--keep_checkpoints")[0] == 0
@@ -122,7 +124,8 @@ def test_the_demonstration_as_a_low_rank_run(cli, encoder, tmp_path):
 def test_a_table_without_splits_is_scored_whole(cli, model, tmp_path):
     rows = [{"arg1": pair["arg1"], "arg2": pair["arg2"], "label": pair["labels"][0]} for pair in make_pairs(12)]
     pd.DataFrame(rows).to_csv(table := tmp_path / "new.csv", index=False)
-    status, output, _ = cli("evaluate", "--model", model, "--corpus", "pair_table", "--data-dir", table, "--json")
+    options = ["--model", model, "--task", "relation", "--corpus", "pair_table", "--data-dir", table]
+    status, output, _ = cli("evaluate", *options, "--json")
     assert (status, json.loads(output)["support"]) == (0, 12)
 
 

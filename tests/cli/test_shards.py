@@ -137,6 +137,7 @@ def test_the_batch_tagger_on_a_stream_of_arrow_batches(articles):
         tagger({"id": [1, 2], "text": ["A storm.", None], "outlet": ["a", "b"]})
 
 
+@pytest.mark.slow
 def test_the_batch_tagger_under_ray(articles, tmp_path, monkeypatch):
     # Ray stays on this machine. Without a cluster's config it would ask the clouds' metadata servers where it runs.
     (tmp_path / "ray_bootstrap_config.yaml").write_text("provider: {type: local}\n")

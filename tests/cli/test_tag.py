@@ -201,6 +201,7 @@ def test_standard_input_and_a_splitter_of_ones_own(saved_tagger, tmp_path):
     assert (row["id"], [s["text"] for s in row["sentences"]]) == ("stdin", ["你好。", "再见。"])
 
 
+@pytest.mark.slow
 def test_fast_stays_near_fp32_and_ignores_its_batch(cli, tag, saved_tagger, tmp_path, without_amx):
     def scores(result):
         return [

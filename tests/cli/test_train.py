@@ -12,6 +12,7 @@ from ..tiny import make_tagger
 from ..training.helpers import write_recipe
 
 
+@pytest.mark.slow
 def test_train_then_evaluate_then_use(cli, encoder, tmp_path):
     recipe, run = write_recipe(encoder, tmp_path), tmp_path / "run"
     status, output, errors = cli("train", recipe, "--do_predict")

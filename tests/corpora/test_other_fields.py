@@ -128,6 +128,7 @@ def test_polnear_follows_most_annotators(tmp_path):
         read("polnear", tmp_path, {**files, "train/text/post_a.txt": f"A {text}"})
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "documents", "sentences"),
     [

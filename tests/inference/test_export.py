@@ -95,6 +95,7 @@ def with_varied_weights(model):
     return model.eval()
 
 
+@pytest.mark.slow
 def test_the_guide_runs_without_torch_and_gives_our_results(cli, encoder, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     topics = TOPICS | {"thresholds": [0.45, 0.6], "class_weights": [0.5, 3.0], "unweighting": 0.75}
@@ -125,6 +126,7 @@ def test_the_guide_runs_without_torch_and_gives_our_results(cli, encoder, tmp_pa
     check_tagger(tagger, Exported(tmp_path / "exported-tagger"), tolerance=0.03)
 
 
+@pytest.mark.slow
 def test_every_augmentation_and_the_hierarchical_heads(encoder, tmp_path):
     clusters = {"labels": ROLE["labels"], "clusters": [["event", "opinion"]]}
     tasks = [ROLE, *({"name": head, "head": head, **clusters} for head in ("hierarchy", "flat_hierarchy"))]
@@ -135,6 +137,7 @@ def test_every_augmentation_and_the_hierarchical_heads(encoder, tmp_path):
     assert export.tag({"headline": "", "sentences": []}, export.heads[0]).shape == (0, 3)
 
 
+@pytest.mark.slow
 def test_modernbert_with_learned_pooling(tmp_path):
     tagger = with_varied_weights(make_tagger(make_encoder(tmp_path / "encoder", "modernbert"), pooling="learned"))
     check_tagger(tagger, exported(tagger, tmp_path / "export"))
@@ -151,12 +154,14 @@ def test_the_graph_lays_out_tokens_as_the_collator_does(encoder, pooling):
         assert {name: values.tolist() for name, values in packed.items()} == {n: vars(wanted)[n] for n in packed}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("readout", ["mask", "first"])
 def test_a_readout_with_an_mlp(encoder, tmp_path, readout):
     classifier = with_varied_weights(make_classifier(encoder, readout=readout))
     check_classifier(classifier, exported(classifier, tmp_path))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "base"),
     [("small", None), ("general", None), ("tagger", "roberta"), ("multilingual", "xlm_roberta")],
@@ -179,6 +184,7 @@ def test_a_bundled_tagger_in_int8(cli, tmp_path, monkeypatch, request, name, bas
     assert not any(str(folder).encode() in graph for folder in (ROOT, sys.prefix))
 
 
+@pytest.mark.slow
 def test_the_bundled_classifier_in_int8(cli, roberta, tmp_path, monkeypatch):
     monkeypatch.setenv("DISCOURSE_HF_ENCODER", roberta)
     assert cli("export", "relations", tmp_path, "--precision", "int8")[0] == 0

@@ -21,6 +21,7 @@ from discourse_hf.models.sentence_encoder import Windows
 from ..tiny import ROLE, SETTINGS, make_classifier, make_documents, make_encoder, make_pairs, make_tagger
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("middle", [0, 3])
 def test_the_encoder_stays_near_fp32_and_ignores_its_batch(encoder, middle):
     model = make_tagger(encoder, middle_layer=middle).eval()
@@ -33,6 +34,7 @@ def test_the_encoder_stays_near_fp32_and_ignores_its_batch(encoder, middle):
     assert torch.equal(together, torch.cat([int8(model.stack([document]))["states"] for document in encoded]))
 
 
+@pytest.mark.slow
 def test_it_serves_a_head_that_cannot_be_exported(encoder, without_amx):
     model = DiscourseTagger.from_encoder(encoder, tasks=[ROLE | {"head": "crf"}], **SETTINGS).eval()
     found, wanted = (
@@ -45,6 +47,7 @@ def test_it_serves_a_head_that_cannot_be_exported(encoder, without_amx):
     assert found == pytest.approx(wanted, abs=0.005)
 
 
+@pytest.mark.slow
 def test_relate_stays_near_fp32_and_does_not_resume_without_it(cli, encoder, tmp_path, without_amx):
     make_classifier(encoder).save_pretrained(tmp_path / "model")
     (tmp_path / "pairs.jsonl").write_text("".join(json.dumps(pair) + "\n" for pair in make_pairs(8)))

@@ -102,5 +102,6 @@ def test_two_directions_together_outweigh_a_likelier_single_sense():
 
 def test_the_direction_is_scored_beside_the_second_level():
     gold = ["A.x.reason", "A.x.result", "A.x", "A.y"]
-    scores = sense_scores([{"senses": [sense]} for sense in gold], [{"sense": "a.x.reason"}] * 4)
+    pairs = [{"arg1": "a vote", "arg2": "a storm", "senses": [sense]} for sense in gold]
+    scores = sense_scores(pairs, [{"sense": "a.x.reason"}] * 4)
     assert (scores["senses"]["accuracy"], scores["directed_senses"]["accuracy"]) == (3 / 4, 2 / 4)

@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 
 from discourse_hf import DiscourseParser, RelationClassifier
+from discourse_hf.inference.fast import Int8Encoder
 
 from .made_up import REASON, make_texts
 
@@ -34,6 +35,7 @@ def texts(tmp_path):
     return write_texts(tmp_path / "texts.jsonl", TEXTS)
 
 
+@pytest.mark.slow
 def test_json_lines_are_the_pipelines_results(parse, texts, saved_parser):
     status, output, errors = parse(texts)
     assert status == 0
@@ -148,14 +150,19 @@ def test_another_language_is_refused(parse, tmp_path):
     assert [json.loads(line)["language"] for line in output.splitlines()] == ["en", "en", "en", "de"]
 
 
-def test_fast_runs_the_parser_and_its_classifier_in_int8(cli, texts, saved_parser, encoder, tmp_path, without_amx):
+@pytest.mark.slow
+def test_fast_runs_the_parser_and_its_classifier_in_int8(
+    cli, texts, saved_parser, encoder, tmp_path, without_amx, monkeypatch
+):
     def relations(*options):
         command = ("parse", texts, "--model", saved_parser, "--classifier", tmp_path / "classifier", *options)
         return [relation for line in cli(*command)[1].splitlines() for relation in json.loads(line)["relations"]]
 
     task = {"name": "senses", "labels": ["comparison", "contingency"]}
     RelationClassifier.from_encoder(encoder, tasks=[task], readout="mask").save_pretrained(tmp_path / "classifier")
+    used, run = set(), Int8Encoder.__call__
+    monkeypatch.setattr(Int8Encoder, "__call__", lambda self, batch: used.add(self) or run(self, batch))
     fast, exact = relations("--fast"), relations("--precision", "fp32")
     assert {relation["type"] for relation in exact} == {"explicit", "implicit"}
-    assert fast != exact
+    assert len(used) == 2
     assert fast == [relation | {"score": pytest.approx(relation["score"], abs=0.03)} for relation in exact]

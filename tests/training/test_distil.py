@@ -53,6 +53,7 @@ def convinced(encoder, folder, role, labels=ROLE["labels"]):
     return folder
 
 
+@pytest.mark.slow
 def test_the_student_learns_the_mean_of_its_teachers_on_every_head(cli, encoder, tmp_path):
     teachers = [
         convinced(encoder, tmp_path / "first", "opinion"),
@@ -79,6 +80,7 @@ def test_held_out_text_is_left_out_and_counted(cli, encoder, saved_tagger, tmp_p
     assert load_tagger(tmp_path / "run/eight_bit").card == load_tagger(tmp_path / "run/model").card
 
 
+@pytest.mark.slow
 def test_a_relation_model_learns_from_neighbouring_sentences(cli, encoder, tmp_path):
     teacher = make_classifier(encoder)
     teacher.heads[0].labels.bias.data[2] = 9

@@ -26,6 +26,7 @@ def column(rows, name):
     return [row[name] for row in rows]
 
 
+@pytest.mark.slow
 def test_no_fold_trains_or_chooses_on_what_it_scores(cli, encoder, tmp_path, monkeypatch):
     scored, predict = [], MultitaskTrainer.predict_tasks
 
@@ -130,6 +131,7 @@ def test_no_score_includes_what_the_starting_model_has_learnt(cli, encoder, tmp_
     assert len(set(column(scored, "document")) & set(column(new, "id"))) == len(scored) / 4 == 2
 
 
+@pytest.mark.slow
 def test_a_model_that_is_continued_in_place_is_not_the_start_of_its_own_hold_out_run(
     cli, encoder, tmp_path, monkeypatch
 ):

@@ -116,6 +116,7 @@ def test_a_stored_plan_is_the_same_plan_and_keeps_what_the_user_set(seed):
     assert resumed_plan(stored, on_gpu, choices, tasks) == plan
 
 
+@pytest.mark.slow
 def test_folds_the_hold_out_run_and_trials_train_by_the_final_models_plan(cli, encoder, tmp_path, monkeypatch):
     """The corpus is just large, so any part of it would by itself count as small."""
     rows = make_documents(30)

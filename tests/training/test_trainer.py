@@ -111,6 +111,7 @@ def test_a_nan_loss_stops_the_run(encoder, tmp_path):
         trainer.train()
 
 
+@pytest.mark.slow
 def test_bf16_training(encoder, tmp_path):
     trainer = make_trainer(encoder, tmp_path, bf16=True, num_train_epochs=8, eval_strategy="no")
     assert trainer.score(make_documents(16))["role"]["micro_f1"] < 0.55
@@ -157,6 +158,7 @@ def test_a_saved_model_holds_no_pickle_token_or_local_path(encoder, tmp_path):
     assert not any(secret in path.read_bytes() for path in files for secret in (b"secret-token", bytes(encoder)))
 
 
+@pytest.mark.slow
 def test_calibration_changes_probabilities_and_no_label(encoder, tmp_path):
     trainer = make_trainer(encoder, tmp_path, calibrate=True)
     trainer.train()
