@@ -1,7 +1,8 @@
-# The bundled relation classifier. The run's delta/ folder is what the package ships. Train the two teachers first.
+# The encoder of the bundled relation classifier. Train the two teachers first, and fit the heads afterwards.
 #     discourse-hf train examples/recipes/gdtb.yaml
 #     discourse-hf train benchmarks/recipes/relations_multitask.yaml
 #     discourse-hf distil benchmarks/recipes/relations_bundled.yaml --distil.data_dir YOUR_ARTICLES
+#     python benchmarks/bundled_relations.py runs/relations_bundled
 start_from: runs/relations_multitask/delta
 low_rank: {rank: 24, alpha: 48}
 tasks:

@@ -45,10 +45,23 @@ def test_its_heads_are_calibrated_and_know_connectives_and_questions(relate):
         {"arg1": "What did the plan cost?", "arg2": "It cost two million dollars."},
     ]
     found = [(result["label"], result["sense"]) for result in relate(pairs, task="gum_neighbours")]
-    assert found == [("comparison", "comparison.concession"), ("question_answer", None)]
-    assert (
-        relate({"arg1": "We stayed in", "arg2": "because it rained."}, task="explicit")["sense"] == "contingency.cause"
-    )
+    assert found == [("comparison", "comparison.concession.arg2-as-denier"), ("question_answer", None)]
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "task", "sense"),
+    [
+        ("We stayed in", "because it rained.", "explicit", "contingency.cause.reason"),
+        ("It rained,", "so we stayed in.", "explicit", "contingency.cause.result"),
+        ("Because it rained,", "we stayed in.", "explicit", "contingency.cause.result"),
+        ("Although the plan was cheap,", "nobody wanted it.", "explicit", "comparison.concession.arg2-as-denier"),
+        ("Although the plan was cheap,", "nobody wanted it.", None, "comparison.concession.arg2-as-denier"),
+        ("The road was flooded.", "We had to turn back.", None, "contingency.cause.result"),
+        ("We had to turn back.", "The road was flooded.", None, "contingency.cause.reason"),
+    ],
+)
+def test_it_gives_the_direction_and_reads_a_connective_in_either_span(relate, first, second, task, sense):
+    assert relate({"arg1": first, "arg2": second}, task=task)["sense"] == sense
 
 
 def test_it_beats_the_commonest_class_on_some_validation_pairs(relate, real_data):
