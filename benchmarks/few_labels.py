@@ -48,6 +48,7 @@ CORPORA: dict[str, dict[str, Any]] = {
 # Each row's recipe, but for the user's own task.
 RECIPES: dict[str, dict[str, Any]] = {
     "default": {},
+    "minilm": {"encoder": ENGLISH_SMALL},
     "roberta": {"encoder": "FacebookAI/roberta-base"},
     "mpnet": {"encoder": "sentence-transformers/all-mpnet-base-v2"},
     "distilbert": {"encoder": "distilbert/distilbert-base-uncased"},
