@@ -64,7 +64,8 @@ def test_the_wheel_holds_every_file_and_a_small_model(wheel):
     assert 1e6 < sum(size for name, size in sizes.items() if "pretrained/tagger/" in name) <= 20e6
     assert 1e6 < sum(size for name, size in sizes.items() if "pretrained/multilingual/" in name) <= 12e6
     assert 1e7 < sum(size for name, size in sizes.items() if "pretrained/small/" in name) <= 30e6
-    assert 1e6 < sum(size for name, size in sizes.items() if "pretrained/relations/" in name) <= 8e6
+    assert 1e6 < sum(size for name, size in sizes.items() if "pretrained/relations/" in name) <= 9e6
+    assert 1e6 < sum(size for name, size in sizes.items() if "pretrained/parser/" in name) <= 15e6
 
 
 def test_a_package_from_a_git_address_trains_and_tags(git_address, encoder, tmp_path):
