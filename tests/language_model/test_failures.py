@@ -3,6 +3,7 @@
 import socket
 import threading
 import time
+from dataclasses import replace
 from email.utils import formatdate
 
 import pytest
@@ -13,6 +14,7 @@ from discourse_hf.inference.language_model.throttle import Throttle
 from discourse_hf.models.errors import UserError
 from discourse_hf.models.splitting import Article
 
+from .conftest import CODEBOOK
 from .stand_in_chat import DROP, Reply, completion, failure
 
 DOCUMENT, LABELS = ["A claim.", "Some evidence."], ["claim", "evidence"]
@@ -158,6 +160,18 @@ def test_a_parameter_that_the_model_refuses_is_left_out(ask, server, caplog):
     assert ask(*documents(5)) == [["claim"]] * 5
     assert len(server.requests) == 2 + 5
     assert "takes no temperature" in caplog.text
+
+
+@pytest.mark.parametrize("is_refused", [False, True])
+def test_a_list_of_labels_is_limited_unless_the_service_refuses_that(ask, server, is_refused):
+    def respond(request):
+        is_limited = "maxItems" in request.schema["properties"]["1"]
+        return failure(400, "Invalid schema") if is_limited and is_refused else completion({"1": ["claim"]})
+
+    server.respond = respond
+    assert len(ask(*documents(3), codebook=replace(CODEBOOK, multilabel=True), concurrency=1)) == 3
+    limits = [request.schema["properties"]["1"].get("maxItems") for request in server.requests]
+    assert limits == ([3, None, None, None] if is_refused else [3, 3, 3])
 
 
 @pytest.mark.parametrize("content", [None, "<think>Let me see"])

@@ -5,6 +5,7 @@ import logging
 import random
 import threading
 import time
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from email.utils import parsedate_to_datetime
@@ -16,7 +17,7 @@ from huggingface_hub.utils import get_session, httpx
 
 from ..._runtime.terminal import printable
 from ...models.errors import UserError
-from .prompts import Question
+from .prompts import LIST_LIMIT, Question
 from .service import Service
 from .throttle import Throttle
 
@@ -165,11 +166,14 @@ class Chat:
             {"role": "system", "content": question.instructions},
             {"role": "user", "content": question.document},
         ]
-        client = _Client(self._service, self._key, self._session, question.schema)
+        without_limit = _without_list_limit(question.schema)
+        schema = without_limit if LIST_LIMIT in self._refused_parameters else question.schema
+        sent = {*parameters, LIST_LIMIT} if schema != without_limit else set(parameters)
+        client = _Client(self._service, self._key, self._session, schema)
         try:
             completion = client.chat_completion(messages, model=self._service.model, extra_body=parameters)
         except httpx.HTTPStatusError as error:
-            return self._after_error_status(error.response, attempt, sent=set(parameters))
+            return self._after_error_status(error.response, attempt, sent)
         except httpx.RequestError as error:
             return self._after_network_error(error)
         self._count(completion)
@@ -214,6 +218,10 @@ class Chat:
         if status == 400 and (parameter := error.get("param")) in _OPTIONAL_PARAMETERS and parameter in sent:
             logger.warning("%s takes no %s, so it uses its own default.", self._service.model, parameter)
             self._refused_parameters.add(str(parameter))
+            return None
+        if status in (400, 422) and LIST_LIMIT in sent and not self._usage.requests:
+            # Some services refuse a schema that limits a list, each in its own words.
+            self._refused_parameters.add(LIST_LIMIT)
             return None
         if status in _OVERLOADS:
             self._throttle.slow_down(min(_retry_after(response), RATE_LIMIT_SECONDS) or FIRST_PAUSE_SECONDS)
@@ -286,6 +294,15 @@ def _first_choice(completion: ChatCompletionOutput) -> tuple[str, bool]:
     except (LookupError, TypeError, AttributeError):
         return "", False
     return content if isinstance(content, str) else "", choice.get("finish_reason") == "length"
+
+
+def _without_list_limit(schema: Mapping[str, object]) -> dict[str, object]:
+    """Return a JSON schema without its limits on the length of lists."""
+    return {
+        key: _without_list_limit(value) if isinstance(value, dict) else value
+        for key, value in schema.items()
+        if key != LIST_LIMIT
+    }
 
 
 def _backoff(attempt: int) -> float:

@@ -24,6 +24,7 @@ _CONTEXT_CHARACTERS = 300
 _MOST_CHOICES = 1000
 _BYTES_PER_TOKEN = 4
 # A sentence's number, the quotes and the separators.
+LIST_LIMIT = "maxItems"
 _TOKENS_AROUND_A_LABEL = 7
 # A server that does not enforce the schema lets a model think aloud first, or put its answer in a code block.
 _WRAPPED_ANSWER = re.compile(r"(?:<think>.*?</think>)?\s*(?:```(?:json)?(?P<fenced>.*)```|(?P<bare>.*))", re.DOTALL)
@@ -136,7 +137,9 @@ class Prompt:
     def question(self, window: Window, numbers: Sequence[int]) -> Question:
         """Return the request that shows the whole window and asks for the labels of these sentences."""
         choice = {"type": "string", "enum": list(self.codebook.labels)}
-        value = {"type": "array", "items": choice} if self.codebook.multilabel else choice
+        # Without a limit on the list, a weak model repeats a label until it runs out of tokens.
+        several = {"type": "array", "items": choice, LIST_LIMIT: len(self.codebook.labels)}
+        value = several if self.codebook.multilabel else choice
         keys = [str(number) for number in numbers]
         # No token is shorter than a byte, so a label's bytes bound its tokens.
         sizes = sorted((len(label.encode()) + 4 for label in self.codebook.labels), reverse=True)
