@@ -18,6 +18,8 @@ Shard = Annotated[
     str | None, typer.Option(metavar="I/N", help="Do share I of N of the work. The last to finish writes the output.")
 ]
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace an existing output.")]
+HeadlineColumn = Annotated[str | None, typer.Option(help="The column with the headline.")]
+NoHeadline = Annotated[bool, typer.Option("--no-headline", help="Never take a text file's first line as its headline.")]
 IdColumn = Annotated[str | None, typer.Option(help="The column with each row's id.")]
 TextColumn = Annotated[str | None, typer.Option(help="The column with the text, or a list of sentences.")]
 TextColumns = Annotated[

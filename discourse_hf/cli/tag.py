@@ -57,16 +57,14 @@ def tag(
     overwrite: options.Overwrite = False,
     shard: options.Shard = None,
     id_column: options.IdColumn = None,
-    headline_column: Annotated[str | None, typer.Option(help="The column with the headline.")] = None,
+    headline_column: options.HeadlineColumn = None,
     text_column: options.TextColumns = None,
     keep: options.Keep = None,
     no_header: options.NoHeader = False,
     sheet: options.Sheet = None,
     encoding: options.Encoding = None,
     input_format: options.InputFormat = None,
-    no_headline: Annotated[
-        bool, typer.Option("--no-headline", help="Never take a text file's first line as its headline.")
-    ] = False,
+    no_headline: options.NoHeadline = False,
     whole_texts: options.WholeTexts = False,
     splitter: options.SplitterName = None,
     language: options.Language = None,

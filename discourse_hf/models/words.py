@@ -50,7 +50,7 @@ class Words:
 
     @cached_property
     def is_lexical(self) -> list[bool]:
-        """For each word, whether it is made of letters or digits."""
+        """A flag for each word, which is true if the word starts with a letter or a digit."""
         return [form[:1].isalnum() for form in self.forms]
 
     @cached_property
